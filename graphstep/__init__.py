@@ -1,0 +1,50 @@
+"""A debugger for LangGraph graphs. Watching a graph does not change it."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from graphstep.errors import (
+    GraphstepError,
+    InputError,
+    NotFoundError,
+    RunStateError,
+    SecretsNeededError,
+    StorageError,
+)
+
+if TYPE_CHECKING:
+    from graphstep.engine.debugger import Debugger
+    from graphstep.engine.run import Run
+    from graphstep.engine.snapshot import Snapshot
+    from graphstep.views import Breakpoint, Budget
+
+__all__ = [
+    "Breakpoint",
+    "Budget",
+    "Debugger",
+    "GraphstepError",
+    "InputError",
+    "NotFoundError",
+    "Run",
+    "RunStateError",
+    "SecretsNeededError",
+    "Snapshot",
+    "StorageError",
+]
+
+# Imported on first use: the app and `graphstep --help` must not pay for LangGraph.
+_HOMES = {
+    "Breakpoint": "graphstep.views",
+    "Budget": "graphstep.views",
+    "Debugger": "graphstep.engine.debugger",
+    "Run": "graphstep.engine.run",
+    "Snapshot": "graphstep.engine.snapshot",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphstep' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""The stepping engine: `Debugger`, `Run` and the gate that holds tasks."""

@@ -1,0 +1,1 @@
+"""Projects: finding their graphs, and running them in a worker process."""

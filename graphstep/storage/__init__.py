@@ -1,0 +1,1 @@
+"""The SQLite file: stock checkpoints, and our journal beside them."""

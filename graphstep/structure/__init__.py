@@ -1,0 +1,1 @@
+"""What a graph looks like before it runs: its topology, diagram, forms and source."""

@@ -1,0 +1,424 @@
+"""Plain, frozen data: all that a screen ever sees.
+
+Nothing here imports LangGraph, LangChain or pydantic, so these cross from the worker to
+the app. A node is always named in full, as `outer/inner`. Every string may hold a user's
+or a model's text, and must be shown as text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+Json: TypeAlias = Any
+"""A value that `json.dumps` accepts."""
+
+Status: TypeAlias = Literal["running", "paused", "interrupted", "finished", "failed", "stopped"]
+
+START = "__start__"
+END = "__end__"
+
+
+# Projects and graphs
+
+
+@dataclass(frozen=True)
+class Example:
+    """A ready input for a graph."""
+
+    title: str
+    input: Json
+    context: Json = None
+    config: Json = None
+
+
+@dataclass(frozen=True)
+class GraphCard:
+    """What is known of a graph without importing it."""
+
+    id: str
+    title: str
+    summary: str = ""
+    group: str = ""
+    examples: tuple[Example, ...] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    """A box of the diagram. A subgraph has its own `outer/__start__` and `outer/__end__`."""
+
+    name: str
+    label: str
+    """The last part of `name`; a label may itself hold a slash."""
+    parent: str | None = None
+    kind: Literal["start", "end", "node", "subgraph", "task", "handler"] = "node"
+    deferred: bool = False
+    unknown_route: bool = False
+    """Where it leads cannot be known before it runs."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    """An arrow of the diagram. There is at most one from a source to a target."""
+
+    source: str
+    target: str
+    conditional: bool = False
+    label: str = ""
+    kind: Literal["edge", "join", "error", "seen"] = "edge"
+    """`seen` is a route that only a run has shown."""
+
+
+@dataclass(frozen=True)
+class Topology:
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]
+
+
+@dataclass(frozen=True)
+class Field:
+    """One entry of a form."""
+
+    name: str
+    kind: Literal["text", "integer", "number", "boolean", "choice", "messages", "json"]
+    type_name: str = ""
+    required: bool = False
+    default: Json = None
+    choices: tuple[Json, ...] = ()
+    description: str = ""
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class GraphView:
+    """A graph that has been loaded."""
+
+    card: GraphCard
+    topology: Topology
+    input_fields: tuple[Field, ...] | None
+    """None when the input is one value and not an object with keys."""
+    context_fields: tuple[Field, ...] = ()
+    tools: tuple[str, ...] = ()
+    state_keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """The code of a node."""
+
+    file: str
+    first_line: int
+    text: str
+
+
+# Driving a run
+
+
+@dataclass(frozen=True)
+class Breakpoint:
+    """Where Continue pauses.
+
+    `node` pauses before that node, and with `when` only if that holds there. `when` alone
+    pauses as the expression becomes true. `change` pauses after that key changes, and
+    `tool` just before that tool runs.
+    """
+
+    node: str | None = None
+    when: str | None = None
+    change: str | None = None
+    tool: str | None = None
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much one Continue may spend before it pauses by itself."""
+
+    nodes: int | None = None
+    model_calls: int | None = None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A task that has not been let through yet."""
+
+    id: str
+    name: str
+    detail: str = ""
+    """What tells it from others of its name: a `Send`'s argument, or the tool about to run."""
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A tool call that waits for a person's decision."""
+
+    tool: str
+    args: Json
+    description: str
+    decisions: tuple[str, ...]
+    """Those allowed, of `approve`, `edit`, `reject` and `respond`."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """An interrupt that waits for its answer."""
+
+    id: str
+    node: str
+    value: Json
+    schema: Json = None
+    approvals: tuple[Approval, ...] = ()
+    batched: bool = True
+    """Approvals are answered as `{"decisions": [...]}` if so, else by the one decision."""
+
+
+@dataclass(frozen=True)
+class CodeFrame:
+    file: str
+    line: int
+    function: str
+    code: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The post-mortem of a failed run."""
+
+    type: str
+    message: str
+    node: str | None
+    hint: str = ""
+    """The likely cause and what to try, where we can tell."""
+    input: str = ""
+    """What the node was given, as indented JSON; a cut is marked."""
+    frames: tuple[CodeFrame, ...] = ()
+    """The user's own frames, innermost last."""
+    traceback: str = ""
+    answered: bool = False
+    """The node had been given an answer, so a retry can ask again."""
+
+
+@dataclass(frozen=True)
+class RunCard:
+    """A stored run, as a list shows it."""
+
+    id: str
+    project: str
+    graph: str
+    title: str
+    status: Status
+    steps: int
+    created: float
+    updated: float
+    size: int = 0
+    """Bytes stored for it. Only lists of runs fill this in."""
+    parent: str | None = None
+    """The run that it was forked from."""
+
+
+@dataclass(frozen=True)
+class RunView:
+    """A run as it is now. Its size does not grow with the number of steps."""
+
+    card: RunCard
+    version: int
+    """Rises whenever anything here changes."""
+    snapshots: int
+    """How many snapshots it has. The last one is the present."""
+    reason: str = ""
+    """Why it paused, when that was a breakpoint or a budget."""
+    waiting: tuple[Waiting, ...] = ()
+    running: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+    failure: Failure | None = None
+    breakpoints: tuple[Breakpoint, ...] = ()
+    notices: tuple[str, ...] = ()
+    secrets_needed: tuple[str, ...] = ()
+    """Names such as `context.api_key`, to be supplied before it can go on."""
+    shape: int = 0
+    """Rises whenever the run shows a route or a subgraph that its topology lacked."""
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    """Time spent in nodes, without pauses."""
+    queued: int = 0
+    """Commands accepted and not yet finished."""
+    playing: bool = False
+
+
+# Looking into a run
+
+
+@dataclass(frozen=True)
+class Step:
+    """One task that ran."""
+
+    id: int
+    name: str
+    outcome: Literal["done", "cached", "failed", "handled", "interrupted"]
+    """`handled` is a failure that an error handler, or the task's caller, took over."""
+    seconds: float = 0.0
+    retries: tuple[str, ...] = ()
+    """The error of each try that was followed by another."""
+    error: str = ""
+    wrote: tuple[str, ...] = ()
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A snapshot on the timeline, with what happened since the one before it."""
+
+    index: int
+    id: str
+    next: Mapping[str, int]
+    """How many tasks of each name were still to run."""
+    steps: tuple[Step, ...] = ()
+    edges: tuple[tuple[str, str], ...] = ()
+    """The edges taken on the way here."""
+    depth: int = 0
+    note: str = ""
+    """Set where the user acted: a new input, an answer, a retry, a fork."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    moments: tuple[Moment, ...]
+    """From the index that was asked for."""
+    tail: tuple[Step, ...] = ()
+    """Steps after the last snapshot: one that failed or was interrupted."""
+
+
+@dataclass(frozen=True)
+class Level:
+    """One graph in the stack of subgraphs. The root graph comes first, with no name."""
+
+    name: str
+    superstep: int
+    next: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Key:
+    """One key of the state."""
+
+    name: str
+    reducer: str
+    """Such as `replace`, `add`, `add_messages` or `untracked`."""
+    is_set: bool
+    preview: str = ""
+    """One line; messages are summed up in words."""
+    complete: bool = True
+    """False if `preview` leaves something out."""
+    is_messages: bool = False
+    changed: bool = False
+    writer: str = ""
+    """The node that last wrote it, or `input`."""
+
+
+@dataclass(frozen=True)
+class State:
+    stack: tuple[Level, ...]
+    level: int
+    """Which graph of `stack` the keys belong to."""
+    keys: tuple[Key, ...]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A part of a long text."""
+
+    text: str
+    page: int
+    pages: int
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    args: Json
+
+
+@dataclass(frozen=True)
+class Message:
+    type: str
+    """`human`, `ai`, `tool`, `system` or `remove`."""
+    text: str
+    id: str = ""
+    name: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    is_error: bool = False
+    omitted: int = 0
+    """Characters left off the end of `text`."""
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A page of a list of messages. Page 0 has the newest, oldest first."""
+
+    key: str
+    keys: tuple[str, ...]
+    """Every key of the state that holds messages."""
+    messages: tuple[Message, ...]
+    total: int
+    page: int
+    pages: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """One difference between two states."""
+
+    key: str
+    kind: Literal["added", "removed", "changed"]
+    place: str = ""
+    """Where inside the key's value, such as `[2].city`; empty for all of it."""
+    before: str | Message | None = None
+    after: str | Message | None = None
+
+
+@dataclass(frozen=True)
+class Write:
+    """A value that a node returned for a key, before the reducer."""
+
+    key: str
+    reducer: str
+    preview: str
+    messages: tuple[Message, ...] = ()
+
+
+@dataclass(frozen=True)
+class StepEffect:
+    """What a step wrote, and what that changed in its graph's state."""
+
+    step: Step
+    writes: tuple[Write, ...]
+    changes: tuple[Change, ...]
+    omitted: int = 0
+    """Changes left out of a very long list."""
+    leads_to: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    """A request to a chat model exactly as it was sent, and its reply."""
+
+    number: int
+    """Its place among the run's model calls, from 1."""
+    total: int
+    node: str
+    model: str
+    request: tuple[Message, ...]
+    tools: tuple[Json, ...] = ()
+    settings: Mapping[str, Json] = field(default_factory=dict)
+    reply: Message | None = None
+    error: str = ""
+    seconds: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    origin: Literal["model", "replayed", "typed"] = "model"
