@@ -1,0 +1,1 @@
+"""Every private name of LangGraph or LangChain that graphstep touches."""

@@ -1,0 +1,19 @@
+"""Keeping secrets out of the database."""
+
+from __future__ import annotations
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORDS = frozenset(
+    "apikey authorization bearer cookie credential credentials dsn jwt passphrase passwd"
+    " password secret secrets".split()
+)
+# As a last word only: `max_tokens`, `token_limit` and `key_points` are no secrets.
+_SECRET_ENDINGS = frozenset({"auth", "key", "keys", "pat", "pwd", "token"})
+
+
+def is_secret_name(name: object) -> bool:
+    """Whether a setting of this name is likely to hold a secret, such as `apiKey`."""
+    words = [word.lower() for word in _WORD.findall(str(name))]
+    return bool(words) and (words[-1] in _SECRET_ENDINGS or not _SECRET_WORDS.isdisjoint(words))
