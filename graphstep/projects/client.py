@@ -1,0 +1,281 @@
+"""A project's `Workspace` in the app: it passes calls to a worker, and keeps one alive."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent import futures
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self, cast
+
+from graphstep import views
+from graphstep.errors import GraphstepError, WorkerError
+from graphstep.projects.api import Command
+from graphstep.projects.limits import check_limits
+from graphstep.projects.process import Ended, WorkerProcess
+from graphstep.projects.project import Project
+from graphstep.projects.wire import PING, STOP_SECONDS
+
+_UNREPEATABLE = frozenset({"start", "command", "delete"})
+_SILENCE_SECONDS = 0.75
+_REMEMBERED_RUNS = 256
+
+_FROZEN = (
+    "A node is in a long computation that lets nothing else in its process run."
+    " Wait for it, or press Stop."
+)
+_RESTARTED = (
+    "This run was paused, because its worker was restarted to end a stopped run's node."
+    " It goes on from its last completed step."
+)
+
+
+class _Frozen(WorkerError):
+    """The worker is alive, but a node keeps Python's interpreter lock."""
+
+
+def connect(project: Project, db: str | Path) -> Client:
+    """Start a worker for the project, and return at once. Close the result when done."""
+    return Client(project, Path(db).expanduser().absolute())
+
+
+class Client:
+    """The `Workspace` of a worker process. Any number of threads may call it at once."""
+
+    def __init__(self, project: Project, db: Path) -> None:
+        self._project = project
+        self._db = db
+        self._lock = threading.RLock()
+        self._closed = False
+        self._seen: dict[str, views.RunView] = {}
+        self._notices: dict[str, str] = {}
+        self._worker = WorkerProcess(project.file, db)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the worker. Its runs stay in the database."""
+        with self._lock:
+            self._closed = True
+        self._worker.dismiss()
+
+    # Graphs
+
+    def graph(self, graph_id: str) -> views.GraphView:
+        return cast(views.GraphView, self._call("graph", graph_id))
+
+    def source(self, graph_id: str, node: str) -> views.Source | None:
+        return cast(views.Source | None, self._call("source", graph_id, node))
+
+    # Driving a run
+
+    def start(
+        self,
+        graph_id: str,
+        input: views.Json,
+        *,
+        context: views.Json = None,
+        config: views.Json = None,
+        breakpoints: Sequence[views.Breakpoint] = (),
+    ) -> views.RunView:
+        check_limits(input, "The input")
+        check_limits(context, "The context")
+        check_limits(config, "The config")
+        return self._note(self._call("start", graph_id, input, context, config, tuple(breakpoints)))
+
+    def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
+        check_limits(command.value, "The answer" if command.name == "answer" else "The input")
+        with self._lock:
+            self._replace_if_ended()
+            self._notices.pop(run_id, None)
+            if before := self._seen.get(run_id):
+                self._seen[run_id] = replace(before, card=replace(before.card, status="running"))
+        try:
+            return self._view("command", run_id, command, wait, wait=wait)
+        except GraphstepError:
+            with self._lock:
+                # The error has told of a crash, or the command was refused and nothing runs.
+                self._replace_if_ended()
+                self._notices.pop(run_id, None)
+                if before and run_id in self._seen:
+                    self._seen[run_id] = before
+            raise
+
+    def pause(self, run_id: str) -> views.RunView:
+        return self._view("pause", run_id)
+
+    def stop(self, run_id: str) -> views.RunView:
+        return self._note(self._end("stop", run_id))
+
+    def run(self, run_id: str, *, after: int | None = None, wait: float = 0.0) -> views.RunView:
+        return self._view("run", run_id, after, wait, wait=wait)
+
+    def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
+        return self._view("set_breakpoints", run_id, tuple(points))
+
+    def check_breakpoint(self, point: views.Breakpoint) -> None:
+        self._call("check_breakpoint", point)
+
+    def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
+        check_limits(dict(secrets), "The secret")
+        return self._view("supply_secrets", run_id, dict(secrets))
+
+    # Looking into a run
+
+    def topology(self, run_id: str) -> views.Topology:
+        return cast(views.Topology, self._inspect(run_id, "topology"))
+
+    def timeline(self, run_id: str, since: int = 0) -> views.Timeline:
+        return cast(views.Timeline, self._inspect(run_id, "timeline", since))
+
+    def state(self, run_id: str, at: int | None = None, level: int | None = None) -> views.State:
+        return cast(views.State, self._inspect(run_id, "state", at, level))
+
+    def value(
+        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+    ) -> views.Page:
+        return cast(views.Page, self._inspect(run_id, "value", key, at, level, page))
+
+    def effects(self, run_id: str, at: int | None = None) -> tuple[views.StepEffect, ...]:
+        return cast(tuple[views.StepEffect, ...], self._inspect(run_id, "effects", at))
+
+    def conversation(
+        self,
+        run_id: str,
+        at: int | None = None,
+        level: int | None = None,
+        key: str | None = None,
+        page: int = 0,
+    ) -> views.Conversation | None:
+        found = self._inspect(run_id, "conversation", at, level, key, page)
+        return cast(views.Conversation | None, found)
+
+    def model_call(
+        self, run_id: str, at: int | None = None, number: int | None = None
+    ) -> views.ModelCall | None:
+        return cast(views.ModelCall | None, self._inspect(run_id, "model_call", at, number))
+
+    # Stored runs
+
+    def runs(self) -> tuple[views.RunCard, ...]:
+        return cast(tuple[views.RunCard, ...], self._call("runs"))
+
+    def rename(self, run_id: str, title: str) -> None:
+        self._call("rename", run_id, title)
+
+    def delete(self, run_id: str) -> None:
+        self._end("delete", run_id)
+
+    # Calls
+
+    def _inspect(self, run_id: str, question: str, *arguments: object) -> Any:
+        return self._call("inspect", run_id, question, arguments)
+
+    def _view(self, method: str, run_id: str, *arguments: object, wait: float = 0) -> views.RunView:
+        try:
+            return self._note(self._call(method, run_id, *arguments, wait=wait))
+        except _Frozen:
+            # The request stays in line. Meanwhile the page must go on, to offer Stop.
+            last = self._seen.get(run_id)
+            if last is None:
+                raise
+            return replace(last, version=last.version + 1, notices=(*last.notices, _FROZEN))
+
+    def _note(self, view: views.RunView) -> views.RunView:
+        """Remember a run's latest view, and add what the worker cannot know of it."""
+        with self._lock:
+            self._seen.pop(view.card.id, None)
+            self._seen[view.card.id] = view
+            if len(self._seen) > _REMEMBERED_RUNS:
+                del self._seen[next(iter(self._seen))]
+            notice = self._notices.get(view.card.id)
+        return replace(view, notices=(notice, *view.notices)) if notice else view
+
+    def _call(self, method: str, *arguments: object, wait: float = 0) -> Any:
+        """Make a call, on a new worker if need be. What must happen once is sent once."""
+        crashes = 0
+        while True:
+            with self._lock:
+                self._replace_if_ended()
+                worker = self._worker
+            reply = worker.request(method, *arguments)
+            try:
+                self._await(worker, reply, wait)
+                return reply.result()
+            except Ended as ended:
+                crashes += not worker.dismissed
+                if crashes > 1 or (ended.sent and method in _UNREPEATABLE):
+                    raise WorkerError(_crash_message(worker)) from None
+
+    def _await(self, worker: WorkerProcess, reply: futures.Future[Any], wait: float) -> None:
+        """Wait for as long as a call takes, unless a node has frozen the whole worker."""
+        while not futures.wait([reply], wait + _SILENCE_SECONDS).done:
+            wait = 0
+            if self._busy_runs():
+                signs = [reply, worker.request(PING)]
+                if not futures.wait(signs, _SILENCE_SECONDS, futures.FIRST_COMPLETED).done:
+                    raise _Frozen(_FROZEN)
+
+    def _busy_runs(self) -> list[str]:
+        with self._lock:
+            return [run_id for run_id, view in self._seen.items() if view.card.status == "running"]
+
+    # Replacing the worker
+
+    def _end(self, method: str, run_id: str) -> Any:
+        """Stop or delete a run, and see to it that its nodes end."""
+        worker = self._worker
+        try:
+            result = self._call(method, run_id)
+        except _Frozen:
+            self._restart(worker, run_id)
+            result = self._call(method, run_id)
+        else:
+            threading.Thread(target=self._see_ended, args=(worker, run_id), daemon=True).start()
+        with self._lock:
+            self._seen.pop(run_id, None)
+            self._notices.pop(run_id, None)
+        return result
+
+    def _see_ended(self, worker: WorkerProcess, run_id: str) -> None:
+        with suppress(Ended):
+            with suppress(TimeoutError):
+                if worker.request("ended", run_id).result(STOP_SECONDS + _SILENCE_SECONDS):
+                    return
+            self._restart(worker, run_id)
+
+    def _restart(self, worker: WorkerProcess, culprit: str) -> None:
+        with self._lock:
+            if worker is not self._worker or self._closed:
+                return
+            others = [run_id for run_id in self._busy_runs() if run_id != culprit]
+            self._start_worker(dict.fromkeys(others, _RESTARTED))
+        worker.dismiss()
+
+    def _replace_if_ended(self) -> None:
+        if self._closed:
+            raise WorkerError("This workspace has been closed.")
+        if self._worker.ended.is_set():
+            at_rest = ("finished", "stopped")
+            hit = [run_id for run_id, view in self._seen.items() if view.card.status not in at_rest]
+            self._start_worker(dict.fromkeys(hit, _crash_message(self._worker)))
+
+    def _start_worker(self, notices: dict[str, str]) -> None:
+        self._notices.update(notices)
+        self._seen.clear()
+        self._worker = WorkerProcess(self._project.file, self._db, after=self._worker)
+
+
+def _crash_message(worker: WorkerProcess) -> str:
+    if worker.dismissed:
+        return "The worker was restarted before it could reply. Every completed step is kept."
+    return (
+        f"The worker process that runs the graphs ended unexpectedly ({worker.cause})."
+        " Every completed step is kept, and a new worker takes over. The terminal may say more."
+    )

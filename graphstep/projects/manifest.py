@@ -1,0 +1,152 @@
+"""Reading langgraph.json, and the graphstep.json that may stand beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from graphstep.errors import InputError, LoadError
+from graphstep.projects.limits import read_json
+from graphstep.views import Example, GraphCard, Json
+
+MANIFEST = "langgraph.json"
+CARDS = "graphstep.json"
+
+_T = TypeVar("_T")
+_KINDS: dict[type, str] = {
+    dict: "an object",
+    list: "a list",
+    str: "text",
+    bool: "true or false",
+    int: "a number",
+    float: "a number",
+    type(None): "null or missing",
+}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What langgraph.json says about running its graphs. Its other keys are ignored."""
+
+    root: Path
+    """The working directory, against which paths are resolved."""
+    targets: Mapping[str, str] = field(default_factory=dict)
+    """Where each graph is, as `./file.py:name` or `package.module:name`."""
+    dependencies: tuple[str, ...] = ()
+    env: str | Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The path of an env file, or the variables themselves."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A value in a JSON file, which knows where it is and so can say what is wrong with it."""
+
+    file: Path
+    value: Json
+    path: str = ""
+
+    @classmethod
+    def read(cls, file: Path) -> _Place:
+        try:
+            return cls(file, read_json(file))
+        except InputError as error:
+            raise LoadError(str(error)) from None
+
+    def error(self, problem: str) -> LoadError:
+        return LoadError(f"{self.file}: {self.path or 'the top level'} {problem}")
+
+    def as_(self, kind: type[_T], default: _T | None = None) -> _T:
+        if self.value is None and default is not None:
+            return default
+        if not isinstance(self.value, kind):
+            raise self.error(f"should be {_KINDS[kind]}, but is {_KINDS[type(self.value)]}.")
+        return self.value
+
+    def __getitem__(self, key: str) -> _Place:
+        path = f"{self.path}.{key}" if self.path else key
+        return _Place(self.file, self.as_(dict).get(key), path)
+
+    def entries(self) -> dict[str, _Place]:
+        return {key: self[key] for key in self.as_(dict, {})}
+
+    def items(self) -> list[_Place]:
+        values: list[Any] = self.as_(list, [])
+        return [_Place(self.file, v, f"{self.path}[{i}]") for i, v in enumerate(values)]
+
+    def allow(self, *known: str) -> None:
+        for key in self.as_(dict):
+            if key not in known:
+                raise self[key].error(f"is not a known key. {suggestion(key, known)}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names nearest to a mistyped one."""
+    names = {other.lower(): other for other in known}
+    near = get_close_matches(name.lower(), names, n=3)
+    near += [other for other in names if name.lower() in other and other not in near]
+    if near:
+        return f"Did you mean {' or '.join(names[other] for other in near[:3])}?"
+    listed = list(names.values())
+    return f"Choose from: {', '.join(listed[:20])}{', …' if len(listed) > 20 else '.'}"
+
+
+def read_manifest(file: Path) -> tuple[Manifest, tuple[GraphCard, ...]]:
+    """A langgraph.json, and a card for each of its graphs. Raises `LoadError`."""
+    top = _Place.read(file)
+    targets: dict[str, str] = {}
+    cards: dict[str, GraphCard] = {}
+    for graph_id, entry in top["graphs"].entries().items():
+        described = isinstance(entry.value, dict)
+        targets[graph_id] = (entry["path"] if described else entry).as_(str).strip()
+        summary = entry["description"].as_(str, "") if described else ""
+        cards[graph_id] = GraphCard(graph_id, graph_id, summary)
+    if not targets:
+        raise top["graphs"].error('should name a graph, as in {"agent": "./agent.py:graph"}.')
+    if file.with_name(CARDS).exists():
+        _add_details(cards, _Place.read(file.with_name(CARDS)))
+    dependencies = tuple(item.as_(str) for item in top["dependencies"].items())
+    return Manifest(file.parent, targets, dependencies, _env(top["env"])), tuple(cards.values())
+
+
+def _env(place: _Place) -> str | dict[str, str]:
+    if isinstance(place.value, str):
+        return place.value
+    if not isinstance(place.value, dict | None):
+        raise place.error("should be the path of an env file, or an object of variables.")
+    return {
+        name: str(item.value).lower() if isinstance(item.value, int | float) else item.as_(str, "")
+        for name, item in place.entries().items()
+    }
+
+
+def _add_details(cards: dict[str, GraphCard], top: _Place) -> None:
+    top.allow("graphs", "$schema")
+    # Entries for other ids are left alone: a folder may have several langgraph.json files.
+    for graph_id, entry in top["graphs"].entries().items():
+        entry.allow("title", "summary", "group", "examples")
+        if card := cards.get(graph_id):
+            cards[graph_id] = replace(
+                card,
+                title=entry["title"].as_(str, card.title),
+                summary=entry["summary"].as_(str, card.summary),
+                group=entry["group"].as_(str, ""),
+                examples=tuple(
+                    _example(item, number)
+                    for number, item in enumerate(entry["examples"].items(), start=1)
+                ),
+            )
+
+
+def _example(place: _Place, number: int) -> Example:
+    place.allow("title", "input", "context", "config")
+    if "input" not in place.value:
+        raise place.error('has no "input".')
+    return Example(
+        place["title"].as_(str, f"Example {number}"),
+        place["input"].value,
+        place["context"].as_(dict, {}) or None,
+        place["config"].as_(dict, {}) or None,
+    )

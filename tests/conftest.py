@@ -1,0 +1,20 @@
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated_session(tmp_path_factory):
+    """Keep fixtures of any scope, and what they start, out of the user's data and accounts."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("data")
+        patch.setenv("XDG_DATA_HOME", str(folder))
+        patch.setenv("GRAPHSTEP_DB", str(folder / "runs.sqlite"))
+        patch.delenv("GRAPHSTEP_PROJECT", raising=False)
+        for prefix in ("LANGSMITH", "LANGCHAIN"):
+            patch.delenv(f"{prefix}_TRACING", raising=False)
+            patch.delenv(f"{prefix}_TRACING_V2", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_database(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("GRAPHSTEP_DB", str(tmp_path_factory.mktemp("data") / "runs.sqlite"))
