@@ -1,0 +1,73 @@
+"""Failures that can be switched on for the offline model and for tools."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import BaseTool, StructuredTool
+
+FaultKind = Literal["timeout", "outage"]
+
+_REMEMBERED_CALLS = 10_000
+_lock = threading.Lock()
+_failures: Counter[int] = Counter()
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Each call fails `times` times and then works. With `times=None` it never works.
+
+    A `timeout` raises `TimeoutError` and an `outage` raises `ConnectionError`, both at once.
+    """
+
+    kind: FaultKind
+    times: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(FaultKind):
+            raise ValueError(f"A fault is a 'timeout' or an 'outage', not {self.kind!r}.")
+        if self.times is not None and self.times < 0:
+            raise ValueError(f"A fault cannot happen {self.times} times.")
+
+    def strike(self, who: str, call: str) -> None:
+        """Raise, unless this call has already failed often enough in this task."""
+        if self.times is not None and not _fails_again(who, call, self.times):
+            return
+        if self.kind == "timeout":
+            raise TimeoutError(f"{who} timed out (a simulated fault).")
+        raise ConnectionError(f"{who} is unavailable (a simulated fault).")
+
+
+def failing(tool: BaseTool, fault: Fault) -> BaseTool:
+    """A copy of a tool made by `@tool` from a plain function, which suffers a fault."""
+    if not isinstance(tool, StructuredTool) or tool.func is None:
+        raise TypeError(f"`{tool.name}` was not made by @tool from a plain function.")
+    function = tool.func
+
+    @functools.wraps(function)
+    def with_fault(*args: Any, **kwargs: Any) -> Any:
+        # Injected arguments, such as the runtime, differ from try to try.
+        given = {name: value for name, value in kwargs.items() if name in tool.args}
+        fault.strike(f"The tool {tool.name}", repr((args, given)))
+        return function(*args, **kwargs)
+
+    return tool.model_copy(update={"func": with_fault, "coroutine": None})
+
+
+def _fails_again(who: str, call: str, times: int) -> bool:
+    # The namespace ends in the task's id. A fork keeps that id, on another thread.
+    settings = ensure_config().get("configurable", {})
+    key = hash((str(settings.get("thread_id")), settings.get("checkpoint_ns"), who, call))
+    with _lock:
+        if _failures[key] >= times:
+            del _failures[key]
+            return False
+        _failures[key] += 1
+        if len(_failures) > _REMEMBERED_CALLS:  # those that nobody tried again
+            del _failures[next(iter(_failures))]
+        return True
