@@ -18,7 +18,24 @@ _SHAPES = {
     "handler": ("{{", "}}"),
 }
 _EDGE_NOTES = {"join": "join", "error": "on error"}
-_HOOK = re.compile(r"(?s)(.{8,})(\.(?:before|after)_(?:agent|model))")
+_QUOTE, _LIKE_A_QUOTE = '"', "\N{MODIFIER LETTER DOUBLE PRIME}"
+_ENTITIES = {_QUOTE: "#quot;", "&": "#amp;", "<": "#lt;", ">": "#gt;"}
+_SAFE_ROW = 12
+# Mermaid acts on these even inside quotes, and its SVG text would show other entities undecoded.
+# A character of no width breaks each of them up.
+_JOINER = "\N{WORD JOINER}"
+_SYNTAX = re.compile(
+    r"""
+      ^(?=`)                            # Markdown
+    | \#(?=\w+;) | ﬂ(?=°) | ¶(?=ß)      # an entity, and Mermaid's own spelling of one
+    | %(?=%\{)                          # a directive
+    | \$(?=\$) | :(?=fa-) | \\(?=n)     # a formula, an icon, a line break
+    | direction(?=\s+[TBLR][BTDLR])
+    | (?:styl(?=e)|class(?=Def))(?=.*:)
+    """,
+    re.VERBOSE,
+)
+_HOOK = re.compile(r"(.{8,})(\.(?:before|after)_(?:agent|model))")
 
 
 @dataclass(frozen=True)
@@ -47,14 +64,14 @@ def diagram(topology: Topology, folded: Set[str] = frozenset()) -> Diagram:
         for node in children[parent]:
             box = boxes[node.name] = ids[node.name]
             if children[node.name] and node.name not in folded:
-                yield f'{indent}subgraph {box} ["{" ".join(_label(node, breaks=False))}"]'
+                title = _caption(" ".join(_lines(node, break_hook=False)))
+                yield f"{indent}subgraph {box} [{title}]"
                 yield f"{indent}  direction TB"
                 yield from draw(node.name, indent + "  ")
                 yield f"{indent}end"
             else:
                 hide(node.name, box)
-                opening, closing = _SHAPES[node.kind]
-                yield f'{indent}{box}{opening}"{"<br>".join(_label(node))}"{closing}'
+                yield f"{indent}{box}{_box(node)}"
 
     lines = ["flowchart TB", *draw(None, "  ")]
     arrows: dict[tuple[str, str], str] = {}
@@ -70,30 +87,52 @@ def diagram(topology: Topology, folded: Set[str] = frozenset()) -> Diagram:
     return Diagram("\n".join(lines) + "\n", boxes, edges)
 
 
-def _label(node: Node, *, breaks: bool = True) -> list[str]:
-    """The lines in a node's box."""
+def _lines(node: Node, *, break_hook: bool) -> list[str]:
     if node.kind in ("start", "end"):
         lines = [node.kind.upper()]
-    elif breaks and (hook := _HOOK.fullmatch(node.label)):
+    elif break_hook and (hook := _HOOK.fullmatch(node.label)):
         lines = list(hook.groups())
     else:
-        lines = [node.label]
+        lines = node.label.splitlines()
     if node.deferred:
         lines.append("(deferred)")
     if node.unknown_route:
         lines.append("(route unknown)")
-    return [_escape(line, "<br>" if breaks else " ") for line in lines]
+    return lines
+
+
+def _box(node: Node) -> str:
+    opening, closing = _SHAPES[node.kind]
+    label = "<br>".join(map(_escaped, _lines(node, break_hook=True))) or _JOINER
+    if "#quot;" in label and "<br>" not in label:
+        label += "<br>"  # Mermaid's SVG text decodes this entity only in a label with a tag
+    return f'{opening}"{label}"{closing}'
 
 
 def _arrow(edge: Edge) -> str:
     line = "-.->" if edge.conditional else "-->"
     label = ", ".join(filter(None, [_EDGE_NOTES.get(edge.kind), edge.label]))
-    return f'{line}|"{_escape(label, "<br>")}"|' if label else line
+    return f"{line}|{_caption(label)}|" if label else line
 
 
-def _escape(text: str, line_break: str) -> str:
-    """Text that Mermaid shows as it stands: no markup, icon, formula, comment or directive."""
-    lines = (
-        re.sub(r"[^\w .]", lambda found: f"#{ord(found[0])};", line) for line in text.splitlines()
-    )
-    return line_break.join(lines) or " "
+def _caption(text: str) -> str:
+    """An edge's label or a subgraph's title. In these, no spelling gives a double quote."""
+    return f'"{_escaped(text.replace(_QUOTE, _LIKE_A_QUOTE))}"'
+
+
+def _escaped(line: str) -> str:
+    """One line that Mermaid shows as it stands."""
+    printable = "".join(c if c.isprintable() or c == "\u200d" else " " for c in line).strip()
+    words = _SYNTAX.sub(rf"\g<0>{_JOINER}", printable).split(" ")
+    return " ".join(map(_with_entities, words)) or _JOINER
+
+
+def _with_entities(word: str) -> str:
+    """Mermaid wraps a long word anywhere, even inside an entity, so we break before one."""
+    rows = [""]
+    for character in word:
+        spelling = _ENTITIES.get(character, character)
+        if character in "&<>" and len(rows[-1] + spelling) > _SAFE_ROW:
+            rows.append("")
+        rows[-1] += spelling
+    return "<br>".join(rows)

@@ -151,7 +151,7 @@ def _sentence(request: str, call: Call, result: ToolMessage) -> str:
         )
         reason = _full_stop(rejected[1]) if rejected[1] else ""
         return refusal + (reason and say(f" Their reason: {reason}", f"原因：{reason}"))
-    if _decision(result) == "respond":
+    if result.additional_kwargs.get("lc_data", {}).get("decision") == "respond":
         return say("The reviewer answered instead: ", "审核人答复：") + _full_stop(text)
     opening = ""
     if edited := re.search(
@@ -184,11 +184,6 @@ def _finding(request: str, call: Call, text: str) -> str:
     given = language.clip(", ".join(map(str, call.args.values())), 60)
     subject = f"{call.name} ({given})" if given else call.name
     return _full_stop(say(f"The result of {subject} is {text}", f"{subject} 的结果是 {text}"))
-
-
-def _decision(result: ToolMessage) -> object:
-    """What a reviewer decided, where HumanInTheLoopMiddleware wrote this result."""
-    return None
 
 
 def _full_stop(text: str) -> str:
