@@ -20,6 +20,7 @@ from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.func import _TaskFunction
 from langgraph.graph import StateGraph
+from langgraph.graph._branch import BranchSpec
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.pregel._utils import _is_executor_backed_afunc
@@ -48,6 +49,13 @@ def written_channels(graph: AnyGraph, node: str) -> set[str]:
         for entry in writer.writes
         if isinstance(entry, ChannelWriteEntry)
     }
+
+
+def routers(graph: AnyGraph, node: str) -> list[BranchSpec]:
+    """A node's conditional edges as compiled. The builder may have gained others since."""
+    methods = (getattr(writer, "func", None) for writer in graph.nodes[node].writers)
+    owners = (getattr(method, "__self__", None) for method in methods)
+    return [owner for owner in owners if isinstance(owner, BranchSpec)]
 
 
 def task_name(thing: object) -> str | None:

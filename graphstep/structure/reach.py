@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from types import FunctionType, MethodType
+from typing import Any
 
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
@@ -14,12 +15,12 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
 
-from graphstep.internals.graphs import AnyGraph, builder_of, members, sides, task_name
+from graphstep.internals.graphs import AnyGraph, members, routers, sides, task_name
 from graphstep.structure import code
 
 _RUNS_IT = ("invoke", "stream", "batch", "transform", "with_", "bind", "pipe", "map", "pick")
 _SEARCHED_ITEMS = 1000
-"""How far into a list or dict to look for tools and graphs. Data can be huge."""
+"""How far into a list or dict to look for code. Data can be huge."""
 
 
 def reach(
@@ -27,8 +28,8 @@ def reach(
 ) -> Iterator[object]:
     """`root` and what it leads to, nearest first. A graph is given but not entered.
 
-    Nor is anything for which `stop` holds. With `collections`, the runnables in a list or
-    dict that the code names count too.
+    Nor is anything for which `stop` holds. With `collections`, the functions and runnables in a
+    list or dict that the code names count too.
     """
     queue = [root]
     seen = {_identity(root)}
@@ -57,9 +58,9 @@ def reach_all(graph: AnyGraph) -> Iterator[object]:
 
 def runnables(graph: AnyGraph) -> Iterator[object]:
     """A graph's own nodes, error handlers and routers."""
-    yield from (node.bound for node in graph.nodes.values())
-    if builder := builder_of(graph):
-        yield from (branch.path for each in builder.branches.values() for branch in each.values())
+    for name, node in graph.nodes.items():
+        yield node.bound
+        yield from (router.path for router in routers(graph, name))
 
 
 def function_of(thing: object) -> FunctionType | None:
@@ -77,17 +78,18 @@ def _identity(thing: object) -> object:
     return (id(thing.__self__), id(thing.__func__)) if type(thing) is MethodType else id(thing)
 
 
-def _unbind(thing: object) -> tuple[FunctionType | None, dict[str, object]]:
+def _unbind(thing: Any) -> tuple[FunctionType | None, dict[str, object]]:
     """A callable's function, and the arguments that it already has."""
     positional: tuple[object, ...] = ()
     named: dict[str, object] = {}
     while type(thing) is not FunctionType:
-        if type(thing) is MethodType:
+        kind = type(thing)
+        if kind is MethodType:
             thing, positional = thing.__func__, (thing.__self__, *positional)
-        elif type(thing) is partial:
+        elif kind is partial:
             thing, positional, named = thing.func, thing.args + positional, thing.keywords | named
-        elif callable(thing) and not issubclass(type(thing), type | Runnable):
-            call = inspect.getattr_static(type(thing), "__call__", None)
+        elif callable(thing) and not issubclass(kind, type | Runnable):
+            call = inspect.getattr_static(kind, "__call__", None)
             if type(call) is FunctionType:
                 thing, positional = call, (thing, *positional)
             elif wrapped := inspect.getattr_static(thing, "__wrapped__", None):  # lru_cache
@@ -123,7 +125,7 @@ def _parts(thing: object, collections: bool) -> Iterator[object]:
             yield value
         elif kind in (list, tuple, dict):
             if collections:
-                yield from _runnables_in(value)
+                yield from (item for item in _code_in(value) if _belongs_with(item, function))
         elif _is_code(value) and _belongs_with(value, function):
             yield value
 
@@ -144,7 +146,10 @@ def _belongs_with(value: object, caller: FunctionType) -> bool:
     )
 
 
-def _runnables_in(collection: object) -> Iterator[object]:
+def _code_in(collection: Any) -> Iterator[object]:
     items = collection.values() if isinstance(collection, dict) else collection
-    assert isinstance(items, Iterable)
-    return (item for item in islice(items, _SEARCHED_ITEMS) if issubclass(type(item), Runnable))
+    for item in list(islice(items, _SEARCHED_ITEMS)):
+        if type(item) in (str, int, float):
+            return  # data
+        if _is_code(item):
+            yield item

@@ -32,7 +32,7 @@ class Routes:
 
 def node_routes(runnable: object) -> Routes:
     """What the `Command`s and `Send`s that a node returns can do."""
-    things = list(reach(runnable))
+    things = list(reach(runnable, collections=True))
     functions = list(user_functions(things))
     names = [code.words(function) for function in functions]
     makes_command = any(thing is Command for thing in things) or any("Command" in n for n in names)

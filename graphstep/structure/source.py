@@ -31,12 +31,15 @@ def node_source(graph: AnyGraph, name: str) -> Source | None:
     return None
 
 
+def _children(holder: object) -> dict[str, object]:
+    if isinstance(holder, Pregel):
+        return {name: node.bound for name, node in holder.nodes.items() if name != START}
+    return {task_name(holder) or "": holder}
+
+
 def _named(holder: object, name: str) -> Iterator[object]:
     """What a name may mean in a graph or a task. A node's own name may hold a slash."""
-    if isinstance(holder, Pregel):
-        children = {key: node.bound for key, node in holder.nodes.items() if key != START}
-    else:
-        children = {task_name(holder) or "": holder}  # type: ignore[dict-item]
+    children = _children(holder)
     if name in children:
         yield children[name]
     for key, child in children.items():
@@ -47,8 +50,8 @@ def _named(holder: object, name: str) -> Iterator[object]:
 
 def _sources(thing: object) -> Iterator[Source | None]:
     if isinstance(thing, Pregel):
-        for node in thing.nodes.values():
-            yield from _sources(node.bound)
+        for runnable in _children(thing).values():
+            yield from _sources(runnable)
     elif not isinstance(thing, ToolNode) and (pair := sides(thing)):
         called = pair[0] or pair[1]
         if parts := agent_model_parts(called):

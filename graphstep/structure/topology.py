@@ -13,7 +13,14 @@ from typing import Literal
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 
-from graphstep.internals.graphs import AnyBuilder, AnyGraph, builder_of, task_name, written_channels
+from graphstep.internals.graphs import (
+    AnyBuilder,
+    AnyGraph,
+    builder_of,
+    routers,
+    task_name,
+    written_channels,
+)
 from graphstep.structure.merge import merge
 from graphstep.structure.reach import reach
 from graphstep.structure.routes import node_routes, plain_name, router_routes
@@ -60,7 +67,8 @@ def _read(graph: AnyGraph, enclosing: frozenset[int]) -> tuple[Topology, bool]:
         nodes, edges, to_parent = reader.nodes, reader.edges, reader.to_parent
     else:
         nodes = [_START, *(Node(name, name) for name in names), _END]
-        edges, to_parent = list(_channel_edges(graph)), False
+        edges = list(_channel_edges(graph))
+        to_parent = any(node_routes(graph.nodes[name].bound).to_parent for name in names)
     return merge(Topology(tuple(nodes), _combined(edges, nodes)), subgraphs=insides), to_parent
 
 
@@ -121,7 +129,7 @@ class _BuilderReader:
     def _add_routers(self, name: str) -> bool:
         """Add the edges of a node's routers, and say whether they may have others."""
         unknown = False
-        for branch in self._builder.branches.get(name, {}).values():
+        for branch in routers(self._graph, name):
             if branch.ends:
                 self._add_choices(name, ((end, label) for label, end in branch.ends.items()))
             else:
@@ -146,7 +154,7 @@ class _BuilderReader:
         unknown = not spec.ends and (routes.unknown or name in self._redirected)
         unknown |= self._add_routers(name)
 
-        leads_on = name in self._has_fixed_edge or bool(self._builder.branches.get(name))
+        leads_on = name in self._has_fixed_edge or bool(routers(self._graph, name))
         if not leads_on and not unknown and (not targets or routes.optional):
             self.edges.append(Edge(name, END, conditional=bool(targets)))
         if spec.error_handler_node:

@@ -91,7 +91,7 @@ class OfflineModel(BaseChatModel):
     ) -> Iterator[ChatGenerationChunk]:
         reply = self._reply(messages, kwargs)
         for piece in re.findall(r"(?s)\s*[!-~]+|.", reply.text):  # a word, or one other character
-            yield ChatGenerationChunk(message=AIMessageChunk(piece))
+            yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
         calls = [
             tool_call_chunk(
                 name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=n
@@ -99,7 +99,7 @@ class OfflineModel(BaseChatModel):
             for n, call in enumerate(reply.tool_calls)
         ]
         last = AIMessageChunk(
-            "",
+            content="",
             tool_call_chunks=calls,
             usage_metadata=reply.usage_metadata,
             response_metadata=reply.response_metadata,
