@@ -1,0 +1,25 @@
+"""The app's navigation. Start it with `graphstep`, or with `streamlit run app.py`."""
+
+import streamlit as st
+
+from components import chrome, server
+
+
+def main() -> None:
+    chrome.set_up()
+    pages = [
+        st.Page("pages/gallery.py", title="Gallery", default=True),
+        st.Page("pages/debugger.py", title="Debugger"),
+        st.Page("pages/runs.py", title="Runs"),
+    ]
+    with chrome.refusals_shown():
+        st.navigation(pages, position="top").run()
+
+
+# With a callable, a first visit by deep link goes through `main` too.
+app = st.App(
+    main,
+    routes=server.routes(),
+    middleware=server.middleware(),
+    on_script_error=chrome.show_error,
+)

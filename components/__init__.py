@@ -1,0 +1,1 @@
+"""The panels of the app. They see the back end only through `Workspace` and `views`."""

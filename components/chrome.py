@@ -1,0 +1,41 @@
+"""What every page has: its title, logo and styles, and one way to show an error."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from components.markup import render
+from components.server import WEB
+from graphstep.errors import GraphstepError
+
+
+def set_up() -> None:
+    # As text, an SVG is sent as it is; a path would load the imaging libraries.
+    icon = (WEB / "icon.svg").read_text(encoding="utf-8")
+    st.set_page_config(page_title="graphstep", page_icon=icon, layout="wide")
+    st.logo((WEB / "logo.svg").read_text(encoding="utf-8"), size="large")
+    st.html(WEB / "pages.css")
+
+
+@contextmanager
+def refusals_shown() -> Iterator[None]:
+    """Show an error that the user can mend, and keep it out of the server's log."""
+    try:
+        yield
+    except GraphstepError as error:
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    """Show an error in words, with its traceback one click away. True means "handled"."""
+    if isinstance(error, GraphstepError):
+        message, details = str(error), error.details
+    else:
+        message = "graphstep hit an error of its own. Your runs are stored; reload the page."
+        details = "".join(traceback.format_exception(error))
+    st.html(render("error", message=message, details=details))
+    return True

@@ -1,0 +1,92 @@
+"""Which graph the address names, and the box for picking another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from graphstep import views
+from graphstep.projects.project import Project
+from graphstep.projects.workspaces import app_projects
+
+DEBUGGER = "pages/debugger.py"
+FIRST_TO_TRY = "guarded_agent"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A graph of one of the app's projects."""
+
+    project: Project
+    card: views.GraphCard
+
+    @property
+    def address(self) -> dict[str, str]:
+        return address(self.project, self.card.id)
+
+
+def address(project: Project, graph_id: str) -> dict[str, str]:
+    """The query that opens a graph. It names the project only if the id alone would not do."""
+    if _owner(graph_id) == project:
+        return {"graph": graph_id}
+    return {"graph": graph_id, "project": "gallery" if project.key == "gallery" else "own"}
+
+
+def choices() -> list[Choice]:
+    return [Choice(project, card) for project in app_projects() for card in project.cards]
+
+
+def first_to_try() -> Choice:
+    """The user's first graph, or else the one that shows the most in a minute."""
+    everything = choices()
+    ours = [each for each in everything if each.project.key == "gallery"]
+    if len(ours) < len(everything):
+        return everything[0]
+    return next((each for each in ours if each.card.id == FIRST_TO_TRY), ours[0])
+
+
+def graph_picker() -> Choice:
+    """Show the box, and return the graph in the address. An unknown one raises `NotFoundError`."""
+    if "graph" not in st.query_params:
+        st.query_params.from_dict(st.session_state.get("last-address") or first_to_try().address)
+    graph_id = st.query_params["graph"]
+    projects = {"own": app_projects()[0], "gallery": app_projects()[-1]}
+    project = projects.get(st.query_params.get("project", "")) or _owner(graph_id)
+
+    addresses = {_label(each.address): each.address for each in choices()}
+    shown = _label(address(project, graph_id))
+    st.session_state["graph-picker"] = shown if shown in addresses else None
+    st.selectbox(
+        "Graph",
+        list(addresses),
+        index=None if shown not in addresses else 0,
+        key="graph-picker",
+        on_change=lambda: _go(addresses.get(st.session_state["graph-picker"])),
+        placeholder="Pick a graph",
+        label_visibility="collapsed",
+        width=230,
+    )
+    return Choice(project, project.card(graph_id))
+
+
+def remember_address() -> None:
+    """Let the Debugger link of the navigation, which has no query, lead back here."""
+    if "graph" in st.query_params:
+        st.session_state["last-address"] = st.query_params.to_dict()
+
+
+def _go(query: dict[str, str] | None) -> None:
+    if query:
+        st.query_params.from_dict(query)
+
+
+def _label(query: dict[str, str]) -> str:
+    return query["graph"] + (f" ({query['project']})" if "project" in query else "")
+
+
+def _owner(graph_id: str) -> Project:
+    """The first project that has a card of that id, or else the first project."""
+    projects = app_projects()
+    having = (each for each in projects if any(card.id == graph_id for card in each.cards))
+    return next(having, projects[0])

@@ -1,0 +1,83 @@
+"""HTML from the templates. Whatever is put into one is escaped, so text stays text."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from graphstep import views
+
+
+def render(template: str, /, **values: object) -> str:
+    return _TEMPLATES.get_template(f"{template}.html").render(values)
+
+
+def literal(text: str) -> str:
+    """`text` as Markdown that shows just that text, for the label of a Streamlit widget."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.01:
+        return f"{seconds * 1000:.1f} ms"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def size(amount: int) -> str:
+    return f"{amount / 1e3:,.0f} kB" if amount < 1e6 else f"{amount / 1e6:,.1f} MB"
+
+
+def ago(timestamp: float) -> str:
+    minutes = int(time.time() - timestamp) // 60
+    if minutes < 1:
+        return "just now"
+    if minutes < 60:
+        return f"{count(minutes, 'minute')} ago"
+    if minutes < 24 * 60:
+        return f"{count(minutes // 60, 'hour')} ago"
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
+
+
+def pretty(value: views.Json) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def compact(value: views.Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _python_lines(code: str) -> list[Markup]:
+    coloured = highlight(code, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return [Markup(line) for line in coloured.removesuffix("\n").split("\n")]
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(
+    counted=count,
+    duration=duration,
+    size=size,
+    ago=ago,
+    file_name=lambda path: Path(path).name,
+    pretty=pretty,
+    compact=compact,
+    python_lines=_python_lines,
+)

@@ -1,0 +1,84 @@
+"""What the web server adds to Streamlit's: our scripts and styles, and its guards."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import streamlit as st
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+WEB = Path(__file__).parent / "web"
+
+# Streamlit needs inline scripts and blobs. What matters here is that no other host is named.
+_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'"
+
+
+def _url(path: str) -> str:
+    base = st.get_option("server.baseUrlPath").strip("/")
+    return f"/{base}/{path}" if base else f"/{path}"
+
+
+@cache
+def web_url() -> str:
+    """Where `web/` is served. The address follows the contents, so no cache goes stale."""
+    contents = b"".join(file.read_bytes() for file in sorted(WEB.glob("*.*")))
+    return _url(f"web/{hashlib.sha256(contents).hexdigest()[:12]}")
+
+
+@cache
+def mermaid_url() -> str:
+    """Where Streamlit serves its Mermaid. The file's name changes with each release."""
+    scripts = Path(st.__file__).parent / "static" / "static" / "js"
+    return _url(f"static/js/{next(scripts.glob('mermaid.core.*.js')).name}")
+
+
+def routes() -> list[BaseRoute]:
+    return [Mount(web_url(), StaticFiles(directory=WEB))]
+
+
+def middleware() -> list[Middleware]:
+    # Streamlit applies `allowedHosts` to its websocket alone.
+    hosts = list(st.get_option("server.allowedHosts")) or None
+    return [
+        Middleware(TrustedHostMiddleware, allowed_hosts=hosts),
+        Middleware(_same_origin),
+        Middleware(_stay_local),
+    ]
+
+
+def _same_origin(app: ASGIApp) -> ASGIApp:
+    """Refuse other sites' pages. Streamlit would ask the internet for our address to judge one."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = Headers(raw=scope.get("headers", []))
+        origin = headers.get("origin")
+        if origin is None or origin.partition("://")[2] == headers.get("host"):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            await PlainTextResponse("Other sites may not use this app.", 403)(scope, receive, send)
+
+    return guarded
+
+
+def _stay_local(app: ASGIApp) -> ASGIApp:
+    """Have the browser itself refuse any request to another host."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
+            await send(message)
+
+        await app(scope, receive, send_with_policy)
+
+    return guarded

@@ -1,0 +1,83 @@
+// Turns clicks, forms and keys into events. An element says what it does in `data-action`.
+
+export function listen(root, send, signal) {
+  root.addEventListener("click", ({ target }) => {
+    const button = target.closest("button[data-action]");
+    if (button) send(button.dataset.action, button.getAttribute("value"), typedIn(button.form));
+  });
+  root.addEventListener("change", ({ target }) => {
+    if (!target.matches("select")) return;
+    if (target.dataset.action) send(target.dataset.action, target.value, typedIn(target.form));
+  });
+  root.addEventListener("submit", (event) => {
+    event.preventDefault();
+    send(event.target.dataset.action, event.submitter?.value, typedIn(event.target));
+  });
+  root.addEventListener("keydown", submitOnEnter);
+  root.addEventListener("beforetoggle", (event) => prepare(root, event), true);
+  window.addEventListener("keydown", (event) => shortcut(root, event), { capture: true, signal });
+}
+
+function typedIn(form) {
+  return form ? Object.fromEntries(new FormData(form)) : {};
+}
+
+function submitOnEnter(event) {
+  const { target, key, isComposing, shiftKey, ctrlKey, metaKey } = event;
+  if (key === "Escape") target.blur();
+  if (key !== "Enter" || isComposing || !target.matches("textarea, input[name]")) return;
+  const sends = target.matches("input, [data-enter]") ? !shiftKey : ctrlKey || metaKey;
+  // A question has several buttons, and Enter must not choose among them.
+  if (!sends || target.form.dataset.action === "decide") return;
+  event.preventDefault();
+  target.form.requestSubmit();
+  target.blur();
+}
+
+function shortcut(root, event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || usesKey(event)) return;
+  const name = keyName(event);
+  const button = [...root.querySelectorAll("[aria-keyshortcuts]")].find((each) =>
+    keysOf(each).includes(name),
+  );
+  if (!button) return;
+  event.preventDefault();
+  event.stopPropagation();
+  button.click();
+}
+
+function usesKey({ target, key }) {
+  if (target.matches("input[type=range], select[name=pace]")) return key.startsWith("Arrow");
+  return target.matches("input, textarea, select") || target.isContentEditable;
+}
+
+function keyName({ key, shiftKey }) {
+  if (key === "+") return "Plus";
+  return /^[a-z]$/i.test(key) ? (shiftKey ? "Shift+" : "") + key.toUpperCase() : key;
+}
+
+function keysOf(button) {
+  return button.getAttribute("aria-keyshortcuts").split(" ");
+}
+
+function prepare(root, { target, newState }) {
+  if (newState !== "open") return;
+  if (target.matches(".gs-help")) listKeys(root, target.querySelector("dl"));
+  if (!target.matches(".gs-menu")) return;
+  const opener = root.querySelector(`[popovertarget="${target.id}"]`).getBoundingClientRect();
+  target.style.top = `${opener.bottom + 6}px`;
+  target.style.right = `${document.documentElement.clientWidth - opener.right}px`;
+}
+
+function listKeys(root, list) {
+  const symbols = { ArrowRight: "→", ArrowLeft: "←", Plus: "+" };
+  const create = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+  list.replaceChildren();
+  for (const button of root.querySelectorAll("[aria-keyshortcuts]")) {
+    const keys = create("dt", "");
+    keys.append(...keysOf(button).map((key) => create("kbd", symbols[key] ?? key)));
+    const tip = button.title.replace(/ \([^ ]+\)$/, "");
+    const name = button.textContent.trim();
+    list.append(keys, create("dd", name ? `${name}: ${tip.toLowerCase()}` : tip));
+  }
+}

@@ -1,0 +1,245 @@
+// The live diagram. It is laid out once for each shape; a step only changes attributes.
+
+import { Camera } from "./camera.js";
+import { layOut } from "./layout.js";
+import { download, draw, mark, standalone } from "./svg.js";
+import { add, completed, edgeKey } from "./trail.js";
+
+// In rising order of what the eye should go to.
+const STATES = {
+  waiting: { sign: "▸", words: "waiting" },
+  running: { sign: "…", words: "running" },
+  asking: { sign: "?", words: "needs an answer" },
+  failed: { sign: "!", words: "failed" },
+};
+
+export class Diagram {
+  constructor(root, send) {
+    this.send = send;
+    this.element = root.querySelector(".gs-diagram");
+    this.canvas = root.querySelector(".gs-canvas");
+    this.notice = root.querySelector(".gs-drawing");
+    this.camera = new Camera(this.canvas.parentElement, this.canvas);
+    this.boxes = new Map();
+    this.canvas.addEventListener("click", (event) => this.activate(event));
+    this.canvas.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" || event.key === " ") this.activate(event);
+    });
+    this.canvas.addEventListener("contextmenu", (event) => this.showSource(event));
+    this.canvas.addEventListener("focusin", ({ target }) => {
+      const box = this.boxes.get(target.dataset.node);
+      if (box && target.matches(":focus-visible")) this.camera.reveal(box.area);
+    });
+    root.addEventListener("click", ({ target }) => {
+      this.useTool(target.closest("[data-tool]")?.dataset.tool);
+    });
+  }
+
+  async layOut(drawing, { mermaid, graph }) {
+    this.wanted = drawing;
+    try {
+      const svg = await layOut(mermaid, drawing.text, getComputedStyle(this.element).fontFamily);
+      if (drawing !== this.wanted) return;
+      if (graph !== this.graph) Object.assign(this.camera, { moved: false, target: null });
+      Object.assign(this, { graph, drawing, svg });
+      this.mount();
+    } catch (error) {
+      this.notice.hidden = false;
+      this.notice.textContent = `This graph could not be drawn, but it still runs: ${error.message}`;
+    }
+  }
+
+  mount() {
+    const { svg, drawing } = this;
+    const { width, height } = svg.viewBox.baseVal;
+    Object.entries({ width, height, role: "group" }).forEach((each) => mark(svg, ...each));
+    this.canvas.replaceChildren(svg);
+    this.notice.hidden = true;
+    addArrowheads(svg);
+
+    const shapes = byMermaidId(svg);
+    const shown = drawing.nodes.filter((node) => !node.hidden);
+    // Measuring all before drawing on any keeps the browser from laying the page out each time.
+    const boxes = shown.map((node) => measure(node, shapes.get(node.box)));
+    boxes.forEach(decorate);
+    const byId = new Map(boxes.map((box) => [box.node.box, box]));
+    this.shown = boxes;
+    this.boxes = new Map(drawing.nodes.map((node) => [node.name, byId.get(node.box)]));
+    this.arrows = drawing.edges.map(([ends, id]) => ({
+      key: edgeKey(ends),
+      target: ends[1],
+      paths: [...svg.querySelectorAll(`path[data-id="${id}"]`)],
+    }));
+    this.camera.show({ width, height });
+    if (this.painted) this.paint(...this.painted);
+  }
+
+  paint(frame, breakpoints) {
+    this.painted = [frame, breakpoints];
+    if (!this.svg) return;
+    const reached = this.paintArrows(frame);
+    const { states, tasks, inside } = this.place(frame);
+    const visits = new Map(frame.visits);
+    for (const [name, outcome, times] of frame.steps) {
+      if (completed(outcome)) add(visits, name, times);
+    }
+    const stops = new Set(breakpoints);
+    for (const box of this.shown) {
+      const { name, kind, parent } = box.node;
+      const entered = parent === null ? frame.begun : inside.has(this.boxes.get(parent));
+      paintBox(box, {
+        state: states.get(box),
+        tasks: tasks.get(box) ?? 0,
+        visits: visits.get(name) ?? 0,
+        failures: frame.failures.get(name) ?? 0,
+        passed: kind === "start" ? entered || visits.has(parent) : reached.has(name),
+        inside: inside.has(box),
+        breakpoint: stops.has(name),
+      });
+    }
+    const innermost = [...states.keys()].findLast((box) => !inside.has(box));
+    const ended = frame.begun && reached.has("__end__") ? this.boxes.get("__end__") : null;
+    this.camera.follow((innermost ?? ended)?.area);
+  }
+
+  /** Returns the nodes that a taken edge has led to. */
+  paintArrows({ edges, latest }) {
+    const [taken, fresh, reached] = [new Set(), new Set(), new Set()];
+    const newest = new Set(latest);
+    for (const { key, target, paths } of this.arrows.filter(({ key }) => edges.has(key))) {
+      reached.add(target);
+      for (const path of paths) {
+        taken.add(path);
+        if (newest.has(key)) fresh.add(path);
+      }
+    }
+    for (const path of this.arrows.flatMap(({ paths }) => paths)) {
+      mark(path, "data-taken", fresh.has(path) ? "last" : taken.has(path) && "earlier");
+    }
+    return reached;
+  }
+
+  /** The state of each box, how many tasks wait in it, and the subgraphs that hold those. */
+  place(frame) {
+    const [states, tasks, inside] = [new Map(), new Map(), new Set()];
+    for (const state of Object.keys(STATES)) {
+      for (const entry of frame[state]) {
+        const [name, number] = state === "waiting" ? entry : [entry, 0];
+        const box = this.boxes.get(name);
+        if (!box) continue;
+        // A folded subgraph is running while a node in it waits, and the waiting matters more.
+        if (!(state === "running" && box.node.folded && tasks.has(box))) states.set(box, state);
+        add(tasks, box, number);
+        for (let outer = box; (outer = this.boxes.get(outer.node.parent)); ) inside.add(outer);
+      }
+    }
+    for (const box of inside) if (!tasks.has(box)) states.delete(box);
+    return { states, tasks, inside };
+  }
+
+  activate(event) {
+    const fold = event.target.closest("[data-fold]");
+    const node = event.target.closest("[role=switch]");
+    if (fold) this.send("fold", fold.dataset.fold);
+    else if (node) this.send(event.shiftKey ? "run_to" : "toggle_breakpoint", node.dataset.node);
+    event.preventDefault();
+  }
+
+  showSource(event) {
+    const node = event.target.closest("[role=switch]");
+    if (!node) return;
+    event.preventDefault();
+    this.send("source", node.dataset.node);
+  }
+
+  useTool(tool) {
+    if (!this.svg) return;
+    if (tool === "enlarge") this.camera.zoom(1.25);
+    if (tool === "shrink") this.camera.zoom(0.8);
+    if (tool === "fit") this.camera.fit();
+    if (tool === "mermaid") download(`${this.graph}.mmd`, "text/plain", this.drawing.text);
+    if (tool === "svg") {
+      const { backgroundColor } = getComputedStyle(this.element);
+      download(`${this.graph}.svg`, "image/svg+xml", standalone(this.svg, backgroundColor));
+    }
+  }
+}
+
+function byMermaidId(svg) {
+  const shapes = [...svg.querySelectorAll("g.node, g.cluster")];
+  return new Map(shapes.map((shape) => [shape.id.match(/(n\d+)(-\d+)?$/)?.[1], shape]));
+}
+
+function addArrowheads(svg) {
+  const definitions = draw(svg, "defs");
+  for (const id of ["gs-arrow", "gs-arrow-taken"]) {
+    const size = { markerWidth: 12, markerHeight: 12, markerUnits: "userSpaceOnUse" };
+    const marker = draw(definitions, "marker", { id, refX: 7, refY: 6, orient: "auto", ...size });
+    draw(marker, "path", { d: "M1 1L11 6L1 11z" });
+  }
+}
+
+/** A node's outline, in its own coordinates and as an `area` of the whole picture. */
+function measure(node, element) {
+  const outline = element.getBBox();
+  const { e, f } = element.getCTM();
+  const { width, height } = outline;
+  return { node, element, outline, area: { x: outline.x + e, y: outline.y + f, width, height } };
+}
+
+function decorate(box) {
+  const { node, element, outline } = box;
+  const [left, top] = [outline.x, outline.y];
+  const [right, bottom] = [left + outline.width, top + outline.height];
+  Object.assign(element.dataset, { node: node.name, kind: node.kind });
+  if (node.kind === "start" || node.kind === "end") return;
+  Object.entries({ role: "switch", tabindex: "0" }).forEach((each) => mark(element, ...each));
+  const middle = element.matches(".cluster") ? top + 20 : (top + bottom) / 2;
+  box.sign = badge(element, "gs-sign", left - 4, middle);
+  box.count = badge(element, "gs-count", right, top + 2);
+  draw(element, "circle", { class: "gs-stop", cx: left + 9, cy: top, r: 7 });
+  if (!node.folds) return;
+  const fold = badge(element, "gs-fold", right, node.folded ? bottom - 2 : top + 30);
+  setBadge(fold, node.folded ? "+" : "−");
+  const label = `${node.folded ? "Unfold" : "Fold"} ${node.name}`;
+  const attributes = { "data-fold": node.name, role: "button", tabindex: "0", "aria-label": label };
+  Object.entries(attributes).forEach((each) => mark(fold, ...each));
+}
+
+function badge(parent, name, x, y) {
+  return draw(parent, "g", { class: `gs-badge-mark ${name}`, transform: `translate(${x} ${y})` });
+}
+
+function setBadge(element, text) {
+  if (element.textContent === text) return;
+  element.replaceChildren();
+  if (!text) return;
+  const width = Math.max(22, 9 * text.length + 10);
+  draw(element, "rect", { x: -width / 2, y: -11, width, height: 22, rx: 11 });
+  draw(element, "text", {}, text);
+}
+
+function paintBox(box, look) {
+  const summary = JSON.stringify(look);
+  if (summary === box.summary) return;
+  box.summary = summary;
+  const { node, element } = box;
+  const { state, tasks, visits, failures, passed, inside, breakpoint } = look;
+  mark(element, "aria-current", (tasks || state === "asking") && "step");
+  mark(element, "data-state", state);
+  mark(element, "data-inside", inside);
+  mark(element, "data-visits", visits || (!box.sign && passed && 1));
+  mark(element, "data-failures", failures);
+  if (!box.sign) return;
+  const words = [
+    node.name,
+    STATES[state]?.words,
+    tasks > 1 && `${tasks} tasks`,
+    visits && `visits: ${visits}`,
+    failures && `failures: ${failures}`,
+  ];
+  mark(element, "aria-label", words.filter(Boolean).join(", "));
+  mark(element, "aria-checked", String(breakpoint));
+  setBadge(box.sign, state ? STATES[state].sign + (tasks > 1 ? tasks : "") : failures ? "!" : "");
+  setBadge(box.count, visits ? String(visits) : "");
+}

@@ -1,0 +1,49 @@
+// Has Mermaid lay a graph out, and takes its own styling off the result.
+
+let loading;
+let drawn = 0;
+
+export async function layOut(url, text, fontFamily) {
+  const mermaid = await (loading ??= load(url, fontFamily));
+  const { svg } = await mermaid.render(`gs-drawing-${++drawn}`, text);
+  const template = document.createElement("template");
+  template.innerHTML = svg;
+  const picture = template.content.firstElementChild;
+  for (const each of picture.querySelectorAll("style, marker, filter")) each.remove();
+  for (const each of picture.querySelectorAll("[style]")) each.removeAttribute("style");
+  for (const each of picture.querySelectorAll("[marker-end]")) each.removeAttribute("marker-end");
+  picture.removeAttribute("style");
+  return picture;
+}
+
+async function load(url, fontFamily) {
+  // Boxes are sized to their text, so the font must be there first.
+  const [bundle] = await Promise.all([import(url), document.fonts.load(`18px ${fontFamily}`)]);
+  // The bundle's exports have minified names.
+  const mermaid = Object.values(bundle).find((each) => each?.default?.mermaidAPI).default;
+  mermaid.initialize({
+    startOnLoad: false,
+    securityLevel: "strict",
+    suppressErrorRendering: true,
+    htmlLabels: false,
+    layout: "dagre",
+    look: "classic",
+    theme: "base",
+    maxEdges: 20_000,
+    maxTextSize: 5_000_000,
+    fontFamily,
+    themeVariables: { fontFamily, fontSize: "18px" },
+    themeCSS: ".node text, .node tspan { font-weight: 600 !important; }",
+    flowchart: {
+      curve: "basis",
+      padding: 9,
+      nodeSpacing: 36,
+      rankSpacing: 30,
+      diagramPadding: 14,
+      subGraphTitleMargin: { top: 4, bottom: 8 },
+      wrappingWidth: 420,
+      useMaxWidth: false,
+    },
+  });
+  return mermaid;
+}

@@ -1,0 +1,144 @@
+"""Forms for JSON values: from a value to the texts of its fields, and back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from components.markup import compact, pretty
+from graphstep import views
+from graphstep.errors import InputError
+from graphstep.projects.limits import parse_json
+
+
+def text_of(entry: views.Field, value: views.Json) -> str:
+    """What the field's box holds for a value."""
+    if entry.kind == "messages":
+        return _one_user_message(value) or ""
+    return value if entry.kind == "text" and isinstance(value, str) else compact(value)
+
+
+def _value_of(entry: views.Field, text: str) -> views.Json:
+    match entry.kind:
+        case "text":
+            return text
+        case "messages":
+            return [{"role": "user", "content": text}]
+        case "integer" | "number":
+            return _number(text, whole=entry.kind == "integer")
+        case "boolean" | "choice":
+            choices = choices_of(entry)
+            if text not in choices:
+                raise InputError("Pick one of the choices.")
+    return parse_json(text, "This")
+
+
+def choices_of(entry: views.Field) -> dict[str, str]:
+    """The label of each choice, by its text."""
+    values = (True, False) if entry.kind == "boolean" else entry.choices
+    return {compact(each): each if isinstance(each, str) else compact(each) for each in values}
+
+
+def _number(text: str, *, whole: bool) -> int | float:
+    for convert in (int,) if whole else (int, float):
+        try:
+            number = convert(text)
+            if math.isfinite(number):
+                return number
+        except (ValueError, OverflowError):
+            continue
+    wanted = "a whole number, such as 42" if whole else "a number, such as 12.5"
+    raise InputError(f"Type {wanted}, with no commas or units.")
+
+
+def _one_user_message(value: views.Json) -> str | None:
+    """The text of a value that is just one message from the user, in any usual spelling."""
+    match value:
+        case str(text) | [str(text)] | [["user" | "human", str(text)]]:
+            return text
+        case [{"role": "user" | "human", "content": str(text), **rest}] if not rest:
+            return text
+        case [{"type": "human", "content": str(text), **rest}] if not rest:
+            return text
+    return None
+
+
+def _holds(entry: views.Field, value: views.Json) -> bool:
+    """Whether the field's box would give the value back unchanged."""
+    text = text_of(entry, value)
+    if not text.strip() or (entry.secret and "\n" in text):
+        return False
+    try:
+        return entry.kind == "messages" or compact(_value_of(entry, text)) == compact(value)
+    except InputError:
+        return False
+
+
+@dataclass
+class Form:
+    """One JSON value being typed: as a box for each field, or as JSON in one box."""
+
+    name: str
+    fields: Sequence[views.Field] = ()
+    as_json: bool = False
+    texts: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+    revision: int = 0
+    """Rises when the texts are replaced, so that the browser replaces what was typed."""
+
+    def __post_init__(self) -> None:
+        self.as_json = not self.fields
+
+    def box(self, entry: views.Field) -> str:
+        """The name of a field's box. The JSON box has the form's own name."""
+        return f"{self.name}.{entry.name}"
+
+    def fill(self, value: views.Json, *, as_json: bool = False) -> None:
+        """Show a value, in fields if they can hold it exactly. None empties the form."""
+        by_name = {entry.name: entry for entry in self.fields}
+        given = {} if value is None else value
+        fits = isinstance(given, dict) and all(
+            key in by_name and _holds(by_name[key], each) for key, each in given.items()
+        )
+        self.as_json = as_json or not fits or not self.fields
+        if self.as_json:
+            self.texts = {self.name: "" if value is None else pretty(value)}
+        else:
+            self.texts = {self.box(by_name[k]): text_of(by_name[k], v) for k, v in given.items()}
+        self.errors = {}
+        self.revision += 1
+
+    def take(self, typed: Mapping[str, str]) -> None:
+        """Keep what the browser says is typed in this form's boxes."""
+        boxes = [self.name] if self.as_json else [self.box(entry) for entry in self.fields]
+        self.texts = {box: typed.get(box, self.texts.get(box, "")) for box in boxes}
+
+    def value(self) -> views.Json:
+        """The typed value without its blank fields. What is wrong is left in `errors`."""
+        self.errors = {}
+        if self.as_json:
+            whole = views.Field(self.name, "json")
+            return self._read([(self.name, whole)]).get(self.name)
+        return self._read([(self.box(entry), entry) for entry in self.fields])
+
+    def _read(self, boxes: Sequence[tuple[str, views.Field]]) -> dict[str, views.Json]:
+        values = {}
+        for box, entry in boxes:
+            if (text := self.texts.get(box, "")).strip():
+                try:
+                    values[entry.name] = _value_of(entry, text)
+                except InputError as error:
+                    self.errors[box] = str(error)
+        return values
+
+    def switch_view(self) -> None:
+        """Go from fields to JSON or back, keeping the value."""
+        value, was_json = self.value(), self.as_json
+        if self.errors:
+            return
+        typed = self.texts
+        self.fill(value, as_json=not was_json)
+        if was_json and self.as_json:
+            self.texts = typed
+            self.errors[self.name] = "The fields cannot hold this exactly, so it stays as JSON."

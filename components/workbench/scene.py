@@ -1,0 +1,85 @@
+"""What the browser is sent: HTML for each part of the workbench, and data for the diagram."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from components import server
+from components.markup import render
+from components.workbench import inspector
+from components.workbench.drawing import drawing
+from components.workbench.forms import choices_of
+from components.workbench.link import Link
+from components.workbench.session import Session
+from components.workbench.status import allowed, status
+from graphstep import views
+
+
+def stage(session: Session, link: Link) -> dict[str, object]:
+    """The diagram, the timeline and the controls. It asks the worker for nothing."""
+    since = min(link.moments_held(session.run_id), len(session.moments))
+    return {
+        **link.receipt(),
+        "mermaid": server.mermaid_url(),
+        "graph": session.graph.card.id,
+        "run": session.run_id,
+        "busy": session.busy,
+        "version": session.run.version if session.run else 0,
+        "at": session.at,
+        "since": since,
+        "moments": [_moment(each) for each in session.moments[since:]],
+        "present": _present(session),
+        "breakpoints": [point.node for point in session.breakpoints if point.node],
+        "parts": link.parts(
+            drawing=drawing(session.topology, session.folded),
+            toolbar=render("toolbar", allowed=allowed(session), s=session),
+            targets=render("targets", nodes=inspector.stops(session.topology)),
+            status=render("status", status=status(session), s=session),
+        ),
+    }
+
+
+def panels(session: Session, link: Link) -> dict[str, object]:
+    """The inspector, and whatever the run asks of the user."""
+    return {
+        **link.receipt(),
+        "tab": session.tab,
+        "parts": link.parts(
+            tabs=render("tabs", tabs=inspector.TABS, s=session),
+            input=render("input", s=session, choices_of=choices_of),
+            prompt=render("prompt", s=session, run=session.run, choices_of=choices_of).strip(),
+            panel=inspector.panel(session),
+        ),
+    }
+
+
+# Names go in lists, never as keys: a node may be called `__proto__`.
+
+
+def _moment(moment: views.Moment) -> dict[str, object]:
+    return {
+        "next": list(moment.next.items()),
+        "steps": _outcomes(moment.steps),
+        "edges": moment.edges,
+        "depth": moment.depth,
+        "note": moment.note,
+    }
+
+
+def _outcomes(steps: Iterable[views.Step]) -> list[tuple[str, str, int]]:
+    counts = Counter((step.name, step.outcome) for step in steps)
+    return [(name, outcome, times) for (name, outcome), times in counts.items()]
+
+
+def _present(session: Session) -> dict[str, object] | None:
+    run = session.run
+    if run is None:
+        return None
+    return {
+        "waiting": list(Counter(task.name for task in run.waiting).items()),
+        "running": sorted(set(run.running)),
+        "asking": [question.node for question in run.questions],
+        "failed": [run.failure.node] if run.failure and run.failure.node else [],
+        "steps": _outcomes(session.tail),
+    }

@@ -1,0 +1,123 @@
+"""What one browser tab's workbench is looking at."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+
+from components.workbench.answers import Answers
+from components.workbench.forms import Form
+from graphstep import views
+from graphstep.errors import GraphstepError
+from graphstep.projects.api import Workspace
+
+
+@dataclass
+class Focus:
+    """What is picked inside the inspector. None follows the run."""
+
+    level: int | None = None
+    key: str | None = None
+    page: int = 0
+    call: int | None = None
+    node: str | None = None
+
+
+@dataclass
+class Session:
+    """A graph, its current run, and all that the user has picked or typed about them."""
+
+    workspace: Workspace
+    graph: views.GraphView
+    run: views.RunView | None = None
+    at: int | None = None
+    """The snapshot in view, or None for the present."""
+    tab: str = "input"
+    focus: Focus = field(default_factory=Focus)
+    folded: frozenset[str] = frozenset()
+    example: int = 0
+    first_task: int = 0
+    """Where the list of waiting tasks begins, when they fill several pages."""
+    breakpoints: tuple[views.Breakpoint, ...] = ()
+    breakpoints_added: int = 0
+    moments: list[views.Moment] = field(default_factory=list)
+    steps: list[tuple[int | None, views.Step]] = field(default_factory=list)
+    """Each step of `moments`, with the snapshot that it led to."""
+    tail: tuple[views.Step, ...] = ()
+    answers: Answers | None = None
+    errors: dict[str, GraphstepError] = field(default_factory=dict)
+    """What was refused, by the place on the screen that shows it."""
+    changed_at: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.topology = self.graph.topology
+        self.input = Form("input", self.graph.input_fields or ())
+        self.context = Form("context", self.graph.context_fields)
+        self.config = Form("config")
+        self.follow_up = Form("follow_up", self.chat_fields or self.input.fields)
+        if self.graph.card.examples:
+            self.use_example(0)
+
+    @property
+    def chat_fields(self) -> list[views.Field]:
+        return [entry for entry in self.input.fields if entry.kind == "messages"][:1]
+
+    @property
+    def run_id(self) -> str:
+        return self.run.card.id if self.run else ""
+
+    @property
+    def busy(self) -> bool:
+        """Whether the run will change with no further command."""
+        run = self.run
+        return run is not None and (run.card.status == "running" or run.queued > 0 or run.playing)
+
+    def use_example(self, number: int) -> None:
+        example = self.graph.card.examples[number]
+        self.example = number
+        self.input.fill(example.input)
+        self.context.fill(example.context)
+        self.config.fill(example.config)
+
+    def look_at(self, index: int | None) -> None:
+        """Move the view. The last snapshot, and anything past it, is the present."""
+        past = index is not None and index < len(self.moments) - 1
+        self.at = max(index or 0, 0) if past else None
+        self.focus = Focus(key=self.focus.key)
+
+    def open(self, run: views.RunView | None) -> None:
+        """Make a run the current one, or with None go back to before Start."""
+        self.run, self.at, self.focus, self.answers = None, None, Focus(), None
+        self.moments, self.steps, self.tail, self.errors = [], [], (), {}
+        self.topology = self.graph.topology
+        if run is None:
+            self.tab = "input"
+            return
+        if self.tab in ("input", "breakpoints"):
+            self.tab = "messages" if self.chat_fields else "state"
+        self.follow(run)
+
+    def refresh(self) -> None:
+        if self.run:
+            self.follow(self.workspace.run(self.run_id))
+
+    def follow(self, run: views.RunView) -> None:
+        """Take in the run as it is now, fetching only what is new."""
+        before = self.run
+        if run != before:
+            self._catch_up(run, before)
+            self.run, self.breakpoints = run, run.breakpoints
+            self.changed_at = time.monotonic()
+        asked = Answers.to(run) if run.questions else None
+        if not (asked and self.answers and asked.key == self.answers.key):
+            self.answers = asked
+
+    def _catch_up(self, run: views.RunView, before: views.RunView | None) -> None:
+        timeline = self.workspace.timeline(run.card.id, len(self.moments))
+        if before is None or run.shape != before.shape:
+            self.topology = self.workspace.topology(run.card.id)
+        self.moments += timeline.moments
+        self.steps += [(each.index, step) for each in timeline.moments for step in each.steps]
+        self.tail = timeline.tail
+        if timeline.moments and self.at is None:
+            self.look_at(None)

@@ -1,0 +1,95 @@
+"""Where the run is, in words, and which controls that allows."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from components.markup import count
+from components.workbench.session import Session
+from graphstep import views
+
+_SLOW_SECONDS = 2.0
+_NAMES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Status:
+    kind: str
+    """A run's status, or `ready` before Start, or `past`."""
+    text: str
+    note: str = ""
+
+
+def status(session: Session) -> Status:
+    run = session.run
+    if run is None:
+        return Status("ready", "ready", "Check the input, then press Start.")
+    if session.at is not None:
+        return _past(session, session.at)
+    done = count(run.card.steps, "step")
+    step = f"step {run.card.steps + 1:,}"
+    waiting = _names(Counter(task.name for task in run.waiting))
+    if run.running and session.busy:
+        return Status("running", f"running {_names(Counter(run.running))} · {step}", _wait(session))
+    if run.playing and waiting:
+        return Status("running", f"playing, next {waiting} · {step}")
+    match "running" if session.busy else run.card.status:
+        case "running":
+            return Status("running", f"running · {step}", _wait(session))
+        case "paused":
+            before = f" before {waiting}" if waiting else ""
+            first = "Press Step to run it." if not run.card.steps and len(run.waiting) == 1 else ""
+            return Status("paused", f"paused{before} · {step}", run.reason or first)
+        case "interrupted":
+            asking = _names(Counter(question.node for question in run.questions))
+            return Status("interrupted", f"interrupted in {asking} · {step}", "It needs an answer.")
+        case "failed":
+            where = f" in {run.failure.node}" if run.failure and run.failure.node else ""
+            return Status("failed", f"failed{where} · {step}")
+        case "stopped":
+            return Status("stopped", f"stopped · {done}", "Start begins a new run.")
+    return Status("finished", f"finished · {done}", "Back looks at how it got here.")
+
+
+def _past(session: Session, at: int) -> Status:
+    following = _names(session.moments[at].next)
+    where = f"before {following}" if following else "at the end of a turn"
+    place = f"snapshot {at + 1:,} of {len(session.moments):,}"
+    return Status("past", f"looking at the past: {where} · {place}")
+
+
+def _wait(session: Session) -> str:
+    run = session.run
+    assert run is not None
+    if run.waiting and run.running and time.monotonic() - session.changed_at > _SLOW_SECONDS:
+        return "Still working. Tasks that wait for each other need Continue."
+    return f"{run.queued - 1:,} more queued" if run.queued > 1 else ""
+
+
+def _names(tasks: Mapping[str, int]) -> str:
+    names = [name if n == 1 else f"{name} ×{n:,}" for name, n in tasks.items()]
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def allowed(session: Session) -> set[str]:
+    """The actions of the toolbar that make sense now."""
+    run: views.RunView | None = session.run
+    actions = {"start"}
+    if run is None:
+        return actions
+    state = run.card.status
+    if state in ("paused", "running") and not run.secrets_needed:
+        actions |= {"step", "over", "out", "continue", "run_to", "play"}
+    if state in ("paused", "running", "interrupted"):
+        actions.add("stop")
+    if session.busy:
+        actions.add("pause")
+    if session.at is not None:
+        actions.add("step")
+    if session.at != 0 and len(session.moments) > 1:
+        actions.add("back")
+    return actions

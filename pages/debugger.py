@@ -1,0 +1,13 @@
+"""One graph in the workbench."""
+
+import streamlit as st
+
+from components.graph_picker import graph_picker
+from components.workbench.mount import workbench
+from graphstep.projects.workspaces import workspace
+
+choice = graph_picker()
+with st.spinner("Loading the graph…"):
+    graphs = workspace(choice.project)
+    graph = graphs.graph(choice.card.id)
+workbench(graphs, graph)
