@@ -44,7 +44,7 @@ class WorkerProcess:
         """Whether it was asked to end, and so has not crashed."""
         self.cause = ""
         """How it ended, such as `exit code 3`."""
-        self._settings = {"project": str(project), "db": str(db), "app": os.getpid()}
+        self._settings = {"project": str(project), "db": str(db)}
         self._process: subprocess.Popen[bytes] | None = None
         self._connected = threading.Event()
         self._lock = threading.Lock()

@@ -1,0 +1,128 @@
+"""How a run ended, for a person at a terminal."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import click
+
+from graphstep.cli.output import printable
+from graphstep.views import Failure, Json, Question, RunView
+
+_WIDTH = 100
+_MAX_STOPS = 40
+_MAX_CHARACTERS = 2000
+_HEADLINES = {
+    "finished": ("finished", "green"),
+    "interrupted": ("waits for an answer", "yellow"),
+    "failed": ("failed", "red"),
+}
+
+
+def report(view: RunView, result: Json) -> Iterator[str]:
+    """The lines to print. `result` is the document that `--json` would give."""
+    words, colour = _HEADLINES.get(view.card.status, (view.card.status, "yellow"))
+    facts = [_count(len(result["path"]), "step")]
+    if view.model_calls:
+        tokens = view.input_tokens + view.output_tokens
+        facts += [_count(view.model_calls, "model call"), _count(tokens, "token")]
+    headline = click.style(f"{printable(view.card.graph)} {words}", fg=colour, bold=True)
+    yield f"{headline} after {', '.join(facts)}"
+    yield from _section("Path", _path(result["path"]))
+    yield from _section("State", _state(result["values"]))
+    for question in view.questions:
+        yield from _section(f"Question from {question.node}", _question(question))
+    if view.failure:
+        place = f" in {view.failure.node}" if view.failure.node else ""
+        yield from _section(f"Error{place}", _failure(view.failure))
+    if view.card.status == "paused":
+        waiting = ", ".join(dict.fromkeys(task.name for task in view.waiting))
+        yield from _section("Paused", iter([view.reason, f"Next: {waiting}"]))
+    yield from _section("Notes", iter(view.notices))
+    yield ""
+    yield click.style(f"Saved as run {view.card.id}. Open it from the app's Runs page.", dim=True)
+
+
+def _section(title: str, lines: Iterator[str]) -> Iterator[str]:
+    if body := "\n".join(line for line in lines if line):
+        yield ""
+        yield click.style(printable(title), bold=True)
+        yield textwrap.indent(printable(body), "  ")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _path(path: Sequence[str]) -> Iterator[str]:
+    repeats = ((name, len(list(group))) for name, group in groupby(path))
+    stops = [name if times == 1 else f"{name} (x{times})" for name, times in repeats]
+    if len(stops) > _MAX_STOPS:
+        half = _MAX_STOPS // 2
+        stops[half:-half] = [f"... {len(stops) - _MAX_STOPS:,} more ..."]
+    yield from textwrap.wrap(
+        " -> ".join(stops), _WIDTH, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _state(values: Json) -> Iterator[str]:
+    if not isinstance(values, dict):
+        yield "" if values is None else _value(values)
+        return
+    for key, value in values.items():
+        if isinstance(value, list) and value and all(map(_is_message, value)):
+            yield f"{key}:"
+            yield from (textwrap.indent(_message(message), "  ") for message in value)
+        else:
+            yield f"{key}: {_value(value)}"
+
+
+def _is_message(value: Json) -> bool:
+    return isinstance(value, dict) and {"type", "content"} <= value.keys()
+
+
+def _message(message: Json) -> str:
+    content = message["content"]
+    parts = [_shortened(content) if isinstance(content, str) else _value(content)]
+    parts += [
+        f"calls {call.get('name')} with {_value(call.get('args'))}"
+        for call in message.get("tool_calls") or ()
+    ]
+    text = "\n".join(part for part in parts if part)
+    return f"{message['type']!s:<7}{text}".replace("\n", "\n" + " " * 7)
+
+
+def _value(value: Json) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) > _WIDTH:
+        text = json.dumps(value, ensure_ascii=False, indent=2)
+    return _shortened(text)
+
+
+def _shortened(text: str) -> str:
+    left = len(text) - _MAX_CHARACTERS
+    return (
+        text if left <= 0 else f"{text[:_MAX_CHARACTERS]} ... ({left:,} more characters in --json)"
+    )
+
+
+def _question(question: Question) -> Iterator[str]:
+    if not question.approvals:
+        yield _value(question.value)
+        yield "To answer, run it again with --answer JSON."
+        return
+    for approval in question.approvals:
+        yield f"{approval.tool} with {_value(approval.args)}: {', '.join(approval.decisions)}?"
+    decisions = [{"type": approval.decisions[0]} for approval in question.approvals]
+    answer = {"decisions": decisions} if question.batched else decisions[0]
+    yield f"To answer, run it again with --answer '{json.dumps(answer)}'"
+
+
+def _failure(failure: Failure) -> Iterator[str]:
+    yield _shortened(f"{failure.type}: {failure.message}")
+    for frame in failure.frames[-3:]:
+        yield f"at {frame.file}:{frame.line}, in {frame.function}: {frame.code.strip()}"
+    yield failure.hint

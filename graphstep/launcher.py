@@ -1,0 +1,96 @@
+"""Serving the app, on this machine only, whatever the user's own Streamlit settings say."""
+
+from __future__ import annotations
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import tomllib
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from graphstep.errors import InputError
+from graphstep.projects.bundle import APP_FOLDER
+from graphstep.projects.project import Project
+from graphstep.projects.workspaces import (
+    PROJECT_VARIABLE,
+    app_projects,
+    close_workspaces,
+    workspace,
+)
+from graphstep.storage.database import Database
+
+_SETTINGS = APP_FOLDER / ".streamlit" / "config.toml"
+_USUAL_PORTS = range(8501, 8601)
+
+
+def launch(project: Project | None, port: int | None, db: Path, *, browser: bool) -> None:
+    """Serve the app until Ctrl+C. A taken port or a damaged database raises first."""
+    address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
+    port = _free_port(address, port)
+    Database(db).close()
+    os.environ["GRAPHSTEP_DB"] = str(db)
+    if project:
+        os.environ[PROJECT_VARIABLE] = str(project.file)
+    # The server passes the signal on once it has stopped; an exit lets the workers close.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        # The worker imports LangGraph while this process imports Streamlit.
+        workspace(app_projects()[0])
+        threading.Thread(target=_announce, args=(address, port, db, browser), daemon=True).start()
+        with suppress(KeyboardInterrupt, click.Abort):
+            _serve(port)
+    finally:
+        close_workspaces()
+
+
+def _free_port(address: str, wanted: int | None) -> int:
+    problem = None
+    for port in _USUAL_PORTS if wanted is None else [wanted]:
+        try:
+            with socket.create_server((address, port)) as trial:
+                return int(trial.getsockname()[1])
+        except OSError as error:
+            problem = os.strerror(error.errno or 0)
+    raise InputError(f"Port {port} is not available ({problem}). Choose another with --port.")
+
+
+def _announce(address: str, port: int, db: Path, browser: bool) -> None:
+    """Print the address, and open it, as soon as the server listens."""
+    while True:
+        with suppress(OSError), socket.create_connection((address, port), timeout=1):
+            break
+        time.sleep(0.02)
+    url = f"http://{address}:{port}"
+    click.echo(f"graphstep is at {click.style(url, bold=True)}")
+    click.echo(f"Runs are kept in {db}. Press Ctrl+C to quit.")
+    if browser:
+        webbrowser.open(url)
+
+
+def _serve(port: int) -> None:
+    # Settings meant for the user's own Streamlit apps could open this one to the network,
+    # or have the browser fetch a theme's fonts. Streamlit has no switch to ignore them.
+    for name in [name for name in os.environ if name.startswith("STREAMLIT_")]:
+        del os.environ[name]
+    # Started as `python -m graphstep`, the user's own `app.py` would be found first.
+    sys.path[:] = [str(APP_FOLDER), *(entry for entry in sys.path if entry != str(Path.cwd()))]
+    from streamlit import config
+    from streamlit.web import cli
+
+    config.get_config_files = lambda file_name: [str(_SETTINGS.with_name(file_name))]
+    options = {
+        "server.port": port,
+        # Headless, Streamlit asks for no e-mail address and leaves the browser to us.
+        "server.headless": "true",
+        "logger.hideWelcomeMessage": "true",
+        "logger.level": "warning",
+    }
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "streamlit", standalone_mode=False)

@@ -1,0 +1,60 @@
+"""Saying why a graph did not load, and where."""
+
+from __future__ import annotations
+
+import re
+import sys
+import sysconfig
+import traceback
+from pathlib import Path
+
+from graphstep.errors import LoadError
+
+_PROJECTS = Path(__file__).parent
+_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
+
+
+def load_error(graph_id: str, error: BaseException, root: Path) -> LoadError:
+    """The cause, the innermost line of the user's own code, and what to try."""
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith("<") and not Path(frame.filename).is_relative_to(_PROJECTS)
+    ]
+    places = [(frame.filename, frame.lineno) for frame in frames if _is_users(frame.filename)]
+    cause = f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
+        places.append((error.filename, error.lineno))
+        cause = f"{type(error).__name__}: {error.msg}"
+    where = ""
+    if places:
+        file, line = Path(places[-1][0]), places[-1][1]
+        where = f" ({file.relative_to(root) if file.is_relative_to(root) else file}, line {line})"
+    details = traceback.TracebackException.from_exception(error)
+    details.stack = traceback.StackSummary.from_list(frames)
+    return LoadError(
+        f"The graph {graph_id!r} did not load{where}. {cause}{_hint(error)}",
+        "".join(details.format()),
+    )
+
+
+def _is_users(file: str) -> bool:
+    return not any(Path(file).is_relative_to(folder) for folder in _LIBRARIES)
+
+
+def _hint(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return (
+            f"\nInstall the package that provides it into {sys.executable}. If it is the"
+            " project's own, list its folder under `dependencies` in langgraph.json."
+        )
+    if isinstance(error, SystemExit):
+        return '\nPut code that runs as a script under `if __name__ == "__main__":`.'
+    variable = _VARIABLE.search(str(error))
+    if variable and (isinstance(error, KeyError) or variable[0].endswith("_KEY")):
+        return (
+            f"\nIf {variable[0]} is an environment variable, set it in the shell or in the"
+            " project's env file, and start graphstep again."
+        )
+    return ""

@@ -1,0 +1,133 @@
+"""Making this process a project's own: its variables, working directory and modules."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import sys
+import threading
+from contextlib import suppress
+from importlib import import_module, invalidate_caches
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from dotenv import load_dotenv
+
+from graphstep.errors import LoadError
+from graphstep.projects.bundle import APP_FOLDER
+from graphstep.projects.manifest import Manifest
+from graphstep.projects.project import Project
+
+_path_lock = threading.Lock()
+
+
+def apply_env(manifest: Manifest) -> None:
+    """Set the project's variables. One that is set already keeps its value."""
+    if not isinstance(manifest.env, str):
+        for name, value in manifest.env.items():
+            try:
+                os.environ.setdefault(name, value)
+            except (ValueError, OSError) as error:
+                raise LoadError(f"The variable {name!r} in `env` cannot be set: {error}.") from None
+        return
+    file = manifest.root / manifest.env
+    try:
+        load_dotenv(file, encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise LoadError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, ValueError) as error:
+        raise LoadError(f"{file} cannot be read: {error}.") from None
+
+
+def enter(project: Project) -> None:
+    """Work in the project's folder, with its modules importable and the app's out of sight."""
+    root = project.manifest.root
+    os.chdir(root)
+    sys.argv = [str(project.file)]
+    # `python -m graphstep` and editable installs put the app's own folder on the path.
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != APP_FOLDER]
+    local = [(root / name).resolve() for name in project.manifest.dependencies]
+    folders = [root, *local]
+    if project.is_bare and not _is_package(project.file.parent):
+        folders.insert(0, project.file.parent)
+    front = [place for folder in folders for place in (folder, folder / "src")]
+    sys.path[:0] = dict.fromkeys(str(folder) for folder in front if os.path.isdir(folder))
+    for folder in local:
+        if _is_package(folder):
+            _add_to_path(_above_packages(folder))
+
+
+def import_file(file: Path, root: Path) -> ModuleType:
+    """Import a file under the name by which the project's other modules know it.
+
+    Checkpoints name the user's classes by module, so the name depends only on where the
+    file is in the project.
+    """
+    invalidate_caches()
+    top = _above_packages(file.parent)
+    holders = [Path(entry) for entry in sys.path if file.is_relative_to(entry)]
+    # Folders with no `__init__.py` are packages too, from the nearest entry of the path.
+    bases = sorted((base for base in holders if top.is_relative_to(base)), reverse=True)
+    for base in [*bases, top]:
+        parts = file.relative_to(base).with_suffix("").parts
+        parts = parts[:-1] if parts[-1] == "__init__" else parts
+        _add_to_path(base)
+        if _leads_to(parts, file):
+            return import_module(".".join(parts))
+    return import_module(_Aliases.register(file, root))
+
+
+def _is_package(folder: Path) -> bool:
+    return os.path.isfile(folder / "__init__.py")
+
+
+def _above_packages(folder: Path) -> Path:
+    while _is_package(folder) and folder != folder.parent:
+        folder = folder.parent
+    return folder
+
+
+def _add_to_path(folder: Path) -> None:
+    # At the end: what else that folder holds must not hide an installed package.
+    with _path_lock:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+
+
+def _leads_to(parts: tuple[str, ...], file: Path) -> bool:
+    """Whether importing this dotted name would give that file. Runs none of its packages."""
+    if not parts or any("." in part for part in parts) or parts[0] in sys.stdlib_module_names:
+        return False
+    loaded = sys.modules.get(parts[0])
+    spec = loaded.__spec__ if loaded else PathFinder.find_spec(parts[0])
+    if spec is None:
+        return False
+    if len(parts) == 1:
+        return spec.origin is not None and Path(spec.origin).resolve() == file.resolve()
+    return any(file.is_relative_to(folder) for folder in spec.submodule_search_locations or ())
+
+
+class _Aliases:
+    """Finds the files whose natural name is taken, as by `email.py`, or holds a dot."""
+
+    files: dict[str, Path] = {}  # noqa: RUF012 (shared by the process, as `sys.modules` is)
+
+    @classmethod
+    def register(cls, file: Path, root: Path) -> str:
+        place = file
+        with suppress(ValueError):
+            place = file.relative_to(root)
+        mark = hashlib.sha256(os.fsencode(place.as_posix())).hexdigest()[:8]
+        name = re.sub(r"\W", "_", f"{file.stem}_{mark}")
+        with _path_lock:
+            cls.files[name] = file
+            if cls not in sys.meta_path:
+                sys.meta_path.append(cls)
+        return name
+
+    @classmethod
+    def find_spec(cls, name: str, *_: object) -> ModuleSpec | None:
+        return spec_from_file_location(name, cls.files[name]) if name in cls.files else None

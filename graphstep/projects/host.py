@@ -1,0 +1,134 @@
+"""The worker's half of a `Workspace`. The client names these methods in its requests."""
+
+from __future__ import annotations
+
+import threading
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from graphstep import views
+from graphstep.engine.conditions import Condition
+from graphstep.engine.run import Run
+from graphstep.internals.graphs import AnyGraph
+from graphstep.projects.api import Command
+from graphstep.projects.live import LiveRuns
+from graphstep.projects.loader import load
+from graphstep.projects.opener import Opener
+from graphstep.projects.project import Project
+from graphstep.projects.wire import STOP_SECONDS
+from graphstep.structure.describe import describe
+from graphstep.structure.source import node_source
+
+
+class Host:
+    def __init__(self, project: Project, db: Path) -> None:
+        self._project = project
+        self._opener = Opener(project, db)
+        self._live = LiveRuns(self._opener.reopen)
+        self._drawn: dict[str, tuple[AnyGraph, views.GraphView]] = {}
+        self._drawing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._ending: dict[str, Run] = {}
+
+    def graph(self, graph_id: str) -> views.GraphView:
+        return self._draw(graph_id)[1]
+
+    def source(self, graph_id: str, node: str) -> views.Source | None:
+        return node_source(self._draw(graph_id)[0], node)
+
+    def _draw(self, graph_id: str) -> tuple[AnyGraph, views.GraphView]:
+        card = self._project.card(graph_id)
+        with self._drawing[graph_id]:
+            if graph_id not in self._drawn:
+                loaded = load(self._project, graph_id, self._opener.store)
+                with loaded.resources:
+                    self._drawn[graph_id] = (loaded.graph, describe(loaded.graph, card))
+            return self._drawn[graph_id]
+
+    def start(
+        self,
+        graph_id: str,
+        input: views.Json,
+        context: views.Json,
+        config: views.Json,
+        breakpoints: Sequence[views.Breakpoint],
+    ) -> views.RunView:
+        run_id = self._live.add(
+            lambda held: self._opener.start(held, graph_id, input, context, config, breakpoints)
+        )
+        return self.run(run_id)
+
+    def command(self, run_id: str, command: Command, wait: float) -> views.RunView:
+        with self._live.using(run_id) as driver:
+            return driver.submit(command, wait)
+
+    def pause(self, run_id: str) -> views.RunView:
+        with self._live.using(run_id) as driver:
+            driver.pause()
+            return driver.view()
+
+    def stop(self, run_id: str) -> views.RunView:
+        with self._live.using(run_id) as driver:
+            driver.stop()
+            self._ending[run_id] = driver.run
+            return driver.view()
+
+    def ended(self, run_id: str) -> bool:
+        """Whether the nodes of a run that was just stopped or deleted end in good time."""
+        run = self._ending.pop(run_id, None)
+        return run is None or run.wait_ended(STOP_SECONDS)
+
+    def run(self, run_id: str, after: int | None = None, wait: float = 0.0) -> views.RunView:
+        with self._live.using(run_id) as driver:
+            return driver.view(after, wait)
+
+    def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
+        with self._live.using(run_id) as driver:
+            driver.run.breakpoints = points
+            return driver.view()
+
+    def check_breakpoint(self, point: views.Breakpoint) -> None:
+        if point.when is not None:
+            Condition(point.when)
+
+    def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
+        with self._live.using(run_id) as driver:
+            driver.run.supply_secrets(secrets)
+            return driver.view()
+
+    def inspect(self, run_id: str, question: str, arguments: tuple[object, ...]) -> object:
+        with self._live.using(run_id) as driver:
+            return getattr(driver.inspector, question)(*arguments)
+
+    def runs(self) -> tuple[views.RunCard, ...]:
+        busy = {run_id for run_id, driver in self._live.drivers().items() if not driver.is_idle}
+        return tuple(
+            replace(card, status="running")
+            if card.id in busy and card.status != "stopped"
+            else card
+            for card in self._opener.runs.cards(self._project.key)
+        )
+
+    def rename(self, run_id: str, title: str) -> None:
+        self._opener.card(run_id)
+        self._opener.runs.rename(run_id, title)
+        if driver := self._live.drivers().get(run_id):
+            driver.run.touch()
+
+    def delete(self, run_id: str) -> None:
+        self._opener.card(run_id)
+        if driver := self._live.drivers().get(run_id):
+            driver.stop()
+            self._ending[run_id] = driver.run
+        self._opener.runs.delete(run_id)
+        self._live.release(run_id)
+
+    def pause_all(self) -> None:
+        for driver in self._live.drivers().values():
+            driver.pause()
+
+    def close(self) -> None:
+        for run_id in self._live.drivers():
+            self._live.release(run_id)
+        self._opener.database.close()

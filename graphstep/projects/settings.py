@@ -1,0 +1,70 @@
+"""A run's context and config, passed on as graphs written for LangGraph's server expect."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, is_dataclass
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from graphstep.errors import InputError
+from graphstep.structure.forms import has_keys, schema_fields
+from graphstep.views import Json
+
+# In `configurable` these would tell LangGraph which checkpoints to use.
+_RESERVED = frozenset({"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Some graphs read a setting from the context, and others from `configurable`."""
+
+    config: Json = None
+    context: Json = None
+
+    @classmethod
+    def given(cls, config: Json, context: Json) -> Self:
+        """Check what the user gave, and repeat the context in `configurable`."""
+        _require_object(config, "The config")
+        _require_object(context, "The context")
+        configurable = (config or {}).get("configurable")
+        _require_object(configurable, "`configurable` in the config")
+        if context:
+            shared = {key: value for key, value in context.items() if key not in _RESERVED}
+            config = {**(config or {}), "configurable": {**shared, **(configurable or {})}}
+        return cls(config, context)
+
+    def context_for(self, schema: Any) -> Json:
+        """The context, with the fields of the graph's schema that `configurable` supplies.
+
+        With none given, a graph that has a schema still gets a context, of its defaults.
+        """
+        if not has_keys(schema):
+            return self.context
+        fields = schema_fields(schema)
+        configurable = (self.config or {}).get("configurable") or {}
+        context = {
+            field.name: configurable[field.name] for field in fields if field.name in configurable
+        }
+        context.update(self.context or {})
+        if self.context is None and any(f.required and f.name not in context for f in fields):
+            return None
+        return context
+
+    def typed_context(self, schema: Any) -> object:
+        """The context as an instance of its schema, as a factory's `runtime` holds it."""
+        context = self.context_for(schema)
+        is_class = isinstance(schema, type) and (
+            is_dataclass(schema) or issubclass(schema, BaseModel)
+        )
+        if context is None or not is_class:
+            return context
+        try:
+            return schema(**context)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The context does not fit {schema.__name__}: {error}") from None
+
+
+def _require_object(value: Json, subject: str) -> None:
+    if not isinstance(value, dict | None):
+        raise InputError(f'{subject} should be a JSON object, such as {{"name": "value"}}.')
