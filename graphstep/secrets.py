@@ -6,8 +6,7 @@ import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORDS = frozenset(
-    "apikey authorization bearer cookie credential credentials dsn jwt passphrase passwd"
-    " password secret secrets".split()
+    ["apikey", "authorization", "bearer", "cookie", "credential", "credentials", "dsn", "jwt", "passphrase", "passwd", "password", "secret", "secrets"]
 )
 # As a last word only: `max_tokens`, `token_limit` and `key_points` are no secrets.
 _SECRET_ENDINGS = frozenset({"auth", "key", "keys", "pat", "pwd", "token"})

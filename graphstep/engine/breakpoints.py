@@ -1,0 +1,151 @@
+"""When a moving run should pause: its breakpoints, and the budget of one command."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from graphstep.engine.conditions import Condition
+from graphstep.errors import InputError
+from graphstep.plain import to_text
+from graphstep.views import Breakpoint, Budget
+
+if TYPE_CHECKING:
+    from graphstep.engine.frame import Frame
+    from graphstep.engine.gate import Ticket
+    from graphstep.engine.task import Task
+
+
+def check_breakpoint(point: Breakpoint) -> Condition | None:
+    """Refuse a breakpoint that makes no sense; return its condition, if it has one."""
+    kinds = [point.node or point.when, point.change, point.tool]
+    if sum(map(bool, kinds)) != 1:
+        raise InputError(
+            "A breakpoint needs exactly one of: a node or a condition (or both), a key to"
+            " watch for a change, a tool."
+        )
+    return Condition(point.when) if point.when else None
+
+
+class Breakpoints:
+    """A run's breakpoints, with what each last saw in each open graph."""
+
+    def __init__(self, points: Sequence[Breakpoint]) -> None:
+        self._conditions: dict[Breakpoint, Condition | None] = {}
+        self._seen: WeakKeyDictionary[Frame, dict[Breakpoint, object]] = WeakKeyDictionary()
+        self.replace(points)
+
+    @property
+    def points(self) -> tuple[Breakpoint, ...]:
+        return tuple(self._conditions)
+
+    def replace(self, points: Sequence[Breakpoint]) -> None:
+        self._conditions = {point: check_breakpoint(point) for point in points}
+        for seen in self._seen.values():
+            for gone in seen.keys() - self._conditions.keys():
+                del seen[gone]
+
+    def prime(self, frames: Iterable[Frame]) -> None:
+        """Note the present value of each watched key, to tell a change from."""
+        for frame in frames:
+            for point in self._conditions:
+                if point.change and point not in self._seen.get(frame, {}):
+                    self._changed(point, point.change, frame)
+
+    def hit(self, frame: Frame, tasks: Sequence[Task], *, at_boundary: bool) -> str | None:
+        """Why to pause before these tasks, if at all."""
+        reasons = []
+        for point, condition in self._conditions.items():
+            try:
+                if point.node:
+                    reasons.append(self._at_node(point.node, condition, frame, tasks))
+                elif at_boundary and condition:
+                    reasons.append(self._became_true(point, condition, frame))
+                elif at_boundary and point.change:
+                    reasons.append(self._changed(point, point.change, frame))
+            except InputError as error:
+                reasons.append(str(error))
+        return next(filter(None, reasons), None)
+
+    def _at_node(
+        self, node: str, condition: Condition | None, frame: Frame, tasks: Sequence[Task]
+    ) -> str | None:
+        for task in tasks:
+            if task.name != node:
+                continue
+            if condition is None:
+                return f"breakpoint on {node}"
+            sent = task.pregel.input if task.pregel.is_send else None
+            if condition.holds({**frame.values(), **(sent if isinstance(sent, Mapping) else {})}):
+                return f"breakpoint on {node}, as {condition.text}"
+        return None
+
+    def _became_true(self, point: Breakpoint, condition: Condition, frame: Frame) -> str | None:
+        seen = self._seen.setdefault(frame, {})
+        # A subgraph that is handed a state where it already held has not made it true.
+        outer = self._seen.get(frame.outer, {}) if frame.outer else {}
+        before = seen.get(point, outer.get(point))
+        seen[point] = condition.holds(frame.values())
+        return f"{condition.text} became true" if seen[point] and not before else None
+
+    def _changed(self, point: Breakpoint, key: str, frame: Frame) -> str | None:
+        seen = self._seen.setdefault(frame, {})
+        values = frame.values()
+        # A digest, not the value: a node may change that in place.
+        text = ascii(to_text([values[key]])) if key in values else ""
+        digest = hashlib.blake2b(text.encode()).digest()
+        before, seen[point] = seen.get(point, digest), digest
+        return f"{key} changed" if digest != before else None
+
+
+class Watch:
+    """What one command looks out for while the run moves."""
+
+    def __init__(
+        self,
+        breakpoints: Breakpoints,
+        budget: Budget | None = None,
+        *,
+        node: str | None = None,
+        next_model_call: bool = False,
+    ) -> None:
+        self.breakpoints = breakpoints
+        self._budget = budget or Budget()
+        self._node = node
+        self._next_model_call = next_model_call
+        self._nodes = 0
+        self._model_calls = 0
+        for limit in (self._budget.nodes, self._budget.model_calls):
+            if limit is not None and limit < 1:
+                raise InputError(f"A budget must be at least 1, not {limit}.")
+
+    def before_tasks(self, frame: Frame, tasks: Sequence[Task], *, at_boundary: bool) -> str | None:
+        hit = self.breakpoints.hit(frame, tasks, at_boundary=at_boundary)
+        arrived = any(task.name == self._node for task in tasks)
+        return hit or (f"reached {self._node}" if arrived else None)
+
+    def before_tool(self, name: str) -> str | None:
+        wanted = Breakpoint(tool=name) in self.breakpoints.points
+        return f"about to call the tool {name}" if wanted else None
+
+    def before_model(self) -> str | None:
+        """Count a model call, or say why it must wait: one node may call it in a loop."""
+        reason = "about to call the model" if self._next_model_call else self._calls_spent()
+        self._model_calls += 1
+        return reason
+
+    def count_node(self, ticket: Ticket) -> None:
+        self._nodes += not ticket.unheld
+
+    def spent(self) -> str | None:
+        if self._budget.nodes is not None and self._nodes >= self._budget.nodes:
+            return f"it has run {self._budget.nodes:,} nodes without a stop"
+        return self._calls_spent()
+
+    def _calls_spent(self) -> str | None:
+        limit = self._budget.model_calls
+        if limit is not None and self._model_calls >= limit:
+            return f"it has made {limit:,} model calls without a stop"
+        return None

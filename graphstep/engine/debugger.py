@@ -1,0 +1,168 @@
+"""The debugger: starts and reopens the runs of one graph."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
+
+from graphstep.engine.breakpoints import Breakpoints
+from graphstep.engine.driver import Driver
+from graphstep.engine.history import History
+from graphstep.engine.resources import Resources
+from graphstep.engine.run import Run
+from graphstep.engine.settings import Settings, check_config
+from graphstep.engine.titles import title_for
+from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.storage.database import Database, default_path
+from graphstep.storage.runs import TITLE_LIMIT
+from graphstep.views import Breakpoint, RunCard
+
+_UNWIND_SECONDS = 1.0
+
+
+class Debugger:
+    """Runs a compiled graph in this process, one task at a time, and stores every step.
+
+    `db` is an SQLite file, by default the one in the user's data folder. Runs are listed
+    under `project` and `name`, and all runs of a project share one long-term store. The
+    graph's own checkpointer and store, if it has them, are never written to.
+    """
+
+    def __init__(
+        self,
+        graph: Pregel[Any, Any, Any, Any] | StateGraph[Any, Any, Any, Any],
+        db: str | os.PathLike[str] | Database | None = None,
+        *,
+        name: str | None = None,
+        project: str = "python",
+    ) -> None:
+        compiled = graph.compile() if isinstance(graph, StateGraph) else graph
+        if not isinstance(compiled, Pregel):
+            raise InputError(
+                f"A {type(graph).__name__} is not a LangGraph graph. Give what `compile()`,"
+                " `create_agent` or `@entrypoint` returns."
+            )
+        self._owns_database = not isinstance(db, Database)
+        database = db if isinstance(db, Database) else Database(db or default_path())
+        self.resources = Resources(compiled, database, name or compiled.name, project)
+        self._open: dict[str, Run] = {}
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(
+        self,
+        input: Any,
+        config: Mapping[str, Any] | None = None,
+        context: Any = None,
+        *,
+        breakpoints: Sequence[Breakpoint] = (),
+        title: str | None = None,
+    ) -> Run:
+        """Begin a run, paused before its first node. A refused input stores nothing."""
+        self.check_open()
+        resources, settings = self.resources, Settings(check_config(config), context)
+        card = self.new_card(title or settings.scrub(title_for(input)))
+        driver = Driver(resources, card.id, settings, History())
+        run = Run(self, driver, Breakpoints(breakpoints))
+        recorder = driver.recorder()
+        recorder.defer(lambda: resources.runs.add(card))
+        recorder.defer(lambda: resources.runs.set_breakpoints(card.id, run.breakpoints))
+        recorder.add("settings", {}, resources.codec.encode(settings.stored(resources.codec))[0])
+        return self.adopt(run.take_input(input, recorder))
+
+    def open(
+        self, run_id: str, *, config: Mapping[str, Any] | None = None, context: Any = None
+    ) -> Run:
+        """A stored run, where it was. None of its nodes runs until it is told to.
+
+        `config` and `context` replace the stored ones, which lack secrets and live objects.
+        """
+        with self._lock:
+            self.check_open()
+            if (run := self._open.get(run_id)) is None:
+                self.resources.runs.card(run_id)
+                breakpoints = Breakpoints(self.resources.runs.breakpoints(run_id))
+                run = Run(self, Driver(self.resources, run_id, None), breakpoints)
+                self._check_fits(run)
+                self.adopt(run)
+        if config is not None or context is not None:
+            with run.driver.monitor:
+                run.driver.settings.replace(config, context)
+        return run
+
+    def runs(self) -> tuple[RunCard, ...]:
+        """The stored runs of this graph, most recently used first."""
+        cards = self.resources.runs.cards(self.resources.project)
+        return tuple(card for card in cards if card.graph == self.resources.name)
+
+    def release(self, run_id: str) -> None:
+        """Free a run's threads and memory. It goes on from the database when next opened."""
+        with self._lock:
+            run = self._open.pop(run_id, None)
+        if run:
+            run.driver.release()
+
+    def delete(self, run_id: str) -> None:
+        self.release(run_id)
+        self.resources.runs.delete(run_id)
+
+    def close(self) -> None:
+        """Let go of every run. A paused run stays paused in the database."""
+        with self._lock:
+            runs, self._open, self._closed = list(self._open.values()), {}, True
+        for run in runs:
+            run.driver.release()
+        deadline = time.monotonic() + _UNWIND_SECONDS
+        for run in runs:
+            if run.status != "stopped":
+                run.wait_ended(max(0.0, deadline - time.monotonic()))
+        if self._owns_database:
+            self.resources.database.close()
+
+    # For runs
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise RunStateError("This debugger is closed. Open the run with a new one.")
+
+    def new_card(self, title: str, parent: str | None = None) -> RunCard:
+        resources, now = self.resources, time.time()
+        run_id, title = secrets.token_hex(8), title[:TITLE_LIMIT]
+        return RunCard(
+            run_id, resources.project, resources.name, title, "paused", 0, now, now, 0, parent
+        )
+
+    def adopt(self, run: Run) -> Run:
+        with self._lock:
+            self._open[run.id] = run
+        return run
+
+    def ignored_keys(self, input: object) -> list[str]:
+        """The keys of an input that LangGraph drops without a word."""
+        builder = getattr(self.resources.graph, "builder", None)
+        if builder is None or not isinstance(input, dict):
+            return []
+        known = builder.schemas[builder.input_schema]
+        return [] if "__root__" in known else [str(key) for key in input if key not in known]
+
+    def _check_fits(self, run: Run) -> None:
+        """A run of another graph would silently come to an end under this one."""
+        nodes = self.resources.graph.nodes
+        first = run.driver.history.snapshots[0]["next"]
+        if first and not any(name in nodes for name in first):
+            card = self.resources.runs.card(run.id)
+            if card.graph != self.resources.name:
+                raise NotFoundError(f"Run {run.id} belongs to the graph `{card.graph}`.")

@@ -1,0 +1,170 @@
+"""The driver: launches a run's executions, and waits for them to come to rest."""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from graphstep.engine.execution import Execution
+from graphstep.engine.gate import Goal, Monitor
+from graphstep.engine.history import History
+from graphstep.engine.recorder import Recorder
+from graphstep.engine.resources import Resources
+from graphstep.engine.settings import Settings, stored_settings
+from graphstep.engine.states import States
+from graphstep.storage.store import Store
+from graphstep.views import Status
+
+
+class Driver:
+    """Its callers hold `monitor`."""
+
+    def __init__(
+        self,
+        resources: Resources,
+        run_id: str,
+        settings: Settings | None,
+        history: History | None = None,
+    ) -> None:
+        self.resources = resources
+        self.run_id = run_id
+        self.monitor = Monitor()
+        self.execution: Execution | None = None
+        self.busy = 0
+        """Commands under way: between two of their moves, the run is still running."""
+        self.history = self._load() if history is None else history
+        self.settings = settings or stored_settings(resources.database, run_id)
+        self._context = contextvars.copy_context()
+        self._answers: dict[int, dict[str, list[Any]]] = {}
+        self._store: Store | None = None
+
+    @property
+    def live(self) -> Execution | None:
+        return self.execution if self.execution and not self.execution.over else None
+
+    @property
+    def states(self) -> States:
+        return States(self.resources, self.history)
+
+    @property
+    def status(self) -> Status:
+        if self.live and (self.busy or self.live.gate.seconds_to_rest() != 0):
+            return "running"
+        return self.history.status
+
+    @property
+    def store(self) -> Store:
+        """The project's long-term memory, or a fork's own copy of it."""
+        fork, resources = self.history.fork, self.resources
+        if fork is None:
+            return resources.store
+        self._store = self._store or Store(
+            resources.database,
+            resources.codec,
+            self.run_id,
+            inherited=[(owner, upto) for owner, upto in fork["store"]],
+            beneath=resources.graph.store,
+        )
+        return self._store
+
+    def recorder(self) -> Recorder:
+        return Recorder(self.resources, self.run_id, self.history)
+
+    def refresh(self) -> None:
+        """Catch up with another process that has driven this run."""
+        last = self.resources.journal.last_seq(self.run_id)
+        if last is not None and last != self.history.last_seq:
+            self.release()
+            self.execution = None
+            self.history = self._load()
+            self.monitor.changed()
+
+    def release(self) -> None:
+        """Give up the run's threads. It goes on from the database when it is next asked to."""
+        if self.execution:
+            self.execution.halt()
+
+    def answers(self) -> dict[str, list[Any]]:
+        """All answers that each task has been given, in order."""
+        merged: dict[str, list[Any]] = {}
+        for event in self.history.answers:
+            if event.seq not in self._answers:
+                self._answers[event.seq] = self.resources.value(event)
+            merged |= self._answers[event.seq]
+        return merged
+
+    def record_answers(self, kind: Any, answers: dict[str, list[Any]]) -> None:
+        self.check_ready()
+        recorder = self.recorder()
+        event = recorder.add(kind, {}, self.resources.codec.encode(answers)[0] if answers else None)
+        recorder.flush()
+        self._answers[event.seq] = answers
+
+    def check_ready(self) -> None:
+        self.settings.ready(self.resources.graph.context_schema)
+
+    def launch(
+        self, goal: Goal | None, input: Any = None, recorder: Recorder | None = None
+    ) -> None:
+        """Invoke the graph, and wait until the tasks that had begun before are back in place.
+
+        A `recorder` comes with a new input, and holds what to store if the graph takes it.
+        """
+        execution = Execution(
+            self.resources,
+            self.run_id,
+            self.history,
+            recorder or self.recorder(),
+            self.monitor,
+            self.settings,
+            self.answers(),
+        )
+        execution.gate.goal = goal
+        execution.launch(input, self.store, self._context, is_new=recorder is not None)
+        self.execution = execution
+        self.monitor.changed()
+        self.rest()
+
+    def rest(self) -> None:
+        """Wait until nothing more will happen without a command."""
+        execution = self.execution
+        if execution is None:
+            return
+        gate = execution.gate
+        try:
+            while not execution.over and (left := gate.seconds_to_rest()) != 0:
+                self.monitor.wait(left)
+        finally:
+            gate.pause()  # Also on Ctrl-C, which must not leave the run racing on.
+        if not execution.over:
+            execution.settle(gate.first_in_line())
+        if error := execution.error:
+            execution.error = None
+            raise error
+
+    @contextmanager
+    def command(self) -> Iterator[None]:
+        with self.monitor:
+            self.busy += 1
+            try:
+                yield
+            finally:
+                self.busy -= 1
+                self.monitor.changed()
+
+    def _load(self) -> History:
+        resources = self.resources
+        events = [
+            event
+            for owner, upto in resources.runs.lineage(self.run_id)
+            for event in resources.journal.events(owner, upto)
+        ]
+        try:
+            history = History(events)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise resources.database.damaged(f"an event of run {self.run_id}") from error
+        if not history.snapshots:
+            raise resources.database.damaged(f"run {self.run_id} has no snapshot")
+        return history

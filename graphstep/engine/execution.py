@@ -1,0 +1,332 @@
+"""An execution: one live `invoke()` of a run's graph, from its launch to its end.
+
+A run has one execution for each time that a plain run would be invoked (the start, an
+answer, a follow-up), and one more whenever it is reopened or retried.
+"""
+
+from __future__ import annotations
+
+import concurrent.futures
+import contextvars
+import copy
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+from weakref import WeakSet
+
+from langgraph.constants import START
+from langgraph.errors import GraphDrained, GraphInterrupt, InvalidUpdateError, is_invalid_resume
+from langgraph.types import Interrupt
+from pydantic import ValidationError
+
+from graphstep.engine import event_loop
+from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_error
+from graphstep.engine.frame import Frame
+from graphstep.engine.gate import Gate, Monitor, Ticket
+from graphstep.engine.history import History
+from graphstep.engine.model_calls import ModelCalls
+from graphstep.engine.recorder import Recorder
+from graphstep.engine.resources import Resources
+from graphstep.engine.settings import Settings
+from graphstep.engine.task import Task
+from graphstep.errors import GraphstepError, InputError
+from graphstep.internals import hooks
+from graphstep.internals.loop import WatchedLoop, fulfil_in_thread
+from graphstep.storage.journal import Event
+from graphstep.storage.store import GuardedStore, Store, store_version
+
+ROOT_FRAME = "root"
+
+_live: WeakSet[Execution] = WeakSet()
+
+
+def _halt_all() -> None:
+    for execution in list(_live):
+        execution.halt()
+
+
+class Execution:
+    """Its methods hold the run's monitor, or are called with it held."""
+
+    ended = False
+    """For the hooks: an execution is the caller of one graph only, the root."""
+
+    def __init__(
+        self,
+        resources: Resources,
+        run_id: str,
+        history: History,
+        recorder: Recorder,
+        monitor: Monitor,
+        settings: Settings,
+        answers: Mapping[str, Sequence[Any]],
+    ) -> None:
+        self.resources = resources
+        self.run_id = run_id
+        self.history = history
+        self.recorder = recorder
+        self.monitor = monitor
+        self.settings = settings
+        self.answers = answers
+        self.saver = resources.saver.of_run(run_id)
+        self.gate = Gate(monitor, has_begun=history.has_begun, before_release=self.settle)
+        self.model_calls = ModelCalls(self)
+        self.frames: dict[Frame, None] = {}
+        self.root: Frame | None = None
+        self.begun_at = history.last_seq
+        self.over = False
+        """Nothing more will be stored. After a halt, its threads may still be unwinding."""
+        self.error: GraphstepError | None = None
+        """Why it ended without storing how."""
+        self.interrupts: list[Interrupt] = []
+        self.future: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        self._on_trial = False
+        self._moved = False
+        self._new_calls: dict[str, str] = {}
+        self._shapes = set(history.shapes)
+        self._asked_by: dict[str, Task] = {}
+        self._culprits: dict[int, tuple[BaseException, Culprit]] = {}
+        self._cancel: Callable[[], object] = lambda: None
+
+    # Launching and halting
+
+    def launch(
+        self, input: Any, store: Store, context: contextvars.Context, *, is_new: bool
+    ) -> None:
+        """With a new input, nothing is stored until the graph has accepted that."""
+        hooks.install(_halt_all)
+        graph = copy.copy(self.resources.graph)
+        graph.checkpointer, graph.store = self.saver, GuardedStore(store, self.gate.check)
+        config: Any
+        config, graph_context = self.settings.ready(graph.context_schema)
+        first_run = self.history.events[0].run_id if self.history.events else self.run_id
+        configurable = {
+            "thread_id": config.get("thread_id", first_run),
+            **(config.get("configurable") or {}),
+        }
+        config = {**config, "configurable": configurable}
+        self._on_trial = is_new
+        context = context.copy()
+        context.run(hooks.begin, self)
+        self.future.add_done_callback(self._conclude)
+        _live.add(self)
+        if self.resources.is_async:
+            self._launch_async(lambda: graph.ainvoke(input, config, context=graph_context), context)
+        else:
+            fulfil_in_thread(
+                self.future, lambda: context.run(graph.invoke, input, config, context=graph_context)
+            )
+
+    def _launch_async(self, invoke: Callable[[], Any], context: contextvars.Context) -> None:
+        loop = event_loop.shared_loop()
+
+        async def run() -> None:
+            try:
+                self.future.set_result(await invoke())
+            except BaseException as error:
+                self.future.set_exception(error)
+
+        def begin() -> None:
+            task = loop.create_task(run(), context=context)
+            self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
+
+        self._event_loop = loop
+        loop.call_soon_threadsafe(begin)
+
+    def halt(self) -> None:
+        """Store nothing more, start nothing more, and let the threads unwind."""
+        with self.monitor:
+            if not self.over:
+                self.over = True
+                self.gate.halt()
+                self._cancel()
+
+    def free_event_loop(self) -> None:
+        """After a halt: see that a node which blocks the shared loop holds up no later run."""
+        if self.resources.is_async and not self.wait_ended(0.05):
+            event_loop.abandon_if_blocked(self._event_loop)
+
+    def wait_ended(self, timeout: float) -> bool:
+        return bool(concurrent.futures.wait([self.future], timeout).done)
+
+    def crash(self, error: GraphstepError) -> None:
+        self.error = self.error or error
+        self.halt()
+
+    # As the caller of the root graph
+
+    def open_frame(self, loop: WatchedLoop) -> Frame:
+        with self.monitor:
+            self.gate.check()
+            self.ended = True
+            self.root = self.new_frame(loop, None, ROOT_FRAME, "")
+            return self.root
+
+    def held_seconds(self) -> float:
+        return self.gate.root.held_seconds()
+
+    def on_wake(self, callback: Callable[[float], None]) -> None:
+        self.gate.root.on_wake(callback)
+
+    def model_call(self, *_: object) -> None:
+        """Only a task's calls are recorded."""
+
+    def tool_call(self, *_: object) -> None:
+        """Only a task's calls are recorded."""
+
+    # For frames and tasks
+
+    def new_frame(self, loop: WatchedLoop, caller: Task | None, key: str, namespace: str) -> Frame:
+        return Frame(self, loop, caller, key, namespace)
+
+    def note_shape(self, frame: Frame) -> str | None:
+        if frame.caller is None:
+            return None
+        shape = self.resources.shape(frame.path, frame.loop.graph)
+        if shape["id"] not in self._shapes:
+            self._shapes.add(shape["id"])
+            self.recorder.add("shape", shape)
+        return str(shape["id"])
+
+    def flush(self) -> None:
+        if self.over or self._on_trial:
+            return
+        try:
+            self.recorder.flush()
+        except GraphstepError as error:
+            self.crash(error)
+
+    def snapshot(self, frame: Frame, also: Counter[str] | None = None) -> None:
+        """Mark the present as a place to come back to. `also` are tasks that never waited."""
+        if self.over:
+            return
+        upcoming = self.gate.waiting_names + Counter(
+            [task.name for task in self.gate.running if isinstance(task, Task) and not task.inner]
+            + [task.name for task in self._asked_by.values()]
+        )
+        data = {
+            "frame": frame.key,
+            "next": upcoming + also if also else upcoming,
+            "store": store_version(self.resources.database),
+        }
+        self.recorder.add(
+            "snapshot", data | ({"calls": self._new_calls} if self._new_calls else {})
+        )
+        self._on_trial = self._moved = False
+        self._new_calls = {}
+
+    def moved_on(self, task: Task) -> None:
+        """A task has joined in mid-superstep. Its snapshot waits, as more may follow."""
+        if task.pregel.is_call and task.name not in self.history.calls and task.caller:
+            self._new_calls[task.name] = task.caller.name
+        snapshots = self.history.snapshots
+        reopened = snapshots and snapshots[-1].seq <= self.begun_at
+        if not (
+            reopened and (task.name in snapshots[-1]["next"] or self.history.has_begun(task.key))
+        ):
+            self._moved = True
+
+    def stepped(self, task: Task, *, completed: bool) -> None:
+        frame = task.frame
+        if task.pregel.is_entry or (completed and not frame.tasks):
+            return  # It is stored with the boundary that follows at once.
+        if completed and task.pregel.is_call:
+            self._moved = True
+        elif completed:
+            self.snapshot(frame)
+        self.flush()
+
+    def settle(self, ticket: Ticket) -> None:
+        """Before a task runs or the run rests, see that the last snapshot is the present."""
+        task = ticket if isinstance(ticket, Task) else ticket.parent
+        if self._moved and isinstance(task, Task) and not task.pregel.is_entry:
+            self.snapshot(task.frame)
+        self.flush()
+
+    def left(self, frame: Frame) -> None:
+        """A subgraph has ended."""
+        self._moved = self._moved or frame.loop.is_done
+        self.flush()
+
+    def look_ahead(self, frame: Frame, tasks: Sequence[Task], *, at_boundary: bool) -> None:
+        goal = self.gate.goal
+        fresh = [task for task in tasks if not self.history.has_begun(task.key)]
+        if goal and (reason := goal.watch.before_tasks(frame, fresh, at_boundary=at_boundary)):
+            self.gate.pause(reason)
+
+    def interrupted(self, task: Task, error: GraphInterrupt) -> None:
+        for interrupt in error.args[0]:
+            self._asked_by.setdefault(interrupt.id, task)
+            if task.caller is None:
+                self.interrupts.append(interrupt)
+
+    def failed(self, task: Task, error: BaseException) -> None:
+        if id(error) not in self._culprits:
+            unset = frozenset(task.frame.keys) - task.frame.values().keys()
+            culprit = Culprit(
+                task.key, task.name, task.pregel.input, unset, task.key in self.answers
+            )
+            self._culprits[id(error)] = (error, culprit)
+
+    def error_of(self, step: Event) -> BaseException:
+        return revive_error(self.resources.value(step)["error"])
+
+    # Its end
+
+    def _conclude(self, future: concurrent.futures.Future[Any]) -> None:
+        with self.monitor:
+            try:
+                if not self.over:
+                    self._record_end(future.exception())
+                    self.flush()
+            except GraphstepError as error:
+                self.error = error
+            finally:
+                self.over = True
+                self._culprits.clear()
+                self.monitor.changed()
+
+    def _record_end(self, error: BaseException | None) -> None:
+        if error is not None and not isinstance(error, GraphDrained):
+            self._record_failure(error)
+        elif self.interrupts:
+            asked = [
+                {
+                    "id": found.id,
+                    "key": self._asked_by[found.id].key,
+                    "node": self._asked_by[found.id].name,
+                }
+                for found in self.interrupts
+            ]
+            value, _ = self.resources.codec.encode(
+                [(found.value, found.response_schema) for found in self.interrupts]
+            )
+            self.recorder.add("end", {"status": "interrupted", "asked": asked}, value)
+        elif self.root and self.root.loop.is_done:
+            self.recorder.add("end", {"status": "finished"})
+        else:
+            # A plain run returns here too, and is invoked anew to go on.
+            self.recorder.add("answer", {})
+            self.gate.reason = "a breakpoint that is compiled into the graph"
+
+    def _record_failure(self, error: BaseException) -> None:
+        if isinstance(error, GraphstepError) and self.root is not None and not self._culprits:
+            raise error
+        _, culprit = self._culprits.get(id(error), (None, None))
+        failure = post_mortem(error, culprit, self._last_writers, self.settings.scrub)
+        if self._on_trial:
+            refused = isinstance(error, ValidationError | InvalidUpdateError)
+            if refused or culprit is None or self.root is None:
+                reason = self.settings.scrub(message_of(error)) or failure.type
+                raise InputError(f"The graph refused this input: {reason}", failure.traceback)
+            self.snapshot(self.root, also=Counter([START]))
+        data = {"status": "failed", "failure": asdict(failure)}
+        if culprit:
+            data |= {"key": culprit.key, "bad_answer": is_invalid_resume(error)}
+        self.recorder.add("end", data)
+
+    def _last_writers(self, key: str) -> list[str]:
+        self.flush()
+        wrote = [step for step in self.history.steps[-1000:] if key in step["wrote"]]
+        return [step["name"] for step in wrote if step["checkpoint"] == wrote[-1]["checkpoint"]]

@@ -1,0 +1,155 @@
+"""The post-mortem of a failed run: what was raised, where, and what to try."""
+
+from __future__ import annotations
+
+import re
+import sysconfig
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.errors import GraphRecursionError, InvalidUpdateError, is_invalid_resume
+from pydantic import ValidationError
+
+from graphstep.names import find, name_of
+from graphstep.plain import to_text
+from graphstep.views import CodeFrame, Failure
+
+_TEXT_LIMIT = 50_000
+_FRAME_LIMIT = 30
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_MACHINERY = re.compile(r"(langgraph|langchain\w*|langsmith|graphstep\.(engine|internals))(\.|$)")
+_TROUBLESHOOTING = re.compile(r"\s*For troubleshooting, visit: \S+\s*")
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """The innermost task that an error came out of."""
+
+    key: str
+    name: str
+    input: object
+    unset_keys: frozenset[str]
+    """Keys of its graph's state that had no value."""
+    answered: bool
+
+
+def summary(error: BaseException) -> str:
+    return _cut(f"{type(error).__name__}: {message_of(error)}".removesuffix(": "), 500)
+
+
+def message_of(error: BaseException) -> str:
+    if isinstance(error, ValidationError):
+        return "; ".join(
+            f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}".removeprefix("``: ")
+            for problem in error.errors()[:10]
+        )
+    try:
+        return _TROUBLESHOOTING.sub("", str(error))
+    except Exception:
+        return ""
+
+
+def post_mortem(
+    error: BaseException,
+    culprit: Culprit | None,
+    writers: Callable[[str], list[str]],
+    scrub: Callable[[str], str],
+) -> Failure:
+    """`writers` names the tasks of the last superstep that wrote a key."""
+    return Failure(
+        type=type(error).__name__,
+        message=scrub(_cut(message_of(error))),
+        node=culprit.name if culprit else None,
+        hint=_hint(error, culprit, writers),
+        input=scrub(_cut(to_text(culprit.input))) if culprit else "",
+        frames=tuple(
+            CodeFrame(frame.filename, frame.lineno or 0, frame.name, scrub(frame.line or ""))
+            for frame in _own_frames(error)
+        ),
+        traceback=scrub(_cut("".join(traceback.format_exception(error)))),
+        answered=bool(culprit and culprit.answered),
+    )
+
+
+def keep_error(error: BaseException, scrub: Callable[[str], str]) -> dict[str, Any]:
+    """Enough of an error to raise its like again after a restart."""
+
+    def kept(value: object) -> object:
+        return value if value is None or isinstance(value, int | float) else scrub(str(value))
+
+    simple = {
+        name: kept(value)
+        for name, value in vars(error).items()
+        if isinstance(value, str | int | float | None)
+    }
+    return {"class": name_of(type(error)), "args": list(map(kept, error.args)), "fields": simple}
+
+
+def revive_error(kept: Mapping[str, Any]) -> BaseException:
+    kind = find(kept["class"])
+    if not (isinstance(kind, type) and issubclass(kind, BaseException)):
+        return Exception(*kept["args"])
+    try:
+        error = kind.__new__(kind, *kept["args"])  # Its `__init__` may want other arguments.
+    except TypeError:
+        return Exception(*kept["args"])
+    error.args = tuple(kept["args"])
+    vars(error).update(kept["fields"])
+    return error
+
+
+def _own_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The user's frames; for a graph that is installed as a package, all but the machinery's."""
+    candidates = [
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not _MACHINERY.match(frame.f_globals.get("__name__", ""))
+        and (
+            _is_installed(file := frame.f_code.co_filename)
+            or not file.startswith(_STANDARD_LIBRARY)
+        )
+    ]
+    own = [found for found in candidates if not _is_installed(found[0].f_code.co_filename)]
+    return traceback.StackSummary.extract(iter((own or candidates)[-_FRAME_LIMIT:]))
+
+
+def _is_installed(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
+
+
+def _hint(
+    error: BaseException, culprit: Culprit | None, writers: Callable[[str], list[str]]
+) -> str:
+    if isinstance(error, GraphRecursionError):
+        return (
+            "The graph used up its supersteps before it reached an end. Look for a loop whose way"
+            " out is never taken, or raise `recursion_limit` in the config."
+        )
+    if isinstance(error, InvalidUpdateError) and (
+        found := re.match(r"At key '(.*?)': Can receive only one", str(error))
+    ):
+        names = list(dict.fromkeys(writers(found[1])))
+        who = " and ".join(f"`{name}`" for name in names) if len(names) > 1 else "Several tasks"
+        return (
+            f"{who} wrote `{found[1]}` in the same superstep, and it has no reducer to combine"
+            " them. Give it one, such as `Annotated[list, operator.add]`."
+        )
+    if culprit is None:
+        return ""
+    if is_invalid_resume(error):
+        return "The answer does not fit what was asked for. Retry, and it will ask again."
+    if isinstance(error, KeyError) and error.args and str(error.args[0]) in culprit.unset_keys:
+        return (
+            f"`{culprit.name}` read `{error.args[0]}`, but nothing has set it: it is not in the"
+            " input, and no earlier node wrote it. Add it to the input, or edit the state here"
+            " and continue."
+        )
+    return ""
+
+
+def _cut(text: str, limit: int = _TEXT_LIMIT) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… ({len(text) - limit:,} more characters)"

@@ -1,0 +1,263 @@
+"""A frame: one invocation of a graph, the root or a subgraph, as it runs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from langgraph.constants import START
+
+from graphstep.engine import untracked
+from graphstep.engine.event_loop import on_shared_loop
+from graphstep.engine.gate import Places
+from graphstep.engine.scopes import Scope
+from graphstep.engine.task import Task
+from graphstep.errors import RunStateError
+from graphstep.internals import channels
+from graphstep.internals.loop import WatchedLoop
+from graphstep.internals.tasks import PregelTask
+from graphstep.internals.watching import Halted
+from graphstep.storage.checkpoints import Saver
+from graphstep.storage.codec import EncodedCheckpoint
+from graphstep.storage.journal import Event
+
+if TYPE_CHECKING:
+    from graphstep.engine.execution import Execution
+
+
+class Frame(Scope):
+    def __init__(
+        self, execution: Execution, loop: WatchedLoop, caller: Task | None, key: str, namespace: str
+    ) -> None:
+        super().__init__(caller or execution.gate.root)
+        self.execution = execution
+        self.loop = loop
+        self.caller = caller
+        self.outer: Frame | None = caller.frame if caller else None
+        self.key = key
+        self.namespace = namespace
+        self.path = caller.name if caller else ""
+        self.keys = list(channels.state_specs(loop.graph))
+        self.tasks: dict[str, Task] = {}
+        """Those of this superstep that have not ended."""
+        # A sync graph that an async node calls has the event loop's thread, and cannot wait.
+        self.unheld = not loop.is_async and on_shared_loop()
+        self._places: dict[int, Places] = {}
+        self._longest = 0.0
+        self._unwinding: Scope | None = None
+        """At work from a failure until the frame closes, so that no rest shows between."""
+        self._unsaved: tuple[str | None, Any, Any] | None = None
+        self._earlier = self._boundary_to_resume()
+        self._shape = execution.note_shape(self)
+        execution.frames[self] = None
+
+    def name_of(self, node: str) -> str:
+        return f"{self.path}/{node}" if self.path else node
+
+    def values(self) -> dict[str, Any]:
+        """The live state. It must not be changed."""
+        return channels.values_of(getattr(self.loop, "channels", {}), self.keys)
+
+    def places(self, depth: int) -> Places:
+        """Callers and their `@task`s have places of their own, or callers could take them all."""
+        if depth not in self._places:
+            limit = self.loop.user_limit
+            self._places[depth] = Places(limit or self.loop.default_limit, limit is not None)
+        return self._places[depth]
+
+    def doom(self) -> None:
+        """A task has failed, and the graph with it: start none of those that wait."""
+        self.places(0).closed = True
+        self._unwinding = self._unwinding or Scope(self)
+
+    # Loading
+
+    def loader(self) -> Saver:
+        blank = self.loop.forgetful and self._earlier is None
+        return self.execution.saver.at(self.namespace, blank=blank)
+
+    def loaded(self) -> None:
+        """Put back what LangGraph forgets between invocations, where a plain run had none."""
+        execution = self.execution
+        with execution.monitor:
+            self._refuse_lost_values()
+            if self._earlier:
+                self.loop.stop = self._earlier["stop"]
+                untracked.restore(self, self._earlier)
+
+    def earlier_error(self, task: PregelTask) -> BaseException | None:
+        """A caller that caught this call's error must meet it again, without a second call."""
+        step = self.execution.history.last_step.get(Task.key_of(self, task))
+        if step and step["outcome"] == "failed" and step.seq > self.execution.history.acted:
+            return self.execution.error_of(step)
+        return None
+
+    def _boundary_to_resume(self) -> Event | None:
+        history = self.execution.history
+        known = history.boundaries.get(self.key)
+        if self.loop.foreign:
+            return None
+        if known and history.invoked < known[-1].seq <= self.execution.begun_at:
+            if self.caller:
+                self.loop.set_resuming(True)
+            return known[-1]
+        # LangGraph tells every subgraph of the first superstep to resume. One that keeps
+        # its own history would then skip its input, although it has not begun.
+        if self.caller and not known and not self.caller.errors:
+            self.loop.set_resuming(False)
+        return None
+
+    def _refuse_lost_values(self) -> None:
+        if not self.execution.history.totals["lost"]:
+            return
+        for key, value in self.loop.stored_values():
+            missing: list[str] = []
+            self.execution.resources.codec.revive(value, missing)
+            if missing:
+                self.execution.crash(
+                    RunStateError(
+                        f"This run cannot go on after a restart: `{key}` held a {missing[0]},"
+                        " which cannot be stored. Start a new run."
+                    )
+                )
+                raise Halted
+
+    # Running
+
+    def reached(self, tasks: Sequence[PregelTask], *, go_on: bool) -> None:
+        execution, gate = self.execution, self.execution.gate
+        with execution.monitor:
+            gate.check()
+            is_new = self._unsaved is not None
+            names = Counter(self.name_of(task.name) for task in tasks)
+            self._record_boundary(names)
+            self._longest = 0.0
+            tickets = [Task(self, task, self) for task in tasks] if go_on else []
+            at_entry = any(task.is_entry for task in tasks)
+            if is_new and not at_entry and (tasks or not self.caller):
+                execution.snapshot(self, also=None if go_on else names)
+            if not at_entry:
+                execution.look_ahead(self, tickets, at_boundary=True)
+            # The end of a graph is stored together with what follows it.
+            if go_on:
+                execution.flush()
+            gate.admit(tickets)
+            execution.monitor.changed()
+
+    def joined(self, task: PregelTask, cause: Task) -> None:
+        execution = self.execution
+        with execution.monitor:
+            if task.is_call:
+                cause.enter(direct=False)
+            ticket = Task(self, task, cause if task.is_call and not cause.ended else self)
+            if not task.is_call:
+                cause.handed_over()
+            execution.moved_on(ticket)
+            execution.look_ahead(self, [ticket], at_boundary=False)
+            execution.gate.admit([ticket])
+            execution.monitor.changed()
+
+    def task_ended(self, task: Task) -> None:
+        self.tasks.pop(task.pregel.id, None)
+        self._longest = max(self._longest, task.seconds())
+
+    def longest_task(self) -> float:
+        with self.execution.monitor:
+            return max([self._longest, *(task.seconds() for task in self.tasks.values())])
+
+    def abandon(self) -> None:
+        gate = self.execution.gate
+        with gate.monitor:
+            if not self.tasks:
+                return
+            self.doom()
+            # LangGraph cancels async tasks, but waits for those on threads to end.
+            if not self.loop.is_async:
+                for task in self.tasks.values():
+                    task.unheld = task.released
+                gate.admit(list(gate.waiting))
+
+    def close(self, error: BaseException | None) -> None:
+        execution = self.execution
+        with execution.monitor:
+            for task in list(self.tasks.values()):
+                task.finish(error or Halted())
+            if self._unsaved:
+                self._record_boundary(Counter())
+            del execution.frames[self]
+            if self._unwinding:
+                self._unwinding.end()
+            self.end()
+            if self.caller:
+                self.caller.leave()
+                execution.left(self)
+            execution.monitor.changed()
+
+    # Saving
+
+    def save_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> None:
+        # The next superstep is prepared straight after this, and that is where it is stored.
+        self._unsaved = (parent_id, checkpoint, metadata)
+
+    def save_writes(
+        self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
+    ) -> None:
+        with self.execution.monitor:
+            if task := self.tasks.get(task_id):
+                task.to_save = (writes, path)
+            else:
+                self.store_writes(checkpoint_id, writes, task_id, path)
+
+    def store_writes(
+        self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
+    ) -> list[str]:
+        """Returns the keys whose values could not be stored whole."""
+        saver, codec = self.execution.saver, self.execution.resources.codec
+        encoded = [(key, *codec.encode(value)) for key, value in writes]
+        address = saver.address(self.namespace, checkpoint_id)
+        rows = [(key, value) for key, value, _ in encoded]
+        self.execution.recorder.defer(lambda: saver.put_writes(address, rows, task_id, path))
+        return [key for key, _, whole in encoded if not whole]
+
+    def _record_boundary(self, names: Counter[str]) -> None:
+        loop, caller = self.loop, self.caller
+        data: dict[str, Any] = {
+            "frame": self.key,
+            "ns": self.namespace,
+            "checkpoint": loop.checkpoint_id,
+            "superstep": loop.step,
+            "stop": loop.stop,
+            "next": names,
+        }
+        if caller:
+            data |= {
+                "path": self.path,
+                "shape": self._shape,
+                "caller": caller.key,
+                "outer": caller.frame.key,
+                "outer_checkpoint": caller.checkpoint_id,
+            }
+        if self._unsaved:
+            if not self._store_checkpoint(*self._unsaved):
+                data["lost"] = True
+            # Only a StateGraph has a task of its own that leads on from the start.
+            if loop.took_input and self.name_of(START) not in names:
+                data["edges"] = [(self.name_of(START), name) for name in names]
+        self._unsaved = None
+        self.execution.recorder.add("boundary", data, untracked.at_boundary(self))
+
+    def _store_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> bool:
+        saver, resources = self.execution.saver, self.execution.resources
+        encoded, whole = resources.codec.encode(checkpoint)
+        frozen: Any = EncodedCheckpoint(checkpoint["id"], encoded)
+        address = saver.address(self.namespace, parent_id)
+        self.execution.recorder.defer(lambda: saver.put(address, frozen, metadata, {}))
+        if not whole:
+            for key, value in checkpoint["channel_values"].items():
+                if key in self.keys and not resources.codec.can_store(value):
+                    self.execution.recorder.notice(
+                        f"`{key}` holds something that a checkpointer cannot store. The run goes"
+                        " on, but could not go on from such a step after a restart."
+                    )
+        return whole

@@ -1,0 +1,288 @@
+"""The gate: every task waits here, and goes through when the user's command says so."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from graphstep.engine.event_loop import on_shared_loop
+from graphstep.engine.scopes import Scope
+from graphstep.errors import RunStateError
+from graphstep.internals.watching import Halted
+
+if TYPE_CHECKING:
+    from graphstep.engine.breakpoints import Watch
+
+# A node that starts subgraphs on threads or with `gather` does not say how many will
+# come. A late one is harmless: it joins those that wait.
+_SETTLE_SECONDS = 0.05
+
+
+class Monitor(threading.Condition):
+    """A run's one lock, with a version that rises at every change."""
+
+    version = 0
+
+    def changed(self) -> None:
+        # By the clock, so that it goes on rising when the run is opened by a new process.
+        self.version = max(self.version + 1, time.time_ns() // 1000)
+        self.notify_all()
+
+
+@dataclass(eq=False)
+class Places:
+    """Room for a graph's tasks to run at once."""
+
+    limit: int | None
+    is_users: bool
+    """The limit is `max_concurrency`, which holds even for a task picked by hand."""
+    taken: int = 0
+    closed: bool = False
+    queue: dict[Ticket, None] = field(default_factory=dict)
+
+    @property
+    def full(self) -> bool:
+        return self.limit is not None and self.taken >= self.limit
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a command lets through, besides the one task that it may have picked."""
+
+    within: Scope | None
+    watch: Watch
+    holds: bool = True
+    """Whether it may pause inside a node, at a tool or a model."""
+
+
+class Ticket(Scope):
+    """Something that waits at the gate: a task, or a call that is held inside one."""
+
+    def __init__(
+        self, gate: Gate, parent: Scope, key: str, name: str, places: Places | None = None
+    ) -> None:
+        self.gate = gate
+        self.key = key
+        self.name = name
+        self.places = places
+        self.released = False
+        self.blocked_on: Scope | None = None
+        self._callback: Callable[[], None] | None = None
+        super().__init__(parent, waiting=True)
+        gate.enqueue(self)
+
+    def detail(self) -> str:
+        return ""
+
+    def children_changed(self) -> None:
+        self.gate.unsettled[self] = time.monotonic()
+
+    def when_released(self, callback: Callable[[], None]) -> None:
+        with self.gate.monitor:
+            if self.released:
+                callback()
+            else:
+                self._callback = callback
+
+    def wait(self) -> None:
+        if not self.released:
+            released = threading.Event()
+            self.when_released(released.set)
+            released.wait()
+        self.gate.check()
+
+    async def await_turn(self) -> None:
+        if not self.released:
+            loop, released = asyncio.get_running_loop(), asyncio.Event()
+
+            def wake() -> None:
+                with contextlib.suppress(RuntimeError):  # A node's own loop may be closed.
+                    loop.call_soon_threadsafe(released.set)
+
+            self.when_released(wake)
+            await released.wait()
+        self.gate.check()
+
+    def let_through(self) -> None:
+        self.released = True
+        self.begin()
+        callback, self._callback = self._callback, None
+        if callback:
+            callback()
+
+
+class Hold(Ticket):
+    """A pause inside a task, just before it calls a tool or a model."""
+
+    def __init__(self, task: Ticket, what: str, subject: object = None) -> None:
+        super().__init__(task.gate, task, f"{task.key}:{id(self)}", task.name)
+        self.subject = subject
+        self._what = what
+
+    def detail(self) -> str:
+        return self._what
+
+    def let_through(self) -> None:
+        super().let_through()
+        self.gate.retire(self)
+
+    def wait(self) -> None:
+        if on_shared_loop():
+            self._leave()
+        super().wait()
+
+    async def await_turn(self) -> None:
+        try:
+            await super().await_turn()
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        with self.gate.monitor:
+            if self.waiting:
+                self.gate.release(self)
+
+
+class Gate:
+    """Decides which tickets go through. Its callers hold the monitor."""
+
+    def __init__(
+        self,
+        monitor: Monitor,
+        *,
+        has_begun: Callable[[str], bool],
+        before_release: Callable[[Ticket], None],
+    ) -> None:
+        self.monitor = monitor
+        self.root = Scope(None)
+        self.waiting: dict[Ticket, None] = {}
+        self.running: dict[Ticket, None] = {}
+        self.waiting_names: Counter[str] = Counter()
+        self.unsettled: dict[Ticket, float] = {}
+        self.goal: Goal | None = None
+        self.reason = ""
+        self.halted = False
+        self._has_begun = has_begun
+        self._before_release = before_release
+        self._last: Scope = self.root
+
+    def check(self) -> None:
+        if self.halted:
+            raise Halted
+
+    # Commands
+
+    def aim(self, goal: Goal, first: Ticket | None = None) -> None:
+        if first and first.places and first.places.is_users and first.places.full:
+            raise RunStateError(
+                f"`{first.name}` cannot start yet: max_concurrency is {first.places.limit}, and"
+                " that many tasks have begun. Step one of those to its end first."
+            )
+        self.goal, self.reason = goal, ""
+        if first:
+            self._last = first
+            self.release(first)
+        if goal.within:
+            self.admit(list(self.waiting))
+        self.monitor.changed()
+
+    def pause(self, reason: str = "") -> None:
+        self.goal, self.reason = None, self.reason or reason
+
+    def halt(self) -> None:
+        """Let everything through, to raise `Halted` instead of running."""
+        self.halted, self.goal = True, None
+        self.admit(list(self.waiting))
+        self.monitor.changed()
+
+    def first_in_line(self) -> Ticket:
+        """What Step takes: the oldest ticket in the innermost graph that it last stepped in."""
+        for scope in self._last.chain():
+            if scope.children:
+                for ticket in self.waiting:
+                    if scope in ticket.chain():
+                        return ticket
+        return next(iter(self.waiting))
+
+    def seconds_to_rest(self) -> float | None:
+        """0 when nothing will happen without a command; None while something works."""
+        if self.root.working:
+            return None
+        now = time.monotonic()
+        self.unsettled = {
+            ticket: since
+            for ticket, since in self.unsettled.items()
+            if since + _SETTLE_SECONDS > now
+            and ticket.children
+            and (ticket.blocked_on is None or ticket.blocked_on.ended)
+        }
+        return max((since + _SETTLE_SECONDS - now for since in self.unsettled.values()), default=0)
+
+    # Tickets
+
+    def enqueue(self, ticket: Ticket) -> None:
+        self.waiting[ticket] = None
+        if ticket.places:
+            ticket.places.queue[ticket] = None
+            self.waiting_names[ticket.name] += 1
+
+    def admit(self, tickets: Iterable[Ticket]) -> None:
+        """Let through those of the tickets that should go, as far as there is room."""
+        # Checked once for them all: tasks of one superstep may be waiting for each other.
+        if self.goal and self.goal.within and (spent := self.goal.watch.spent()):
+            self.pause(spent)
+        for ticket in tickets:
+            if ticket.waiting and (self.halted or self._may_go(ticket)):
+                self.release(ticket)
+
+    def release(self, ticket: Ticket) -> None:
+        self._before_release(ticket)
+        if not ticket.waiting:  # Storing the run failed, and the halt took this along.
+            return
+        self._dequeue(ticket)
+        self.running[ticket] = None
+        if ticket.places:
+            ticket.places.taken += 1
+            if self.goal:
+                self.goal.watch.count_node(ticket)
+        ticket.let_through()
+
+    def retire(self, ticket: Ticket) -> None:
+        """Take out a ticket that has run, or never will."""
+        if ticket.waiting:
+            self._dequeue(ticket)
+        else:
+            del self.running[ticket]
+            if ticket.places:
+                ticket.places.taken -= 1
+        ticket.end()
+        self.unsettled.pop(ticket, None)
+
+    def refill(self, places: Places) -> None:
+        """A place has come free: offer it to those that queue for one."""
+        if places.limit is not None and not places.full:
+            ticket = next((ticket for ticket in places.queue if self._may_go(ticket)), None)
+            if ticket:
+                self.admit([ticket])
+
+    def _dequeue(self, ticket: Ticket) -> None:
+        del self.waiting[ticket]
+        if ticket.places:
+            del ticket.places.queue[ticket]
+            self.waiting_names[ticket.name] -= 1
+            if not self.waiting_names[ticket.name]:
+                del self.waiting_names[ticket.name]
+
+    def _may_go(self, ticket: Ticket) -> bool:
+        if ticket.places and (ticket.places.closed or ticket.places.full):
+            return False
+        within = self.goal.within if self.goal else None
+        return self._has_begun(ticket.key) or any(
+            scope.unheld or scope is within for scope in ticket.chain()
+        )

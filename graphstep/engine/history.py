@@ -1,0 +1,151 @@
+"""A run's events, indexed for the questions that the engine and the screens ask."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from graphstep.storage.journal import Event
+from graphstep.views import Status
+
+COMPLETED = ("done", "cached")
+
+
+def upto(events: Sequence[Event], seq: int) -> int:
+    """How many of the events, which are in order, had happened by `seq`."""
+    return bisect_right(events, seq, key=lambda event: event.seq)
+
+
+def last_by(events: Sequence[Event], seq: int) -> Event | None:
+    count = upto(events, seq)
+    return events[count - 1] if count else None
+
+
+class History:
+    """Tasks and graph invocations go by a `key`, which is the same whenever they recur."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events: list[Event] = []
+        self.snapshots: list[Event] = []
+        self.steps: list[Event] = []
+        self.model_calls: list[Event] = []
+        self.answers: list[Event] = []
+        self.completed: dict[str, Event] = {}
+        self.last_step: dict[str, Event] = {}
+        self.entered: dict[str, Event] = {}
+        self.boundaries: dict[str, list[Event]] = {}
+        self.supersteps: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        """The ended tasks of each frame and checkpoint."""
+        self.writers: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        """The tasks that wrote, for each frame and state key."""
+        self.shapes: dict[str, Event] = {}
+        self.calls: dict[str, str] = {}
+        """The caller of each `@task`."""
+        self.edges: dict[tuple[str, str], None] = {}
+        self.notices: dict[str, None] = {}
+        self.totals: Counter[str] = Counter()
+        self.seconds = 0.0
+        self.fork: Event | None = None
+        self.end: Event | None = None
+        self.invoked = 0
+        """When a plain run would last have been invoked anew, resetting its limits."""
+        self.acted = 0
+        """That, or the last retry."""
+        for event in events:
+            self.add(event)
+
+    @property
+    def last_seq(self) -> int:
+        return self.events[-1].seq if self.events else 0
+
+    @property
+    def status(self) -> Status:
+        status: Status = self.end["status"] if self.end else "paused"
+        return status
+
+    def add(self, event: Event) -> None:
+        self.events.append(event)
+        self.edges.update(((source, target), None) for source, target in event.get("edges", ()))
+        self.totals.update(flag for flag in ("lost", "tuples") if event.get(flag))
+        match event.kind:
+            case "snapshot":
+                self.snapshots.append(event)
+                self.calls.update(event.get("calls", {}))
+            case "boundary":
+                self.boundaries.setdefault(event["frame"], []).append(event)
+            case "entry" | "step":
+                self._add_step(event)
+            case "enter":
+                self.entered[event["key"]] = event
+            case "model":
+                self.model_calls.append(event)
+                self.totals.update(event["tokens"])
+            case "shape":
+                self.shapes[event["id"]] = event
+            case "notice":
+                self.notices[event["text"]] = None
+            case "fork":
+                self.fork = event
+            case "end":
+                self.end = event
+            case "input" | "answer" | "retry":
+                self.end, self.acted = None, event.seq
+                if event.kind != "retry":
+                    self.invoked = event.seq
+                if event.has_value:
+                    self.answers.append(event)
+
+    def has_begun(self, key: str) -> bool:
+        """Whether the user has let this task go before, so that it need not wait again."""
+        if key in self.entered or key in self.completed:
+            return True
+        return key in self.last_step and self.last_step[key].seq < self.acted
+
+    def unfinished(self) -> list[Event]:
+        """The tasks that the run is inside of."""
+        return [
+            event
+            for key, event in self.entered.items()
+            if key not in self.last_step
+            or self.last_step[key].seq < event.seq
+            or self.last_step[key]["outcome"] == "interrupted"
+        ]
+
+    def open_frames(self) -> list[Event]:
+        """The last boundary of each graph invocation that going on from here would read."""
+        frames: dict[str, Event] = {}
+        for key, boundaries in self.boundaries.items():
+            last = boundaries[-1]
+            caller = frames.get(last.get("outer"))
+            if last.get("caller") is None or (
+                caller is not None
+                and last["caller"] not in self.completed
+                and caller["checkpoint"] == last["outer_checkpoint"]
+            ):
+                frames[key] = last
+        return list(frames.values())
+
+    def upcoming(self) -> Counter[str]:
+        """The tasks that were to run next, for a run that is not live."""
+        snapshot = self.snapshots[-1]
+        since = self.steps[upto(self.steps, snapshot.seq) :]
+        done = Counter(step["name"] for step in since if step["outcome"] in COMPLETED)
+        left = Counter(snapshot["next"]) - done
+        if left or not done:
+            return left
+        return Counter(event["name"] for event in self.unfinished()[-1:])
+
+    def _add_step(self, event: Event) -> None:
+        self.supersteps[event["frame"], event["checkpoint"]].append(event)
+        for name in event["wrote"]:
+            self.writers[event["frame"], name].append(event)
+        if event.kind == "entry":
+            return
+        key = event["key"]
+        self.steps.append(event)
+        self.last_step[key] = event
+        if event["outcome"] in COMPLETED:
+            self.completed.setdefault(key, event)
+        if key not in self.entered:
+            self.seconds += event["seconds"]

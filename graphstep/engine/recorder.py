@@ -1,0 +1,64 @@
+"""Gathers what a step produced, and stores all of it or none."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from graphstep.engine.history import History
+from graphstep.engine.resources import Resources
+from graphstep.errors import RunStateError
+from graphstep.storage.journal import Encoded, Event, Kind
+from graphstep.views import Status
+
+
+class Recorder:
+    """The history learns of an event only once it is stored, so no screen shows it sooner."""
+
+    def __init__(self, resources: Resources, run_id: str, history: History) -> None:
+        self._resources = resources
+        self._run_id = run_id
+        self._history = history
+        self._events: list[tuple[Event, Encoded | None]] = []
+        self._work: list[Callable[[], object]] = []
+
+    def add(self, kind: Kind, data: dict[str, Any], value: Encoded | None = None) -> Event:
+        seq = self._history.last_seq + len(self._events) + 1
+        event = Event(self._run_id, seq, kind, data, value is not None)
+        self._events.append((event, value))
+        return event
+
+    def defer(self, work: Callable[[], object]) -> None:
+        """Have a write to the database done in the same transaction as the events."""
+        self._work.append(work)
+
+    def notice(self, text: str) -> None:
+        if text not in self._history.notices:
+            self.add("notice", {"text": text})
+
+    def flush(self) -> None:
+        events, self._events = self._events, []
+        work, self._work = self._work, []
+        if not events and not work:
+            return
+        history, resources = self._history, self._resources
+        with resources.database.transaction():
+            if resources.journal.last_seq(self._run_id) not in (None, history.last_seq):
+                raise RunStateError(
+                    "Another graphstep has moved this run on. It now shows where that left it."
+                )
+            for job in work:
+                job()
+            resources.journal.append(events)
+            status, steps = self._outlook([event for event, _ in events])
+            resources.runs.progress(self._run_id, status, steps, time.time())
+        for event, _ in events:
+            history.add(event)
+
+    def _outlook(self, events: list[Event]) -> tuple[Status, int]:
+        """The run's status and its number of steps, once these events count."""
+        ahead = History(events)
+        status = ahead.status if ahead.end or ahead.acted else self._history.status
+        new = sum(key not in self._history.completed for key in ahead.completed)
+        return status, len(self._history.completed) + new

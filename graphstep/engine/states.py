@@ -1,0 +1,105 @@
+"""The state as it was at any point of a run, read from the database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from graphstep.engine import untracked
+from graphstep.engine.history import COMPLETED, History, last_by
+from graphstep.engine.resources import Resources
+from graphstep.internals import channels
+from graphstep.storage.checkpoints import Saver
+from graphstep.storage.codec import STAND_IN
+from graphstep.storage.journal import Event
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The keys of one graph's state."""
+
+    specs: channels.Channels
+    reducers: dict[str, str]
+    one_value: bool
+    """The state is one value, as an entrypoint's is."""
+
+    def whole(self, values: dict[str, Any]) -> Any:
+        """The state in the form that LangGraph gives it."""
+        return next(iter(values.values()), None) if self.one_value else values
+
+
+class States:
+    def __init__(self, resources: Resources, history: History, saver: Saver | None = None) -> None:
+        self._resources = resources
+        self._history = history
+        self._saver = saver or resources.saver
+
+    def stack(self, snapshot: Event) -> list[Event]:
+        """The last boundary of each graph that a snapshot is inside of, the root first."""
+        stack: list[Event] = []
+        frame = snapshot["frame"]
+        while frame and (boundary := last_by(self._history.boundaries[frame], snapshot.seq)):
+            stack.append(boundary)
+            frame = boundary.get("outer")
+        return stack[::-1]
+
+    def layout(self, boundary: Event) -> Layout:
+        if (shape_id := boundary.get("shape")) is None:
+            graph = self._resources.graph
+            specs = channels.state_specs(graph)
+            reducers = {key: channels.reducer_name(spec) for key, spec in specs.items()}
+            return Layout(specs, reducers, channels.is_one_value(graph))
+        shape = self._history.shapes[shape_id]
+        keys = shape["keys"]
+        known = self._resources.specs.get(shape_id) or {
+            key: spec for key in keys if (spec := channels.rebuild(key, keys[key])) is not None
+        }
+        return Layout(known, {key: keys[key]["reducer"] for key in keys}, shape["one_value"])
+
+    def finished(self, boundary: Event, seq: int) -> list[Event]:
+        """The tasks of the boundary's superstep whose writes counted by `seq`."""
+        steps = untracked.steps_since(self._history, boundary, seq)
+        return [step for step in steps if step["outcome"] in (*COMPLETED, "handled")]
+
+    def values(self, boundary: Event, seq: int) -> dict[str, Any]:
+        """A graph's state at a boundary, with the writes of the tasks finished by `seq`."""
+        layout = self.layout(boundary)
+        saver = self._saver.of_run(boundary.run_id)
+        address = saver.address(boundary["ns"], boundary["checkpoint"])
+        saved = saver.get_tuple(address)
+        if saved is None:
+            return {}
+        state = channels.load(layout.specs, saved.checkpoint, saver, address)
+        channels.apply(state, untracked.stored(self._resources, boundary))
+        finished = self.finished(boundary, seq)
+        done = {step["task"] for step in finished}
+        channels.apply(
+            state,
+            [(key, value) for task, key, value in saved.pending_writes or () if task in done]
+            + self._untracked_writes(finished, seq),
+        )
+        values = channels.values_of(state, layout.specs)
+        stored = saved.checkpoint["channel_values"]
+        for key in layout.reducers.keys() - layout.specs.keys():
+            if key in saved.checkpoint["channel_versions"]:
+                values[key] = stored.get(key, {STAND_IN: "value with an unknown reducer"})
+        return {key: values[key] for key in layout.reducers if key in values}
+
+    def writes(self, step: Event) -> list[tuple[str, Any]]:
+        """What a task returned, by channel."""
+        boundary = last_by(self._history.boundaries[step["frame"]], step.seq)
+        assert boundary is not None
+        saver = self._saver.of_run(step.run_id)
+        written = saver.writes_of(boundary["ns"], step["checkpoint"], step["task"])
+        return written + untracked.stored(self._resources, step)
+
+    def _untracked_writes(self, steps: Iterable[Event], seq: int) -> list[tuple[str, Any]]:
+        return [
+            write
+            for step in steps
+            if step.has_value
+            for write in untracked.unedited(
+                self._history, step, untracked.stored(self._resources, step), seq
+            )
+        ]

@@ -1,0 +1,273 @@
+"""A task: one run of a node or of a `@task`, from the gate to its step in the journal."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.messages import BaseMessage
+from langgraph.constants import END
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+
+from graphstep.engine import untracked
+from graphstep.engine.failures import keep_error, summary
+from graphstep.engine.gate import Hold, Ticket
+from graphstep.engine.history import COMPLETED
+from graphstep.engine.resources import digest
+from graphstep.engine.scopes import Scope
+from graphstep.internals import channels
+from graphstep.internals.loop import WatchedLoop
+from graphstep.internals.tasks import PregelTask
+from graphstep.internals.watching import Halted
+from graphstep.plain import one_line
+from graphstep.storage.checkpoints import Saver
+
+if TYPE_CHECKING:
+    from graphstep.engine.frame import Frame
+    from graphstep.engine.model_calls import ModelCall
+
+_CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
+_DETAIL_LENGTH = 120
+
+
+class Task(Ticket):
+    def __init__(self, frame: Frame, pregel: PregelTask, parent: Scope) -> None:
+        self.frame = frame
+        self.pregel = pregel
+        self.execution = execution = frame.execution
+        self.caller = parent if isinstance(parent, Task) else frame.caller
+        self.depth: int = parent.depth + 1 if isinstance(parent, Task) else int(pregel.is_call)
+        self.checkpoint_id = frame.loop.checkpoint_id
+        self.inner = 0
+        """How many subgraphs and `@task`s it is inside of."""
+        self.errors: list[BaseException] = []
+        """Those that its retry policy was asked about."""
+        self.usage: Counter[str] = Counter()
+        self.tools: list[str] = []
+        self.to_save: tuple[Sequence[tuple[str, Any]], str] | None = None
+        self._thread: threading.Thread | None = None
+        self._entered = False
+        self._detached = 0
+        self._handover: Scope | bool = False
+        name = (
+            f"{parent.name}/{pregel.name}"
+            if isinstance(parent, Task)
+            else frame.name_of(pregel.name)
+        )
+        key = self.key_of(frame, pregel)
+        super().__init__(execution.gate, parent, key, name, frame.places(self.depth))
+        self.unheld = pregel.is_entry
+        pregel.watch = self
+        pregel.give_answers(execution.answers.get(key, ()))
+        frame.tasks[pregel.id] = self
+
+    @staticmethod
+    def key_of(frame: Frame, pregel: PregelTask) -> str:
+        """Unlike LangGraph's task id, this lasts when an unsaved subgraph starts again."""
+        return digest(f"{frame.key} {frame.loop.step} {pregel.position} {pregel.name}")
+
+    @property
+    def saver(self) -> Saver:
+        return self.execution.saver
+
+    def detail(self) -> str:
+        given = self.pregel.input
+        if self.pregel.is_call:
+            arguments, options = given
+            given = [*arguments, options] if options else arguments
+            return one_line(given, _DETAIL_LENGTH)[0].removeprefix("[").removesuffix("]")
+        if self.pregel.is_send:
+            if isinstance(given, list) and len(given) == 1 and _is_tool_call(given[0]):
+                return _call_text(given[0]["name"], given[0]["args"])
+            return one_line(given, _DETAIL_LENGTH)[0]
+        return ""
+
+    def wait(self) -> None:
+        self._thread = threading.current_thread()
+        super().wait()
+
+    def blocks_on(self, other: Scope) -> None:
+        with self.gate.monitor:
+            self.blocked_on = other
+            self.gate.monitor.notify_all()
+
+    def retried(self, error: Exception) -> None:
+        self.errors.append(error)
+
+    # What it calls
+
+    def open_frame(self, loop: WatchedLoop) -> Frame:
+        with self.gate.monitor:
+            self.gate.check()
+            ordinal, namespace = loop.ordinal, loop.namespace
+            if not loop.is_nested:
+                # It was given a thread id of its own, and takes itself for a root graph.
+                self._detached += 1
+                ordinal = f"own{self._detached}"
+                namespace = f"{self.pregel.namespace}|{ordinal}"
+            self.enter(direct=self.pregel.is_subgraph)
+            frame = self.execution.new_frame(loop, self, f"{self.key}{ordinal}", namespace)
+            if self.pregel.is_subgraph or (not loop.is_async and self._on_own_thread()):
+                self.blocked_on = frame
+            return frame
+
+    def enter(self, *, direct: bool) -> None:
+        self.inner += 1
+        if not self._entered:
+            self._entered = True
+            data = {"key": self.key, "name": self.name, "direct": direct}
+            self.execution.recorder.add("enter", data)
+
+    def leave(self) -> None:
+        self.inner -= 1
+
+    def model_call(
+        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+    ) -> ModelCall:
+        self.gate.check()
+        call = self.execution.model_calls.begin(self, model, messages, settings)
+        with self.gate.monitor:
+            goal = self.gate.goal
+            call.hold = self._hold(goal and goal.watch.before_model(), f"calling {model}", call)
+        return call
+
+    def tool_call(self, name: str, arguments: object) -> Hold | None:
+        with self.gate.monitor:
+            self.gate.check()
+            self.tools.append(name)
+            reason = self.gate.goal and self.gate.goal.watch.before_tool(name)
+            return self._hold(reason, _call_text(name, arguments)) if reason else None
+
+    def _hold(self, reason: str | None, what: str, subject: object = None) -> Hold | None:
+        gate = self.gate
+        if not reason or not gate.goal or not gate.goal.holds:
+            return None
+        gate.pause(reason)
+        if any(scope.unheld for scope in self.chain()):
+            return None
+        hold = Hold(self, what, subject)
+        if self._on_own_thread():
+            self.blocked_on = hold
+        gate.monitor.changed()
+        return hold
+
+    def _on_own_thread(self) -> bool:
+        return threading.current_thread() is self._thread
+
+    # Its end
+
+    def finish(self, error: BaseException | None) -> None:
+        execution, frame = self.execution, self.frame
+        with self.gate.monitor:
+            if self.ended:
+                return
+            ran = self.released and not isinstance(error, _CUT_SHORT) and not self.gate.halted
+            outcome = self._record(error) if ran else None
+            if outcome == "failed" and not self.pregel.is_call:
+                frame.doom()
+            elif outcome == "handled" and not self._handover:
+                self._handover = Scope(frame)  # Work goes on until its handler waits.
+            self.gate.retire(self)
+            frame.task_ended(self)
+            if isinstance(self.parent, Task):
+                self.parent.leave()
+            self.pregel.let_go()
+            self.errors, self.to_save = [], None
+            if outcome:
+                execution.stepped(self, completed=outcome in COMPLETED)
+            if self.places:
+                self.gate.refill(self.places)
+            self.gate.monitor.changed()
+
+    def handed_over(self) -> None:
+        """Its error handler has arrived, which may be just before its own end is known."""
+        if isinstance(self._handover, Scope):
+            self._handover.end()
+        self._handover = True
+
+    def _record(self, error: BaseException | None) -> str:
+        execution, frame, pregel = self.execution, self.frame, self.pregel
+        outcome = self._outcome(error)
+        writes, path = self.to_save or ((), "")
+        data: dict[str, Any] = {
+            "key": self.key,
+            "name": self.name,
+            "frame": frame.key,
+            "checkpoint": self.checkpoint_id,
+            "task": pregel.id,
+            "outcome": outcome,
+            "seconds": round(self.seconds(), 6),
+        }
+        extra: dict[str, Any] = {}
+        if isinstance(error, GraphInterrupt):
+            execution.interrupted(self, error)
+        elif error is not None and outcome in ("failed", "handled"):
+            execution.failed(self, error)
+            scrub = execution.settings.scrub
+            data["error"] = scrub(summary(error))
+            extra["error"] = keep_error(error, scrub)
+            # LangGraph takes a task for finished if it wrote before its router failed.
+            writes = [
+                (key, scrub(repr(value)) if key == channels.ERROR else value)
+                for key, value in writes
+                if outcome == "handled" or key in channels.CONTROL_WRITES
+            ]
+        counts = outcome in (*COMPLETED, "handled")
+        written = [(key, value) for key, value in pregel.writes if counts and key in frame.keys]
+        data["wrote"] = list(dict.fromkeys(key for key, _ in written))
+        optional = {
+            "lost": bool(frame.store_writes(self.checkpoint_id, writes, pregel.id, path)),
+            "tuples": any(_holds_tuple(value) for key, value in written if key != "messages"),
+            "retries": [
+                execution.settings.scrub(summary(e)) for e in self.errors if e is not error
+            ],
+            "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
+            "usage": self.usage,
+            "tools": self.tools,
+        }
+        data |= {name: value for name, value in optional.items() if value}
+        if counts and (unsaved := untracked.of_task(frame, pregel.writes)):
+            extra["writes"] = unsaved
+        kind: Any = "entry" if pregel.is_entry else "step"
+        execution.recorder.add(
+            kind, data, execution.resources.codec.encode(extra)[0] if extra else None
+        )
+        return outcome
+
+    def _outcome(self, error: BaseException | None) -> str:
+        if error is None or isinstance(error, ParentCommand):
+            return "done" if self.pregel.cached is None else "cached"
+        if isinstance(error, GraphBubbleUp):
+            return "interrupted"
+        return "handled" if self.frame.loop.handler_of(self.pregel) else "failed"
+
+    def _targets(self, outcome: str, error: BaseException | None) -> list[str]:
+        loop, pregel = self.frame.loop, self.pregel
+        if outcome == "handled":
+            return [loop.handler_of(pregel) or END]
+        if error is not None or pregel.is_call:
+            return []
+        targets = pregel.targets(loop.trigger_to_nodes)
+        edges = getattr(getattr(loop.graph, "builder", None), "edges", ())
+        return [*targets, END] if not targets or (pregel.name, END) in edges else targets
+
+
+def _is_tool_call(value: object) -> bool:
+    return isinstance(value, dict) and value.get("type") == "tool_call" and "args" in value
+
+
+def _call_text(name: str, arguments: object) -> str:
+    return f"{name} {one_line(arguments, _DETAIL_LENGTH)[0]}"
+
+
+def _holds_tuple(value: object, depth: int = 3) -> bool:
+    """A glance, not a search: this runs at every step."""
+    if type(value) is tuple:
+        return True
+    if type(value) is dict:
+        value = list(value.values())
+    return depth > 0 and type(value) is list and any(_holds_tuple(v, depth - 1) for v in value[:10])

@@ -1,0 +1,34 @@
+"""A title for a new run, from its input."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from graphstep.engine.settings import is_secret
+from graphstep.plain import fields_of, one_line, to_plain
+
+_LENGTH = 80
+
+
+def title_for(input: object) -> str:
+    fields = input if isinstance(input, Mapping) else fields_of(input)
+    if fields is None:
+        text = _words(input)
+    elif fields.get("messages"):
+        text = _last_message(fields["messages"])
+    else:
+        shown = [(key, value) for key, value in fields.items() if not is_secret(key, value)]
+        text = " · ".join(f"{key} {_words(value)}" for key, value in shown[:10])
+    text = " ".join(text[: 10 * _LENGTH].encode(errors="replace").decode().split()) or "No input"
+    return text if len(text) <= _LENGTH else text[: _LENGTH - 1] + "…"
+
+
+def _words(value: object) -> str:
+    return value if isinstance(value, str) else one_line(value, _LENGTH)[0]
+
+
+def _last_message(messages: object) -> str:
+    last = to_plain(messages[-1] if isinstance(messages, list) else messages)
+    if isinstance(last, dict):
+        return _words(last.get("content", ""))
+    return _words(last[-1] if isinstance(last, list) and last else last)

@@ -1,0 +1,107 @@
+"""Untracked values, which checkpoints leave out and a reopened run still needs.
+
+A run limit counts in one. A plain run has them until it is invoked anew.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from langgraph.types import Send
+
+from graphstep.engine.history import History
+from graphstep.engine.resources import Resources
+from graphstep.engine.settings import is_secret
+from graphstep.internals import channels
+from graphstep.storage.journal import Encoded, Event
+
+if TYPE_CHECKING:
+    from graphstep.engine.frame import Frame
+
+
+def at_boundary(frame: Frame) -> Encoded | None:
+    loop_channels = frame.loop.channels
+    if not (keys := channels.untracked_keys(loop_channels)):
+        return None
+    values = channels.values_of(loop_channels, keys)
+    sends = channels.values_of(loop_channels, [channels.TASKS]).get(channels.TASKS, ())
+    writes = of_task(frame, [*values.items(), *((channels.TASKS, send) for send in sends)])
+    return frame.execution.resources.codec.encode({"writes": writes})[0] if writes else None
+
+
+def of_task(frame: Frame, writes: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """The writes that LangGraph does not store, or stores with untracked keys taken out."""
+    keys = channels.untracked_keys(frame.loop.channels)
+    if not keys:
+        return []
+    codec = frame.execution.resources.codec
+
+    def hidden(key: str, value: Any) -> Any:
+        return codec.stand_in(value) if key in keys and is_secret(key, value) else value
+
+    def has_untracked(send: object) -> bool:
+        return (
+            isinstance(send, Send) and isinstance(send.arg, dict) and bool(send.arg.keys() & keys)
+        )
+
+    kept = [(key, hidden(key, value)) for key, value in writes if key in keys]
+    sends = [send for key, send in writes if key == channels.TASKS]
+    if any(map(has_untracked, sends)):
+        for send in sends:
+            arg = (
+                {k: hidden(k, v) for k, v in send.arg.items()} if has_untracked(send) else send.arg
+            )
+            kept.append((channels.TASKS, Send(send.node, arg, timeout=send.timeout)))
+    return kept
+
+
+def stored(resources: Resources, event: Event) -> list[tuple[str, Any]]:
+    """The untracked writes that were kept with a boundary or a step."""
+    return [(key, value) for key, value in (resources.value(event) or {}).get("writes", ())]
+
+
+def steps_since(history: History, boundary: Event, seq: int) -> Iterable[Event]:
+    """The tasks of a boundary's superstep that had ended by `seq`."""
+    steps = history.supersteps.get((boundary["frame"], boundary["checkpoint"]), ())
+    return [step for step in steps if step.seq <= seq]
+
+
+def unedited(history: History, step: Event, writes: list[tuple[str, Any]], seq: int) -> Any:
+    """A task's writes, without those to keys that a fork had set by hand by `seq`."""
+    edited = {
+        key
+        for boundary in history.boundaries[step["frame"]]
+        if step.seq < boundary.seq <= seq and boundary["checkpoint"] == step["checkpoint"]
+        for key in boundary.get("edited", ())
+    }
+    return [(key, value) for key, value in writes if key not in edited]
+
+
+def restore(frame: Frame, boundary: Event) -> None:
+    """Give a reopened frame its untracked values, and its finished tasks their writes."""
+    execution = frame.execution
+    resources, history = execution.resources, execution.history
+
+    def present(writes: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+        kept = []
+        for key, value in writes:
+            missing: list[str] = []
+            resources.codec.revive(value, missing)
+            if missing:
+                execution.recorder.notice(
+                    f"`{key}` held a live or secret {missing[0]}, which did not outlast the restart."
+                )
+            else:
+                kept.append((key, value))
+        return kept
+
+    channels.apply(frame.loop.channels, present(stored(resources, boundary)))
+    for step in steps_since(history, boundary, history.last_seq):
+        if step.seq > history.invoked and step.has_value:
+            writes = unedited(history, step, stored(resources, step), history.last_seq)
+            frame.loop.replace_writes(step["task"], present(writes))
+            if step["outcome"] == "handled":
+                frame.loop.replace_writes(
+                    step["task"], [(channels.ERROR, execution.error_of(step))]
+                )

@@ -1,0 +1,119 @@
+"""The differences between two states. Messages are matched by id, never by place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from graphstep.inspection.messages import is_conversation, is_message, message_view
+from graphstep.plain import fields_of, one_line, to_plain
+from graphstep.views import Change, Message
+
+_VALUE_LENGTH = 400
+_DEPTH = 6
+_ABSENT: Any = object()
+
+Difference = tuple[str, str, Any, Any]
+"""A key, a place inside it, and the values there before and after."""
+
+
+def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Difference]:
+    for key in {**after, **before}:
+        for place, old, new in _compare("", before.get(key, _ABSENT), after.get(key, _ABSENT), 0):
+            yield key, place, old, new
+
+
+def changes(
+    before: Mapping[str, Any], after: Mapping[str, Any], limit: int
+) -> tuple[tuple[Change, ...], int]:
+    """The first differences, and how many more there are."""
+    found = list(differences(before, after))
+    shown = tuple(
+        Change(
+            key,
+            "added" if old is _ABSENT else "removed" if new is _ABSENT else "changed",
+            place,
+            _shown(old),
+            _shown(new),
+        )
+        for key, place, old, new in found[:limit]
+    )
+    return shown, len(found) - len(shown)
+
+
+def same(old: object, new: object) -> bool:
+    """Equal and of one type, so that 1 differs from True and from 1.0."""
+    if old is new:
+        return True
+    if type(old) is not type(new):
+        return False
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(same, old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(same(old[key], new[key]) for key in old)
+    try:
+        return bool(old == new) or (old != old and new != new)
+    except (ValueError, TypeError):  # An array compares item by item.
+        return bool(to_plain(old) == to_plain(new))
+
+
+def _shown(value: object) -> str | Message | None:
+    if value is _ABSENT:
+        return None
+    return message_view(value) if is_message(value) else one_line(value, _VALUE_LENGTH)[0]
+
+
+def _compare(place: str, old: Any, new: Any, depth: int) -> Iterator[tuple[str, Any, Any]]:
+    if same(old, new):
+        return
+    if old is _ABSENT and is_conversation(new):
+        old = []
+    if depth < _DEPTH and isinstance(old, list) and isinstance(new, list):
+        for index, before, after in _paired(old, new):
+            yield from _compare(f"{place}[{index}]", before, after, depth + 1)
+    elif depth < _DEPTH and (parts := _parts(old, new)):
+        for key in {**parts[1], **parts[0]}:
+            before, after = (side.get(key, _ABSENT) for side in parts)
+            yield from _compare(f"{place}.{key}", before, after, depth + 1)
+    else:
+        yield place, old, new
+
+
+def _parts(old: object, new: object) -> tuple[Mapping[Any, Any], Mapping[Any, Any]] | None:
+    if type(old) is not type(new) or is_message(old):
+        return None
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return old, new
+    before, after = fields_of(old), fields_of(new)
+    return None if before is None or after is None else (before, after)
+
+
+def _paired(old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[int, Any, Any]]:
+    """The items that stand for each other in two lists, after their common start and end."""
+    start, shorter = 0, min(len(old), len(new))
+    while start < shorter and same(old[start], new[start]):
+        start += 1
+    end = 0
+    while end < shorter - start and same(old[-1 - end], new[-1 - end]):
+        end += 1
+    gone, come = old[start : len(old) - end], new[start : len(new) - end]
+    old_ids, new_ids = [_id(item) for item in gone], [_id(item) for item in come]
+    if all(old_ids) and all(new_ids):
+        by_id, kept = dict(zip(old_ids, gone, strict=True)), set(new_ids)
+        if [name for name in old_ids if name in kept] == [n for n in new_ids if n in by_id]:
+            for index, item in enumerate(gone, start):
+                if _id(item) not in kept:
+                    yield index, item, _ABSENT
+            for index, item in enumerate(come, start):
+                yield index, by_id.get(_id(item), _ABSENT), item
+            return
+    for offset in range(max(len(gone), len(come))):
+        before = gone[offset] if offset < len(gone) else _ABSENT
+        yield start + offset, before, come[offset] if offset < len(come) else _ABSENT
+
+
+def _id(item: Any) -> str | None:
+    if not is_message(item):
+        return None
+    found = item.get("id") if isinstance(item, Mapping) else item.id
+    return found if isinstance(found, str) else None

@@ -1,0 +1,91 @@
+"""Messages as a screen shows them, in whichever form the state holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+
+from graphstep.plain import one_line, to_plain
+from graphstep.views import Message, ToolCall
+
+TEXT_LIMIT = 20_000
+_KINDS = {"user": "human", "assistant": "ai", "developer": "system", "function": "tool"}
+_ROLES = frozenset({*_KINDS, *_KINDS.values()})
+
+
+def is_message(value: object) -> bool:
+    if isinstance(value, Mapping):
+        role = value.get("role") or value.get("type")
+        return isinstance(role, str) and role in _ROLES and "content" in value
+    return isinstance(value, BaseMessage)
+
+
+def is_conversation(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(is_message, value))
+
+
+def written_messages(value: Any, reducer: str) -> Sequence[object]:
+    """The messages in a write. `add_messages` also takes a string or a pair for one."""
+    items = value if isinstance(value, list) else [value]
+    if all(map(is_message, items)):
+        return items
+    try:
+        return convert_to_messages(items) if reducer == "add_messages" else ()
+    except (ValueError, TypeError, KeyError, NotImplementedError):
+        return ()
+
+
+def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
+    if isinstance(message, RemoveMessage):
+        everything = message.id == REMOVE_ALL_MESSAGES
+        return Message("remove", "all messages" if everything else f"message {message.id}")
+    fields = message if isinstance(message, Mapping) else vars(message)
+    kind = str(fields.get("role") or fields.get("type")).removesuffix("MessageChunk").lower()
+    text = _text(fields.get("content"))
+    shown = text[:limit]
+    calls = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
+    return Message(
+        type=_KINDS.get(kind, kind),
+        text=shown,
+        id=str(fields.get("id") or ""),
+        name=str(fields.get("name") or ""),
+        tool_calls=tuple(_call(call) for call in calls if isinstance(call, Mapping)),
+        tool_call_id=str(fields.get("tool_call_id") or ""),
+        is_error=fields.get("status") == "error",
+        omitted=len(text) - len(shown),
+    )
+
+
+def in_words(messages: Sequence[object], limit: int) -> str:
+    """A conversation on one line: how long it is, and how it ends."""
+    last = message_view(messages[-1], limit)
+    said = " ".join(last.text.split()) or ", ".join(f"calls {c.name}" for c in last.tool_calls)
+    count = "1 message" if len(messages) == 1 else f"{len(messages):,} messages"
+    return f"{count} · {last.type}: {said}{'…' if last.omitted else ''}"
+
+
+def _call(call: Mapping[str, Any]) -> ToolCall:
+    inner = call.get("function") or call  # OpenAI's form, or LangChain's.
+    arguments = inner.get("args", inner.get("arguments"))
+    return ToolCall(str(call.get("id") or ""), str(inner.get("name")), to_plain(arguments))
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_block, content)))
+    return content if isinstance(content, str) else "" if content is None else _block(content)
+
+
+def _block(block: object) -> str:
+    if not isinstance(block, Mapping):
+        return block if isinstance(block, str) else one_line(block, 200)[0]
+    kind = block.get("type")
+    if kind == "text":
+        return str(block.get("text", ""))
+    if kind in ("tool_use", "tool_call", "function_call"):
+        return ""  # These are in `tool_calls` too.
+    words = block.get("reasoning") or block.get("thinking")
+    return f"[{kind}] {words}" if isinstance(words, str) else f"[{kind}]"

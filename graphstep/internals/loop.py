@@ -1,0 +1,333 @@
+"""LangGraph's superstep loop, subclassed to report to the engine and to wait for it.
+
+The loop is LangGraph's own, and runs once from start to end, which is why recursion
+budgets and untracked values come out as in a plain `invoke()`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextvars
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any, Self, cast
+
+from langgraph._internal._constants import (
+    CONF,
+    CONFIG_KEY_CHECKPOINT_NS,
+    CONFIG_KEY_RESUMING,
+    ERROR,
+    NS_SEP,
+)
+from langgraph.errors import GraphInterrupt
+from langgraph.pregel import Pregel
+from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
+from langgraph.types import PregelExecutableTask
+
+from graphstep.internals.channels import storable_specs
+from graphstep.internals.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
+from graphstep.internals.watching import Caller, FrameWatch
+
+# As many as the thread pool that LangGraph would have used.
+_POOL_SIZE = min(32, (os.cpu_count() or 1) + 4)
+
+
+class WatchedLoop(PregelLoop):
+    """What the sync and the async loop share. Its public names are for the engine."""
+
+    is_async: bool
+    frame: FrameWatch
+
+    def __init__(self, input: Any, *, caller: Caller, **options: Any) -> None:
+        given = options["checkpointer"]
+        self.graph: Pregel[Any] = options["migrate_checkpoint"].__self__
+        self.forgetful = given is None
+        """Plain LangGraph would not save it. We do, to show it and to reopen it."""
+        self.foreign = given is not None and not isinstance(given, type(caller.saver))
+        """It saves to a checkpointer of its own, and we keep a copy."""
+        if not self.foreign:
+            options["checkpointer"] = given or caller.saver
+            options["specs"] = storable_specs(options["specs"])
+            options["durability"] = "async"
+        super().__init__(input, **options)
+        self._given_saver = given
+        self._caller = caller
+        self._ticked = False
+
+    @property
+    def namespace(self) -> str:
+        return cast(str, self.config[CONF].get(CONFIG_KEY_CHECKPOINT_NS, ""))
+
+    @property
+    def ordinal(self) -> str:
+        """Empty for the first subgraph that a task calls, then `1`, `2` and so on."""
+        last = self.namespace.rpartition(NS_SEP)[2]
+        return last if NS_SEP in self.namespace and last.isdigit() else ""
+
+    @property
+    def user_limit(self) -> int | None:
+        return self.config.get("max_concurrency") or None
+
+    @property
+    def default_limit(self) -> int | None:
+        return None if self.is_async else _POOL_SIZE
+
+    @property
+    def is_done(self) -> bool:
+        return self.status == "done"
+
+    @property
+    def checkpoint_id(self) -> str:
+        return self.checkpoint["id"]
+
+    @property
+    def took_input(self) -> bool:
+        return self.checkpoint_metadata.get("source") == "input"
+
+    def stored_values(self) -> Iterator[tuple[str, Any]]:
+        """All that it read from the database, by channel."""
+        yield from self.checkpoint["channel_values"].items()
+        yield from ((channel, value) for _, channel, value in self.checkpoint_pending_writes)
+
+    def handler_of(self, task: PregelTask) -> str | None:
+        handlers = self.graph.node_error_handler_map
+        return None if task.name in handlers.values() else handlers.get(task.name)
+
+    def set_resuming(self, resuming: bool) -> None:
+        """Say whether it goes on from its last checkpoint, or takes its input as new."""
+        if resuming:
+            self.config[CONF][CONFIG_KEY_RESUMING] = True
+        else:
+            self.config[CONF].pop(CONFIG_KEY_RESUMING, None)
+
+    def replace_writes(self, task_id: str, writes: Sequence[tuple[str, Any]]) -> None:
+        """Let these stand for the task's stored writes to the same channels."""
+        channels = {channel for channel, _ in writes}
+        self.checkpoint_pending_writes[:] = [
+            write
+            for write in self.checkpoint_pending_writes
+            if write[0] != task_id or write[1] not in channels
+        ] + [(task_id, channel, value) for channel, value in writes]
+
+    # LangGraph's side
+
+    @property
+    def submit(self) -> Any:
+        return self._submit
+
+    @submit.setter
+    def submit(self, executor: Any) -> None:
+        self._executor = executor
+        if self.is_async:
+            # The gate holds `max_concurrency`: a waiting task must not take up a place.
+            executor.__self__.semaphore = None
+
+    def _submit(self, function: Any, *arguments: Any, **options: Any) -> Any:
+        # Saves are serialized here and now. In the background, a later step could change
+        # a value in place first, such as the set that a join counts its inputs in.
+        if function == self.checkpointer_put_writes:
+            config, writes, task_id, *path = arguments
+            self.frame.save_writes(config[CONF]["checkpoint_id"], writes, task_id, "".join(path))
+        elif function == self._checkpointer_put_after_previous:
+            _, _, config, checkpoint, metadata, _ = arguments
+            self.frame.save_checkpoint(config[CONF].get("checkpoint_id"), checkpoint, metadata)
+        else:
+            return self._submit_other(function, *arguments, **options)
+        if self.foreign:
+            return self._executor(function, *arguments, **options)
+        done: Any = asyncio.Future() if self.is_async else concurrent.futures.Future()
+        done.set_result(None)
+        return done
+
+    def _submit_other(self, function: Any, *arguments: Any, **options: Any) -> Any:
+        return self._executor(function, *arguments, **options)
+
+    @contextmanager
+    def _entering(self) -> Iterator[None]:
+        self.frame = self._caller.open_frame(self)
+        try:
+            if not self.foreign:
+                self.checkpointer = self.frame.loader()
+            yield
+            # Tasks hand this to their subgraphs, which must get what they would have got.
+            self.checkpointer = self._given_saver
+            self.frame.loaded()
+        except BaseException as error:
+            self.frame.close(error)
+            raise
+
+    def tick(self) -> bool:
+        with self._compiled_breakpoint():
+            self._ticked = super().tick()
+        if not self._ticked:
+            self.frame.reached([PregelTask(task) for task in self.tasks.values()], go_on=False)
+        return self._ticked
+
+    def after_tick(self) -> None:
+        with self._compiled_breakpoint():
+            super().after_tick()
+
+    @contextmanager
+    def _compiled_breakpoint(self) -> Iterator[None]:
+        try:
+            yield
+        except GraphInterrupt:
+            self.frame.reached([PregelTask(task) for task in self.tasks.values()], go_on=False)
+            raise
+
+    def put_writes(self, task_id: str, writes: Any, *, cached: bool = False) -> None:
+        task = getattr(self, "tasks", {}).get(task_id)
+        ours = watched(task) if task else None
+        # A hit must not go back into the cache, where it would live longer.
+        super().put_writes(task_id, writes, cached=cached or bool(ours and ours.cached is not None))
+
+    def _due(self) -> list[PregelExecutableTask]:
+        """The tasks of a superstep that has just begun; none at any other time."""
+        due = {key: task for key, task in self.tasks.items() if not task.writes}
+        # LangGraph would run an error handler again that had finished before a restart.
+        handlers = {key: task for key, task in due.items() if "node_error_handler" in task.path}
+        if handlers:
+            self._reapply_writes_to_succeeded_nodes(handlers)
+        return [task for task in due.values() if not task.writes]
+
+    def _lookup(self, tasks: Sequence[PregelExecutableTask]) -> Any:
+        """A stand-in for this loop, for LangGraph to match just these tasks to the cache."""
+        return SimpleNamespace(cache=self.cache, tasks={task.id: task for task in tasks})
+
+    def _adopt(self, task: PregelExecutableTask) -> PregelTask:
+        """Take a task into the engine's care. One found in the cache waits its turn too."""
+        ours = PregelTask(task)
+        if task.writes:
+            ours.cached = list(task.writes)
+            task.writes.clear()
+        task.config[CONF][CONFIG_KEY] = ours
+        return ours
+
+    def _needs_running(self, call: PregelExecutableTask) -> bool:
+        if not call.writes and (error := self.frame.earlier_error(PregelTask(call))):
+            call.writes.append((ERROR, error))
+        return not call.writes
+
+    def _join(self, task: PregelExecutableTask, cause: PregelExecutableTask) -> None:
+        earlier: PregelTask = cause.config[CONF][CONFIG_KEY]
+        earlier.last_call = self._adopt(task)
+        self.frame.joined(earlier.last_call, earlier.watch)
+
+
+class WatchedSyncLoop(WatchedLoop, SyncPregelLoop):
+    is_async = False
+
+    def __enter__(self) -> Self:
+        self._working: set[concurrent.futures.Future[Any]] = set()
+        with self._entering():
+            return super().__enter__()
+
+    def __exit__(self, *error: Any) -> bool | None:
+        try:
+            self.frame.abandon()
+            while self._working:
+                self._working -= concurrent.futures.wait(list(self._working)).done
+            return super().__exit__(*error)
+        finally:
+            self.frame.close(error[1])
+
+    def match_cached_writes(self) -> Sequence[PregelExecutableTask]:
+        if self._ticked:
+            self._ticked = False
+            due = self._due()
+            SyncPregelLoop.match_cached_writes(self._lookup(due))
+            self.frame.reached([self._adopt(task) for task in due], go_on=True)
+        return ()
+
+    def accept_push(self, task: PregelExecutableTask, write_idx: int, call: Any = None) -> Any:
+        pushed = PregelLoop.accept_push(self, task, write_idx, call)
+        if pushed and self._needs_running(pushed):
+            SyncPregelLoop.match_cached_writes(self._lookup([pushed]))
+            self._join(pushed, task)
+        return pushed
+
+    def schedule_error_handler(self, failed_task: PregelExecutableTask, error: Any) -> Any:
+        if handler := super().schedule_error_handler(failed_task, error):
+            self._join(handler, failed_task)
+        return handler
+
+    def _submit_other(self, function: Any, *arguments: Any, **options: Any) -> Any:
+        """Give a task a thread only once it is let through, so that all of them can wait."""
+        ours = watched(arguments[0]) if function is run_with_retry else None
+        if ours is None:
+            return self._executor(function, *arguments, **options)
+        future: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        context = contextvars.copy_context()
+
+        def work() -> Any:
+            return context.run(function, *arguments, configurable=options["configurable"])
+
+        def begin() -> None:
+            if future.set_running_or_notify_cancel():
+                self._working.add(future)
+                future.add_done_callback(self._working.discard)
+                fulfil_in_thread(future, work)
+
+        ours.watch.when_released(begin)
+        return future
+
+
+class WatchedAsyncLoop(WatchedLoop, AsyncPregelLoop):
+    is_async = True
+
+    async def __aenter__(self) -> Self:
+        with self._entering():
+            return await super().__aenter__()
+
+    async def __aexit__(self, *error: Any) -> bool | None:
+        try:
+            self.frame.abandon()
+            return await super().__aexit__(*error)
+        finally:
+            self.frame.close(error[1])
+
+    async def amatch_cached_writes(self) -> Sequence[PregelExecutableTask]:
+        if self._ticked:
+            self._ticked = False
+            due = self._due()
+            await AsyncPregelLoop.amatch_cached_writes(self._lookup(due))
+            self.frame.reached([self._adopt(task) for task in due], go_on=True)
+        return ()
+
+    async def aaccept_push(
+        self, task: PregelExecutableTask, write_idx: int, call: Any = None
+    ) -> Any:
+        pushed = PregelLoop.accept_push(self, task, write_idx, call)
+        if pushed and self._needs_running(pushed):
+            await AsyncPregelLoop.amatch_cached_writes(self._lookup([pushed]))
+            self._join(pushed, task)
+        return pushed
+
+    async def aschedule_error_handler(self, failed_task: PregelExecutableTask, error: Any) -> Any:
+        if handler := await super().aschedule_error_handler(failed_task, error):
+            self._join(handler, failed_task)
+        return handler
+
+
+def fulfil_in_thread(future: concurrent.futures.Future[Any], work: Callable[[], Any]) -> None:
+    """Do the work on a daemon thread: a node that never returns must not keep Python alive."""
+
+    def fulfil() -> None:
+        try:
+            result = work()
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            future.set_result(result)
+
+    threading.Thread(target=fulfil, name="graphstep-task", daemon=True).start()
+
+
+def enclosing_task(config: Mapping[str, Any]) -> Caller | None:
+    """The task whose config was handed to a graph, perhaps on a thread of the user's own."""
+    found: PregelTask | None = config[CONF].get(CONFIG_KEY)
+    return None if found is None or found.watch.ended else found.watch

@@ -1,0 +1,162 @@
+"""LangGraph's tasks, and the hooks that make each wait for its turn."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import dataclasses
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+from langgraph._internal._constants import (
+    CONF,
+    CONFIG_KEY_CALL,
+    CONFIG_KEY_CHECKPOINT_NS,
+    CONFIG_KEY_SCRATCHPAD,
+    PUSH,
+    RETURN,
+    TASKS,
+)
+from langgraph.constants import START
+from langgraph.pregel import Pregel, _retry
+from langgraph.types import PregelExecutableTask, RetryPolicy, Send
+
+from graphstep.internals.watching import TaskWatch, current
+
+# LangGraph copies no key that begins with two underscores into checkpoints or traces.
+CONFIG_KEY = "__graphstep_task"
+
+
+class PregelTask:
+    """One of LangGraph's tasks, as the engine may see it."""
+
+    watch: TaskWatch
+
+    def __init__(self, task: PregelExecutableTask) -> None:
+        # Not the task itself: its config leads here, and that cycle would keep states alive.
+        self.id = task.id
+        self.name = task.name
+        self.input = task.input
+        self.position = repr(task.path)
+        self.is_entry = task.name == START
+        self.is_call = task.path[0] == PUSH and task.path[-1] is True
+        self.is_send = task.path[0] == PUSH and len(task.path) == 3
+        self.is_subgraph = isinstance(getattr(task.proc, "steps", [None])[0], Pregel)
+        self.namespace: str = task.config[CONF][CONFIG_KEY_CHECKPOINT_NS]
+        self.writes: Sequence[tuple[str, Any]] = task.writes
+        self.cached: Sequence[tuple[str, Any]] | None = None
+        self.last_call: PregelTask | None = None
+        self._answers: list[Any] = task.config[CONF][CONFIG_KEY_SCRATCHPAD].resume
+
+    def give_answers(self, answers: Sequence[Any]) -> None:
+        """Set what the task's `interrupt()` calls return, in order."""
+        self._answers[:] = answers
+
+    def targets(self, triggers: Mapping[str, Sequence[str]]) -> list[str]:
+        """The nodes that its writes lead to."""
+        found: list[str] = []
+        for channel, value in self.writes:
+            if channel == TASKS and isinstance(value, Send):
+                found.append(value.node)
+            else:
+                found.extend(triggers.get(channel, ()))
+        return list(dict.fromkeys(found))
+
+    def let_go(self) -> None:
+        """Drop the state that it was given, which a long run must not pile up."""
+        self.input = self.cached = self.last_call = None
+        self.writes = ()
+
+
+def watched(task: PregelExecutableTask) -> PregelTask | None:
+    """The task's own watch. A config also inherits that of the task around it."""
+    found: PregelTask | None = task.config[CONF].get(CONFIG_KEY)
+    return found if found is not None and found.id == task.id else None
+
+
+def run_with_retry(
+    task: PregelExecutableTask,
+    retry_policy: Sequence[RetryPolicy] | None,
+    configurable: dict[str, Any] | None = None,
+) -> Any:
+    if (ours := watched(task)) is None:
+        return _retry.run_with_retry(task, retry_policy, configurable)
+    ours.watch.wait()
+    if ours.cached is not None:
+        return _use_cached(task, ours.cached)
+    if configurable:
+        configurable = {CONFIG_KEY_CALL: _noting_waits(configurable[CONFIG_KEY_CALL], ours)}
+    with _inside(ours):
+        return _retry.run_with_retry(_noting_retries(task, retry_policy, ours), None, configurable)
+
+
+async def arun_with_retry(
+    task: PregelExecutableTask, retry_policy: Sequence[RetryPolicy] | None, **options: Any
+) -> Any:
+    if (ours := watched(task)) is None:
+        return await _retry.arun_with_retry(task, retry_policy, **options)
+    await ours.watch.await_turn()
+    if ours.cached is not None:
+        return _use_cached(task, ours.cached)
+    with _inside(ours):
+        noting = _noting_retries(task, retry_policy, ours)
+        return await _retry.arun_with_retry(noting, None, **options)
+
+
+@contextmanager
+def _inside(task: PregelTask) -> Iterator[None]:
+    token = current.set(task.watch)
+    try:
+        yield
+    finally:
+        current.reset(token)
+
+
+def _use_cached(task: PregelExecutableTask, writes: Sequence[tuple[str, Any]]) -> Any:
+    task.writes.extend(writes)
+    return dict(writes).get(RETURN)
+
+
+def _noting_retries(
+    task: PregelExecutableTask, default: Sequence[RetryPolicy] | None, ours: PregelTask
+) -> PregelExecutableTask:
+    def noting(policy: RetryPolicy) -> RetryPolicy:
+        def retry_on(error: Exception) -> bool:
+            applies = _retry._should_retry_on(policy, error)
+            if applies:
+                ours.watch.retried(error)
+            return applies
+
+        return policy._replace(retry_on=retry_on)
+
+    policies = task.retry_policy or default
+    if not policies:
+        return task
+    return dataclasses.replace(task, retry_policy=[noting(policy) for policy in policies])
+
+
+def _noting_waits(call: Callable[..., Any], caller: PregelTask) -> Callable[..., Any]:
+    """Tell the gate when a caller waits for its `@task`, and keep pauses off its time-out."""
+
+    def noting(*arguments: Any, **options: Any) -> Any:
+        future = cast("concurrent.futures.Future[Any]", call(*arguments, **options))
+        called, result = caller.last_call, future.result
+
+        def noted_result(timeout: float | None = None) -> Any:
+            if called is not None:
+                caller.watch.blocks_on(called.watch)
+            if timeout is None:
+                return result()
+            deadline = time.monotonic() + timeout - caller.watch.held_seconds()
+            while not future.done():
+                left = deadline + caller.watch.held_seconds() - time.monotonic()
+                if left <= 0:
+                    break
+                concurrent.futures.wait([future], max(left, 0.01))
+            return result(0)
+
+        future.result = noted_result  # type: ignore[method-assign]
+        return future
+
+    return noting

@@ -1,0 +1,116 @@
+"""What the hooks in this package ask of the engine, and how they find it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Protocol
+
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatResult
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+if TYPE_CHECKING:
+    from graphstep.internals.loop import WatchedLoop
+    from graphstep.internals.tasks import PregelTask
+
+
+class Halted(BaseException):
+    """Unwinds a run that was stopped.
+
+    It is no `Exception`, so that a node's `except Exception` starts no fallback.
+    """
+
+
+class Pass(Protocol):
+    """A place at the gate."""
+
+    def when_released(self, callback: Callable[[], None]) -> None: ...
+
+    def wait(self) -> None: ...
+
+    async def await_turn(self) -> None: ...
+
+
+class ModelCallWatch(Protocol):
+    """One call of a chat model. `hold` is waited for first, if there is one."""
+
+    @property
+    def hold(self) -> Pass | None: ...
+
+    def stand_in(self) -> ChatResult | None:
+        """The reply to use without asking the model, if there is one."""
+
+    def ended(self, result: ChatResult | BaseException) -> None: ...
+
+
+class Caller(Protocol):
+    """Whatever may start a graph: an execution, or a task."""
+
+    ended: bool
+
+    @property
+    def saver(self) -> BaseCheckpointSaver[Any]: ...
+
+    def held_seconds(self) -> float:
+        """For how long the debugger has kept it from working."""
+
+    def open_frame(self, loop: WatchedLoop) -> FrameWatch: ...
+
+    def on_wake(self, callback: Callable[[float], None]) -> None:
+        """Have `callback` told the length of each hold, as that ends."""
+
+    def model_call(
+        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+    ) -> ModelCallWatch | None: ...
+
+    def tool_call(self, name: str, arguments: object) -> Pass | None: ...
+
+
+class TaskWatch(Caller, Pass, Protocol):
+    def retried(self, error: Exception) -> None: ...
+
+    def blocks_on(self, other: Any) -> None:
+        """Its thread does nothing but wait for that task or frame."""
+
+    def finish(self, error: BaseException | None) -> None: ...
+
+
+class FrameWatch(Protocol):
+    """One invocation of a graph."""
+
+    def loader(self) -> BaseCheckpointSaver[Any]:
+        """The saver to read the first checkpoint from."""
+
+    def loaded(self) -> None: ...
+
+    def reached(self, tasks: Sequence[PregelTask], *, go_on: bool) -> None:
+        """A superstep boundary, with the tasks that follow it."""
+
+    def joined(self, task: PregelTask, cause: Any) -> None:
+        """A task that begins in mid-superstep: a `@task` call, or an error handler."""
+
+    def earlier_error(self, task: PregelTask) -> BaseException | None:
+        """How the task failed before the run was reopened, if it did."""
+
+    def save_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> None: ...
+
+    def save_writes(
+        self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
+    ) -> None: ...
+
+    def longest_task(self) -> float: ...
+
+    def abandon(self) -> None:
+        """The graph is ending: start no more of its tasks, and hold none that has begun."""
+
+    def close(self, error: BaseException | None) -> None: ...
+
+
+current: ContextVar[Caller | None] = ContextVar("graphstep_caller", default=None)
+
+
+def watching() -> Caller | None:
+    """The watched task that this code runs for, if any."""
+    caller = current.get()
+    return None if caller is None or caller.ended else caller

@@ -1,0 +1,111 @@
+"""The journal: what happened in each run, in order. Events are added and never changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from graphstep.storage.database import Database
+
+Kind: TypeAlias = Literal[
+    "settings",
+    "input",
+    "answer",
+    "retry",
+    "fork",
+    "shape",
+    "boundary",
+    "enter",
+    "entry",
+    "step",
+    "model",
+    "snapshot",
+    "notice",
+    "end",
+]
+"""docs/stored-formats.md says what each holds."""
+
+
+class Encoded(NamedTuple):
+    """A value in LangGraph's serialization."""
+
+    type: str
+    data: bytes
+
+
+@dataclass(eq=False, slots=True)
+class Event:
+    run_id: str
+    seq: int
+    """Its place in the run. A fork counts on from the snapshot that it began at."""
+    kind: Kind
+    data: dict[str, Any]
+    has_value: bool = False
+
+    def __getitem__(self, name: str) -> Any:
+        return self.data[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.data.get(name, default)
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def append(self, entries: Iterable[tuple[Event, Encoded | None]]) -> None:
+        with self._database.transaction() as connection:
+            connection.executemany(
+                "INSERT INTO graphstep_events VALUES (?, ?, ?, ?, ?, ?)",
+                [
+                    (event.run_id, event.seq, event.kind, json.dumps(event.data))
+                    + (value or (None, None))
+                    for event, value in entries
+                ],
+            )
+
+    def events(self, run_id: str, upto: int | None = None, kind: Kind | None = None) -> list[Event]:
+        """A run's own events, without those of its ancestors."""
+        rows = self._database.rows(
+            "SELECT seq, kind, data, type NOT NULL FROM graphstep_events WHERE run_id = ?"
+            " AND seq <= coalesce(?, seq) AND kind = coalesce(?, kind) ORDER BY seq",
+            [run_id, upto, kind],
+        )
+        try:
+            return [
+                Event(run_id, seq, what, json.loads(data), has) for seq, what, data, has in rows
+            ]
+        except ValueError as error:
+            raise self._database.damaged(f"an event of run {run_id}") from error
+
+    def last_seq(self, run_id: str) -> int | None:
+        query = "SELECT max(seq) FROM graphstep_events WHERE run_id = ?"
+        last: int | None = self._database.rows(query, [run_id])[0][0]
+        return last
+
+    def value(self, event: Event) -> Encoded:
+        rows = self._database.rows(
+            "SELECT type, value FROM graphstep_events WHERE run_id = ? AND seq = ?",
+            [event.run_id, event.seq],
+        )
+        if not rows:
+            raise self._database.damaged(f"event {event.seq} of run {event.run_id} is missing")
+        return Encoded(*rows[0])
+
+    def add_texts(self, run_id: str, texts: Mapping[str, str]) -> None:
+        """Keep texts by digest: each model request repeats the messages of the one before."""
+        with self._database.transaction() as connection:
+            connection.executemany(
+                "INSERT OR IGNORE INTO graphstep_texts VALUES (?, ?, ?)",
+                [(run_id, digest, text) for digest, text in texts.items()],
+            )
+
+    def texts(self, run_id: str, digests: list[str]) -> list[str]:
+        rows = self._database.rows(
+            "SELECT text FROM json_each(?) AS wanted CROSS JOIN graphstep_texts"
+            " ON run_id = ? AND digest = wanted.value ORDER BY wanted.key",
+            [json.dumps(digests), run_id],
+        )
+        return [text for (text,) in rows]

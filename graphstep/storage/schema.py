@@ -1,0 +1,45 @@
+"""Our tables, as numbered migrations. The format version is how many have been applied."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE graphstep_runs (
+            id TEXT PRIMARY KEY,
+            project TEXT NOT NULL,
+            graph TEXT NOT NULL,
+            title TEXT NOT NULL,
+            status TEXT NOT NULL,
+            steps INTEGER NOT NULL,
+            created REAL NOT NULL,
+            updated REAL NOT NULL,
+            parent TEXT,
+            parent_seq INTEGER,
+            breakpoints TEXT NOT NULL DEFAULT '[]',
+            deleted INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX graphstep_runs_by_project ON graphstep_runs (project, updated)",
+        "CREATE INDEX graphstep_runs_by_parent ON graphstep_runs (parent)",
+        """CREATE TABLE graphstep_events (
+            run_id TEXT NOT NULL,
+            seq INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            data TEXT NOT NULL,
+            type TEXT,
+            value BLOB,
+            PRIMARY KEY (run_id, seq)
+        )""",
+        """CREATE TABLE graphstep_texts (
+            run_id TEXT NOT NULL,
+            digest TEXT NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (run_id, digest)
+        )""",
+        """CREATE TABLE graphstep_store (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            owner TEXT NOT NULL,
+            data TEXT NOT NULL,
+            type TEXT NOT NULL,
+            value BLOB NOT NULL
+        )""",
+        "CREATE INDEX graphstep_store_by_owner ON graphstep_store (owner, id)",
+    ),
+)
