@@ -2,12 +2,16 @@
 
 import random
 from collections import defaultdict
+from itertools import pairwise
 from typing import Literal, TypedDict
 
 import pytest
+from langgraph.func import entrypoint, task
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, Send
 
+from graphstep import Debugger
+from graphstep.inspection.inspector import Inspector
 from graphstep.structure.topology import topology
 
 WAYS = ["none", "edge", "map", "list", "literal", "command", "destinations", "send", "handler"]
@@ -64,8 +68,8 @@ def add(builder, name, way, targets, visits):
         builder.add_conditional_edges(name, choose, targets if way == "list" else None)
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_drawn_edges_are_the_transitions_taken(seed):
+def random_graph(seed):
+    """A graph, how each node leaves, and the list in which its nodes note their visits."""
     rng = random.Random(seed)
     names = [f"n{number}" for number in range(rng.randint(1, 7))]
     ways = {name: rng.choice(WAYS + HIDDEN_WAYS) for name in names}
@@ -77,13 +81,17 @@ def test_drawn_edges_are_the_transitions_taken(seed):
             builder, name, ways[name], rng.sample(later, rng.randint(1, min(3, len(later)))), visits
         )
     builder.add_conditional_edges(START, lambda state: names[state["pick"] // 6], names)
-    graph = builder.compile()
+    return builder.compile(), ways, visits
 
+
+@pytest.mark.parametrize("seed", range(30))
+def test_drawn_edges_are_the_transitions_taken(seed):
+    graph, ways, visits = random_graph(seed)
     taken = defaultdict(set)
-    for pick in range(6 * len(names)):  # from every node, by each of up to three ways out
+    for pick in range(6 * len(ways)):  # from every node, by each of up to three ways out
         visits.clear()
         graph.invoke({"pick": pick})
-        for source, target in zip([START, *visits], [*visits, END], strict=True):
+        for source, target in pairwise([START, *visits, END]):
             taken[source].add(target)
 
     found = topology(graph)
@@ -92,3 +100,37 @@ def test_drawn_edges_are_the_transitions_taken(seed):
     assert {(edge.source, edge.target) for edge in found.edges} == {
         (source, target) for source in taken.keys() - hidden for target in taken[source]
     }
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_debugged_run_adds_just_the_hidden_routes_that_it_took(seed, tmp_path):
+    graph, ways, visits = random_graph(seed)
+    with Debugger(graph, db=tmp_path / "runs.sqlite") as debugger:
+        for pick in range(0, 6 * len(ways), 5):
+            visits.clear()
+            shown = Inspector(debugger.start({"pick": pick}).resume()).topology()
+            assert {(e.source, e.target) for e in shown.edges if e.kind == "seen"} == {
+                pair for pair in pairwise([*visits, END]) if ways.get(pair[0]) in HIDDEN_WAYS
+            }
+
+
+def test_tasks_and_subgraphs_are_named_as_a_run_names_them(chain, tmp_path):
+    subgraph = chain(leaf=lambda state: None).compile()
+
+    @task
+    def inner():
+        return subgraph.invoke({})
+
+    @task
+    def outer():
+        return inner().result()
+
+    @entrypoint()
+    def main(_):
+        return outer().result()
+
+    graph = chain(a=lambda state: main.invoke(1)).compile()
+    with Debugger(graph, db=tmp_path / "runs.sqlite") as debugger:
+        run = debugger.start({"log": []}).resume()
+        assert run.path[0] == "a/main/outer/inner/leaf"
+        assert Inspector(run).topology() == topology(graph)

@@ -13,11 +13,13 @@ Schema = dict[str, Any]
 
 # What to look for, by the words in a property's name. The first that fits decides.
 _FINDERS: list[tuple[str, Callable[[str], list[str]]]] = [
-    ("city cities location place destination origin town country", language.places),
+    ("date", language.dates),
+    ("origin departure", language.origins),
+    ("destination arrival", language.destinations),
+    ("city cities location place town country", language.places),
     ("email recipient", language.emails),
     ("url link website", language.urls),
     ("phone mobile", language.phones),
-    ("date", language.dates),
     ("path file filename", language.paths),
     ("expression expr formula equation", language.expressions),
     ("ticker symbol currency", language.symbols),
@@ -178,4 +180,6 @@ def _topic(name: str, text: str) -> str:
             r"(?i)^(please )?(search|look up|find|research|搜索|查找)( [\w ]{0,20}?\b(for|about))?"
         )
         text = re.sub(asking, "", text.strip()).strip(" .。") or text
+    elif dictated := re.search(r"(?i)\bsaying (?:that )?(.+)", text):
+        text = dictated[1]
     return language.clip(text, 300)

@@ -43,14 +43,18 @@ _PROPER = r"[A-ZÀ-Þ][a-zß-ÿ]+(?: [A-ZÀ-Þ][a-zß-ÿ]+)*"
 _PLACES = re.compile(
     rf"\b(?:in|for|at|to|from|than|and|about) ({_PROPER})"
     r"|\b(?:weather|temperature|forecast) (?:like )?(?:in|for) (?!the\b)([a-z]+)"
-    r"|(?:^|[，。和与查问下])([^\W\da-zA-Z查问下和与]{2,4}?)(?:今天|明天|现在)?的?(?:天气|气温)"
+    r"|(?:^|[，。和与查问下])(?:今天|明天|现在)?([^\W\da-zA-Z查问下和与]{2,4}?)"
+    r"(?:今天|明天|现在)?的?(?:天气|气温)"
 )
-_NOT_PLACES = re.compile(r"Celsius|Fahrenheit|English|Chinese|\w+day|tomorrow|今天|明天|现在")
+_NOT_PLACES = re.compile(
+    r"Celsius|Fahrenheit|English|Chinese|\w+day|tomorrow|今天|明天|现在"
+    r"|^(\w+uary|March|April|May|June|July|August|\w+ber)$"
+)
 _EMAIL = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\[REDACTED_EMAIL\]"
 _URL = r"https?://[!-~]*[\w/]"
 _DATE = r"\d{4}-\d\d-\d\d"
 _CODE = r"(?<![A-Za-z0-9])[A-Za-z]{1,5}-?\d{2,}[A-Za-z0-9]*"
-_PHONE = r"\+?\d[\d -]{7,}\d"
+_PHONE = r"\+?\d(?:[ -]?\d){8,}"
 _NUMBER = r"(?<![\d.])(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.\d+)?"
 _OPERATOR_WORDS = {
     "+": r"\bplus\b|加上?",
@@ -96,6 +100,15 @@ def places(text: str) -> list[str]:
     )
 
 
+def origins(text: str) -> list[str]:
+    return [place for place in places(text) if re.search(f"(?i)(from |从){re.escape(place)}", text)]
+
+
+def destinations(text: str) -> list[str]:
+    starts = origins(text)
+    return [place for place in places(text) if place not in starts]
+
+
 def codes(text: str) -> list[str]:
     """Ids such as `B123`, or failing those a number marked as one: `#42`, `order 42`."""
     prose = re.sub(f"{_EMAIL}|{_URL}", " ", text, flags=re.ASCII)
@@ -132,8 +145,8 @@ def symbols(text: str) -> list[str]:
 
 
 def numbers(text: str) -> list[float]:
-    """The quantities in a text. Digits in an id, a date or an address are none."""
-    prose = re.sub(f"{_EMAIL}|{_URL}|{_DATE}|{_CODE}", " ", text, flags=re.ASCII)
+    """The quantities in a text. Digits in an id, a date, a card or an address are none."""
+    prose = re.sub(f"{_EMAIL}|{_URL}|{_DATE}|{_CODE}|{_PHONE}", " ", text, flags=re.ASCII)
     for code in codes(text):
         prose = re.sub(rf"\b{re.escape(code)}\b", " ", prose, count=1, flags=re.ASCII)
     return [float(found.replace(",", "")) for found in re.findall(_NUMBER, prose, flags=re.ASCII)]

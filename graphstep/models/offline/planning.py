@@ -67,7 +67,9 @@ def plan(request: str, tools: list[Tool], earlier: str, last_tool: str | None) -
     jobs = _jobs(request, tools) or _likely_job(request, tools, last_tool)
     calls: list[Call] = []
     for tool, text in jobs:
-        calls += [call for call in _calls(tool, text, request, earlier) if call not in calls]
+        # Another job's numbers are not this one's.
+        found = _calls(tool, text, [request] if len(jobs) == 1 else [], [request, earlier])
+        calls += [call for call in found if call not in calls]
     return calls[:_MOST_CALLS]
 
 
@@ -101,8 +103,10 @@ def _jobs(request: str, tools: list[Tool]) -> list[tuple[Tool, str]]:
         if _REFUSAL.search(clause):
             continue
         if tool := _best(clause, tools):
-            jobs.append((tool, opening + joint + clause if opening else clause))
+            jobs.append((tool, f"{clause} ; {opening}" if opening else clause))
             opening = ""
+        elif jobs and _repeats(*jobs[-1], clause):
+            jobs.append((jobs[-1][0], clause))
         elif jobs:
             jobs[-1] = (jobs[-1][0], jobs[-1][1] + joint + clause)
         else:
@@ -111,6 +115,13 @@ def _jobs(request: str, tools: list[Tool]) -> list[tuple[Tool, str]]:
     chosen = [tool for tool, _ in jobs]
     wanted = [job for job in jobs if _ENQUIRY.search(job[1]) or not _is_subject(job[0], chosen)]
     return wanted or jobs
+
+
+def _repeats(tool: Tool, before: str, clause: str) -> bool:
+    """Whether a clause is another whole set of arguments, as in "... and 30 on B123"."""
+    required = tool.schema.get("required", ())
+    fills = (Filler(tool.schema, text).fill() for text in (before, clause))
+    return len(required) > 1 and any(map(finder, required)) and not any(map(tool.missing, fills))
 
 
 def _best(clause: str, tools: list[Tool]) -> Tool | None:
@@ -153,12 +164,15 @@ def _likely_job(request: str, tools: list[Tool], last_tool: str | None) -> list[
     return []
 
 
-def _calls(tool: Tool, text: str, request: str, earlier: str) -> list[Call]:
-    """One call, or one for each city or id where the text lists several."""
+def _calls(tool: Tool, text: str, for_values: list[str], for_things: list[str]) -> list[Call]:
+    """One call, or one for each city or id where the text lists several.
+
+    What the text lacks is sought in the others: an order may have been named long before,
+    but an old amount is not this amount.
+    """
     args = Filler(tool.schema, text).fill()
     for name in tool.missing(args):
-        # Things may have been named before, but an old amount is not this amount.
-        for source in (request, earlier) if finder(name) else (request,):
+        for source in for_things if finder(name) else for_values:
             if name not in args and name in (found := Filler(tool.schema, source).fill()):
                 args[name] = found[name]
     things = [name for name in args if finder(name) and isinstance(args[name], str)]
@@ -170,4 +184,9 @@ def _calls(tool: Tool, text: str, request: str, earlier: str) -> list[Call]:
         return [
             Call(tool.name, args | {things[0]: each}) for each in find(text) or [args[things[0]]]
         ]
-    return [Call(tool.name, args)]
+    return [
+        Call(
+            tool.name,
+            {name: args[name] for name in tool.schema.get("properties", ()) if name in args},
+        )
+    ]

@@ -76,6 +76,8 @@ def without_tools(request: str, tools: list[Tool]) -> str:
         r"(?s)^You are emulating a tool.*?Tool: (\S+).*?Arguments: (.*?)\n", request
     ):
         return f"An emulated result of {emulated[1]} for {emulated[2]}."
+    if re.search(r"(?i)\bthank|谢", request):
+        return _speaker(request)("You're welcome!", "不客气！")
     heard = language.clip(request, 120)
     opening = _speaker(request)(f"I have no rule for “{heard}”. ", f"我没有能回答“{heard}”的规则。")
     return _note(request, []) or (opening if heard else "") + _about_myself(request, tools)
@@ -101,10 +103,11 @@ def report(request: str, results: Sequence[tuple[Call, ToolMessage]]) -> str:
 
 def summary(prompt: str) -> str | None:
     """A summary of the transcript in SummarizationMiddleware's prompt, if this is one."""
-    said = re.findall(r'(?s)<message type="(human|ai|tool)"[^>]*>(.*?)</message>', prompt)
+    parts = re.split(r'<message type="(human|ai|tool)"[^<>]*>', prompt)
+    said = list(zip(parts[1::2], parts[2::2], strict=True))
     lines: list[str] = []
     for role, markup in said:
-        text = html.unescape(re.sub(r"(?s)<tool_call.*?</tool_call>|<[^<>]+>", "", markup)).strip()
+        text = html.unescape(re.sub(r"<[^<>]+>", "", markup.partition("</message>")[0])).strip()
         if text.startswith(SUMMARY_OPENING):
             lines += [line for line in text.splitlines() if line.startswith("- ")]
         elif text and role != "ai":
@@ -173,17 +176,24 @@ def _finding(request: str, call: Call, text: str) -> str:
     if not text or text == "null":
         return say(f"I ran {call.name}.", f"已执行 {call.name}。")
     with suppress(ValueError, RecursionError):
-        data = json.loads(text)
-        if isinstance(data, dict) and data:
-            text = ", ".join(f"{key.replace('_', ' ')}: {value}" for key, value in data.items())
+        text = _in_words(json.loads(text))
     text = language.clip(text, _LONGEST_RESULT)
     if "expression" in call.args:
         return _full_stop(f"{call.args['expression']} = {text}")
     if text.endswith((".", "!", "。", "！")):
         return text if language.is_chinese(text) else say("", "结果：") + text
     given = language.clip(", ".join(map(str, call.args.values())), 60)
-    subject = f"{call.name} ({given})" if given else call.name
-    return _full_stop(say(f"The result of {subject} is {text}", f"{subject} 的结果是 {text}"))
+    subject = f"{call.name}({given})"
+    return _full_stop(say(f"{subject} gave: {text}", f"{subject} 的结果：{text}"))
+
+
+def _in_words(data: object) -> str:
+    if isinstance(data, dict):
+        pairs = (f"{key.replace('_', ' ')} {_in_words(value)}" for key, value in data.items())
+        return ", ".join(pairs) or "nothing"
+    if isinstance(data, list):
+        return "; ".join(map(_in_words, data)) or "nothing"
+    return str(data)
 
 
 def _full_stop(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -64,7 +65,7 @@ def _next(turn: _Turn, tools: list[Tool]) -> str | list[Call]:
         return chat
     by_name = {tool.name: tool for tool in tools}
     made = [call for call, _ in results]
-    planned = plan(request, tools, " ".join(reversed(turn.earlier[-5:])), turn.last_tool)
+    planned = plan(_with_result(turn), tools, " ".join(reversed(turn.earlier[-5:])), turn.last_tool)
     # Counted by tool and not by arguments: someone may have edited those of a call.
     for call in made:
         same_tool = [each for each in planned if each.name == call.name]
@@ -81,6 +82,14 @@ def _next(turn: _Turn, tools: list[Tool]) -> str | list[Call]:
     if planned:
         return replies.ask_for(request, by_name[planned[0].name].missing(planned[0].args))
     return replies.without_tools(request, tools)
+
+
+def _with_result(turn: _Turn) -> str:
+    """The request, with the latest figure in place of "the result"."""
+    latest = turn.results[-1][1].text if turn.results else ""
+    if not re.fullmatch(r"-?[\d.]{1,30}", latest):
+        return turn.request
+    return re.sub(r"(?i)\bthe (result|answer|output)\b|结果", f" {latest} ", turn.request)
 
 
 def _forced(tools: list[Tool], turn: _Turn, known: str, answer: str) -> Call:

@@ -1,0 +1,38 @@
+import functools
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+GALLERY = Path(__file__).parents[2] / "graphs"
+CARDS = json.loads((GALLERY / "graphstep.json").read_text(encoding="utf-8"))["graphs"]
+
+
+@functools.cache
+def _load(graph_id):
+    return runpy.run_path(str(GALLERY / f"{graph_id}.py"))["graph"]
+
+
+def pytest_generate_tests(metafunc):
+    if "every_example" in metafunc.fixturenames:
+        pairs = [(name, n) for name, card in CARDS.items() for n in range(len(card["examples"]))]
+        metafunc.parametrize("every_example", pairs, ids=lambda pair: f"{pair[0]}-{pair[1]}")
+    if "every_graph" in metafunc.fixturenames:
+        metafunc.parametrize("every_graph", CARDS)
+
+
+@pytest.fixture
+def gallery():
+    return GALLERY
+
+
+@pytest.fixture
+def load():
+    return _load
+
+
+@pytest.fixture
+def example():
+    """Gives a fresh copy of the input of a graph's example."""
+    return lambda graph_id, n=0: json.loads(json.dumps(CARDS[graph_id]["examples"][n]["input"]))
