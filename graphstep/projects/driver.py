@@ -5,18 +5,22 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from graphstep.engine.run import Run
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.inspection.inspector import Inspector
 from graphstep.projects.api import Command
+from graphstep.projects.settings import secret_places
 from graphstep.projects.wire import portable
 from graphstep.views import Budget, RunView
 
 BUDGET = Budget(nodes=500, model_calls=50)
 MAX_QUEUED = 1000
+
+_BEGIN_SECONDS = 0.5
+_INPUT_SECONDS = 10
 
 _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "step": lambda run, command: run.step(command.target),
@@ -48,12 +52,11 @@ class Driver:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.inspector = Inspector(run)
-        # Versions keep rising when a run is opened again, in this worker or the next.
-        self._first_version = time.time_ns() // 1000
         self._changed = threading.Condition()
         self._jobs: deque[_Job] = deque()
         """The first is being carried out."""
         self._notice = ""
+        run.touch()
 
     @property
     def is_idle(self) -> bool:
@@ -61,30 +64,39 @@ class Driver:
 
     def view(self, after: int | None = None, wait: float = 0.0) -> RunView:
         if after is not None and wait > 0:
-            self.run.wait_change(after - self._first_version, wait)
+            self.run.wait_change(after, wait)
         with self._changed:
             view = self.run.view()
             busy = bool(self._jobs) and view.card.status != "stopped"
             return replace(
                 view,
                 card=replace(view.card, status="running") if busy else view.card,
-                version=self._first_version + view.version,
                 notices=(*view.notices, self._notice) if self._notice else view.notices,
+                secrets_needed=tuple(secret_places(view.secrets_needed)),
                 queued=len(self._jobs) if busy else 0,
                 playing=busy and self._jobs[0].command.name == "play",
             )
+
+    def supply_secrets(self, secrets: Mapping[str, str]) -> None:
+        places = secret_places(self.run.view().secrets_needed)
+        self.run.supply_secrets(
+            {place: text for name, text in secrets.items() for place in places.get(name, [name])}
+        )
 
     def submit(self, command: Command, wait: float) -> RunView:
         job = _Job(command)
         with self._changed:
             self._check(command)
             self._notice = ""
-            if command.name == "continue" and self._steps_past_siblings():
-                self.pause()
+            if command.name == "continue" and self._can_be_overtaken():
+                self._jobs.clear()
             self._jobs.append(job)
             self.run.touch()
             if len(self._jobs) == 1:
-                threading.Thread(target=self._work, name="graphstep-driver", daemon=True).start()
+                threading.Thread(target=self._work, args=(job,), daemon=True).start()
+                if command.name == "follow_up":
+                    # It runs no node, and only then is it known whether the input was taken.
+                    wait = max(wait, _INPUT_SECONDS)
             self._changed.wait_for(lambda: not self._jobs, wait)
             job.awaited = False
         if job.error:
@@ -92,19 +104,12 @@ class Driver:
         return self.view()
 
     def pause(self) -> None:
-        """Drop the queue, and end the command that is under way."""
+        """Drop the queue, and let the command that is under way start no further task."""
         with self._changed:
-            if not self._jobs:
-                return
-            current = self._jobs[0]
-            self._jobs.clear()
-            self._jobs.append(current)
+            while len(self._jobs) > 1:
+                self._jobs.pop()
+            self._await_beginning(self._pause_takes_hold)
             self.run.touch()
-            # A command that had not quite begun would miss a single pause.
-            deadline = time.monotonic() + 0.25
-            while self._jobs and self._jobs[0] is current and time.monotonic() < deadline:
-                self.run.pause()
-                self._changed.wait(0.002)
 
     def stop(self) -> None:
         with self._changed:
@@ -116,25 +121,49 @@ class Driver:
             raise InputError(f"There is no command called {command.name!r}.")
         if len(self._jobs) >= MAX_QUEUED:
             raise RunStateError(f"{MAX_QUEUED} commands are waiting already. Pause drops them.")
-        if command.name == "play" and not (
-            isinstance(command.value, int | float) and 0 <= command.value <= 3600
-        ):
-            raise InputError("The pace should be from 0 to 3600 seconds a step.")
+        if command.name == "play" and not isinstance(command.value, int | float):
+            raise InputError("The pace should be a number of seconds.")
         if command.name == "answer":
+            # A node's questions share one id, so a double click would answer the next one too.
+            if any(job.command.name == "answer" for job in self._jobs):
+                raise RunStateError("This question has been answered already.")
             self.run.check_answers(command.value)
 
-    def _steps_past_siblings(self) -> bool:
-        """Whether a stepped task is busy while others wait: it may be waiting for them."""
-        if not self._jobs or any(job.command.name not in _MOVES for job in self._jobs):
+    def _pause_takes_hold(self) -> bool:
+        was_running = self.run.status == "running"
+        self.run.pause()
+        return was_running
+
+    def _can_be_overtaken(self) -> bool:
+        """Whether Continue should take over: from Play, or from a step that may never end.
+
+        A stepped task may be waiting for its siblings, which only Continue lets through.
+        """
+        names = {job.command.name for job in self._jobs}
+        if not names or not names <= _MOVES:
             return False
+        if self._jobs[0].command.name == "play":
+            self.pause()
+        self._await_beginning(lambda: bool(self.run.view().running))
         view = self.run.view()
         return bool(view.running and view.waiting)
 
-    def _work(self) -> None:
+    def _await_beginning(self, has_begun: Callable[[], bool]) -> None:
+        """The command at the head of the queue may not have reached the engine yet."""
+        current = self._jobs[0] if self._jobs else None
+        deadline = time.monotonic() + _BEGIN_SECONDS
+        while self._is_current(current) and not has_begun() and time.monotonic() < deadline:
+            self._changed.wait(0.002)
+
+    def _is_current(self, job: _Job | None) -> bool:
+        return bool(self._jobs) and self._jobs[0] is job
+
+    def _work(self, job: _Job) -> None:
         while True:
-            job = self._jobs[0]
             self._carry_out(job)
             with self._changed:
+                if not self._is_current(job):
+                    return  # overtaken
                 self._jobs.popleft()
                 if job.error:
                     self._jobs.clear()
@@ -143,6 +172,7 @@ class Driver:
                 self._changed.notify_all()
                 if not self._jobs:
                     return
+                job = self._jobs[0]
 
     def _carry_out(self, job: _Job) -> None:
         if job.command.name in _MOVES and self.run.status not in ("paused", "running"):

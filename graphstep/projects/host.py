@@ -94,7 +94,7 @@ class Host:
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
         with self._live.using(run_id) as driver:
-            driver.run.supply_secrets(secrets)
+            driver.supply_secrets(secrets)
             return driver.view()
 
     def inspect(self, run_id: str, question: str, arguments: tuple[object, ...]) -> object:

@@ -75,7 +75,11 @@ def check_limits(value: Json, subject: str) -> None:
 def _excerpt(error: json.JSONDecodeError) -> str:
     # One character only: the rest of the line may be a key.
     found = error.doc[error.pos : error.pos + 1]
-    return f" (found {found!r})" if found else " (the text ends there)"
+    if not found:
+        return " (the text ends there)"
+    if found in "]}" and error.doc[: error.pos].rstrip().endswith(","):
+        return " (JSON allows no comma after the last item)"
+    return " (JSON allows no comments)" if found in "/#" else f" (found {found!r})"
 
 
 def _too_large(subject: str) -> InputError:

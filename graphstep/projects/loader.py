@@ -6,6 +6,7 @@ import asyncio
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import (
     AbstractAsyncContextManager,
     AbstractContextManager,
@@ -13,18 +14,19 @@ from contextlib import (
     contextmanager,
 )
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from anyio.from_thread import BlockingPortal, start_blocking_portal
+from anyio.from_thread import BlockingPortal
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 
+from graphstep.engine.event_loop import shared_loop
 from graphstep.errors import GraphstepError, LoadError
 from graphstep.internals.graphs import AnyGraph
 from graphstep.internals.server_runtime import reading_runtime, running_runtime
@@ -42,9 +44,7 @@ class Loaded:
     """A compiled graph, and whatever its factory holds open for it."""
 
     graph: AnyGraph
-    loop: asyncio.AbstractEventLoop | None = None
-    """Where an async factory ran. The connections that it opened work only there."""
-    resources: ExitStack = field(default_factory=ExitStack)
+    resources: ExitStack
 
 
 def load(
@@ -66,7 +66,7 @@ def load(
                 f"{project.target(graph_id)} gives {_kind(found)}, not a graph. It should be a"
                 " compiled graph, a StateGraph, an @entrypoint, or a function that returns one."
             )
-        return Loaded(found, opener.loop, resources.pop_all())
+        return Loaded(found, resources.pop_all())
 
 
 @contextmanager
@@ -118,13 +118,10 @@ class _Opener:
 
     def __init__(self, resources: ExitStack) -> None:
         self._resources = resources
-        self.loop: asyncio.AbstractEventLoop | None = None
 
     @cached_property
     def _portal(self) -> BlockingPortal:
-        portal = self._resources.enter_context(start_blocking_portal())
-        self.loop = portal.call(asyncio.get_running_loop)
-        return portal
+        return self._resources.enter_context(_portal_to_runs())
 
     def call(
         self, factory: Callable[..., Any], store: BaseStore, settings: Settings | None
@@ -152,6 +149,23 @@ class _Opener:
         if isinstance(made, AbstractContextManager):
             made = self._resources.enter_context(made)
         return made
+
+
+@contextmanager
+def _portal_to_runs() -> Iterator[BlockingPortal]:
+    """A way onto the loop of async runs. A connection works only on the loop that opened it."""
+    opened: Future[BlockingPortal] = Future()
+
+    async def stay_open() -> None:
+        async with BlockingPortal() as portal:
+            opened.set_result(portal)
+            await portal.sleep_until_stopped()
+
+    staying = asyncio.run_coroutine_threadsafe(stay_open(), shared_loop())
+    try:
+        yield opened.result()
+    finally:
+        staying.cancel()
 
 
 async def _awaited(awaitable: Any) -> object:

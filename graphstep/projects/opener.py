@@ -8,6 +8,7 @@ from pathlib import Path
 
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.run import Run
+from graphstep.engine.settings import stored_settings
 from graphstep.errors import NotFoundError
 from graphstep.projects.environment import enter
 from graphstep.projects.loader import Loaded, load
@@ -54,7 +55,8 @@ class Opener:
 
     def reopen(self, resources: ExitStack, run_id: str) -> Run:
         graph_id = self.card(run_id).graph
-        _, debugger = self._debugger(resources, graph_id, Settings(*self.runs.settings(run_id)))
+        settings = Settings(*stored_settings(self.database, run_id).known())
+        _, debugger = self._debugger(resources, graph_id, settings)
         return debugger.open(run_id)
 
     def _debugger(
@@ -62,7 +64,5 @@ class Opener:
     ) -> tuple[Loaded, Debugger]:
         loaded = load(self.project, graph_id, self.store, settings)
         resources.enter_context(loaded.resources)
-        debugger = Debugger(
-            loaded.graph, self.database, name=graph_id, project=self.project.key, loop=loaded.loop
-        )
+        debugger = Debugger(loaded.graph, self.database, name=graph_id, project=self.project.key)
         return loaded, resources.enter_context(debugger)

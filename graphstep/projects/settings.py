@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Any, Self
 
@@ -63,6 +64,15 @@ class Settings:
             return schema(**context)
         except (TypeError, ValueError) as error:
             raise InputError(f"The context does not fit {schema.__name__}: {error}") from None
+
+
+def secret_places(needed: Sequence[str]) -> dict[str, list[str]]:
+    """The secrets to ask for, each with its places: one that is in both is asked for once."""
+    places: dict[str, list[str]] = {}
+    for name in needed:
+        twin = name.replace("config.configurable.", "context.", 1)
+        places.setdefault(twin if twin in needed else name, []).append(name)
+    return places
 
 
 def _require_object(value: Json, subject: str) -> None:
