@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
+from graphstep.internals.graphs import agent_model_parts, sides
 from graphstep.structure import code
 from graphstep.structure.reach import reach, user_functions
 
@@ -32,9 +33,11 @@ class Routes:
 
 def node_routes(runnable: object) -> Routes:
     """What the `Command`s and `Send`s that a node returns can do."""
+    if (pair := sides(runnable)) and agent_model_parts(pair[0]):
+        return Routes()  # LangChain refuses a `goto` from the hooks round a model call
     things = list(reach(runnable, collections=True))
     functions = list(user_functions(things))
-    names = [code.words(function) for function in functions]
+    names = [code.words(function) for function in functions if not _passes_on(function)]
     makes_command = any(thing is Command for thing in things) or any("Command" in n for n in names)
     ready = [thing for thing in things if type(thing) is Command]
     to_parent = any(command.graph == Command.PARENT for command in ready) or (
@@ -64,6 +67,11 @@ def router_routes(runnable: object) -> Routes:
     function = next(user_functions(reach(runnable)), None)
     targets, complete = _names(list(_returned(function)) if function else [])
     return Routes(targets, unknown=not (targets and complete))
+
+
+def _passes_on(function: FunctionType) -> bool:
+    """Whether this is a library's wrapper that only copies the `goto` of a tool's `Command`."""
+    return code.is_installed(function) and "goto" in function.__code__.co_names
 
 
 def _returned(function: FunctionType) -> Iterator[Any]:

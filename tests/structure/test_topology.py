@@ -1,3 +1,4 @@
+import runpy
 from enum import StrEnum
 from functools import partial, wraps
 from types import SimpleNamespace
@@ -5,7 +6,7 @@ from typing import Literal
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import PIIMiddleware
+from langchain.agents.middleware import PIIMiddleware, wrap_model_call, wrap_tool_call
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.channels import EphemeralValue, LastValue
@@ -302,6 +303,25 @@ def test_a_bare_pregel_is_read_from_its_channels():
 def test_pii_alone_gives_six_nodes_and_eight_edges():
     found = read(create_agent(chat_model(), [get_weather], middleware=[PIIMiddleware("email")]))
     assert (len(found.nodes), len(found.edges), found.unknown) == (6, 8, set())
+
+
+LIBRARY = """
+from langgraph.types import Command
+
+def rewrite(request, handler):
+    result = handler(request)
+    return Command(update=result.update, goto=result.goto)
+"""
+
+
+def test_a_librarys_middleware_that_copies_a_goto_adds_no_route(tmp_path):
+    library = tmp_path / "site-packages" / "library.py"
+    library.parent.mkdir()
+    library.write_text(LIBRARY)
+    rewrite = runpy.run_path(str(library))["rewrite"]
+    layers = [wrap_tool_call(rewrite), wrap_model_call(lambda request, handler: jumps(request))]
+    assert not read(create_agent(chat_model(), [get_weather], middleware=layers)).unknown
+    assert read(create_agent(chat_model(), [hand_over], middleware=layers)).unknown == {"tools"}
 
 
 def test_a_sub_agent_behind_a_tool_appears_once_a_run_shows_it():
