@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import NoReturn
 
@@ -9,7 +10,7 @@ import click
 
 from graphstep.cli.commands import graphstep
 from graphstep.cli.output import Output
-from graphstep.errors import GraphstepError
+from graphstep.projects.wire import portable
 
 
 def main() -> NoReturn:
@@ -25,9 +26,10 @@ def main() -> NoReturn:
         else:
             error.show()
         status = 2
-    except GraphstepError as error:
-        output.error(error)
-        status = 2
     except click.Abort:
-        status = 130
+        # A normal exit would wait for a node that is still busy.
+        os._exit(130)
+    except Exception as error:
+        output.error(portable(error))
+        status = 2
     sys.exit(status or 0)

@@ -20,6 +20,9 @@ from graphstep.projects.wire import PING, STOP_SECONDS
 
 _UNREPEATABLE = frozenset({"start", "command", "delete"})
 _SILENCE_SECONDS = 0.75
+# Importing a large compiled library silences the worker too.
+_LOADING = frozenset({"graph", "source", "start"})
+_LOADING_SECONDS = 5
 _REMEMBERED_RUNS = 256
 
 _FROZEN = (
@@ -206,7 +209,7 @@ class Client:
                 worker = self._worker
             reply = worker.request(method, *arguments)
             try:
-                self._await(worker, reply, wait)
+                self._await(worker, reply, _LOADING_SECONDS if method in _LOADING else wait)
                 return reply.result()
             except Ended as ended:
                 crashes += not worker.dismissed
@@ -217,7 +220,7 @@ class Client:
         """Wait for as long as a call takes, unless a node has frozen the whole worker."""
         while not futures.wait([reply], wait + _SILENCE_SECONDS).done:
             wait = 0
-            if self._busy_runs():
+            if worker.has_replied and self._busy_runs():
                 signs = [reply, worker.request(PING)]
                 if not futures.wait(signs, _SILENCE_SECONDS, futures.FIRST_COMPLETED).done:
                     raise _Frozen(_FROZEN)

@@ -8,11 +8,10 @@ import re
 import sys
 import threading
 from contextlib import suppress
-from importlib import import_module, invalidate_caches
+from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 
 from dotenv import load_dotenv
 
@@ -44,44 +43,52 @@ def apply_env(manifest: Manifest) -> None:
 
 def enter(project: Project) -> None:
     """Work in the project's folder, with its modules importable and the app's out of sight."""
-    root = project.manifest.root
-    os.chdir(root)
+    os.chdir(project.manifest.root)
     sys.argv = [str(project.file)]
     # `python -m graphstep` and editable installs put the app's own folder on the path.
-    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != APP_FOLDER]
-    local = [(root / name).resolve() for name in project.manifest.dependencies]
-    folders = [root, *local]
-    if project.is_bare and not _is_package(project.file.parent):
-        folders.insert(0, project.file.parent)
-    front = [place for folder in folders for place in (folder, folder / "src")]
-    sys.path[:0] = dict.fromkeys(str(folder) for folder in front if os.path.isdir(folder))
-    for folder in local:
+    others = [entry for entry in sys.path if Path(entry).resolve() != APP_FOLDER]
+    sys.path[:] = [*map(str, _search_path(project)), *others]
+    for folder in _dependencies(project):
         if _is_package(folder):
             _add_to_path(_above_packages(folder))
 
 
-def import_file(file: Path, root: Path) -> ModuleType:
-    """Import a file under the name by which the project's other modules know it.
+def module_name(file: Path, project: Project) -> str:
+    """Make a file importable, under the name by which the project's other modules know it.
 
     Checkpoints name the user's classes by module, so the name depends only on where the
-    file is in the project.
+    file is in the project, and never on what else has been imported.
     """
     invalidate_caches()
     top = _above_packages(file.parent)
-    holders = [Path(entry) for entry in sys.path if file.is_relative_to(entry)]
+    holders = sorted((base for base in _search_path(project) if base in file.parents), reverse=True)
     # Folders with no `__init__.py` are packages too, from the nearest entry of the path.
-    bases = sorted((base for base in holders if top.is_relative_to(base)), reverse=True)
-    for base in [*bases, top]:
+    outside = [base for base in holders if top.is_relative_to(base)]
+    for base in dict.fromkeys([*outside, top, *holders]):
         parts = file.relative_to(base).with_suffix("").parts
         parts = parts[:-1] if parts[-1] == "__init__" else parts
         _add_to_path(base)
         if _leads_to(parts, file):
-            return import_module(".".join(parts))
-    return import_module(_Aliases.register(file, root))
+            return ".".join(parts)
+    return _Aliases.register(file, project.manifest.root)
+
+
+def _dependencies(project: Project) -> list[Path]:
+    """Those that are folders. The others name packages, which the user installs."""
+    places = (project.manifest.root / name for name in project.manifest.dependencies)
+    return [place.resolve() for place in places if os.path.isdir(place)]
+
+
+def _search_path(project: Project) -> list[Path]:
+    folders = [project.manifest.root, *_dependencies(project)]
+    if project.is_bare and not _is_package(project.file.parent):
+        folders.insert(0, project.file.parent)
+    places = (place for folder in folders for place in (folder, folder / "src"))
+    return list(dict.fromkeys(place for place in places if place.is_dir()))
 
 
 def _is_package(folder: Path) -> bool:
-    return os.path.isfile(folder / "__init__.py")
+    return (folder / "__init__.py").is_file()
 
 
 def _above_packages(folder: Path) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import (
@@ -15,9 +16,10 @@ from contextlib import (
 )
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from anyio.from_thread import BlockingPortal
@@ -31,12 +33,15 @@ from graphstep.errors import GraphstepError, LoadError
 from graphstep.internals.graphs import AnyGraph
 from graphstep.internals.server_runtime import reading_runtime, running_runtime
 from graphstep.projects.blame import load_error
-from graphstep.projects.environment import import_file
+from graphstep.projects.environment import module_name
 from graphstep.projects.manifest import suggestion
 from graphstep.projects.project import Project
 from graphstep.projects.settings import Settings
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_IMPORT_TURN_SECONDS = 10
+
+_importing = threading.Lock()
 
 
 @dataclass
@@ -96,21 +101,31 @@ def _find(project: Project, graph_id: str) -> object:
             f"{project.file}: graphs.{graph_id} is {target!r}, but should be like"
             " './agent.py:graph' or 'package.module:graph'."
         )
-    if place.endswith(".py"):
-        root = project.manifest.root
-        # A path written on Windows serves everywhere.
-        file = Path(os.path.normpath(root / place.replace("\\", "/")))
-        if not file.is_file():
-            raise LoadError(f"The graph {graph_id!r} should be in {file}, which does not exist.")
-        module = import_file(file, root)
-    else:
-        module = import_module(place)
+    module = _import(project, graph_id, place)
     if not hasattr(module, name):
         graphs = [key for key, value in vars(module).items() if isinstance(value, Pregel)]
         others = graphs or [card.id for card in project.cards if project.is_bare]
         hint = suggestion(name, others) if others else ""
         raise LoadError(f"{place} defines nothing called {name!r}. {hint}".strip())
     return getattr(module, name)
+
+
+@cache
+def _import(project: Project, graph_id: str, place: str) -> ModuleType:
+    if place.endswith(".py"):
+        # A path written on Windows serves everywhere.
+        file = Path(os.path.normpath(project.manifest.root / place.replace("\\", "/")))
+        if not file.is_file():
+            raise LoadError(f"The graph {graph_id!r} should be in {file}, which does not exist.")
+        place = module_name(file, project)
+    # Two threads that import one library can each be handed half of it, so they take
+    # turns. But a module that hangs must not keep the others waiting for ever.
+    has_turn = _importing.acquire(timeout=_IMPORT_TURN_SECONDS)
+    try:
+        return import_module(place)
+    finally:
+        if has_turn:
+            _importing.release()
 
 
 class _Opener:

@@ -42,6 +42,7 @@ class WorkerProcess:
         self.ended = threading.Event()
         self.dismissed = False
         """Whether it was asked to end, and so has not crashed."""
+        self.has_replied = False
         self.cause = ""
         """How it ended, such as `exit code 3`."""
         self._settings = {"project": str(project), "db": str(db)}
@@ -84,14 +85,15 @@ class WorkerProcess:
         key = secrets.token_bytes(32)
         try:
             with connection.Listener(authkey=key) as listener:
-                process = self._spawn(listener.address, key)
+                address = listener.address
+                process = self._spawn(address, key)
                 receiver = _thread(self._receive, listener, predecessor)
                 self.cause = _describe(process.wait())
                 self._kill()
                 if not self._connected.is_set():
                     # `accept` has no time-out; a caller that hangs up makes it return.
                     with suppress(OSError, ValueError):
-                        connection.Client(listener.address).close()
+                        connection.Client(address).close()
                 receiver.join(timeout=0.5)
         except OSError as error:
             self.cause = f"it could not be started: {error}"
@@ -142,6 +144,7 @@ class WorkerProcess:
                     raise
 
     def _settle(self, number: int, payload: bytes) -> None:
+        self.has_replied = True
         with self._lock:
             future = self._pending.pop(number, None)
         if future is None:

@@ -96,7 +96,8 @@ class _Scope:
             self.makers.add(function.name)
             arguments = function.args.args
             required = arguments[: len(arguments) - len(function.args.defaults)]
-            if all(argument.arg in ("config", "runtime") for argument in required):
+            asked = {argument.arg for argument in required}
+            if asked <= {"config", "runtime"} and not function.args.vararg:
                 self.listed[function.name] = summary
 
     def _origin(self, value: ast.expr) -> str | None:

@@ -147,7 +147,7 @@ def test_a_file_beside_a_lone_script_is_importable(tmp_path):
         (["run", "loop", "--input", "@nowhere.json"], "nowhere.json cannot be read"),
         (["run", "loop", "--input", "[" * 101 + "]" * 101], "100 levels"),
         (["run", "loop", "--answer", "yes"], "double quotes"),
-        (["run", "loop", "--input", "[1]"], "object"),
+        (["run", "loop", "--input", "[1]"], "refused this input"),
         (["run", "loop", "--db", "shop/agent.py"], "not an SQLite database"),
         (["draw", "shop/agent.py:missing"], "nothing called 'missing'"),
         (["list", "nowhere"], "no file or folder"),

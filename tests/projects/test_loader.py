@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphstep.errors import InputError, LoadError, NotFoundError
+from graphstep.errors import InputError, LoadError, NotFoundError, SecretsNeededError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import open_project
@@ -72,6 +72,11 @@ KINDS = """
     node_context = chain(read_context, context_schema=Context).compile()
     node_config = chain(read_config).compile()
 
+    def use_key(state, config: RunnableConfig, runtime: Runtime):
+        return {"value": len(config["configurable"]["api_key"] + runtime.context["api_key"])}
+
+    keyed = chain(use_key)
+
     def needy(model, tools): ...
     def forgetful(): ...
     number = 3
@@ -86,7 +91,7 @@ PLAIN = [
     "async_manager",
 ]
 CONFIGURED = ["by_config", "by_get_config", "by_runtime", "node_context", "node_config"]
-OTHERS = ["functional", "needy", "forgetful", "number", "compield"]
+OTHERS = ["functional", "keyed", "needy", "forgetful", "number", "compield"]
 FILES = {
     "kinds.py": code(KINDS),
     "src/shop/__init__.py": "",
@@ -178,6 +183,19 @@ def test_a_context_that_does_not_fit_stores_nothing(workspace):
     with pytest.raises(InputError, match="JSON object"):
         workspace.start("compiled", {}, config=[])
     assert len(workspace.runs()) == len(before)
+
+
+def test_a_secret_is_never_stored_and_is_asked_for_once(root, tmp_path):
+    with connect(open_project(root), tmp_path / "db") as first:
+        run_id = first.start("keyed", {}, context={"api_key": "sk-very-secret"}).card.id
+    assert all(b"sk-very-secret" not in file.read_bytes() for file in tmp_path.iterdir())
+    with connect(open_project(root), tmp_path / "db") as second:
+        assert second.run(run_id).secrets_needed == ("context.api_key",)
+        with pytest.raises(SecretsNeededError):
+            second.command(run_id, Command("continue"), wait=60)
+        assert second.supply_secrets(run_id, {"context.api_key": "sk-1"}).secrets_needed == ()
+        second.command(run_id, Command("continue"), wait=60)
+        assert second.value(run_id, "value").text == "8"
 
 
 def test_a_factory_is_given_its_runs_settings_after_a_restart(root, tmp_path):
