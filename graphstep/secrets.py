@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORDS = frozenset(
-    ["apikey", "authorization", "bearer", "cookie", "credential", "credentials", "dsn", "jwt", "passphrase", "passwd", "password", "secret", "secrets"]
-)
+_SECRET_WORDS = {"apikey", "authorization", "bearer", "cookie", "credential", "credentials", "dsn"}
+_SECRET_WORDS |= {"jwt", "passphrase", "passwd", "password", "secret", "secrets"}
 # As a last word only: `max_tokens`, `token_limit` and `key_points` are no secrets.
 _SECRET_ENDINGS = frozenset({"auth", "key", "keys", "pat", "pwd", "token"})
 

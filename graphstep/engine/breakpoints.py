@@ -14,7 +14,6 @@ from graphstep.views import Breakpoint, Budget
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
-    from graphstep.engine.gate import Ticket
     from graphstep.engine.task import Task
 
 
@@ -136,8 +135,9 @@ class Watch:
         self._model_calls += 1
         return reason
 
-    def count_node(self, ticket: Ticket) -> None:
-        self._nodes += not ticket.unheld
+    def count(self, *, nodes: int, model_calls: int) -> None:
+        self._nodes += nodes
+        self._model_calls += model_calls
 
     def spent(self) -> str | None:
         if self._budget.nodes is not None and self._nodes >= self._budget.nodes:

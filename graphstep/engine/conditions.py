@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
-import simpleeval
+import simpleeval  # type: ignore[import-untyped]
 
 from graphstep.errors import InputError
 
@@ -17,9 +17,8 @@ _FUNCTIONS = {
     for function in (abs, all, any, bool, float, int, len, max, min, round, sorted, str, sum)
 }
 # Only of built-in values, where these are known to change nothing.
-_METHODS = frozenset(
-    ["count", "endswith", "get", "items", "keys", "lower", "split", "startswith", "strip", "upper", "values"]
-)
+_METHODS = {"count", "get", "items", "keys", "values"}
+_METHODS |= {"endswith", "lower", "split", "startswith", "strip", "upper"}
 _PLAIN_TYPES = (str, list, tuple, dict)
 _SYNTAX = (
     *(ast.Expression, ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Slice, ast.Call),

@@ -51,7 +51,7 @@ class Debugger:
             )
         self._owns_database = not isinstance(db, Database)
         database = db if isinstance(db, Database) else Database(db or default_path())
-        self.resources = Resources(compiled, database, name or compiled.name, project)
+        self.resources = Resources(compiled, database, name or compiled.get_name(), project)
         self._open: dict[str, Run] = {}
         self._lock = threading.RLock()
         self._closed = False

@@ -223,7 +223,7 @@ class Execution:
         snapshots = self.history.snapshots
         reopened = snapshots and snapshots[-1].seq <= self.begun_at
         if not (
-            reopened and (task.name in snapshots[-1]["next"] or self.history.has_begun(task.key))
+            reopened and (task.name in self.history.upcoming() or self.history.has_begun(task.key))
         ):
             self._moved = True
 
@@ -255,11 +255,13 @@ class Execution:
         if goal and (reason := goal.watch.before_tasks(frame, fresh, at_boundary=at_boundary)):
             self.gate.pause(reason)
 
-    def interrupted(self, task: Task, error: GraphInterrupt) -> None:
-        for interrupt in error.args[0]:
-            self._asked_by.setdefault(interrupt.id, task)
-            if task.caller is None:
-                self.interrupts.append(interrupt)
+    def interrupted(self, task: Task, error: GraphInterrupt) -> bool:
+        """Whether the task asks itself, and does not just pass a question on."""
+        if task.caller is None:
+            self.interrupts.extend(error.args[0])
+        new = [asked.id for asked in error.args[0] if asked.id not in self._asked_by]
+        self._asked_by.update(dict.fromkeys(new, task))
+        return bool(new)
 
     def failed(self, task: Task, error: BaseException) -> None:
         if id(error) not in self._culprits:
@@ -321,7 +323,7 @@ class Execution:
                 reason = self.settings.scrub(message_of(error)) or failure.type
                 raise InputError(f"The graph refused this input: {reason}", failure.traceback)
             self.snapshot(self.root, also=Counter([START]))
-        data = {"status": "failed", "failure": asdict(failure)}
+        data: dict[str, Any] = {"status": "failed", "failure": asdict(failure)}
         if culprit:
             data |= {"key": culprit.key, "bad_answer": is_invalid_resume(error)}
         self.recorder.add("end", data)

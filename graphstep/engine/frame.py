@@ -74,6 +74,8 @@ class Frame(Scope):
     # Loading
 
     def loader(self) -> Saver:
+        if self._earlier:
+            self.execution.saver.require(self._earlier["ns"], self._earlier["checkpoint"])
         blank = self.loop.forgetful and self._earlier is None
         return self.execution.saver.at(self.namespace, blank=blank)
 

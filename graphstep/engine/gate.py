@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import operator
 import threading
 import time
 from collections import Counter
@@ -18,10 +19,12 @@ from graphstep.internals.watching import Halted
 
 if TYPE_CHECKING:
     from graphstep.engine.breakpoints import Watch
+    from graphstep.engine.model_calls import ModelCall
 
 # A node that starts subgraphs on threads or with `gather` does not say how many will
 # come. A late one is harmless: it joins those that wait.
 _SETTLE_SECONDS = 0.05
+_LEVEL = operator.attrgetter("level")
 
 
 class Monitor(threading.Condition):
@@ -63,6 +66,9 @@ class Goal:
 
 class Ticket(Scope):
     """Something that waits at the gate: a task, or a call that is held inside one."""
+
+    model: ModelCall | None = None
+    """The model call that waits, if that is what this is."""
 
     def __init__(
         self, gate: Gate, parent: Scope, key: str, name: str, places: Places | None = None
@@ -120,9 +126,9 @@ class Ticket(Scope):
 class Hold(Ticket):
     """A pause inside a task, just before it calls a tool or a model."""
 
-    def __init__(self, task: Ticket, what: str, subject: object = None) -> None:
+    def __init__(self, task: Ticket, what: str, model: ModelCall | None = None) -> None:
         super().__init__(task.gate, task, f"{task.key}:{id(self)}", task.name)
-        self.subject = subject
+        self.model = model
         self._what = what
 
     def detail(self) -> str:
@@ -202,13 +208,12 @@ class Gate:
         self.monitor.changed()
 
     def first_in_line(self) -> Ticket:
-        """What Step takes: the oldest ticket in the innermost graph that it last stepped in."""
+        """What Step takes: the deepest ticket, near the one before, and then the oldest."""
         for scope in self._last.chain():
-            if scope.children:
-                for ticket in self.waiting:
-                    if scope in ticket.chain():
-                        return ticket
-        return next(iter(self.waiting))
+            if scope.level > 1 and scope.children:
+                if near := [ticket for ticket in self.waiting if scope in ticket.chain()]:
+                    return max(near, key=_LEVEL)
+        return max(self.waiting, key=_LEVEL)
 
     def seconds_to_rest(self) -> float | None:
         """0 when nothing will happen without a command; None while something works."""
@@ -249,8 +254,8 @@ class Gate:
         self.running[ticket] = None
         if ticket.places:
             ticket.places.taken += 1
-            if self.goal:
-                self.goal.watch.count_node(ticket)
+        if self.goal and not ticket.unheld:
+            self.goal.watch.count(nodes=bool(ticket.places), model_calls=bool(ticket.model))
         ticket.let_through()
 
     def retire(self, ticket: Ticket) -> None:

@@ -33,6 +33,8 @@ class History:
         self.answers: list[Event] = []
         self.completed: dict[str, Event] = {}
         self.last_step: dict[str, Event] = {}
+        self.asking: dict[str, Event] = {}
+        """The tasks whose own question is open, and would come out the same if asked again."""
         self.entered: dict[str, Event] = {}
         self.boundaries: dict[str, list[Event]] = {}
         self.supersteps: dict[tuple[str, str], list[Event]] = defaultdict(list)
@@ -87,10 +89,12 @@ class History:
                 self.notices[event["text"]] = None
             case "fork":
                 self.fork = event
+                if event.get("edits"):
+                    self.asking = {}
             case "end":
                 self.end = event
             case "input" | "answer" | "retry":
-                self.end, self.acted = None, event.seq
+                self.end, self.acted, self.asking = None, event.seq, {}
                 if event.kind != "retry":
                     self.invoked = event.seq
                 if event.has_value:
@@ -133,7 +137,7 @@ class History:
         done = Counter(step["name"] for step in since if step["outcome"] in COMPLETED)
         left = Counter(snapshot["next"]) - done
         if left or not done:
-            return left
+            return (left - Counter(step["name"] for step in self.asking.values())) or left
         return Counter(event["name"] for event in self.unfinished()[-1:])
 
     def _add_step(self, event: Event) -> None:
@@ -147,5 +151,7 @@ class History:
         self.last_step[key] = event
         if event["outcome"] in COMPLETED:
             self.completed.setdefault(key, event)
+        if event.get("asks"):
+            self.asking[key] = event
         if key not in self.entered:
             self.seconds += event["seconds"]

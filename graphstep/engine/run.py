@@ -311,7 +311,7 @@ class Run:
     def _advance(self, aim: Callable[[Gate], None], *, one_task: bool = False) -> None:
         driver = self.driver
         if driver.live is None:
-            steps, pauses = len(driver.history.steps), self._pauses
+            steps, pauses = len(driver.history.completed), self._pauses
             driver.check_ready()
             recorder = driver.recorder()
             for notice in self.outlook.cold_notices():
@@ -319,7 +319,7 @@ class Run:
             recorder.flush()
             driver.launch(None)
             # Getting back to where it was may have finished the very task that was next.
-            if pauses != self._pauses or (one_task and len(driver.history.steps) > steps):
+            if pauses != self._pauses or (one_task and len(driver.history.completed) > steps):
                 return
         if live := driver.live:
             self._breakpoints.prime(live.frames)

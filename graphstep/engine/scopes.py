@@ -15,6 +15,7 @@ class Scope:
 
     def __init__(self, parent: Scope | None, *, waiting: bool = False) -> None:
         self.parent = parent
+        self.level: int = parent.level + 1 if parent else 0
         self.waiting = waiting
         self.ended = False
         self.unheld = False

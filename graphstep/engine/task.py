@@ -60,7 +60,9 @@ class Task(Ticket):
         )
         key = self.key_of(frame, pregel)
         super().__init__(execution.gate, parent, key, name, frame.places(self.depth))
-        self.unheld = pregel.is_entry
+        if key not in execution.history.entered and (asked := execution.history.asking.get(key)):
+            pregel.asked = execution.resources.value(asked)["interrupts"]
+        self.unheld = pregel.is_entry or bool(pregel.asked)
         pregel.watch = self
         pregel.give_answers(execution.answers.get(key, ()))
         frame.tasks[pregel.id] = self
@@ -132,7 +134,8 @@ class Task(Ticket):
         call = self.execution.model_calls.begin(self, model, messages, settings)
         with self.gate.monitor:
             goal = self.gate.goal
-            call.hold = self._hold(goal and goal.watch.before_model(), f"calling {model}", call)
+            reason = goal.watch.before_model() if goal else None
+            call.hold = self._hold(reason, f"calling {model}", call)
         return call
 
     def tool_call(self, name: str, arguments: object) -> Hold | None:
@@ -142,14 +145,14 @@ class Task(Ticket):
             reason = self.gate.goal and self.gate.goal.watch.before_tool(name)
             return self._hold(reason, _call_text(name, arguments)) if reason else None
 
-    def _hold(self, reason: str | None, what: str, subject: object = None) -> Hold | None:
+    def _hold(self, reason: str | None, what: str, call: ModelCall | None = None) -> Hold | None:
         gate = self.gate
         if not reason or not gate.goal or not gate.goal.holds:
             return None
         gate.pause(reason)
         if any(scope.unheld for scope in self.chain()):
             return None
-        hold = Hold(self, what, subject)
+        hold = Hold(self, what, call)
         if self._on_own_thread():
             self.blocked_on = hold
         gate.monitor.changed()
@@ -204,7 +207,8 @@ class Task(Ticket):
         }
         extra: dict[str, Any] = {}
         if isinstance(error, GraphInterrupt):
-            execution.interrupted(self, error)
+            if execution.interrupted(self, error):
+                data["asks"], extra["interrupts"] = True, error.args[0]
         elif error is not None and outcome in ("failed", "handled"):
             execution.failed(self, error)
             scrub = execution.settings.scrub
@@ -232,10 +236,9 @@ class Task(Ticket):
         data |= {name: value for name, value in optional.items() if value}
         if counts and (unsaved := untracked.of_task(frame, pregel.writes)):
             extra["writes"] = unsaved
-        kind: Any = "entry" if pregel.is_entry else "step"
-        execution.recorder.add(
-            kind, data, execution.resources.codec.encode(extra)[0] if extra else None
-        )
+        if not pregel.asked:
+            value = execution.resources.codec.encode(extra)[0] if extra else None
+            execution.recorder.add("entry" if pregel.is_entry else "step", data, value)
         return outcome
 
     def _outcome(self, error: BaseException | None) -> str:

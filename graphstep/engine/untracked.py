@@ -90,7 +90,7 @@ def restore(frame: Frame, boundary: Event) -> None:
             resources.codec.revive(value, missing)
             if missing:
                 execution.recorder.notice(
-                    f"`{key}` held a live or secret {missing[0]}, which did not outlast the restart."
+                    f"`{key}` held a live or secret {missing[0]}, which the restart has lost."
                 )
             else:
                 kept.append((key, value))

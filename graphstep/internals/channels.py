@@ -99,7 +99,7 @@ def rebuild(key: str, description: Mapping[str, Any]) -> BaseChannel[Any, Any, A
         return _keyed(UntrackedValue(object, guard=False), key)
     if function is None:
         return _keyed(LastValue(object), key)
-    reducer = add_messages if description["reducer"] == "add_messages" else find(function)
+    reducer: Any = add_messages if description["reducer"] == "add_messages" else find(function)
     if not callable(reducer):
         return None
     if description["delta"]:

@@ -19,8 +19,9 @@ from langgraph._internal._constants import (
     TASKS,
 )
 from langgraph.constants import START
+from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel, _retry
-from langgraph.types import PregelExecutableTask, RetryPolicy, Send
+from langgraph.types import Interrupt, PregelExecutableTask, RetryPolicy, Send
 
 from graphstep.internals.watching import TaskWatch, current
 
@@ -46,6 +47,8 @@ class PregelTask:
         self.namespace: str = task.config[CONF][CONFIG_KEY_CHECKPOINT_NS]
         self.writes: Sequence[tuple[str, Any]] = task.writes
         self.cached: Sequence[tuple[str, Any]] | None = None
+        self.asked: Sequence[Interrupt] = ()
+        """What it asked before the run was reopened, to ask again without running."""
         self.last_call: PregelTask | None = None
         self._answers: list[Any] = task.config[CONF][CONFIG_KEY_SCRATCHPAD].resume
 
@@ -83,8 +86,8 @@ def run_with_retry(
     if (ours := watched(task)) is None:
         return _retry.run_with_retry(task, retry_policy, configurable)
     ours.watch.wait()
-    if ours.cached is not None:
-        return _use_cached(task, ours.cached)
+    if ours.asked or ours.cached is not None:
+        return _without_running(task, ours)
     if configurable:
         configurable = {CONFIG_KEY_CALL: _noting_waits(configurable[CONFIG_KEY_CALL], ours)}
     with _inside(ours):
@@ -97,8 +100,8 @@ async def arun_with_retry(
     if (ours := watched(task)) is None:
         return await _retry.arun_with_retry(task, retry_policy, **options)
     await ours.watch.await_turn()
-    if ours.cached is not None:
-        return _use_cached(task, ours.cached)
+    if ours.asked or ours.cached is not None:
+        return _without_running(task, ours)
     with _inside(ours):
         noting = _noting_retries(task, retry_policy, ours)
         return await _retry.arun_with_retry(noting, None, **options)
@@ -113,9 +116,11 @@ def _inside(task: PregelTask) -> Iterator[None]:
         current.reset(token)
 
 
-def _use_cached(task: PregelExecutableTask, writes: Sequence[tuple[str, Any]]) -> Any:
-    task.writes.extend(writes)
-    return dict(writes).get(RETURN)
+def _without_running(task: PregelExecutableTask, ours: PregelTask) -> Any:
+    if ours.asked:
+        raise GraphInterrupt(ours.asked)
+    task.writes.extend(ours.cached or ())
+    return dict(task.writes).get(RETURN)
 
 
 def _noting_retries(

@@ -54,6 +54,15 @@ class Saver(SqliteSaver):
         place = {"checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
         return {"configurable": {"thread_id": self._run_id, **place}}
 
+    def require(self, namespace: str, checkpoint_id: str) -> None:
+        """LangGraph would take a missing checkpoint for a graph that has not begun."""
+        if not self._database.rows(
+            "SELECT 1 FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ?"
+            " AND checkpoint_id = ?",
+            [self._run_id, namespace, checkpoint_id],
+        ):
+            raise self._database.damaged(f"a checkpoint of run {self._run_id} is missing")
+
     def writes_of(self, namespace: str, checkpoint_id: str, task_id: str) -> builtins.list[Any]:
         """One task's writes, as `(channel, value)`, without reading the checkpoint."""
         rows = self._database.rows(
@@ -64,7 +73,7 @@ class Saver(SqliteSaver):
         return [(channel, self.serde.loads_typed((kind, data))) for channel, kind, data in rows]
 
     @contextmanager
-    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:  # type: ignore[override]
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
         scope = self._database.transaction() if transaction else self._database.reading()
         with scope as connection, closing(connection.cursor()) as cursor:
             yield cursor
@@ -74,7 +83,7 @@ class Saver(SqliteSaver):
             return None
         try:
             return super().get_tuple(self._own(config))
-        except (ValueError, NotImplementedError) as error:
+        except ValueError as error:
             raise self._database.damaged(f"a checkpoint of run {self._run_id}") from error
 
     def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:

@@ -8,6 +8,7 @@ from typing import Any
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
+from graphstep.errors import StorageError
 from graphstep.storage.journal import Encoded
 
 STAND_IN = "__not_stored__"
@@ -45,7 +46,10 @@ class Codec(JsonPlusSerializer):
         return obj if isinstance(obj, Encoded) else super().dumps_typed(obj)
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        value = super().loads_typed(data)
+        try:
+            value = super().loads_typed(data)
+        except (ValueError, TypeError, NotImplementedError) as error:
+            raise StorageError(f"The database holds a damaged value ({error}).") from error
         return self.revive(value, []) if _STAND_IN_BYTES in (data[1] or b"") else value
 
     def encode(self, value: object) -> tuple[Encoded, bool]:

@@ -43,7 +43,7 @@ class Database:
         self._create_file()
         with self._explained():
             self.connection = sqlite3.connect(
-                self.path, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare()

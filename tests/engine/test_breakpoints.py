@@ -1,0 +1,129 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain.agents import create_agent
+
+from graphstep import Breakpoint, InputError
+from graphstep.engine.conditions import Condition
+from tests.engine.driving import start
+from tests.engine.shapes import SHAPES, Model, chain, chat, looping, ping_tool, sends, visit
+
+EMPTY = {"trail": []}
+
+
+def counting():
+    def turn(state):
+        return {"trail": ["turn"], "count": (len(state["trail"]) + 1) // 3}
+
+    return looping(turn, lambda state: len(state["trail"]) == 8)
+
+
+def stops(run):
+    """How many tasks had run at each pause."""
+    found = []
+    while run.resume().status == "paused":
+        found.append(len(run.path))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("point", "expected"),
+    [
+        (Breakpoint(node="turn"), [1, 2, 3, 4, 5, 6, 7]),
+        (Breakpoint(node="turn", when="count == 1"), [3, 4, 5]),
+        (Breakpoint(when="count >= 1"), [3]),
+        (Breakpoint(when="len(trail) % 3 == 2"), [2, 5]),
+        (Breakpoint(when="missing > 1"), []),
+        (Breakpoint(change="count"), [1, 3, 6]),
+    ],
+)
+def test_where_continue_pauses(debug, point, expected):
+    assert stops(debug(counting()).start(EMPTY, breakpoints=[point])) == expected
+
+
+def test_a_breakpoint_inside_a_subgraph_is_stored_and_ends_over_too(debug):
+    case = SHAPES["nested_subgraphs"]([])
+    run = start(debug(case.graph), case)
+    run.breakpoints = [Breakpoint(node="outer/inner/y")]
+    run = debug(case.graph).open(run.id).step_over()
+    assert (run.next, run.view().reason) == (["outer/inner/y"], "breakpoint on outer/inner/y")
+
+
+def test_a_condition_on_a_sent_task_reads_its_argument(debug):
+    for when, status in [("count == 2", "paused"), ("count == 9", "finished")]:
+        graph = chain(("a", visit([], "a")), ("sub", sends(visit([], "each"))))
+        run = debug(graph).start(EMPTY, breakpoints=[Breakpoint(node="sub/each", when=when)])
+        assert run.resume().status == status
+
+
+def test_a_tool_breakpoint_pauses_before_the_tool_wherever_it_is_called(debug):
+    log = []
+    ping = ping_tool(log)
+    by_hand = chain(("call", lambda state: {"trail": [ping.invoke({"text": "hi"})]}))
+
+    async def call(state):
+        return {"trail": [await ping.ainvoke({"text": "hi"})]}
+
+    for graph, input, node in [
+        (create_agent(Model(), [ping]), chat(), "tools"),
+        (by_hand, EMPTY, "call"),
+        (chain(("call", call)), EMPTY, "call"),
+    ]:
+        log.clear()
+        run = debug(graph).start(input, breakpoints=[Breakpoint(tool="ping")]).resume()
+        assert (run.next, run.view().waiting[0].detail, log) == ([node], 'ping {"text": "hi"}', [])
+        assert (run.step().path[-1], log) == (node, ["ping hi"])
+
+
+def test_a_condition_that_cannot_be_worked_out_pauses_and_says_so(debug):
+    run = debug(counting()).start(EMPTY, breakpoints=[Breakpoint(when="trail > 3")]).resume()
+    assert "`trail > 3` could not be worked out" in run.view().reason
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "a = 1", "trail.pop()", "a.__class__", "open('f')", "9**9**9", "lambda: 1", "(x := 1)"],
+)
+def test_a_condition_that_could_do_more_than_read_is_refused(text):
+    with pytest.raises(InputError):
+        Condition(text)
+
+
+@pytest.mark.parametrize("text", ["'a' * 10000000000", "'%9999999999d' % 1", "[0] * 10000000000"])
+def test_a_condition_cannot_fill_the_memory(text):
+    with pytest.raises(InputError, match="could not be worked out"):
+        Condition(text).holds({})
+
+
+WORDS = st.sampled_from(
+    [
+        "a",
+        "b",
+        "1",
+        "'x'",
+        "[",
+        "]",
+        "(",
+        ")",
+        ".get(",
+        ".count(",
+        "len(",
+        "sorted(",
+        "+",
+        "*",
+        "==",
+        " in ",
+        ",",
+    ]
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(WORDS, max_size=7).map("".join))
+def test_any_text_is_refused_or_leaves_the_state_alone(text):
+    state = {"a": [2, 1], "b": {"x": [1]}}
+    try:
+        assert Condition(text).holds(state) in (True, False)
+    except InputError:
+        pass
+    assert state == {"a": [2, 1], "b": {"x": [1]}}
