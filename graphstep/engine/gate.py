@@ -210,9 +210,10 @@ class Gate:
     def first_in_line(self) -> Ticket:
         """What Step takes: the deepest ticket, near the one before, and then the oldest."""
         for scope in self._last.chain():
-            if scope.level > 1 and scope.children:
-                if near := [ticket for ticket in self.waiting if scope in ticket.chain()]:
-                    return max(near, key=_LEVEL)
+            if scope.level < 2 or not scope.children:
+                continue
+            if near := [ticket for ticket in self.waiting if scope in ticket.chain()]:
+                return max(near, key=_LEVEL)
         return max(self.waiting, key=_LEVEL)
 
     def seconds_to_rest(self) -> float | None:

@@ -106,6 +106,15 @@ class Settings:
             text = text.replace(secret, "<secret>")
         return text
 
+    def scrub_data(self, data: Any) -> Any:
+        if not self._secrets:
+            return data
+        if isinstance(data, dict):
+            return {key: self.scrub_data(item) for key, item in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.scrub_data(item) for item in data]
+        return self.scrub(data) if isinstance(data, str) else data
+
     def _note_secrets(self) -> None:
         found = _secret_texts("", [self.config, self.context], False, 0)
         self._secrets |= {text for text in found if len(text) >= _SHORTEST_SCRUBBED}

@@ -48,6 +48,7 @@ class Task(Ticket):
         """Those that its retry policy was asked about."""
         self.usage: Counter[str] = Counter()
         self.tools: list[str] = []
+        self.notes: dict[str, list[Any]] = {}
         self.to_save: tuple[Sequence[tuple[str, Any]], str] | None = None
         self._thread: threading.Thread | None = None
         self._entered = False
@@ -179,7 +180,7 @@ class Task(Ticket):
             if isinstance(self.parent, Task):
                 self.parent.leave()
             self.pregel.let_go()
-            self.errors, self.to_save = [], None
+            self.errors, self.notes, self.to_save = [], {}, None
             if outcome:
                 execution.stepped(self, completed=outcome in COMPLETED)
             if self.places:
@@ -232,7 +233,10 @@ class Task(Ticket):
             "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
             "usage": self.usage,
             "tools": self.tools,
+            "notes": list(self.notes),
         }
+        if self.notes:
+            extra["notes"] = execution.settings.scrub_data(self.notes)
         data |= {name: value for name, value in optional.items() if value}
         if counts and (unsaved := untracked.of_task(frame, pregel.writes)):
             extra["writes"] = unsaved

@@ -388,7 +388,7 @@ def functional(log):
     @entrypoint()
     def flow(n):
         doubled = [future.result() for future in [double(i) for i in range(n)]]
-        return doubled + [quadruple(10).result()]
+        return [*doubled, quadruple(10).result()]
 
     path = ["flow/double"] * 3 + ["flow/quadruple/double"] * 2 + ["flow/quadruple", "flow"]
     return Case(flow, input=3, path=path)

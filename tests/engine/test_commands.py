@@ -68,7 +68,7 @@ def test_parallel_tasks_all_wait_and_any_may_go_first(debug):
     assert run.next == ["a", "b", "c"]
     run.step("c")
     assert (log, run.next, run.values) == (["c"], ["a", "b"], {"trail": ["c"]})
-    with pytest.raises(InputError, match="`c` is not waiting. These are: a, b"):
+    with pytest.raises(InputError, match=r"`c` is not waiting\. These are: a, b"):
         run.step("c")
     assert run.resume().values == {"trail": ["a", "b", "c", "merge"]}
 

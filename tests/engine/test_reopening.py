@@ -123,7 +123,7 @@ def test_secrets_are_not_stored_and_are_asked_for_again(db):
         assert not any(b"hush" in file.read_bytes() for file in db.parent.iterdir())
     with Debugger(graph, db) as debugger:
         run = debugger.open(run.id)
-        with pytest.raises(SecretsNeededError, match="context.api_key"):
+        with pytest.raises(SecretsNeededError, match=r"context\.api_key"):
             run.retry()
         secrets = ["hush-three", "pg://me:hush-four@host/db", "hush-one", "hush-two"]
         run.supply_secrets(dict(zip(run.view().secrets_needed, secrets, strict=True))).retry()
@@ -135,7 +135,7 @@ def test_a_live_context_is_passed_again_when_opening(debug):
     lock = threading.Lock()
     graph = chain(("use", lambda state, runtime: {"trail": [runtime.context["lock"] is lock]}))
     run_id = debug(graph).start(EMPTY, context={"lock": lock}).id
-    with pytest.raises(SecretsNeededError, match="context.lock"):
+    with pytest.raises(SecretsNeededError, match=r"context\.lock"):
         debug(graph).open(run_id).step()
     assert debug(graph).open(run_id, context={"lock": lock}).step().values == {"trail": [True]}
 
