@@ -8,6 +8,9 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--no-annotate --custom-compile-command "make pins"
 
+# Tests start Python many times, and would compile every module anew each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench pins browser
 
 run: $(VENV)/.installed

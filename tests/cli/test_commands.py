@@ -1,13 +1,15 @@
 import json
 import os
+import signal
+import subprocess
 import sys
 
 import pytest
 
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery, open_project
-from tests.cli.support import document, graphstep
-from tests.projects.support import code, one_file_project, write
+from tests.cli.support import GRAPHSTEP, document, graphstep
+from tests.projects.support import code, one_file_project, until, write
 
 APPROVE = json.dumps({"decisions": [{"type": "approve"}]})
 GRAPHS = """
@@ -126,6 +128,26 @@ def test_the_app_finds_a_run_of_the_command_line(root):
     with connect(open_project(root), os.environ["GRAPHSTEP_DB"]) as workspace:
         assert [card.id for card in workspace.runs()] == [result["run"]]
         assert workspace.run(result["run"]).questions[0].value == "one?"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent to one process there")
+def test_ctrl_c_ends_a_busy_run_and_keeps_its_steps(tmp_path):
+    source = """
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+        def quick(state): ...
+        def slow(state):
+            Path("busy").touch()
+            time.sleep(600)
+        graph = chain(quick, slow)
+    """
+    root = one_file_project(tmp_path, source, "graph")
+    with subprocess.Popen([*GRAPHSTEP, "run", root]) as process:
+        until((root / "busy").exists)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    with connect(open_project(root), os.environ["GRAPHSTEP_DB"]) as workspace:
+        assert [(card.status, card.steps) for card in workspace.runs()] == [("paused", 1)]
 
 
 def test_a_file_beside_a_lone_script_is_importable(tmp_path):
