@@ -1,15 +1,16 @@
 """Demo tools. Their data is made up, and they touch no network, disk or money.
 
-This module imports nothing but LangChain, so that it can be copied into another project.
+This module imports nothing but LangChain and pydantic, so that it can be copied elsewhere.
 """
 
 import ast
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from langchain_core.tools import tool
+from pydantic import Field
 
 _WEATHER = [
     ("Shanghai", "上海", 19, "cloudy", "多云"),
@@ -51,6 +52,16 @@ def get_weather(city: str) -> str:
         if city.strip().removesuffix("市") == chinese_name:
             return f"{chinese_name}现在 {degrees}°C，{chinese_sky}。"
     return f"There is no weather report for {city}."
+
+
+@tool
+def get_forecast(city: str, days: Annotated[int, Field(ge=1, le=7)]) -> str:
+    """Get a city's forecast for the next 1 to 7 days."""
+    for name, chinese_name, degrees, _, _ in _WEATHER:
+        if city.strip().casefold() in (name.casefold(), chinese_name):
+            highs = ", ".join(f"{degrees + day % 3}°C" for day in range(days))
+            return f"The forecast for {name}: {highs}."
+    raise LookupError(f"No weather station covers {city}.")
 
 
 @tool

@@ -36,3 +36,9 @@ def load():
 def example():
     """Gives a fresh copy of the input of a graph's example."""
     return lambda graph_id, n=0: json.loads(json.dumps(CARDS[graph_id]["examples"][n]["input"]))
+
+
+@pytest.fixture
+def context():
+    """Gives the context of a graph's example, or None."""
+    return lambda graph_id, n=0: CARDS[graph_id]["examples"][n].get("context")
