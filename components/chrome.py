@@ -16,7 +16,13 @@ from graphstep.errors import GraphstepError
 def set_up() -> None:
     # As text, an SVG is sent as it is; a path would load the imaging libraries.
     icon = (WEB / "icon.svg").read_text(encoding="utf-8")
-    st.set_page_config(page_title="graphstep", page_icon=icon, layout="wide")
+    st.set_page_config(
+        page_title="graphstep",
+        page_icon=icon,
+        layout="wide",
+        # With no item of ours, the minimal toolbar drops its menu, and the choice of theme too.
+        menu_items={"About": "graphstep: a playground and step debugger for LangGraph."},
+    )
     st.logo((WEB / "logo.svg").read_text(encoding="utf-8"), size="large")
     st.html(WEB / "pages.css")
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
@@ -58,6 +58,11 @@ def compact(value: views.Json) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def _quoted_code(text: str) -> Markup:
+    """Escaped text, with the names that our messages put in backticks set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 def _python_lines(code: str) -> list[Markup]:
     coloured = highlight(code, PythonLexer(stripnl=False), HtmlFormatter(nowrap=True))
     return [Markup(line) for line in coloured.removesuffix("\n").split("\n")]
@@ -79,5 +84,6 @@ _TEMPLATES.filters.update(
     file_name=lambda path: Path(path).name,
     pretty=pretty,
     compact=compact,
+    quoted_code=_quoted_code,
     python_lines=_python_lines,
 )

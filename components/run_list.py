@@ -26,7 +26,10 @@ class StoredRun:
 
 def stored_runs() -> list[StoredRun]:
     """The runs of every project, most recently used first."""
-    runs = [StoredRun(each, card) for each in app_projects() for card in workspace(each).runs()]
+    runs = []
+    for project in app_projects():
+        with refusals_shown():
+            runs += [StoredRun(project, card) for card in workspace(project).runs()]
     return sorted(runs, key=lambda run: -run.card.updated)
 
 

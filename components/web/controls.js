@@ -43,7 +43,7 @@ function shortcut(root, event) {
   if (!button) return;
   event.preventDefault();
   event.stopPropagation();
-  button.click();
+  if (!event.repeat || button.dataset.action) button.click(); // a held key must not pile up runs
 }
 
 function usesKey({ target, key }) {

@@ -7,7 +7,7 @@ import { add, completed, edgeKey } from "./trail.js";
 
 // In rising order of what the eye should go to.
 const STATES = {
-  waiting: { sign: "▸", words: "waiting" },
+  waiting: { sign: "►", words: "waiting" },
   running: { sign: "…", words: "running" },
   asking: { sign: "?", words: "needs an answer" },
   failed: { sign: "!", words: "failed" },
@@ -53,6 +53,7 @@ export class Diagram {
     const { svg, drawing } = this;
     const { width, height } = svg.viewBox.baseVal;
     Object.entries({ width, height, role: "group" }).forEach((each) => mark(svg, ...each));
+    const focused = document.activeElement?.dataset.fold;
     this.canvas.replaceChildren(svg);
     this.notice.hidden = true;
     addArrowheads(svg);
@@ -70,6 +71,7 @@ export class Diagram {
       target: ends[1],
       paths: [...svg.querySelectorAll(`path[data-id="${id}"]`)],
     }));
+    [...svg.querySelectorAll("[data-fold]")].find((each) => each.dataset.fold === focused)?.focus();
     this.camera.show({ width, height });
     if (this.painted) this.paint(...this.painted);
   }
@@ -195,7 +197,7 @@ function decorate(box) {
   if (node.kind === "start" || node.kind === "end") return;
   Object.entries({ role: "switch", tabindex: "0" }).forEach((each) => mark(element, ...each));
   const middle = element.matches(".cluster") ? top + 20 : (top + bottom) / 2;
-  box.sign = badge(element, "gs-sign", left - 4, middle);
+  box.sign = badge(element, "gs-sign", left - 6, middle);
   box.count = badge(element, "gs-count", right, top + 2);
   draw(element, "circle", { class: "gs-stop", cx: left + 9, cy: top, r: 7 });
   if (!node.folds) return;

@@ -2,6 +2,9 @@
 
 const FIRST_POLL_MS = 40;
 const SLOWEST_POLL_MS = 400;
+const REPEAT_MS = 3000;
+// A double click on these means one.
+const ONCE = new Set(["start", "retry", "follow_up"]);
 
 export class Link {
   /** `holdings` tells what the browser already has, so that it is not sent again. */
@@ -14,12 +17,26 @@ export class Link {
   }
 
   send(action, value, typed) {
-    if (!this.token) return;
+    if (!this.token || (ONCE.has(action) && this.awaits(action))) return;
     // Of the places that a drag passes through, only the latest matters.
     if (action === "look" && this.pending.at(-1)?.action === "look") this.pending.pop();
     this.pending.push({ seq: ++this.seq, action, value, typed });
+    this.transmit();
+  }
+
+  /** Sending twice does no harm, so a log that gets no answer is sent again. */
+  transmit() {
+    clearTimeout(this.repeat);
+    if (!this.pending.length) return;
     const { token, client, pending: events } = this;
     this.setStateValue("log", { token, client, events, ...this.holdings() });
+    this.repeat = setTimeout(() => this.transmit(), REPEAT_MS);
+  }
+
+  close() {
+    clearTimeout(this.timer);
+    this.pending = [];
+    this.token = null;
   }
 
   acknowledge({ token, client, ack }, setStateValue) {

@@ -1,8 +1,9 @@
 // Small helpers for making and saving SVG.
 
 const LOOKS = [
-  "display", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap", "opacity",
-  "marker-end", "font-family", "font-size", "font-weight", "text-anchor", "dominant-baseline",
+  "display", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "opacity",
+  "paint-order", "marker-end", "font-family", "font-size", "font-weight", "text-anchor",
+  "dominant-baseline",
 ];
 
 export function draw(parent, tag, attributes = {}, text = "") {

@@ -7,7 +7,8 @@ const WIDEST_GAP = 150;
 const LEAST_GAP_FOR_DOTS = 9;
 const LEAST_GAP_FOR_NAMES = 56;
 const PIXELS_A_LETTER = 6.8;
-const LINE_Y = 20;
+const LINE_Y = 16;
+const TEXT_Y = 39;
 
 export class Timeline {
   constructor(element, onScrub) {
@@ -44,7 +45,7 @@ export class Timeline {
     this.done = draw(svg, "line", { class: "gs-done", y1: LINE_Y, y2: LINE_Y });
     moments.forEach((moment, index) => this.drawMoment(moment, index));
     this.knob = draw(svg, "circle", { class: "gs-knob", cy: LINE_Y, r: 9 });
-    this.caption = draw(svg, "text", { class: "gs-caption", y: LINE_Y + 27 });
+    this.caption = draw(svg, "text", { class: "gs-caption", y: TEXT_Y });
     this.point();
   }
 
@@ -59,19 +60,21 @@ export class Timeline {
       const r = Math.min(5.5, gap / 2.6);
       draw(svg, "circle", { class: depth ? "gs-inner" : "", cx: x, cy: LINE_Y, r });
     }
-    if (gap >= LEAST_GAP_FOR_NAMES) {
-      const name = this.name(index);
-      const room = Math.floor(gap / PIXELS_A_LETTER) - 1;
-      const short = name.length > room ? `…${name.slice(1 - room)}` : name;
-      draw(svg, "text", { x, y: LINE_Y + 27 }, short);
-    }
+    if (gap < LEAST_GAP_FOR_NAMES) return;
+    const room = Math.floor(gap / PIXELS_A_LETTER) - 1;
+    const lines = this.name(index).split(/(?=\.(?:before|after)_[a-z]+$)/);
+    lines.forEach((line, row) => {
+      const short = line.length > room ? `${line.slice(0, room - 1)}…` : line;
+      draw(svg, "text", { x, y: TEXT_Y + 14 * row }, short);
+    });
   }
 
   /** What led to a snapshot. */
   name(index) {
     const { steps, note, next } = this.moments[index];
     const ran = [...new Set(steps.map(([name]) => name.split("/").at(-1)))];
-    return ran.join(", ") || note || (index && next.length ? "subgraph" : "input");
+    const entered = index && next[0]?.[0].split("/").at(-2);
+    return ran.join(", ") || note || (entered ? `into ${entered}` : "input");
   }
 
   point() {

@@ -54,13 +54,13 @@ class Workbench {
       parts: this.digests,
     }));
     const { signal } = this.closed;
-    const send = (...event) => signal.aborted || this.link.send(...event);
+    const send = (...event) => this.link.send(...event);
     this.diagram = new Diagram(root, send);
     this.timeline = new Timeline(root.querySelector(".gs-timeline"), (at) => this.scrub(at));
     listen(root, send, signal);
     // Another tab may have moved the run meanwhile.
     window.addEventListener("focus", () => this.link.refresh(), { signal });
-    signal.addEventListener("abort", () => this.link.follow({ busy: false }));
+    signal.addEventListener("abort", () => this.link.close());
   }
 
   showStage(stage, setStateValue) {

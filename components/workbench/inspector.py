@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import accumulate
 
 from components.markup import render
 from components.workbench.session import Session
@@ -21,6 +22,7 @@ TABS = {
     "breakpoints": "Breakpoints",
 }
 _STEPS_A_PAGE = 40
+_COMPLETED = ("done", "cached")
 _BEFORE_START = {
     "state": "Press Start to see the state: each key, its reducer and the node that wrote it.",
     "changes": "Press Start, then Step, to see what each node writes and what that changes.",
@@ -111,7 +113,10 @@ def _node_in_view(session: Session) -> str | None:
 def _steps(session: Session) -> str:
     steps = session.steps + [(None, step) for step in session.tail]
     shown, paging = _newest(len(steps), session.focus.page)
-    return render("steps", rows=steps[shown], start=shown.start, s=session, **paging)
+    # A try that did not complete shares its number with the one that does, as in the status line.
+    numbers = list(accumulate((step.outcome in _COMPLETED for _, step in steps), initial=1))
+    rows = [(n, *each) for n, each in zip(numbers[shown], steps[shown], strict=True)]
+    return render("steps", rows=rows, end=shown.stop, s=session, **paging)
 
 
 def _newest(length: int, page: int) -> tuple[slice, dict[str, int]]:

@@ -1,0 +1,69 @@
+"""From a click on Step to the lit node, against a bare Streamlit button.
+
+All pages are open at once and are clicked in turn, so that they meet the same noise.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import Browser, Page
+
+from bench.app import SCREEN, Server, chromium, graphstep, open_graph, press
+
+SUBJECTS = Path(__file__).parent / "subjects"
+_TIME_CLICK = (Path(__file__).parent / "time_click.js").read_text(encoding="utf-8")
+_LIT = "[aria-current=step]"
+_WARM_UP, _ROUNDS = 3, 30
+_TARGET = 2.0
+
+
+def main() -> None:
+    with TemporaryDirectory() as name, chromium() as browser:
+        folder = Path(name)
+        button = str(SUBJECTS / "bare_button.py")
+        command = ("-m", "streamlit", "run", button, "--server.port={port}", "--server.headless=1")
+        with (
+            Server(*command, folder=folder) as bare,
+            graphstep(folder, SUBJECTS / "rings.py") as app,
+        ):
+            page = browser.new_page(viewport=SCREEN)
+            page.goto(bare.url)
+            page.get_by_text("clicks: 0").wait_for()
+            rings = {
+                f"{n} nodes": (_started(browser, app, f"ring_{n}"), _LIT) for n in (8, 50, 200)
+            }
+            _compare({"bare button": (page, "[data-testid=stText]"), **rings})
+
+            early, late = (_started(browser, app, "chatter", "Hello") for _ in range(2))
+            press(late, "Continue", until="paused before node_4 · step 501")
+            press(late, "Continue", until="paused before node_0 · step 1,001")
+            _compare({"from step 1": (early, _LIT), "from step 1,001": (late, _LIT)})
+
+
+def _started(browser: Browser, app: Server, graph: str, message: str = "") -> Page:
+    page = browser.new_page(viewport=SCREEN)
+    page.set_default_timeout(300_000)
+    open_graph(page, app, graph)
+    if message:
+        page.get_by_role("textbox", name="messages").fill(message)
+    press(page, "Start", until="step 1")
+    return page
+
+
+def _compare(subjects: Mapping[str, tuple[Page, str]]) -> None:
+    """Print each subject's median, and its ratio to the first's."""
+    times: dict[str, list[float]] = {name: [] for name in subjects}
+    for _ in range(_WARM_UP + _ROUNDS):
+        for name, (page, selector) in subjects.items():
+            times[name].append(page.evaluate(_TIME_CLICK, selector))
+            page.wait_for_selector("[data-test-script-state=notRunning]")
+            page.wait_for_timeout(50)  # the inspector's repaint must not fall into the next timing
+    medians = {name: statistics.median(each[_WARM_UP:]) for name, each in times.items()}
+    base = next(iter(medians.values()))
+    print(f"Click to next frame, median of {_ROUNDS} (target: at most {_TARGET:.0f}× the first)")
+    for name, median in medians.items():
+        print(f"  {name:<16} {median:6.1f} ms  {median / base:.2f}×")

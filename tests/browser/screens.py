@@ -1,0 +1,71 @@
+"""The screens as a user works them: by role and by name."""
+
+import json
+import re
+from urllib.parse import parse_qs, urlsplit
+
+from playwright.sync_api import expect
+
+
+class Workbench:
+    def __init__(self, page):
+        self.page = page
+        self.status = page.locator(".gs-status").get_by_role("status")
+        self.panel = page.get_by_role("tabpanel")
+        self.prompt = page.locator(".gs-prompt")
+        self.waiting = page.locator("[data-node][aria-current=step]")
+        self.timeline = page.get_by_role("slider", name="Timeline")
+
+    def open(self, graph):
+        self.page.goto(f"/debugger?graph={graph}")
+        expect(self.node("__start__")).to_be_visible()
+        expect(self.panel).to_contain_text("Input")
+        return self
+
+    def start(self):
+        self.press("Start", until="step 1")
+        self.page.wait_for_url(re.compile("run="))
+        return self
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def press(self, name, until=None):
+        self.button(name).click()
+        if until:
+            self.says(until)
+
+    def says(self, text):
+        expect(self.status).to_contain_text(re.compile(re.escape(text) + r"(?!\d)"))
+
+    def node(self, name):
+        return self.page.locator(f"[data-node={json.dumps(name, ensure_ascii=False)}]")
+
+    def lit(self, name):
+        expect(self.node(name)).to_have_attribute("aria-current", "step")
+
+    def tab(self, name):
+        tab = self.page.get_by_role("tab", name=name)
+        tab.click()
+        expect(tab).to_have_attribute("aria-selected", "true")
+        return self.panel
+
+    def field(self, name):
+        return self.page.get_by_role("textbox", name=name, exact=True)
+
+    def value(self, key):
+        """The value of a key in the State tab."""
+        return self.page.locator(f'[data-state-key="{key}"] .gs-value')
+
+    @property
+    def run_id(self):
+        return parse_qs(urlsplit(self.page.url).query)["run"][0]
+
+
+def go_to(page, name):
+    """Follow a link of the navigation."""
+    page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
+
+
+def run_row(page, run_id):
+    return page.locator(f".st-key-run-{run_id}")
