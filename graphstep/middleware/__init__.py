@@ -1,0 +1,1 @@
+"""Agents and their middleware: reading, changing, checking and reordering a stack."""
