@@ -69,6 +69,12 @@ def graphstep(folder: Path, project: Path | None = None) -> Server:
     return Server("-m", "graphstep", *own, "--port", "{port}", "--no-browser", folder=folder)
 
 
+def streamlit(script: str | Path, folder: Path) -> Server:
+    """A script under a plain `streamlit run`, with the app's Streamlit settings."""
+    options = ("--server.port={port}", "--server.headless=true")
+    return Server("-m", "streamlit", "run", str(script), *options, folder=folder)
+
+
 @contextmanager
 def chromium() -> Iterator[Browser]:
     """The system's Chromium, or else the one from `playwright install chromium`."""

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser, Page
 
-from bench.app import SCREEN, Server, chromium, graphstep, open_graph, press
+from bench.app import SCREEN, Server, chromium, graphstep, open_graph, press, streamlit
 
 SUBJECTS = Path(__file__).parent / "subjects"
 _TIME_CLICK = (Path(__file__).parent / "time_click.js").read_text(encoding="utf-8")
@@ -24,10 +24,8 @@ _TARGET = 2.0
 def main() -> None:
     with TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
-        button = str(SUBJECTS / "bare_button.py")
-        command = ("-m", "streamlit", "run", button, "--server.port={port}", "--server.headless=1")
         with (
-            Server(*command, folder=folder) as bare,
+            streamlit(SUBJECTS / "bare_button.py", folder) as bare,
             graphstep(folder, SUBJECTS / "rings.py") as app,
         ):
             page = browser.new_page(viewport=SCREEN)

@@ -24,7 +24,8 @@ def set_up() -> None:
         menu_items={"About": "graphstep: a playground and step debugger for LangGraph."},
     )
     st.logo((WEB / "logo.svg").read_text(encoding="utf-8"), size="large")
-    st.html(WEB / "pages.css")
+    styles = (file.read_text(encoding="utf-8") for file in sorted(WEB.glob("pages/*.css")))
+    st.html(f"<style>{''.join(styles)}</style>")
 
 
 @contextmanager

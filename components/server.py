@@ -29,8 +29,14 @@ def _url(path: str) -> str:
 @cache
 def web_url() -> str:
     """Where `web/` is served. The address follows the contents, so no cache goes stale."""
-    contents = b"".join(file.read_bytes() for file in sorted(WEB.glob("*.*")))
+    contents = b"".join(file.read_bytes() for file in sorted(WEB.rglob("*.*")))
     return _url(f"web/{hashlib.sha256(contents).hexdigest()[:12]}")
+
+
+@cache
+def styles() -> list[str]:
+    """The workbench's stylesheets."""
+    return sorted(file.name for file in WEB.glob("*.css"))
 
 
 @cache

@@ -1,17 +1,10 @@
 // The live diagram. It is laid out once for each shape; a step only changes attributes.
 
+import { STATES, decorate, measure, paintBox, paintMark } from "./boxes.js";
 import { Camera } from "./camera.js";
 import { layOut } from "./layout.js";
 import { download, draw, mark, standalone } from "./svg.js";
 import { add, completed, edgeKey } from "./trail.js";
-
-// In rising order of what the eye should go to.
-const STATES = {
-  waiting: { sign: "►", words: "waiting" },
-  running: { sign: "…", words: "running" },
-  asking: { sign: "?", words: "needs an answer" },
-  failed: { sign: "!", words: "failed" },
-};
 
 export class Diagram {
   constructor(root, send) {
@@ -76,16 +69,17 @@ export class Diagram {
     if (this.painted) this.paint(...this.painted);
   }
 
-  paint(frame, breakpoints) {
-    this.painted = [frame, breakpoints];
+  paint(frame, stage) {
+    this.painted = [frame, stage];
     if (!this.svg) return;
+    this.paintMarks(stage.marks);
     const reached = this.paintArrows(frame);
     const { states, tasks, inside } = this.place(frame);
     const visits = new Map(frame.visits);
     for (const [name, outcome, times] of frame.steps) {
       if (completed(outcome)) add(visits, name, times);
     }
-    const stops = new Set(breakpoints);
+    const stops = new Set(stage.breakpoints);
     for (const box of this.shown) {
       const { name, kind, parent } = box.node;
       const entered = parent === null ? frame.begun : inside.has(this.boxes.get(parent));
@@ -102,6 +96,19 @@ export class Diagram {
     const innermost = [...states.keys()].findLast((box) => !inside.has(box));
     const ended = frame.begun && reached.has("__end__") ? this.boxes.get("__end__") : null;
     this.camera.follow((innermost ?? ended)?.area);
+  }
+
+  paintMarks(marks) {
+    const summary = JSON.stringify([this.svg.id, marks]);
+    if (summary === this.marked) return;
+    this.marked = summary;
+    for (const each of this.svg.querySelectorAll(".gs-label")) each.remove();
+    for (const each of this.svg.querySelectorAll("[data-mark]")) mark(each, "data-mark", null);
+    const paths = new Map(this.arrows.map(({ key, paths }) => [key, paths[0]]));
+    for (const each of marks) {
+      const element = this.boxes.get(each.on)?.element ?? paths.get(edgeKey(each.on));
+      if (element) paintMark(element, each);
+    }
   }
 
   /** Returns the nodes that a taken edge has led to. */
@@ -179,69 +186,4 @@ function addArrowheads(svg) {
     const marker = draw(definitions, "marker", { id, refX: 7, refY: 6, orient: "auto", ...size });
     draw(marker, "path", { d: "M1 1L11 6L1 11z" });
   }
-}
-
-/** A node's outline, in its own coordinates and as an `area` of the whole picture. */
-function measure(node, element) {
-  const outline = element.getBBox();
-  const { e, f } = element.getCTM();
-  const { width, height } = outline;
-  return { node, element, outline, area: { x: outline.x + e, y: outline.y + f, width, height } };
-}
-
-function decorate(box) {
-  const { node, element, outline } = box;
-  const [left, top] = [outline.x, outline.y];
-  const [right, bottom] = [left + outline.width, top + outline.height];
-  Object.assign(element.dataset, { node: node.name, kind: node.kind });
-  if (node.kind === "start" || node.kind === "end") return;
-  Object.entries({ role: "switch", tabindex: "0" }).forEach((each) => mark(element, ...each));
-  const middle = element.matches(".cluster") ? top + 20 : (top + bottom) / 2;
-  box.sign = badge(element, "gs-sign", left - 6, middle);
-  box.count = badge(element, "gs-count", right, top + 2);
-  draw(element, "circle", { class: "gs-stop", cx: left + 9, cy: top, r: 7 });
-  if (!node.folds) return;
-  const fold = badge(element, "gs-fold", right, node.folded ? bottom - 2 : top + 30);
-  setBadge(fold, node.folded ? "+" : "−");
-  const label = `${node.folded ? "Unfold" : "Fold"} ${node.name}`;
-  const attributes = { "data-fold": node.name, role: "button", tabindex: "0", "aria-label": label };
-  Object.entries(attributes).forEach((each) => mark(fold, ...each));
-}
-
-function badge(parent, name, x, y) {
-  return draw(parent, "g", { class: `gs-badge-mark ${name}`, transform: `translate(${x} ${y})` });
-}
-
-function setBadge(element, text) {
-  if (element.textContent === text) return;
-  element.replaceChildren();
-  if (!text) return;
-  const width = Math.max(22, 9 * text.length + 10);
-  draw(element, "rect", { x: -width / 2, y: -11, width, height: 22, rx: 11 });
-  draw(element, "text", {}, text);
-}
-
-function paintBox(box, look) {
-  const summary = JSON.stringify(look);
-  if (summary === box.summary) return;
-  box.summary = summary;
-  const { node, element } = box;
-  const { state, tasks, visits, failures, passed, inside, breakpoint } = look;
-  mark(element, "aria-current", (tasks || state === "asking") && "step");
-  mark(element, "data-state", state);
-  mark(element, "data-inside", inside);
-  mark(element, "data-visits", visits || (!box.sign && passed && 1));
-  mark(element, "data-failures", failures);
-  if (!box.sign) return;
-  const words = [
-    node.name,
-    STATES[state]?.words,
-    tasks > 1 && `${tasks} tasks`,
-    visits && `visits: ${visits}`,
-    failures && `failures: ${failures}`,
-  ];
-  mark(element, "aria-label", words.filter(Boolean).join(", "));
-  mark(element, "aria-checked", String(breakpoint));
-  setBadge(box.sign, state ? STATES[state].sign + (tasks > 1 ? tasks : "") : failures ? "!" : "");
-  setBadge(box.count, visits ? String(visits) : "");
 }

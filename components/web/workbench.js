@@ -5,17 +5,19 @@ import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
+import { mark } from "./svg.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 
-const [skeleton] = await Promise.all([
-  fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text()),
-  ...["workbench.css", "panels.css", "diagram.css", "icons.css"].map(loadStyles),
-]);
+let loading;
 const benches = new Map();
 const lastPanels = new Map();
 
-export function show({ data, parentElement, setStateValue }) {
+export async function show({ data, parentElement, setStateValue }) {
+  const [skeleton] = await (loading ??= Promise.all([
+    fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text()),
+    ...data.styles.map(loadStyles),
+  ]));
   let bench = benches.get(data.key);
   if ("tab" in data) {
     lastPanels.set(data.key, data);
@@ -23,7 +25,7 @@ export function show({ data, parentElement, setStateValue }) {
   }
   if (bench?.root.parentElement !== parentElement) {
     bench?.closed.abort();
-    bench = new Workbench(parentElement);
+    bench = new Workbench(parentElement, skeleton);
     benches.set(data.key, bench);
   }
   bench.showStage(data, setStateValue);
@@ -40,7 +42,7 @@ function loadStyles(name) {
 }
 
 class Workbench {
-  constructor(parent) {
+  constructor(parent, skeleton) {
     const root = Object.assign(document.createElement("div"), { className: "gs-workbench" });
     root.innerHTML = skeleton;
     parent.append(root);
@@ -67,6 +69,8 @@ class Workbench {
     this.link.acknowledge(stage, setStateValue);
     this.link.follow(stage);
     this.stage = stage;
+    this.root.style.setProperty("--gs-height", stage.height);
+    mark(this.root, "data-layout", stage.layout);
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
     this.patch(stage.parts);
@@ -123,7 +127,7 @@ class Workbench {
     const { moments } = this.trail;
     this.at = index !== null && index < moments.length - 1 ? index : null;
     this.root.toggleAttribute("data-past", this.at !== null);
-    this.diagram.paint(this.trail.frame(this.at, this.stage.present), this.stage.breakpoints);
+    this.diagram.paint(this.trail.frame(this.at, this.stage.present), this.stage);
     this.timeline.show(moments, this.at);
   }
 }

@@ -122,6 +122,16 @@ class Form:
             return self._read([(self.name, whole)]).get(self.name)
         return self._read([(self.box(entry), entry) for entry in self.fields])
 
+    def required_value(self) -> views.Json:
+        """The same for a graph's input, where nothing at all is most likely a slip."""
+        value = self.value()
+        chat = next((entry for entry in self.fields if entry.kind == "messages"), None)
+        if self.as_json and value is None:
+            self.errors.setdefault(self.name, 'Type the input first, such as {} or "some text".')
+        elif chat and not (self.as_json or value or self.errors):
+            self.errors[self.box(chat)] = "Type a message first."
+        return value
+
     def _read(self, boxes: Sequence[tuple[str, views.Field]]) -> dict[str, views.Json]:
         values = {}
         for box, entry in boxes:

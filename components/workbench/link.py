@@ -13,7 +13,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from components.workbench.actions import Event
+from components.workbench.events import Event
 
 
 class Link:

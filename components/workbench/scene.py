@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import asdict
 
 from components import server
 from components.markup import render
@@ -18,6 +19,7 @@ from graphstep import views
 
 def stage(session: Session, link: Link) -> dict[str, object]:
     """The diagram, the timeline and the controls. It asks the worker for nothing."""
+    marks = [*session.marks, *inspector.tab_in_view(session).marks(session)]
     since = min(link.moments_held(session.run_id), len(session.moments))
     return {
         **link.receipt(),
@@ -31,10 +33,11 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "moments": [_moment(each) for each in session.moments[since:]],
         "present": _present(session),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
+        "marks": [asdict(mark) for mark in marks],
         "parts": link.parts(
             drawing=drawing(session.topology, session.folded),
             toolbar=render("toolbar", allowed=allowed(session), s=session),
-            targets=render("targets", nodes=inspector.stops(session.topology)),
+            targets=render("targets", nodes=session.stops),
             status=render("status", status=status(session), s=session),
         ),
     }
@@ -42,11 +45,12 @@ def stage(session: Session, link: Link) -> dict[str, object]:
 
 def panels(session: Session, link: Link) -> dict[str, object]:
     """The inspector, and whatever the run asks of the user."""
+    tab = inspector.tab_in_view(session)
     return {
         **link.receipt(),
-        "tab": session.tab,
+        "tab": tab.name,
         "parts": link.parts(
-            tabs=render("tabs", tabs=inspector.TABS, s=session),
+            tabs=render("tabs", tabs=inspector.shown_tabs(session), in_view=tab, s=session),
             input=render("input", s=session, choices_of=choices_of),
             prompt=render("prompt", s=session, run=session.run, choices_of=choices_of).strip(),
             panel=inspector.panel(session),

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 from components.workbench.answers import Answers
 from components.workbench.forms import Form
+from components.workbench.marks import Mark
 from graphstep import views
 from graphstep.errors import GraphstepError
 from graphstep.projects.api import Workspace
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -19,8 +24,7 @@ class Focus:
     level: int | None = None
     key: str | None = None
     page: int = 0
-    call: int | None = None
-    node: str | None = None
+    picks: dict[type, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -39,7 +43,8 @@ class Session:
     first_task: int = 0
     """Where the list of waiting tasks begins, when they fill several pages."""
     breakpoints: tuple[views.Breakpoint, ...] = ()
-    breakpoints_added: int = 0
+    marks: Sequence[Mark] = ()
+    """Those of the page."""
     moments: list[views.Moment] = field(default_factory=list)
     steps: list[tuple[int | None, views.Step]] = field(default_factory=list)
     """Each step of `moments`, with the snapshot that it led to."""
@@ -50,6 +55,8 @@ class Session:
     changed_at: float = 0.0
 
     def __post_init__(self) -> None:
+        self._kept: dict[type, Any] = {}
+        self._fetched: views.RunView | None = None
         self.topology = self.graph.topology
         self.input = Form("input", self.graph.input_fields or ())
         self.context = Form("context", self.graph.context_fields)
@@ -72,6 +79,19 @@ class Session:
         run = self.run
         return run is not None and (run.card.status == "running" or run.queued > 0 or run.playing)
 
+    @property
+    def stops(self) -> list[str]:
+        """The nodes that a run can pause before."""
+        return [node.name for node in self.topology.nodes if node.kind not in ("start", "end")]
+
+    def kept(self, kind: type[T]) -> T:
+        """A feature's own state: one `kind()`, for as long as this graph is open."""
+        return cast(T, self._kept.setdefault(kind, kind()))
+
+    def picked(self, kind: type[T]) -> T:
+        """The same, but made afresh whenever the snapshot or the tab in view changes."""
+        return cast(T, self.focus.picks.setdefault(kind, kind()))
+
     def use_example(self, number: int) -> None:
         example = self.graph.card.examples[number]
         self.example = number
@@ -89,7 +109,7 @@ class Session:
         """Make a run the current one, or with None go back to before Start."""
         self.run, self.at, self.focus, self.answers = None, None, Focus(), None
         self.moments, self.steps, self.tail, self.errors = [], [], (), {}
-        self.topology = self.graph.topology
+        self.topology, self._fetched = self.graph.topology, None
         if run is None:
             self.tab = "input"
             return
@@ -103,18 +123,20 @@ class Session:
 
     def follow(self, run: views.RunView) -> None:
         """Take in the run as it is now, fetching only what is new."""
-        before = self.run
-        if run != before:
-            self._catch_up(run, before)
+        if run != self.run:
             self.run, self.breakpoints = run, run.breakpoints
             self.changed_at = time.monotonic()
         asked = Answers.to(run) if run.questions else None
         if not (asked and self.answers and asked.key == self.answers.key):
             self.answers = asked
+        # Last, so that the run is shown even if this fails; the next call tries again.
+        if run != self._fetched:
+            self._catch_up(run)
+            self._fetched = run
 
-    def _catch_up(self, run: views.RunView, before: views.RunView | None) -> None:
+    def _catch_up(self, run: views.RunView) -> None:
         timeline = self.workspace.timeline(run.card.id, len(self.moments))
-        if before is None or run.shape != before.shape:
+        if self._fetched is None or run.shape != self._fetched.shape:
             self.topology = self.workspace.topology(run.card.id)
         self.moments += timeline.moments
         self.steps += [(each.index, step) for each in timeline.moments for step in each.steps]

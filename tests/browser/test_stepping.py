@@ -163,3 +163,9 @@ def test_a_page_at_rest_sends_nothing(bench):
     bench.page.wait_for_timeout(600)  # longer than the slowest polling
     bench.tab("Steps")
     assert len(sent) == before + 1
+
+
+def test_a_node_that_takes_the_worker_down_leaves_the_run_where_it_got_to(bench):
+    bench.open("crashing").start().press("Continue", until="paused before crash")
+    expect(bench.prompt).to_contain_text("worker")
+    expect(bench.value("n")).to_have_text("1")

@@ -3,15 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from bench.app import Server
+from bench.app import streamlit
 from tests.browser.screens import go_to, run_row
 
 
 @pytest.fixture
 def own_app(tmp_path):
     """Started the plain way, with `streamlit run`, and ours to restart."""
-    arguments = ("run", "app.py", "--server.port={port}", "--server.headless=true")
-    with Server("-m", "streamlit", *arguments, folder=tmp_path) as server:
+    with streamlit("app.py", tmp_path) as server:
         yield server
 
 

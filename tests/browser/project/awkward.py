@@ -1,6 +1,7 @@
 """Graphs that are hard on a screen."""
 
 import operator
+import os
 import threading
 import time
 from dataclasses import dataclass
@@ -109,3 +110,5 @@ unknown_route = (
     .add_edge("surprise", END)
     .compile()
 )
+
+crashing = chain(("first", add_one), ("crash", lambda state: os._exit(1)))
