@@ -1,0 +1,48 @@
+"""A stack's agent: its source is run, and given models and tools, with their faults."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import BaseTool
+
+from graphstep.authoring.execution import module_of
+from graphstep.authoring.snippets.classifier import OfflineClassifier
+from graphstep.authoring.source import source
+from graphstep.authoring.stack import DEMO_TOOLS, Faults, Stack
+from graphstep.models import chat_model
+from graphstep.models.offline import Fault, OfflineModel, failing
+
+
+def build_agent(stack: Stack) -> Any:
+    """The compiled graph."""
+    written = source(stack)
+    extras = {name: _extra(stack, name) for name in written.extras}
+    return module_of(written.text).build(_main_model(stack), _tools(stack), **extras)
+
+
+def _main_model(stack: Stack) -> BaseChatModel:
+    faults = stack.faults
+    if faults.model == "none":
+        return OfflineModel() if stack.model == "offline" else chat_model()
+    if faults.model == "endless":
+        return OfflineModel(endless_tool_calls=True)
+    return OfflineModel(fault=Fault(faults.model, faults.model_times))
+
+
+def _extra(stack: Stack, parameter: str) -> object:
+    if parameter == "classifier":
+        return OfflineClassifier()
+    model = _main_model(stack.model_copy(update={"faults": Faults()}))
+    if not isinstance(model, OfflineModel):
+        return model
+    # By its name, a trace tells it from the main model.
+    return OfflineModel(model_name=f"offline {parameter.removesuffix('_model')} (rule-based)")
+
+
+def _tools(stack: Stack) -> list[BaseTool]:
+    tools, faults = [DEMO_TOOLS[name] for name in stack.tools], stack.faults
+    if faults.tools == "none":
+        return tools
+    return [failing(tool, Fault(faults.tools, faults.tool_times)) for tool in tools]

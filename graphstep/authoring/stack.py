@@ -1,0 +1,203 @@
+"""A stack: an agent's model, tools, prompt and layers, as a `*.stack.json` file holds them."""
+
+from __future__ import annotations
+
+import json
+import keyword
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from langchain_core.tools import BaseTool
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    SerializeAsAny,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from graphstep import views
+from graphstep.authoring.catalogue import KINDS
+from graphstep.authoring.catalogue.layer import Layer
+from graphstep.authoring.files import MOST_BYTES, VERSION, too_large
+from graphstep.authoring.forms import Line, Part, Prose, ToolNames, refusal, setting
+from graphstep.authoring.views import Problem
+from graphstep.errors import InputError
+from graphstep.models import tools as demo_tools
+from graphstep.projects.manifest import suggestion
+
+MOST_LAYERS = 40
+DEMO_TOOLS = {each.name: each for each in vars(demo_tools).values() if isinstance(each, BaseTool)}
+
+_ClassName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Za-z0-9]{0,39}$")]
+_FieldName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+_Times = Annotated[int, Field(ge=1, le=100)]
+
+
+class StackError(InputError):
+    """A stack was refused. Each problem names its field."""
+
+    def __init__(self, *problems: Problem, subject: str = "The stack") -> None:
+        lines = (f"{each.place}: {each.message}".removeprefix(": ") for each in problems[:10])
+        super().__init__(f"{subject} cannot be used. {' '.join(lines)}")
+        self.problems = problems
+
+
+class OutputField(Part):
+    name: _FieldName = setting(..., "Field", "Small letters, digits and underscores.")
+    type: Literal["text", "integer", "number", "boolean", "list"] = setting("text", "Type")
+    description: Prose = setting("", "Description")
+
+    @model_validator(mode="after")
+    def _is_free(self) -> Self:
+        is_type = self.name in ("str", "int", "float", "bool", "list")
+        is_pydantics = hasattr(BaseModel, self.name) or self.name.startswith("model_")
+        if is_type or is_pydantics or keyword.iskeyword(self.name):
+            raise refusal("name", f"`{self.name}` has a meaning in Python already. Pick another.")
+        return self
+
+
+class Output(Part):
+    """The structured answer that the agent must give."""
+
+    name: _ClassName = setting("Answer", "Class", "A capital letter, then letters and digits.")
+    strategy: Literal["tool", "provider"] = setting(
+        "tool", "Enforced by", "A call of a tool, or the provider's own structured output."
+    )
+    fields: Annotated[list[OutputField], Field(min_length=1, max_length=50)]
+
+
+class Faults(Part):
+    """Simulated failures. They are given to the agent from outside, and never exported."""
+
+    model: Literal["none", "timeout", "outage", "refusal", "endless"] = setting(
+        "none",
+        "The model",
+        "`endless` never stops calling tools. Any fault uses the offline model.",
+    )
+    model_times: _Times | None = setting(None, "Each call fails so many times", blank="always")
+    tools: Literal["none", "timeout", "outage"] = setting("none", "The tools")
+    tool_times: _Times | None = setting(None, "Each call fails so many times", blank="always")
+
+
+class Example(Part):
+    title: Line
+    input: JsonValue
+    context: dict[str, JsonValue] | None = None
+
+
+def _layer(value: object) -> Layer:
+    kind = value.get("kind") if isinstance(value, dict) else None
+    if not isinstance(kind, str):
+        raise refusal("", 'A layer is an object with a kind, such as {"kind": "todo_list"}.')
+    if kind not in KINDS:
+        raise refusal(
+            "kind", f"There is no kind of layer called {kind!r}. {suggestion(kind, KINDS)}"
+        )
+    return KINDS[kind].model_validate(value)
+
+
+class Stack(Part):
+    version: int = VERSION
+    title: Line = setting("My agent", "Title")
+    summary: Prose = ""
+    model: Literal["selected", "offline"] = setting(
+        "selected", "Model", "`selected` is the app's model, which is the offline one by default."
+    )
+    tools: ToolNames = setting([], "Tools")
+    system_prompt: Prose = setting("", "System prompt", widget="prose")
+    output: Output | None = None
+    layers: list[Annotated[SerializeAsAny[Layer], BeforeValidator(_layer)]] = Field(
+        default_factory=list, max_length=MOST_LAYERS
+    )
+    faults: Faults = Faults()
+    examples: list[Example] = Field(default_factory=list, max_length=20)
+
+    @property
+    def active(self) -> list[Layer]:
+        return [layer for layer in self.layers if layer.on]
+
+    def card(self, graph_id: str) -> views.GraphCard:
+        examples = [views.Example(each.title, each.input, each.context) for each in self.examples]
+        hello = views.Example("Hello", {"messages": [{"role": "user", "content": "Hello"}]})
+        return views.GraphCard(
+            graph_id, self.title, self.summary, examples=(*examples,) or (hello,)
+        )
+
+
+def read_stack(document: views.Json, subject: str = "The stack") -> Stack:
+    """The stack in a JSON value. Raises `StackError`."""
+    if problem := _wrong_format(document):
+        raise StackError(problem, subject=subject)
+    try:
+        stack = Stack.model_validate(document)
+    except ValidationError as error:
+        raise StackError(*map(_problem, error.errors()[:50]), subject=subject) from None
+    if problems := list(_conflicts(stack)):
+        raise StackError(*problems, subject=subject)
+    return stack
+
+
+def _wrong_format(document: views.Json) -> Problem | None:
+    if not isinstance(document, dict) or not isinstance(version := document.get("version"), int):
+        return Problem("version", f'A stack is a JSON object that has "version": {VERSION}.')
+    if version > VERSION:
+        known = f"this graphstep reads up to {VERSION}"
+        return Problem("version", f"It is in format {version}, and {known}. Upgrade graphstep.")
+    try:
+        size = len(json.dumps(document, ensure_ascii=False).encode())
+    except UnicodeEncodeError:
+        return Problem("", "It holds half of a character (a lone surrogate).")
+    return Problem("", too_large("It")) if size > MOST_BYTES else None
+
+
+def _conflicts(stack: Stack) -> Iterator[Problem]:
+    """What is wrong between the parts of a stack, each of which is valid."""
+    for tool in stack.tools:
+        if tool not in DEMO_TOOLS:
+            yield Problem("tools", f"There is no tool {tool!r}. {suggestion(tool, DEMO_TOOLS)}")
+    if len(set(stack.tools)) < len(stack.tools):
+        yield Problem("tools", "A tool is listed twice.")
+    fields = [field.name for field in stack.output.fields] if stack.output else []
+    for index, name in enumerate(fields):
+        if name in fields[:index]:
+            yield Problem(f"output.fields.{index}.name", f"There are two fields called `{name}`.")
+    names: set[str] = set()
+    for index, layer in enumerate(stack.layers):
+        if not layer.on:
+            continue
+        if layer.name in names:
+            twice = f"`{layer.name}` is in the stack twice, and LangChain refuses that."
+            yield Problem(f"layers.{index}.{layer.named_by or 'kind'}", twice)
+        names.add(layer.name)
+        for tool in getattr(layer, layer.names_real_tools) if layer.names_real_tools else ():
+            if tool not in stack.tools:
+                place = f"layers.{index}.{layer.names_real_tools}"
+                yield Problem(place, f"`{tool}` is not one of the agent's tools.")
+
+
+def _problem(error: ErrorDetails) -> Problem:
+    facts: dict[str, Any] = error.get("ctx", {})
+    place = ".".join(str(part) for part in (*error["loc"], facts.get("place", "")) if part != "")
+    match error["type"]:
+        case "value_error":
+            message = str(facts["error"])
+        case "missing" | "string_too_short":
+            message = "This needs a value."
+        case _ if error["input"] in (None, "") and error["type"] != "extra_forbidden":
+            message = "This needs a value."
+        case "extra_forbidden":
+            message = "There is no such setting."
+        case "too_short":
+            message = "This needs at least one entry."
+        case "string_pattern_mismatch":
+            message = f"This is not a usable name: it should match {facts['pattern']}"
+        case "int_parsing" | "int_from_float":
+            message = "This should be a whole number."
+        case _:
+            message = error["msg"].replace("Input should", "This should").removesuffix(".") + "."
+    return Problem(place, message)

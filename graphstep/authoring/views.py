@@ -1,0 +1,77 @@
+"""What the lab's page sees of stacks: plain, frozen data, free of LangChain and pydantic."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from graphstep.views import GraphView, Json
+
+Widget: TypeAlias = Literal[
+    "text", "code", "prose", "number", "boolean", "choice", "choices", "tool", "tools", "words"
+]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One entry of a typed form. Left blank, an `optional` one means None."""
+
+    name: str
+    label: str
+    widget: Widget
+    default: Json = None
+    help: str = ""
+    choices: tuple[str, ...] = ()
+    optional: bool = False
+    blank: str = ""
+    """What leaving it blank means, such as "no limit"."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    """An entry of the catalogue."""
+
+    id: str
+    title: str
+    group: str
+    summary: str
+    class_name: str
+    settings: tuple[Setting, ...]
+    fresh: tuple[Mapping[str, Json], ...]
+    """The settings that a first, a second and any further layer of this kind begin with."""
+    needs: str = ""
+    """What it cannot do without, such as a certain provider."""
+    risk: str = ""
+    """Set if it reaches outside the agent. Then only the user can turn it on."""
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    kinds: Mapping[str, Kind]
+    tools: Mapping[str, str]
+    """What each demo tool does."""
+    forms: Mapping[str, tuple[Setting, ...]]
+    """The forms for the rest of a stack: `agent`, `faults`, `output` and `field`."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a stack is refused. `place` is a path into it, such as `layers.2.detector`."""
+
+    place: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Composed:
+    """A valid stack, and the agent that it makes."""
+
+    stack: Json
+    """With every setting spelt out."""
+    graph: GraphView
+    source: str
+    names: tuple[str, ...]
+    """What LangChain calls each layer of the stack, whether it is on or off."""
+    turned_off: tuple[str, ...] = ()
+    """Layers that a link or a file asked for, but that only the user can turn on."""
