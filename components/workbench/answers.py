@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from graphstep import views
 from graphstep.errors import InputError
-from graphstep.projects.limits import parse_json
+from graphstep.limits import parse_json
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from components.markup import compact, pretty
 from graphstep import views
 from graphstep.errors import InputError
-from graphstep.projects.limits import parse_json
+from graphstep.limits import parse_json
 
 
 def text_of(entry: views.Field, value: views.Json) -> str:

@@ -8,7 +8,7 @@ import re
 import zlib
 
 from graphstep.errors import InputError
-from graphstep.projects.limits import parse_json
+from graphstep.limits import parse_json
 from graphstep.views import Json
 
 VERSION = 1

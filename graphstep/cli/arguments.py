@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from graphstep.errors import InputError, NotFoundError
-from graphstep.projects.limits import MAX_BYTES, parse_json, read_json
+from graphstep.limits import MAX_BYTES, parse_json, read_json
 from graphstep.projects.project import Project, gallery, open_project
 from graphstep.views import GraphCard, Json
 

@@ -12,8 +12,8 @@ from typing import Any, Self, cast
 
 from graphstep import views
 from graphstep.errors import GraphstepError, WorkerError
+from graphstep.limits import check_limits
 from graphstep.projects.api import Command
-from graphstep.projects.limits import check_limits
 from graphstep.projects.process import Ended, WorkerProcess
 from graphstep.projects.project import Project
 from graphstep.projects.wire import PING, STOP_SECONDS

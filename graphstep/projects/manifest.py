@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from graphstep.errors import InputError, LoadError
-from graphstep.projects.limits import read_json
+from graphstep.limits import read_json
 from graphstep.views import Example, GraphCard, Json
 
 MANIFEST = "langgraph.json"
@@ -41,7 +41,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class _Place:
+class Place:
     """A value in a JSON file, which knows where it is and so can say what is wrong with it."""
 
     file: Path
@@ -49,7 +49,7 @@ class _Place:
     path: str = ""
 
     @classmethod
-    def read(cls, file: Path) -> _Place:
+    def read(cls, file: Path) -> Place:
         try:
             return cls(file, read_json(file))
         except InputError as error:
@@ -65,16 +65,16 @@ class _Place:
             raise self.error(f"should be {_KINDS[kind]}, but is {_KINDS[type(self.value)]}.")
         return self.value
 
-    def __getitem__(self, key: str) -> _Place:
+    def __getitem__(self, key: str) -> Place:
         path = f"{self.path}.{key}" if self.path else key
-        return _Place(self.file, self.as_(dict).get(key), path)
+        return Place(self.file, self.as_(dict).get(key), path)
 
-    def entries(self) -> dict[str, _Place]:
+    def entries(self) -> dict[str, Place]:
         return {key: self[key] for key in self.as_(dict, {})}
 
-    def items(self) -> list[_Place]:
+    def items(self) -> list[Place]:
         values: list[Any] = self.as_(list, [])
-        return [_Place(self.file, v, f"{self.path}[{i}]") for i, v in enumerate(values)]
+        return [Place(self.file, v, f"{self.path}[{i}]") for i, v in enumerate(values)]
 
     def allow(self, *known: str) -> None:
         for key in self.as_(dict):
@@ -95,7 +95,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def read_manifest(file: Path) -> tuple[Manifest, tuple[GraphCard, ...]]:
     """A langgraph.json, and a card for each of its graphs. Raises `LoadError`."""
-    top = _Place.read(file)
+    top = Place.read(file)
     targets: dict[str, str] = {}
     cards: dict[str, GraphCard] = {}
     for graph_id, entry in top["graphs"].entries().items():
@@ -106,12 +106,12 @@ def read_manifest(file: Path) -> tuple[Manifest, tuple[GraphCard, ...]]:
     if not targets:
         raise top["graphs"].error('should name a graph, as in {"agent": "./agent.py:graph"}.')
     if file.with_name(CARDS).exists():
-        _add_details(cards, _Place.read(file.with_name(CARDS)))
+        _add_details(cards, Place.read(file.with_name(CARDS)))
     dependencies = tuple(item.as_(str) for item in top["dependencies"].items())
     return Manifest(file.parent, targets, dependencies, _env(top["env"])), tuple(cards.values())
 
 
-def _env(place: _Place) -> str | dict[str, str]:
+def _env(place: Place) -> str | dict[str, str]:
     if isinstance(place.value, str):
         return place.value
     if not isinstance(place.value, dict | None):
@@ -122,7 +122,7 @@ def _env(place: _Place) -> str | dict[str, str]:
     }
 
 
-def _add_details(cards: dict[str, GraphCard], top: _Place) -> None:
+def _add_details(cards: dict[str, GraphCard], top: Place) -> None:
     top.allow("graphs", "$schema")
     # Entries for other ids are left alone: a folder may have several langgraph.json files.
     for graph_id, entry in top["graphs"].entries().items():
@@ -140,7 +140,7 @@ def _add_details(cards: dict[str, GraphCard], top: _Place) -> None:
             )
 
 
-def _example(place: _Place, number: int) -> Example:
+def _example(place: Place, number: int) -> Example:
     place.allow("title", "input", "context", "config")
     if "input" not in place.value:
         raise place.error('has no "input".')

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphstep.errors import InputError
-from graphstep.projects.limits import check_limits, parse_json
+from graphstep.limits import check_limits, parse_json
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
