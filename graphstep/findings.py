@@ -8,6 +8,16 @@ from typing import Literal, TypeAlias
 
 from graphstep.views import Json
 
+HOOKS = (
+    "before_agent",
+    "before_model",
+    "wrap_model_call",
+    "after_model",
+    "wrap_tool_call",
+    "after_agent",
+)
+"""The hooks of a middleware, as a run meets them."""
+
 
 @dataclass(frozen=True)
 class Move:

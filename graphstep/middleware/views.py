@@ -6,14 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-HOOKS = (
-    "before_agent",
-    "before_model",
-    "wrap_model_call",
-    "after_model",
-    "wrap_tool_call",
-    "after_agent",
-)
+from graphstep.findings import HOOKS as HOOKS
+
 RUN_LIMIT = 2_000
 """Past this many runs, the explorer tries only pairwise swaps."""
 

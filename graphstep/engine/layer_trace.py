@@ -1,0 +1,175 @@
+"""The layer trace: what each layer of an agent did in a step, kept as a note of that step.
+
+A note is `{"layers": [[name, hooks]], "node": name, "events": [...]}`. An event has a `kind`
+(`hook`, `pass`, `centre` or `return`) and only what is news: differences, an error, a jump.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from langgraph.errors import GraphBubbleUp, GraphInterrupt
+
+from graphstep.engine import layer_sights as sights
+from graphstep.engine.failures import summary
+from graphstep.engine.layer_sights import Sight
+from graphstep.engine.notes import current_task, note
+from graphstep.findings import HOOKS
+from graphstep.internals.agents import Recipe, jumps_of, takes_part
+from graphstep.internals.graphs import AnyGraph
+from graphstep.internals.layers import hook_layers
+
+TOPIC = "layers"
+MOST_EVENTS = 500
+"""For one step. A layer may try again without end."""
+
+_log = logging.getLogger(__name__)
+_T = TypeVar("_T")
+
+
+def trace_layers() -> None:
+    """Trace every agent that the debugger runs from now on."""
+    hook_layers(_Tracing())
+
+
+class _Tracing:
+    def running(self) -> tuple[AnyGraph, str] | None:
+        task = current_task()
+        return (task.frame.loop.graph, task.pregel.name) if task else None
+
+    def begin(self, recipe: Recipe, node: str) -> _Trace:
+        return _Trace(recipe, node)
+
+
+class _Span:
+    """Tells `ended` the result or the error, and lets both through as they are."""
+
+    def __init__(self, ended: Callable[[Any, BaseException | None], None]) -> None:
+        self.result: Any = None
+        self._ended = ended
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        _harmlessly(partial(self._ended, self.result, error), None)
+
+
+class _Trace:
+    def __init__(self, recipe: Recipe, node: str) -> None:
+        task = current_task()
+        assert task is not None
+        self.scrub = task.execution.settings.scrub
+        self._recipe = recipe
+        self._events: list[dict[str, Any]] = []
+        self._passed: tuple[object, Sight] | None = None
+        layers = [
+            [layer.name, sum(takes_part(layer, hook) << bit for bit, hook in enumerate(HOOKS))]
+            for layer in recipe.layers
+        ]
+        self._note: dict[str, Any] = {"layers": layers, "node": node, "events": self._events}
+        note(TOPIC, self._note)
+
+    def add(self, kind: str, layer: int | None, **news: Any) -> None:
+        if len(self._events) < MOST_EVENTS:
+            self._events.append(
+                {"kind": kind, "layer": layer} | {k: v for k, v in news.items() if v}
+            )
+        else:
+            self._note["cut"] = True
+
+    def passing(self, request: Any) -> Sight:
+        sight = _harmlessly(partial(sights.of_request, request), Sight("something unusual"))
+        self._passed = (request, sight)
+        return sight
+
+    def receiving(self, request: Any) -> Sight:
+        """A layer receives just what the one before it passed, so one look serves both."""
+        if (passed := self._passed) and passed[0] is request:
+            return passed[1]
+        sight = self.passing(request)
+        self._note.setdefault("given", sight.in_words(self.scrub))
+        return sight
+
+    def changes(self, before: Sight, after: Sight) -> dict[str, Any]:
+        found = [] if before == after else sights.differences(before, after, self.scrub)
+        return {"changes": found, "now": found and after.in_words(self.scrub)}
+
+    def trouble(self, error: BaseException) -> dict[str, Any]:
+        if isinstance(error, GraphBubbleUp):
+            return {"left": "asks" if isinstance(error, GraphInterrupt) else "parent"}
+        return {"error": self.scrub(summary(error))}
+
+    def hook(self, layer: int, hook: str, state: Any) -> _Span:
+        before = _harmlessly(partial(sights.of_state, state), Sight())
+        self._note["given"] = before.in_words(self.scrub)
+
+        def ended(update: Any, error: BaseException | None) -> None:
+            if error:
+                self.add("hook", layer, **self.trouble(error))
+                return
+            after, jump = sights.updated(state, before, update)
+            declared = jump and jumps_of(self._recipe.layers[layer], hook)
+            self.add("hook", layer, jump=jump, declared=declared, **self.changes(before, after))
+
+        return _Span(ended)
+
+    def visit(self, layer: int, request: Any) -> _Visit:
+        return _Visit(self, layer, self.receiving(request))
+
+    def centre(self, request: Any) -> _Span:
+        fields = self.receiving(request).fields
+        name = fields.get("model") or fields.get("tool")
+
+        def ended(result: Any, error: BaseException | None) -> None:
+            if error:
+                self.add("centre", None, name=name, **self.trouble(error))
+            else:
+                self.add(
+                    "centre", None, name=name, now=sights.of_result(result).in_words(self.scrub)
+                )
+
+        return _Span(ended)
+
+
+class _Visit(_Span):
+    def __init__(self, trace: _Trace, layer: int, received: Sight) -> None:
+        super().__init__(self._returned)
+        self._trace, self._layer, self._received = trace, layer, received
+        self._tries = 0
+        self._inner: Sight | BaseException | None = None
+
+    def onward(self, request: Any) -> _Span:
+        trace = self._trace
+        self._tries += 1
+        news = trace.changes(self._received, trace.passing(request))
+        trace.add("pass", self._layer, again=self._tries - 1, **news)
+        return _Span(self._came_back)
+
+    def _came_back(self, result: Any, error: BaseException | None) -> None:
+        self._inner = error or sights.of_result(result)
+
+    def _returned(self, result: Any, error: BaseException | None) -> None:
+        trace, inner = self._trace, self._inner
+        news: dict[str, Any] = {"alone": not self._tries}
+        if error:
+            news |= trace.trouble(error) | {"own": error is not inner}
+        elif isinstance(inner, Sight):
+            news |= trace.changes(inner, sights.of_result(result))
+        else:
+            news["now"] = sights.of_result(result).in_words(trace.scrub)
+            news["swallowed"] = inner is not None
+        trace.add("return", self._layer, **news)
+
+
+def _harmlessly(look: Callable[[], _T], otherwise: _T) -> _T:
+    """A layer may hand over anything at all, and our reading it must never fail the run."""
+    try:
+        return look()
+    except Exception:
+        _log.debug("A layer's request or result could not be read", exc_info=True)
+        return otherwise

@@ -1,0 +1,171 @@
+"""What `create_agent` was given, read back from the graph that it made."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
+from itertools import pairwise
+from types import FrameType
+from typing import TYPE_CHECKING, Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+from langgraph.graph import StateGraph
+
+from graphstep.internals.graphs import AnyBuilder, AnyGraph, agent_model_parts, builder_of
+
+if TYPE_CHECKING:
+    from langchain.agents.middleware import AgentMiddleware
+
+Middleware: TypeAlias = "AgentMiddleware[Any, Any, Any]"
+
+_FACTORY = "langchain.agents.factory"
+_ARGUMENTS = (
+    "model",
+    "tools",
+    "system_prompt",
+    "response_format",
+    "state_schema",
+    "context_schema",
+    "name",
+    "transformers",
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The arguments of one call of `create_agent`, but for those that it passes to `compile`."""
+
+    layers: tuple[Middleware, ...]
+    arguments: Mapping[str, Any]
+    site: tuple[str, int] | None = None
+    """The file and line of the call."""
+
+
+_recipes: WeakKeyDictionary[AnyBuilder, Recipe | None] = WeakKeyDictionary()
+_plain_compile = StateGraph.compile
+
+
+def remember_agents() -> None:
+    """Keep the arguments of every later `create_agent`, which its graph holds only in part.
+
+    The hook is on `compile`, so that a project without agents never imports LangChain's.
+    """
+    if StateGraph.compile is _plain_compile:
+        StateGraph.compile = _compile  # type: ignore[method-assign]
+
+
+@functools.wraps(_plain_compile)
+def _compile(self: AnyBuilder, *arguments: Any, **options: Any) -> Any:
+    caller = sys._getframe(1)
+    if (caller.f_globals.get("__name__"), caller.f_code.co_name) == (_FACTORY, "create_agent"):
+        _recipes[self] = _as_called(caller)
+    return _plain_compile(self, *arguments, **options)
+
+
+def recipe_of(graph: AnyGraph) -> Recipe | None:
+    """How an agent was made, or None for any other graph."""
+    if (builder := builder_of(graph)) is None or "model" not in builder.nodes:
+        return None
+    if builder not in _recipes:
+        _recipes[builder] = _as_compiled(builder)
+    return _recipes[builder]
+
+
+def takes_part(layer: Middleware, hook: str) -> bool:
+    """Whether a layer's class overrides a hook, sync or async, which is what the factory asks."""
+    base = sys.modules[_FACTORY].AgentMiddleware
+    return any(getattr(type(layer), name) is not getattr(base, name) for name in (hook, f"a{hook}"))
+
+
+def jumps_of(layer: Middleware, hook: str) -> tuple[str, ...]:
+    """Where a hook declares that it may jump."""
+    return tuple(sys.modules[_FACTORY]._get_can_jump_to(layer, hook))
+
+
+def tool_filter(layer: Middleware) -> Sequence[str] | None:
+    """The tools that a ToolRetry or ToolError layer is limited to, if it is."""
+    return getattr(layer, "_tool_filter", None)
+
+
+def with_node(graph: AnyGraph, name: str, subgraph: AnyGraph) -> AnyGraph:
+    """A copy of a graph in which another subgraph is one of the nodes."""
+    changed = copy.copy(graph)
+    node = graph.nodes[name].copy({"bound": subgraph, "subgraphs": None})
+    changed.nodes = {**graph.nodes, name: node}
+    if builder := copy.copy(builder_of(graph)):
+        builder.nodes = {**builder.nodes, name: replace(builder.nodes[name], runnable=subgraph)}
+        vars(changed)["builder"] = builder
+    return changed
+
+
+def links(chain: Any) -> Iterator[Callable[..., Any]]:
+    """The wrap hooks that the factory has composed into one function, outermost first."""
+    while chain is not None:
+        if hasattr(chain, "__wrapped__"):
+            yield chain
+            return
+        inside = held_by(chain)
+        yield inside.get("outer") or inside["single_handler"]
+        chain = inside.get("inner")
+
+
+def held_by(function: Any) -> dict[str, Any]:
+    cells = zip(function.__code__.co_freevars, function.__closure__, strict=True)
+    return {name: cell.cell_contents for name, cell in cells}
+
+
+def _as_called(frame: FrameType) -> Recipe:
+    given, caller = frame.f_locals, frame.f_back
+    arguments = {name: given[name] for name in _ARGUMENTS if name in given}
+    arguments["tools"] = list(arguments["tools"])
+    site = caller and (caller.f_code.co_filename, caller.f_lineno)
+    return Recipe(tuple(given["middleware"]), arguments, site)
+
+
+def _as_compiled(builder: AnyBuilder) -> Recipe | None:
+    """For an agent made before we could watch: an order that agrees in every hook.
+
+    A layer with no hook leaves no trace but its tools, which then count as the agent's own.
+    """
+    nodes: dict[str, Any] = {name: spec.runnable for name, spec in builder.nodes.items()}
+    if (parts := agent_model_parts(getattr(nodes["model"], "func", None))) is None:
+        return None
+    held = held_by(nodes["model"].func)
+    rows = [
+        [getattr(node, "func", None) or getattr(node, "afunc", None) for node in nodes.values()],
+        list(links(held["wrap_model_call_handler"])),
+        list(links(getattr(nodes.get("tools"), "_wrap_tool_call", None))),
+    ]
+    layers = _merged([list(_owners(row)) for row in rows])
+    theirs = {id(tool) for layer in layers for tool in getattr(layer, "tools", ())}
+    arguments = {
+        "model": parts["model"],
+        "tools": [tool for tool in parts["tools"] if id(tool) not in theirs],
+        "system_prompt": parts["system"],
+        "response_format": held["initial_response_format"],
+        "state_schema": builder.state_schema,
+        "context_schema": builder.context_schema,
+        "name": held_by(parts["call"])["name"],
+    }
+    return Recipe(layers, arguments)
+
+
+def _owners(hooks: Sequence[Any]) -> Iterator[Middleware]:
+    for hook in filter(None, hooks):
+        owner = getattr(inspect.unwrap(hook, stop=inspect.ismethod), "__self__", None)
+        if isinstance(owner, sys.modules[_FACTORY].AgentMiddleware):
+            yield owner
+
+
+def _merged(rows: Sequence[Sequence[Middleware]]) -> tuple[Middleware, ...]:
+    named = {layer.name: layer for row in rows for layer in row}
+    order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(named, ()))
+    for row in rows:
+        for earlier, later in pairwise(dict.fromkeys(layer.name for layer in row)):
+            order.add(later, earlier)
+    return tuple(named[name] for name in order.static_order())

@@ -1,0 +1,37 @@
+"""Hearing the model and tool calls of a graph that runs plainly, outside the debugger."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol
+
+from langchain_core.messages import BaseMessage
+
+from graphstep.internals.watching import ModelCallWatch, Pass, watching
+
+
+class Listener(Protocol):
+    def model_call(
+        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+    ) -> ModelCallWatch | None: ...
+
+    def tool_call(self, name: str, arguments: object) -> Pass | None: ...
+
+
+_listening: ContextVar[Listener | None] = ContextVar("graphstep_listener", default=None)
+
+
+def listener() -> Listener | None:
+    """Whoever is to be told of the calls that this code makes."""
+    return watching() or _listening.get()
+
+
+@contextmanager
+def listening(who: Listener) -> Iterator[None]:
+    token = _listening.set(who)
+    try:
+        yield
+    finally:
+        _listening.reset(token)

@@ -1,0 +1,243 @@
+"""One plain run of a scenario, and all that could be seen of it from outside."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import json
+import re
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatResult
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+
+from graphstep.engine.event_loop import shared_loop
+from graphstep.engine.execution import install_hooks
+from graphstep.engine.failures import summary
+from graphstep.engine.layer_sights import tool_name
+from graphstep.engine.resources import digest
+from graphstep.findings import Scenario
+from graphstep.inspection.messages import is_conversation, message_view
+from graphstep.internals.graphs import AnyGraph
+from graphstep.internals.listening import listening
+from graphstep.internals.watching import Halted
+from graphstep.plain import to_plain
+
+MOST_MODEL_CALLS = 50
+MOST_STEPS = 1_000
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_IDS = frozenset({"id", "tool_call_id"})
+_OFFLINE = "offline-rule-based"
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    settings: str
+    """A digest, which covers the tools' schemas too."""
+    tools: tuple[str, ...]
+    messages: tuple[tuple[str, str], ...]
+    """The kind and the text of each."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    """Ids and timings are left out, and so is the order of calls, which may be parallel."""
+
+    requests: frozenset[tuple[Request, int]]
+    tools: frozenset[tuple[tuple[str, str], int]]
+    """How often each tool ran with each set of arguments."""
+    questions: tuple[str, ...]
+    status: str
+    """`finished`, `failed`, `waiting` or `endless`."""
+    ending: str
+    """The last message and any structured response, or the error."""
+    tool_errors: int
+    """How many tool calls have an error for their result, in the end."""
+    sequence: tuple[Request, ...] = field(compare=False, default=())
+
+
+class Replies:
+    """A model's replies, by request and by which occurrence of it in a run."""
+
+    def __init__(self) -> None:
+        self.reused = 0
+        self._replies: dict[tuple[Request, int], ChatResult] = {}
+        # A reply that came on a later try would hide the failures from the next order.
+        self._unreliable: set[Request] = set()
+
+    def recall(self, request: Request, occurrence: int) -> ChatResult | None:
+        reply = None if request in self._unreliable else self._replies.get((request, occurrence))
+        self.reused += reply is not None
+        return copy.deepcopy(reply)
+
+    def keep(self, request: Request, occurrence: int, result: ChatResult | BaseException) -> None:
+        if isinstance(result, BaseException):
+            self._unreliable.add(request)
+        elif (request, occurrence) not in self._replies:
+            self._replies[request, occurrence] = copy.deepcopy(result)
+
+
+class _Call:
+    hold = None
+
+    def __init__(self, run: _Run, request: Request, occurrence: int, *, free: bool) -> None:
+        self._run, self._key, self._free = run, (request, occurrence), free
+
+    def stand_in(self) -> ChatResult | None:
+        return None if self._free else self._run.replies.recall(*self._key)
+
+    def ended(self, result: ChatResult | BaseException) -> None:
+        for generation in getattr(result, "generations", ()):
+            self._run.learn_ids(generation.message)
+        if not self._free:
+            self._run.replies.keep(*self._key, result)
+
+
+class _Run:
+    def __init__(self, replies: Replies, cancelled: threading.Event) -> None:
+        self.replies = replies
+        self.sequence: list[Request] = []
+        self.tools: list[tuple[str, str]] = []
+        self._cancelled = cancelled
+        self._ids: set[str] = set()
+        self._lock = threading.Lock()
+
+    def model_call(
+        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+    ) -> _Call:
+        if self._cancelled.is_set() or len(self.sequence) >= MOST_MODEL_CALLS:
+            raise Halted
+        tools = tuple(map(tool_name, settings.get("tools") or ()))
+        request = Request(model, digest(_json(settings)), tools, tuple(map(self.said, messages)))
+        with self._lock:
+            self.sequence.append(request)
+            occurrence = self.sequence.count(request)
+        return _Call(self, request, occurrence, free=settings.get("_type") == _OFFLINE)
+
+    def tool_call(self, name: str, arguments: object) -> None:
+        if self._cancelled.is_set():
+            raise Halted
+        self.tools.append((name, self.anonymous(_json(arguments))))
+
+    def learn_ids(self, message: Any) -> None:
+        self._ids.update(call["id"] for call in getattr(message, "tool_calls", ()) if call["id"])
+
+    def said(self, message: Any) -> tuple[str, str]:
+        view = message_view(message, None)
+        content = getattr(message, "content", view.text)
+        text = content if isinstance(content, str) else _json(_without_ids(content))
+        calls = (f"calls {call.name} {_json(call.args)}" for call in view.tool_calls)
+        kind = "tool error" if view.is_error else view.type
+        return kind, self.anonymous(" ".join(filter(None, (text, *calls))))
+
+    def anonymous(self, text: str) -> str:
+        """Ids also turn up inside texts, such as the conversation that a summary is asked of."""
+        for known in tuple(self._ids):
+            if len(known) > 4:  # A shorter one could be any word.
+                text = text.replace(known, "<id>")
+        return re.sub(_UUID, "<id>", text)
+
+
+def observe(
+    graph: AnyGraph,
+    scenario: Scenario,
+    *,
+    is_async: bool = False,
+    replies: Replies | None = None,
+    cancelled: threading.Event | None = None,
+) -> Observation:
+    """Run a scenario in memory. The graph's own checkpointer and store are left alone."""
+    install_hooks()
+    run = _Run(replies or Replies(), cancelled or threading.Event())
+    graph = copy.copy(graph)
+    graph.checkpointer = InMemorySaver() if scenario.answers else None
+    graph.store, graph.cache = InMemoryStore(), None
+    graph.interrupt_before_nodes = graph.interrupt_after_nodes = ()
+    config: Any = dict(scenario.config or {})
+    config["configurable"] = {"thread_id": uuid.uuid4().hex, **config.get("configurable", {})}
+    own_limit = (graph.config or {}).get("recursion_limit", MOST_STEPS)
+    config.setdefault("recursion_limit", min(own_limit, MOST_STEPS))
+
+    async def ainvoke(input: Any) -> Any:
+        try:
+            with listening(run):
+                return await graph.ainvoke(input, config, context=scenario.context)
+        except (Halted, SystemExit) as error:  # These would end the loop that all runs share.
+            return error
+
+    def invoke(input: Any) -> Any:
+        if not is_async:
+            with listening(run):
+                return graph.invoke(input, config, context=scenario.context)
+        output = asyncio.run_coroutine_threadsafe(ainvoke(input), shared_loop()).result()
+        if isinstance(output, BaseException):
+            raise output
+        return output
+
+    questions: list[str] = []
+    answers = list(scenario.answers)
+    status, ending, output = "finished", "", None
+    try:
+        output = invoke(copy.deepcopy(scenario.input))
+        waiting: dict[str, Any] = {}
+        while asked := _interrupts(output):
+            fresh = [each.value for each in asked if each.id not in waiting]
+            questions += sorted(run.anonymous(_json(_without_ids(to_plain(v)))) for v in fresh)
+            if not answers:
+                status = "waiting"
+                break
+            resume = {each.id: answer for each, answer in zip(asked, answers, strict=False)}
+            waiting = {each.id: each for each in asked if each.id not in resume}
+            del answers[: len(resume)]
+            output = invoke(Command(resume=resume))
+    except Halted:
+        status, output = "endless", None
+    except (Exception, SystemExit) as error:
+        status, ending, output = "failed", run.anonymous(summary(error)), None
+    messages = output.get("messages") if isinstance(output, Mapping) else None
+    said = [run.said(message) for message in messages] if is_conversation(messages) else []
+    if status == "finished":
+        ending = _ending(output, said, run)
+    return Observation(
+        frozenset(Counter(run.sequence).items()),
+        frozenset(Counter(run.tools).items()),
+        tuple(questions),
+        status,
+        ending,
+        sum(kind == "tool error" for kind, _ in said),
+        tuple(run.sequence),
+    )
+
+
+def _interrupts(output: object) -> Sequence[Any]:
+    return output.get("__interrupt__", ()) if isinstance(output, Mapping) else ()
+
+
+def _ending(output: Any, said: Sequence[tuple[str, str]], run: _Run) -> str:
+    """An agent's other keys are its layers' own bookkeeping, such as timings."""
+    if not said:
+        return run.anonymous(_json(_without_ids(to_plain(output))))
+    structured = output.get("structured_response")
+    return said[-1][1] if structured is None else f"{said[-1][1]} {_json(structured)}"
+
+
+def _without_ids(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: v if k == "args" else _without_ids(v) for k, v in value.items() if k not in _IDS}
+    return [_without_ids(item) for item in value] if isinstance(value, list) else value
+
+
+def _json(value: object) -> str:
+    try:
+        return json.dumps(value, default=to_plain, ensure_ascii=False)
+    except (TypeError, ValueError):
+        return json.dumps(to_plain(value), ensure_ascii=False)
