@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from graphstep.cli.commands import graphstep
+from graphstep.cli.group import graphstep
 from graphstep.cli.output import Output
 from graphstep.projects.wire import portable
 

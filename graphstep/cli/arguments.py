@@ -1,30 +1,69 @@
-"""What the command line's words mean: a graph, and JSON."""
+"""The options that commands share, and what their words mean."""
 
 from __future__ import annotations
 
-import os
 import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from graphstep.errors import InputError, NotFoundError
+import click
+
+from graphstep.errors import InputError
 from graphstep.limits import MAX_BYTES, parse_json, read_json
-from graphstep.projects.project import Project, gallery, open_project
-from graphstep.views import GraphCard, Json
+from graphstep.views import Example, GraphCard, Json
+
+_JSON = "JSON_OR_@FILE"
+
+json_flag = click.option(
+    "--json", is_flag=True, expose_value=False, help="Print one JSON document, and nothing else."
+)
+db_option = click.option(
+    "--db",
+    metavar="PATH",
+    help="The SQLite file for runs. Default: $GRAPHSTEP_DB, else your user data folder.",
+)
+answers_option = click.option(
+    "--answer",
+    "answers",
+    metavar=_JSON,
+    multiple=True,
+    help="The answer to an interrupt. Repeat it, in the order asked.",
+)
 
 
-def find_graph(reference: str) -> tuple[Project, GraphCard]:
-    """A gallery id, `PROJECT:name`, or a project that has just one graph."""
-    if any(card.id == reference for card in gallery().cards):
-        return gallery(), gallery().card(reference)
-    if os.path.exists(reference) or reference.endswith((".py", ".json")):
-        project = open_project(reference)
-        if len(project.cards) == 1:
-            return project, project.cards[0]
-        names = " or ".join(f"{reference}:{card.id}" for card in project.cards)
-        raise NotFoundError(f"Say which graph, as in {names or f'{reference}:graph'}.")
-    path, colon, name = reference.rpartition(":")
-    project = open_project(path) if colon else gallery()
-    return project, project.card(name)
+def input_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`--input`, `--context` and `--config`, for `read_inputs`."""
+    for name, text in (
+        ("--config", 'Such as {"recursion_limit": 10}.'),
+        ("--context", "The run's context."),
+        ("--input", "Default: the graph's first example."),
+    ):
+        function = click.option(name, metavar=_JSON, help=text)(function)
+    return function
+
+
+def read_inputs(texts: Mapping[str, str | None]) -> dict[str, Json]:
+    """The values of those that were given."""
+    return {
+        name: json_argument(text, f"--{name}") for name, text in texts.items() if text is not None
+    }
+
+
+def with_defaults(given: Mapping[str, Json], card: GraphCard) -> Example:
+    """With no input, the graph's first example supplies whatever was not given."""
+    base = card.examples[0] if card.examples and "input" not in given else Example("", {})
+    return replace(base, **given)
+
+
+def database_path(db: str | None) -> Path:
+    """In full, since the working directory is about to become the project's."""
+    from graphstep.storage.database import default_path
+
+    if db is not None and (not db or "://" in db):
+        raise InputError("--db should be the path of a SQLite file.")
+    return (Path(db) if db else default_path()).expanduser().absolute()
 
 
 def json_argument(text: str, option: str) -> Json:

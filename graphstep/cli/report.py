@@ -40,7 +40,9 @@ def report(view: RunView, result: Json) -> Iterator[str]:
         yield from _section(f"Error{place}", _failure(view.failure))
     if view.card.status == "paused":
         waiting = ", ".join(dict.fromkeys(task.name for task in view.waiting))
-        yield from _section("Paused", iter([view.reason, f"Next: {waiting}"]))
+        yield from _section(
+            "Paused", iter([view.reason and f"Why: {view.reason}", f"Next: {waiting}"])
+        )
     yield from _section("Notes", iter(view.notices))
     yield ""
     yield click.style(f"Saved as run {view.card.id}. Open it from the app's Runs page.", dim=True)

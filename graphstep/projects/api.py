@@ -6,11 +6,13 @@ Every call returns promptly, whatever a node is doing, and raises only `Graphste
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 from graphstep import views
+
+_Service = TypeVar("_Service")
 
 
 @dataclass(frozen=True)
@@ -113,3 +115,6 @@ class Workspace(Protocol):
 
     def delete(self, run_id: str) -> None:
         """Remove a run, and all that is stored for it."""
+
+    def service(self, protocol: Callable[..., _Service]) -> _Service:
+        """The calls of a feature's own protocol: see `graphstep.projects.services`."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 from graphstep import views
 from graphstep.errors import GraphstepError, WorkerError
@@ -16,12 +16,15 @@ from graphstep.limits import check_limits
 from graphstep.projects.api import Command
 from graphstep.projects.process import Ended, WorkerProcess
 from graphstep.projects.project import Project
+from graphstep.projects.services import Proxy
 from graphstep.projects.wire import PING, STOP_SECONDS
 
-_UNREPEATABLE = frozenset({"start", "command", "delete"})
+_Service = TypeVar("_Service")
+
+_UNREPEATABLE = frozenset({"start", "command", "delete", "serve"})
 _SILENCE_SECONDS = 0.75
 # Importing a large compiled library silences the worker too.
-_LOADING = frozenset({"graph", "source", "start"})
+_LOADING = frozenset({"graph", "source", "start", "serve"})
 _LOADING_SECONDS = 5
 _REMEMBERED_RUNS = 256
 
@@ -175,7 +178,14 @@ class Client:
     def delete(self, run_id: str) -> None:
         self._end("delete", run_id)
 
+    def service(self, protocol: Callable[..., _Service]) -> _Service:
+        return cast(_Service, Proxy(protocol, self._serve))
+
     # Calls
+
+    def _serve(self, *call: object) -> Any:
+        result = self._call("serve", *call)
+        return self._note(result) if isinstance(result, views.RunView) else result
 
     def _inspect(self, run_id: str, question: str, *arguments: object) -> Any:
         return self._call("inspect", run_id, question, arguments)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import pkgutil
 import threading
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from graphstep import views
 from graphstep.engine.conditions import Condition
@@ -14,52 +17,82 @@ from graphstep.engine.run import Run
 from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.api import Command
 from graphstep.projects.live import LiveRuns
-from graphstep.projects.loader import load
 from graphstep.projects.opener import Opener
 from graphstep.projects.project import Project
 from graphstep.projects.wire import STOP_SECONDS
 from graphstep.structure.describe import describe
 from graphstep.structure.source import node_source
 
+_KEPT_DRAWINGS = 128
+
 
 class Host:
     def __init__(self, project: Project, db: Path) -> None:
-        self._project = project
         self._opener = Opener(project, db)
+        self.project = project
+        self.database = self._opener.database
+        self.loader = self._opener.loader
         self._live = LiveRuns(self._opener.reopen)
-        self._drawn: dict[str, tuple[AnyGraph, views.GraphView]] = {}
-        self._drawing: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._draw = lru_cache(_KEPT_DRAWINGS)(self._load_for_reading)
         self._ending: dict[str, Run] = {}
+        self._services: dict[str, object] = {}
+        self._building = threading.RLock()
+
+    # For services
+
+    def service(self, home: str) -> Any:
+        """The one instance of the class that `module:Class` names."""
+        with self._building:
+            if home not in self._services:
+                self._services[home] = pkgutil.resolve_name(home)(self)
+            return self._services[home]
+
+    def compiled(self, graph_id: str) -> AnyGraph:
+        """A graph to read and not to run: what its factory opened is closed again."""
+        return self._draw(graph_id)[0]
+
+    @contextmanager
+    def using(self, run_id: str) -> Iterator[Run]:
+        """A run, which stays open meanwhile. Move it by `command`, so that pages follow."""
+        with self._live.using(run_id) as driver:
+            yield driver.run
+
+    def adopt(self, fork: Run) -> views.RunView:
+        """Make a new fork a live run. The `Run` that is passed is of no use afterwards."""
+        return self.run(self._live.add(lambda held: self._opener.take_over(held, fork)))
+
+    # For the client, and for services too
+
+    def serve(
+        self, home: str, method: str, arguments: Sequence[object], named: Mapping[str, object]
+    ) -> object:
+        return getattr(self.service(home), method)(*arguments, **named)
 
     def graph(self, graph_id: str) -> views.GraphView:
         return self._draw(graph_id)[1]
 
     def source(self, graph_id: str, node: str) -> views.Source | None:
-        return node_source(self._draw(graph_id)[0], node)
+        return node_source(self.compiled(graph_id), node)
 
-    def _draw(self, graph_id: str) -> tuple[AnyGraph, views.GraphView]:
-        card = self._project.card(graph_id)
-        with self._drawing[graph_id]:
-            if graph_id not in self._drawn:
-                loaded = load(self._project, graph_id, self._opener.store)
-                with loaded.resources:
-                    self._drawn[graph_id] = (loaded.graph, describe(loaded.graph, card))
-            return self._drawn[graph_id]
+    def _load_for_reading(self, graph_id: str) -> tuple[AnyGraph, views.GraphView]:
+        loaded = self.loader.load(graph_id)
+        with loaded.resources:
+            return loaded.graph, describe(loaded.graph, loaded.card)
 
     def start(
         self,
         graph_id: str,
         input: views.Json,
-        context: views.Json,
-        config: views.Json,
-        breakpoints: Sequence[views.Breakpoint],
+        context: views.Json = None,
+        config: views.Json = None,
+        breakpoints: Sequence[views.Breakpoint] = (),
     ) -> views.RunView:
         run_id = self._live.add(
             lambda held: self._opener.start(held, graph_id, input, context, config, breakpoints)
         )
         return self.run(run_id)
 
-    def command(self, run_id: str, command: Command, wait: float) -> views.RunView:
+    def command(self, run_id: str, command: Command, wait: float = 0.0) -> views.RunView:
         with self._live.using(run_id) as driver:
             return driver.submit(command, wait)
 
@@ -107,7 +140,7 @@ class Host:
             replace(card, status="running")
             if card.id in busy and card.status != "stopped"
             else card
-            for card in self._opener.runs.cards(self._project.key)
+            for card in self._opener.runs.cards(self.project.key)
         )
 
     def rename(self, run_id: str, title: str) -> None:

@@ -7,16 +7,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from graphstep.engine.debugger import Debugger
+from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.settings import stored_settings
 from graphstep.errors import NotFoundError
 from graphstep.projects.environment import enter
-from graphstep.projects.loader import Loaded, load
+from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.project import Project
 from graphstep.projects.settings import Settings
 from graphstep.storage.database import Database
 from graphstep.storage.runs import Runs
-from graphstep.storage.store import open_store
 from graphstep.views import Breakpoint, Json, RunCard
 
 
@@ -30,7 +30,8 @@ class Opener:
         self.project = project
         self.database = Database(db)
         self.runs = Runs(self.database)
-        self.store = open_store(self.database, project.key)
+        self.loader = Loader(project, self.database)
+        self._debuggers: dict[Resources, Debugger] = {}
         enter(project)
 
     def card(self, run_id: str) -> RunCard:
@@ -59,10 +60,20 @@ class Opener:
         _, debugger = self._debugger(resources, graph_id, settings)
         return debugger.open(run_id)
 
+    def take_over(self, resources: ExitStack, fork: Run) -> Run:
+        """A fork on a debugger of its own, so that it outlives its source. It keeps its secrets."""
+        if shared := self._debuggers.get(fork.driver.resources):
+            shared.release(fork.id)
+        held = fork.driver.settings
+        _, debugger = self._debugger(resources, self.card(fork.id).graph, Settings(*held.known()))
+        return debugger.open(fork.id, config=held.config, context=held.context)
+
     def _debugger(
         self, resources: ExitStack, graph_id: str, settings: Settings
     ) -> tuple[Loaded, Debugger]:
-        loaded = load(self.project, graph_id, self.store, settings)
+        loaded = self.loader.load(graph_id, settings)
         resources.enter_context(loaded.resources)
         debugger = Debugger(loaded.graph, self.database, name=graph_id, project=self.project.key)
+        self._debuggers[debugger.resources] = debugger
+        resources.callback(self._debuggers.pop, debugger.resources)
         return loaded, resources.enter_context(debugger)

@@ -1,10 +1,10 @@
-"""`graphstep run`. It drives the engine in this process, which saves starting a worker."""
+"""Driving a run with the answers from the command line, and printing how it ended."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from pathlib import Path
+from contextlib import ExitStack
+from dataclasses import replace
 
 import click
 
@@ -14,29 +14,29 @@ from graphstep.engine.run import Run
 from graphstep.errors import InputError
 from graphstep.plain import to_plain
 from graphstep.projects.opener import Opener
-from graphstep.projects.project import Project
 from graphstep.views import Budget, Example, Json
 
 
 def run_graph(
     output: Output,
-    project: Project,
+    opener: Opener,
     graph_id: str,
     job: Example,
     answers: Sequence[Json],
     budget: Budget,
-    db: Path,
 ) -> int:
     """Run a graph, print how it ended, and return the exit status."""
-    opener = Opener(project, db)
-    with closing(opener.database), ExitStack() as resources:
+    with ExitStack() as resources:
         run = opener.start(resources, graph_id, job.input, job.context, job.config)
         _drive(run, list(answers), budget)
         result = _result(run)
         if output.as_json:
             output.json(result)
         else:
-            for line in report(run.view(), result):
+            view, left = run.view(), _left(budget, run)
+            if 0 in (left.nodes, left.model_calls):
+                view = replace(view, reason="it has spent its budget")
+            for line in report(view, result):
                 output.line(line)
         return 1 if run.status == "failed" else 0
 

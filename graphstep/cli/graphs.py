@@ -1,0 +1,54 @@
+"""Opening the GRAPH of a command in this process, which saves starting a worker."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphstep.cli.output import Output
+from graphstep.errors import NotFoundError
+from graphstep.projects.environment import apply_env
+from graphstep.projects.project import Project, gallery, open_project
+from graphstep.projects.schemes import FILE_TYPES
+
+if TYPE_CHECKING:
+    from graphstep.projects.opener import Opener
+
+
+@contextmanager
+def open_graph(
+    output: Output, reference: str, db: Path | None = None
+) -> Iterator[tuple[Opener, str]]:
+    """Enter a graph's project, and give its id. With no `db`, nothing is stored.
+
+    The working directory changes, so read the other arguments first. LangGraph reads the
+    project's variables as it is imported, so import it only inside the block.
+    """
+    reader = next((home for end, home in FILE_TYPES.items() if reference.endswith(end)), None)
+    project, name = (gallery(), str(Path(reference).absolute())) if reader else _find(reference)
+    output.reserve()
+    apply_env(project.manifest)
+    from graphstep.projects.opener import Opener
+
+    opener = Opener(project, db or Path(":memory:"))
+    with closing(opener.database):
+        yield opener, pkgutil.resolve_name(reader)(opener.loader, Path(name)) if reader else name
+
+
+def _find(reference: str) -> tuple[Project, str]:
+    """A gallery id, `PROJECT:name`, or a project that has just one graph."""
+    if any(card.id == reference for card in gallery().cards):
+        return gallery(), reference
+    if os.path.exists(reference) or reference.endswith((".py", ".json")):
+        project = open_project(reference)
+        if len(project.cards) == 1:
+            return project, project.cards[0].id
+        names = " or ".join(f"{reference}:{card.id}" for card in project.cards)
+        raise NotFoundError(f"Say which graph, as in {names or f'{reference}:graph'}.")
+    path, colon, name = reference.rpartition(":")
+    project = open_project(path) if colon else gallery()
+    return project, project.card(name).id

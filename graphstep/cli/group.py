@@ -1,0 +1,51 @@
+"""The top of the command line. Its subcommands are the modules of `graphstep.cli.commands`."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+
+import click
+
+from graphstep.cli import commands
+from graphstep.projects.manifest import suggestion
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        command: click.Command = pkgutil.resolve_name(f"{commands.__name__}.{cmd_name}:command")
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Words that name no command are the arguments of `open`."""
+        names, word = self.list_commands(ctx), args[0] if args else ""
+        if word not in (*names, "--version", *ctx.help_option_names):
+            if word.isalpha() and not os.path.exists(word):
+                hint = suggestion(word, names)
+                raise click.UsageError(f"There is no command or project called {word!r}. {hint}")
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    options_metavar="",
+    subcommand_metavar="[PROJECT] [--port N] [--db PATH] [--no-browser] | COMMAND ...",
+)
+@click.version_option(package_name="graphstep", message="graphstep %(version)s")
+def graphstep() -> None:
+    """A playground and step debugger for LangGraph. With no command, it opens the app.
+
+    \b
+    PROJECT is a folder, a langgraph.json or a .py file.
+    GRAPH is a gallery id, path/file.py:name or path/langgraph.json:id.
+
+    \b
+      graphstep                    explore the gallery in your browser
+      graphstep .                  debug the project in this folder
+      graphstep run guarded_agent  run a gallery graph's first example
+    """

@@ -1,0 +1,18 @@
+"""Graphs that are in no project file. Each entry names a function as `module:function`."""
+
+from __future__ import annotations
+
+SCHEMES: dict[str, str] = {}
+"""For ids of the form `<scheme>:<rest>`.
+
+The function is `(loader: Loader, graph_id: str, settings: Settings | None) -> Loaded`, and
+may build on `loader.load(other_id, settings)`. An id must always mean the same graph:
+drawings are cached by it, and runs reopen by it.
+"""
+
+FILE_TYPES: dict[str, str] = {}
+"""For a GRAPH on the command line with such an ending as `.stack.json`.
+
+The function is `(loader: Loader, file: Path) -> str`, and returns an id of one of `SCHEMES`.
+Its runs are stored with the gallery's.
+"""
