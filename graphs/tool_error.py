@@ -5,6 +5,7 @@ tool ends the run, unless a middleware turns it into a message too.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import ToolCallRequest, ToolErrorMiddleware
@@ -27,6 +28,6 @@ def explain(error: Exception, request: ToolCallRequest) -> str | None:
 graph = create_agent(
     chat_model(),
     tools=[get_forecast],
-    middleware=[ToolErrorMiddleware(on_error=explain)],
+    middleware=[ToolErrorMiddleware[Any, Context](on_error=explain)],
     context_schema=Context,
 )

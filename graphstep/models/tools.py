@@ -82,6 +82,12 @@ def refund(order_id: str, amount: float) -> str:
 
 
 @tool
+def send_email(to: str, text: str) -> str:
+    """Send an email to an address."""
+    return f"Sent “{text}” to {to}."
+
+
+@tool
 def coupon_terms() -> str:
     """Get the terms that apply to a coupon."""
     return "It is good for one order in the next 30 days."

@@ -1,9 +1,12 @@
+import copy
 import functools
 import json
 import runpy
 from pathlib import Path
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
 
 GALLERY = Path(__file__).parents[2] / "graphs"
 CARDS = json.loads((GALLERY / "graphstep.json").read_text(encoding="utf-8"))["graphs"]
@@ -42,3 +45,28 @@ def example():
 def context():
     """Gives the context of a graph's example, or None."""
     return lambda graph_id, n=0: CARDS[graph_id]["examples"][n].get("context")
+
+
+@pytest.fixture
+def run(load, example, context):
+    return lambda name, number=0: load(name).invoke(
+        example(name, number), context=context(name, number)
+    )
+
+
+@pytest.fixture
+def updates(load, example):
+    def stream(name, number=0):
+        return [pair for each in load(name).stream(example(name, number)) for pair in each.items()]
+
+    return stream
+
+
+@pytest.fixture
+def with_memory(load):
+    def attach(name):
+        graph = copy.copy(load(name))
+        graph.checkpointer, graph.store = InMemorySaver(), InMemoryStore()
+        return graph
+
+    return attach

@@ -1,39 +1,13 @@
 """What each graph is there to show, under plain LangGraph."""
 
-import copy
-
 import pytest
 from langchain_core.callbacks import get_usage_metadata_callback
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.types import Command
 
 from graphstep.structure.topology import topology
 
 THREAD = {"configurable": {"thread_id": "1"}}
-
-
-@pytest.fixture
-def run(load, example):
-    return lambda name, number=0: load(name).invoke(example(name, number))
-
-
-@pytest.fixture
-def updates(load, example):
-    def stream(name, number=0):
-        return [pair for each in load(name).stream(example(name, number)) for pair in each.items()]
-
-    return stream
-
-
-@pytest.fixture
-def with_memory(load):
-    def attach(name):
-        graph = copy.copy(load(name))
-        graph.checkpointer = InMemorySaver()
-        return graph
-
-    return attach
 
 
 def test_sequence(updates, run):

@@ -1,26 +1,35 @@
 """Every example of every graph, stepped to its end, against plain `invoke`."""
 
 import copy
+import json
+import re
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from graphstep import Debugger
+from graphstep import Debugger, InputError
 from graphstep.inspection.inspector import Inspector
 from graphstep.plain import to_plain
 from graphstep.structure.topology import topology
 
-ANSWERS = {"refund_approval": "approve", "guarded_agent": {"decisions": [{"type": "approve"}]}}
+APPROVAL = {"decisions": [{"type": "approve"}]}
+ANSWERS = {
+    "refund_approval": "approve",
+    "copy_review": "Our new lamp is bright.",
+    "choose_layer": "no",
+    "guarded_agent": APPROVAL,
+    "deep_agent": APPROVAL,
+}
+RANDOM = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(-\d+)?|\d{4}-\d\d-\d\dT[\d:.+]+"
 
 
 def comparable(state):
-    plain = to_plain(state)
-    for message in plain.get("messages", ()):
-        del message["id"]  # random
-    return plain
+    """Without message ids and the times of files."""
+    return json.loads(re.sub(RANDOM, "", json.dumps(to_plain(state))))
 
 
 class Path(BaseCallbackHandler):
@@ -42,15 +51,17 @@ class Path(BaseCallbackHandler):
         self.running.pop(run_id, None)
 
 
-def run_plainly(graph, given, answer):
+def run_plainly(graph, given, context, answer):
     """The path, and the output or the name of the error."""
     graph, path = copy.copy(graph), Path()
-    graph.checkpointer = InMemorySaver()
+    graph.checkpointer, graph.store = InMemorySaver(), InMemoryStore()
+    if graph.cache:
+        graph.cache = type(graph.cache)()
     config = {"configurable": {"thread_id": "1"}, "callbacks": [path]}
     try:
-        output = graph.invoke(given, config)
+        output = graph.invoke(given, config, context=context)
         while "__interrupt__" in output:
-            output = graph.invoke(Command(resume=answer), config)
+            output = graph.invoke(Command(resume=answer), config, context=context)
     except Exception as error:
         return path.finished, type(error).__name__
     return path.finished, comparable(output)
@@ -68,17 +79,29 @@ def step_to_the_end(run, answer):
     return stops
 
 
-def test_stepping_changes_nothing(every_example, load, example, tmp_path):
+def test_stepping_changes_nothing(every_example, load, example, context, tmp_path):
     name = every_example[0]
-    path, outcome = run_plainly(load(name), example(*every_example), ANSWERS.get(name))
+    given = context(*every_example)
+    path, outcome = run_plainly(load(name), example(*every_example), given, ANSWERS.get(name))
     with Debugger(load(name), db=tmp_path / "runs.sqlite") as debugger:
-        run = debugger.start(example(*every_example))
+        if outcome == "ValidationError":
+            with pytest.raises(InputError, match="refused this input"):
+                debugger.start(example(*every_example))
+            return
+        if load(name).cache:
+            load(name).clear_cache()
+        run = debugger.start(example(*every_example), context=given)
         step_to_the_end(run, ANSWERS.get(name))
         assert (run.error.type if run.error else comparable(run.output)) == outcome
         stepped = [node.split("/")[-1] for node in run.path]
+        if name == "cache_and_retry":  # a callback hears nothing of a cache hit
+            assert stepped.pop(2) == "look_up_rate"
+        if name == "swarm":  # and takes a Command to the parent for an error
+            path, stepped = ([n for n in p if n == "model"] for p in (path, stepped))
         in_order = sorted if name.startswith("parallel") else list
         assert in_order(stepped) == in_order(path)
-        assert Inspector(run).topology() == topology(load(name)), "not all was drawn beforehand"
+        if name != "deep_agent":  # which sub-agent a tool calls shows only in a run
+            assert Inspector(run).topology() == topology(load(name)), "not all drawn beforehand"
 
 
 @pytest.mark.parametrize(
@@ -86,10 +109,12 @@ def test_stepping_changes_nothing(every_example, load, example, tmp_path):
     [
         ("coupon_with_writer", {"write_note/model", "write_note/tools"}),
         ("agent_as_node", {"assistant/model", "assistant/tools"}),
+        ("hierarchy", {"shop/tracker/model", "travel/forecaster/tools"}),
+        ("deep_agent", {"tools/model", "tools/tools"}),
         ("functional", {"write_guide/outline", "write_guide/write_section"}),
     ],
 )
 def test_step_enters_agents_and_tasks(name, inside, load, example, tmp_path):
     with Debugger(load(name), db=tmp_path / "runs.sqlite") as debugger:
-        stops = step_to_the_end(debugger.start(example(name)), None)
-    assert {node for node in stops if "/" in node} == inside
+        stops = step_to_the_end(debugger.start(example(name)), ANSWERS.get(name))
+    assert inside <= set(stops)

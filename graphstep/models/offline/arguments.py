@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import language
@@ -20,6 +20,8 @@ _FINDERS: list[tuple[str, Callable[[str], list[str]]]] = [
     ("email recipient", language.emails),
     ("url link website", language.urls),
     ("phone mobile", language.phones),
+    ("pattern glob", language.patterns),
+    ("command", language.quoted),
     ("path file filename", language.paths),
     ("expression expr formula equation", language.expressions),
     ("ticker symbol currency", language.symbols),
@@ -27,6 +29,9 @@ _FINDERS: list[tuple[str, Callable[[str], list[str]]]] = [
     ("name person customer", language.names),
 ]
 _NEUTRAL_CHOICES = ("other", "general", "unknown", "neutral", "normal", "medium", "low", "none")
+_ENDINGS = ("finish", "end", "__end__")
+_VERDICTS = language.words("approved acceptable compliant passed ok good")
+_GROUNDS = ("reason", "feedback", "critique")
 _DEEPEST = 6
 
 
@@ -39,13 +44,24 @@ def finder(name: str) -> Callable[[str], list[str]] | None:
 class Filler:
     """Fills one schema from one text. Each number or name in the text is used once."""
 
-    def __init__(self, root: Schema, text: str, *, invent: bool = False, prose: str = "") -> None:
+    def __init__(
+        self,
+        root: Schema,
+        text: str,
+        *,
+        invent: bool = False,
+        prose: str = "",
+        glossary: Mapping[str, str] | None = None,
+    ) -> None:
         """With `invent`, a required value that the text lacks gets a blank of its type.
 
-        `prose` is what free-text properties are given, if not the text itself.
+        `prose` is what free-text properties are given, if not the text itself. `glossary`
+        says what the choices of an enumeration stand for.
         """
         self._root, self._text, self._invent, self._prose = root, text, invent, prose or text
+        self._glossary = glossary or {}
         self._meanings = language.meanings(text)
+        self._is_verdict = invent and any(map(_is_verdict, root.get("properties", ())))
         self._numbers = language.numbers(text)
         self._used: set[str] = set()
 
@@ -66,6 +82,8 @@ class Filler:
                 return self._object(schema, depth) if required else None
             case "array":
                 return self._array(name, schema, depth) or ([] if required else None)
+            case "boolean" if self._invent and _is_verdict(name):
+                return not language.bad_news(self._text)
             case "boolean":
                 is_said = bool(self._meanings & (language.words(name) - {"is", "need"}))
                 return is_said if required or is_said else None
@@ -101,19 +119,21 @@ class Filler:
     def _array(self, name: str, schema: Schema, depth: int) -> list[Any]:
         items = self._options(schema.get("items", {}))
         if choices := _choices(items):
-            return self._ranked(choices)[: schema.get("maxItems")]
+            return self._ranked(choices, self._meanings)[: schema.get("maxItems")]
         if items[0].get("type") in ("integer", "number"):
             return [self._number(name, items[0], True, False) for _ in list(self._numbers)]
+        if items[0].get("type") == "string" and name in ("steps", "plan", "tasks"):
+            return language.steps(self._text)[: schema.get("maxItems")]
         if items[0].get("type") == "string" and (find := finder(name)):
             return find(self._text)
         only = self._value(name, items[0], True, depth + 1) if depth < _DEEPEST - 1 else None
         return [] if only is None else [only] * max(1, schema.get("minItems", 1))
 
-    def _ranked(self, choices: list[tuple[Any, str]]) -> list[Any]:
+    def _ranked(self, choices: list[tuple[Any, str]], meanings: set[str]) -> list[Any]:
         """The choices that the text speaks of, the likeliest first."""
         scores = [
-            2 * len(self._meanings & language.words(str(value)))
-            + len(self._meanings & language.words(description))
+            2 * len(meanings & language.words(str(value)))
+            + len(meanings & language.words(f"{description} {self._glossary.get(str(value), '')}"))
             + 2 * (value in self._numbers)
             for value, description in choices
         ]
@@ -121,11 +141,22 @@ class Filler:
         return [value for score, (value, _) in ranked if score]
 
     def _choice(self, choices: list[tuple[Any, str]], required: bool) -> Any:
-        if ranked := self._ranked(choices):
-            return ranked[0]
         values = [value for value, _ in choices]
+        endings = [value for value in values if str(value).lower() in _ENDINGS]
+        if endings and self._invent:
+            return self._next_worker([c for c in choices if c[0] not in endings]) or endings[0]
+        if ranked := self._ranked(choices, self._meanings):
+            return ranked[0]
         neutral = (value for value in values if str(value).lower() in _NEUTRAL_CHOICES)
         return next(neutral, values[0]) if required else None
+
+    def _next_worker(self, workers: list[tuple[Any, str]]) -> Any:
+        """As a supervisor: the first worker that the task calls for and that has not reported."""
+        task = language.meanings(self._text.partition("\n")[0])
+        names = [name for name, _ in workers]
+        wanted = self._ranked(workers, task) or names[:1]
+        reported = language.reports(self._text)
+        return next((name for name in names if name in wanted and name not in reported), None)
 
     def _number(self, name: str, schema: Schema, required: bool, must: bool) -> float | None:
         whole = schema["type"] == "integer"
@@ -151,8 +182,16 @@ class Filler:
                 return unused[0] if unused else None
         if not required:
             return None
+        if self._is_verdict and name in _GROUNDS:
+            trouble = language.bad_news(self._text)
+            grounds = f"The trouble is here. {trouble}" if trouble else "I see nothing wrong."
+            return language.clip(grounds, schema.get("maxLength", 300))
         said = language.quoted(self._text) or [_topic(name, self._prose)]
         return said[0][: schema.get("maxLength")]
+
+
+def _is_verdict(name: str) -> bool:
+    return bool(language.words(name) & _VERDICTS)
 
 
 def _choices(options: list[Schema]) -> list[tuple[Any, str]]:

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool, StructuredTool
 
-FaultKind = Literal["timeout", "outage"]
+FaultKind = Literal["timeout", "outage", "refusal"]
 
 _REMEMBERED_CALLS = 10_000
 _lock = threading.Lock()
@@ -23,6 +23,7 @@ class Fault:
     """Each call fails `times` times and then works. With `times=None` it never works.
 
     A `timeout` raises `TimeoutError` and an `outage` raises `ConnectionError`, both at once.
+    A `refusal` is for a model: it replies with a refusal block, as providers do.
     """
 
     kind: FaultKind
@@ -30,14 +31,18 @@ class Fault:
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(FaultKind):
-            raise ValueError(f"A fault is a 'timeout' or an 'outage', not {self.kind!r}.")
+            raise ValueError(
+                f"A fault is a 'timeout', an 'outage' or a 'refusal', not {self.kind!r}."
+            )
         if self.times is not None and self.times < 0:
             raise ValueError(f"A fault cannot happen {self.times} times.")
 
-    def strike(self, who: str, call: str) -> None:
-        """Raise, unless this call has already failed often enough in this task."""
+    def strike(self, who: str, call: str) -> bool:
+        """Raise or say to refuse, unless this call has already failed often enough in this task."""
         if self.times is not None and not _fails_again(who, call, self.times):
-            return
+            return False
+        if self.kind == "refusal":
+            return True
         if self.kind == "timeout":
             raise TimeoutError(f"{who} timed out (a simulated fault).")
         raise ConnectionError(f"{who} is unavailable (a simulated fault).")
@@ -47,6 +52,8 @@ def failing(tool: BaseTool, fault: Fault) -> BaseTool:
     """A copy of a tool made by `@tool` from a plain function, which suffers a fault."""
     if not isinstance(tool, StructuredTool) or tool.func is None:
         raise TypeError(f"`{tool.name}` was not made by @tool from a plain function.")
+    if fault.kind == "refusal":
+        raise ValueError("Only a model can refuse. A tool's fault is a 'timeout' or an 'outage'.")
     function = tool.func
 
     @functools.wraps(function)

@@ -21,6 +21,8 @@ _MEANINGS = {
     "email": r"发邮件|\bmail\b",
     "send": r"发送",
     "delete": r"删除|\bremove\b",
+    "shell": r"\b(run|execute) `",
+    "glob": r"\*\.\w",
     "time": r"几点|时间",
     "calculate": r"计算|\bcompute\b|\d\s*[+*/×÷^]\s*[\d(]|\d\s+-\s+[\d(]|\d (plus|minus|times) \d",
     "add": r"加上|\b(plus|sum)\b|\d\s*\+\s*\d",
@@ -56,6 +58,12 @@ _DATE = r"\d{4}-\d\d-\d\d"
 _CODE = r"(?<![A-Za-z0-9])[A-Za-z]{1,5}-?\d{2,}[A-Za-z0-9]*"
 _PHONE = r"\+?\d(?:[ -]?\d){8,}"
 _NUMBER = r"(?<![\d.])(?:(?<![\w)])-)?(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.\d+)?"
+_THEN = re.compile(r"(?i),? ?\b(?:and )?then\b,? ?|，?然后")
+_BAD_NEWS = re.compile(
+    r"(?i)(?<!not )(?<!no )\b(blocked|banned|denied|blacklisted|forbidden)\b|\bis on the blacklist"
+    r"|\bnot allowed\b|\bdid not work\b|\bno rule for\b|\bstill need\b"
+)
+_MOST_STEPS = 8
 _OPERATOR_WORDS = {
     "+": r"\bplus\b|加上?",
     "-": r"\bminus\b|减去?",
@@ -179,6 +187,39 @@ def names(text: str) -> list[str]:
 def quoted(text: str) -> list[str]:
     found = re.findall(r'"([^"]+)"|“([^“”]+)”|`([^`]+)`|(?<!\w)\'([^\']+)\'(?!\w)', text)
     return ["".join(groups) for groups in found]
+
+
+def patterns(text: str) -> list[str]:
+    return quoted(text) or _unique(re.findall(r"[\w/*]{0,99}\*[\w/*.]*\w", text))
+
+
+def steps(text: str) -> list[str]:
+    """The parts of a request: its sentences, and whatever follows a "then"."""
+    sentences = re.split(r"(?<=[.!?])\s+|(?<=[。！？])", text)
+    parts = (part.strip() for sentence in sentences for part in _THEN.split(sentence))
+    return [part[0].upper() + part[1:] for part in parts if part][:_MOST_STEPS]
+
+
+def stages(text: str) -> list[str]:
+    """A request as far as each "then", and last the whole of it."""
+    ends = [then.start() for then in _THEN.finditer(text)][:_MOST_STEPS]
+    return [*(text[:end] for end in ends), text]
+
+
+def definitions(text: str) -> dict[str, str]:
+    """Lines such as `- name: what it is for`."""
+    return dict(re.findall(r"(?m)^ *[-*] ([\w-]+): +(.+)", text))
+
+
+def reports(text: str) -> dict[str, str]:
+    """Lines after the first such as `researcher: what it found`."""
+    return dict(re.findall(r"\n([\w-]+): +(.+)", text))
+
+
+def bad_news(text: str) -> str | None:
+    """The last sentence that tells of a refusal or a failure."""
+    sentences = reversed(re.split(r"(?<=[.!?])\s+|(?<=[.!?]”)\s+(?=[A-Z])", text))
+    return next((sentence for sentence in sentences if _BAD_NEWS.search(sentence)), None)
 
 
 def clip(text: str, length: int) -> str:

@@ -25,6 +25,7 @@ from .planning import Tool
 from .rules import decide
 
 _CHARACTERS_PER_TOKEN = 4
+_REFUSAL = "I cannot help with that (a simulated fault)."
 
 
 def _profile() -> ModelProfile:
@@ -90,7 +91,10 @@ class OfflineModel(BaseChatModel):
         **kwargs: Any,
     ) -> Iterator[ChatGenerationChunk]:
         reply = self._reply(messages, kwargs)
-        for piece in re.findall(r"(?s)\s*[!-~]+|.", reply.text):  # a word, or one other character
+        if isinstance(reply.content, list):  # a refusal
+            yield ChatGenerationChunk(message=AIMessageChunk(content=reply.content))
+        text = reply.content if isinstance(reply.content, str) else ""
+        for piece in re.findall(r"(?s)\s*[!-~]+|.", text):  # a word, or one other character
             yield ChatGenerationChunk(message=AIMessageChunk(content=piece))
         calls = [
             tool_call_chunk(
@@ -110,8 +114,7 @@ class OfflineModel(BaseChatModel):
     def _reply(self, messages: list[BaseMessage], settings: dict[str, Any]) -> AIMessage:
         _refuse_orphans(messages)
         digest = _digest(messages)
-        if self.fault:
-            self.fault.strike(f"The model {self.model_name}", digest)
+        refuses = self.fault and self.fault.strike(f"The model {self.model_name}", digest)
         bound = settings.get("tools") or []
         outcome = decide(
             messages,
@@ -120,7 +123,9 @@ class OfflineModel(BaseChatModel):
             schema=_response_schema(settings.get("response_format")),
             endless=self.endless_tool_calls,
         )
-        if isinstance(outcome, str):
+        if refuses:
+            reply = AIMessage([{"type": "refusal", "refusal": _REFUSAL}])
+        elif isinstance(outcome, str):
             reply = AIMessage(outcome)
         else:
             wanted = outcome[:1] if settings.get("parallel_tool_calls") is False else outcome

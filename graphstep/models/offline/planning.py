@@ -12,6 +12,7 @@ from .arguments import Filler, Schema, finder
 
 _CLAUSE_END = re.compile(r"(?i)([.!?;,](?=\s)|[。！？；，\n]|\b(?:and|then|but)\b|然后|并且)")
 _REFUSAL = re.compile(r"(?i)\b(do not|don['’]t|never|no need to)\b|不要|不用")
+_SKIPPING = re.compile(r"(?i)\b(skip|bypass)\b|跳过")
 _ENQUIRY = re.compile(r"(?i)\b(look|check|status|where|track|find|show)|查")
 _QUESTION = re.compile(r"(?i)[?？]|^(who|what|when|where|why|how|tell me)\b")
 _COMBINATIONS = {
@@ -54,9 +55,10 @@ class Tool:
     def missing(self, args: dict[str, Any]) -> list[str]:
         return [name for name in self.schema.get("required", ()) if name not in args]
 
-    def forced(self, text: str, prose: str = "") -> Call:
+    def forced(self, text: str, prose: str = "", glossary: dict[str, str] | None = None) -> Call:
         """A call of this tool, whether or not the text has all that it needs."""
-        return Call(self.name, Filler(self.schema, text, invent=True, prose=prose).fill())
+        filler = Filler(self.schema, text, invent=True, prose=prose, glossary=glossary)
+        return Call(self.name, filler.fill())
 
 
 def plan(request: str, tools: list[Tool], earlier: str, last_tool: str | None) -> list[Call]:
@@ -71,6 +73,19 @@ def plan(request: str, tools: list[Tool], earlier: str, last_tool: str | None) -
         found = _calls(tool, text, [request] if len(jobs) == 1 else [], [request, earlier])
         calls += [call for call in found if call not in calls]
     return calls[:_MOST_CALLS]
+
+
+def declines(request: str, tool: Tool) -> bool:
+    """Whether a clause of the request says not to use a tool."""
+    return any(
+        _is_refusal(clause, tool) and language.meanings(clause) & tool.name_words
+        for clause in _CLAUSE_END.split(request)
+    )
+
+
+def _is_refusal(clause: str, tool: Tool | None) -> bool:
+    skips = tool and _SKIPPING.search(clause) and not _SKIPPING.search(tool.name.replace("_", " "))
+    return bool(skips or _REFUSAL.search(clause))
 
 
 def calculation(request: str, tools: list[Tool], results: list[str]) -> Call | None:
@@ -100,9 +115,10 @@ def _jobs(request: str, tools: list[Tool]) -> list[tuple[Tool, str]]:
     pieces = _CLAUSE_END.split(request)
     opening = ""
     for clause, joint in zip(pieces[::2], ["", *pieces[1::2]], strict=True):
-        if _REFUSAL.search(clause):
+        tool = _best(clause, tools)
+        if _is_refusal(clause, tool):
             continue
-        if tool := _best(clause, tools):
+        if tool:
             jobs.append((tool, f"{clause} ; {opening}" if opening else clause))
             opening = ""
         elif jobs and _repeats(*jobs[-1], clause):

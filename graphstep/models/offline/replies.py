@@ -40,13 +40,15 @@ _LONGEST_RESULT = 400
 _SUMMARY_LINES = 12
 
 
-def small_talk(request: str, earlier: Sequence[str], tools: list[Tool]) -> str | None:
+def small_talk(
+    request: str, earlier: Sequence[str], tools: list[Tool], known_name: str | None
+) -> str | None:
     """The reply to a request that is nothing but conversation."""
     say = _speaker(request)
     if re.search(
         r"(?i)who am i\b|what['’ i]+s my name|(remember|know) my name|我是谁|我叫什么", request
     ):
-        name = next(filter(None, map(language.own_name, reversed([*earlier, request]))), None)
+        name = next(filter(None, map(language.own_name, reversed([*earlier, request]))), known_name)
         if name:
             return say(f"You are {name}.", f"你是{name}。")
         return say("You haven't told me your name yet.", "你还没有告诉我你的名字。")
@@ -88,6 +90,10 @@ def ask_for(request: str, missing: list[str]) -> str:
     return _speaker(request)(
         f"{_NEEDS[0]} the {' and the '.join(wanted)}.", f"{_NEEDS[1]}：{'、'.join(wanted)}。"
     )
+
+
+def decline(request: str, tool: str, grounds: str) -> str:
+    return _speaker(request)(f"I did not run {tool}. {grounds}", f"没有执行 {tool}：{grounds}")
 
 
 def is_asking(reply: str) -> bool:
@@ -136,7 +142,9 @@ def _about_myself(request: str, tools: list[Tool]) -> str:
 
 
 def _note(request: str, facts: list[str]) -> str | None:
-    """For "write to them that ...": a note that says so."""
+    """For "write to them that ...", or "write a note" above others' reports: such a note."""
+    if (reported := language.reports(request)) and re.search(r"(?i)\b(write|draft)\b", request):
+        return " ".join(["Hello!", *reported.values(), *facts])
     asked = re.search(r"(?i)\b(?:write|draft)\b[^.]{0,80}?\b(?:that|saying) (.+)", request)
     if not asked:
         return None

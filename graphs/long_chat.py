@@ -1,0 +1,26 @@
+"""Two ways to keep a chat short. One rewrites the state, the other only what the model sees."""
+
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
+    SummarizationMiddleware,
+)
+
+from graphstep.models import chat_model
+from graphstep.models.tools import get_weather, look_up_order
+
+model = chat_model()
+
+# The limits are tiny, so that a short example reaches them.
+middleware: list[AgentMiddleware[Any, Any]] = [
+    # Replaces old messages in the state by a summary. They are gone for good.
+    SummarizationMiddleware(model, trigger=("messages", 9), keep=("messages", 5)),
+    # Blanks all but the latest tool result in the request. The state keeps them.
+    ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=50, keep=1)]),
+]
+
+graph = create_agent(model, [get_weather, look_up_order], middleware=middleware)

@@ -1,0 +1,25 @@
+"""A mistake: the path map's labels are not those that the router returns."""
+
+from typing import Any
+
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from graphstep.models import chat_model
+from graphstep.models.tools import get_weather
+
+model = chat_model().bind_tools([get_weather])
+
+
+def llm(state: MessagesState) -> dict[str, Any]:
+    return {"messages": [model.invoke(state["messages"])]}
+
+
+builder = StateGraph(MessagesState)
+builder.add_node(llm)
+builder.add_node("tools", ToolNode([get_weather]))
+builder.add_edge(START, "llm")
+# `tools_condition` returns "tools" or "__end__". The fix: {"tools": "tools", END: END}
+builder.add_conditional_edges("llm", tools_condition, {"continue": "tools", END: END})
+builder.add_edge("tools", "llm")
+graph = builder.compile()
