@@ -242,6 +242,8 @@ class RunView:
     output_tokens: int = 0
     seconds: float = 0.0
     """Time spent in nodes, without pauses."""
+    at_model: bool = False
+    """It is paused at a model call, for which the user may type the reply."""
     queued: int = 0
     """Commands accepted and not yet finished."""
     playing: bool = False
@@ -266,6 +268,8 @@ class Step:
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    by_hand: bool = False
+    """The user gave its output, and the node did not run."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import secrets
 import threading
@@ -14,11 +15,13 @@ from langgraph.pregel import Pregel
 
 from graphstep.engine.breakpoints import Breakpoints
 from graphstep.engine.driver import Driver
+from graphstep.engine.editing.edit import Edit
+from graphstep.engine.editing.fork import Fork
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
-from graphstep.engine.titles import title_for
+from graphstep.engine.titles import fork_title, title_for
 from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.storage.database import Database, default_path
 from graphstep.storage.runs import TITLE_LIMIT
@@ -74,14 +77,14 @@ class Debugger:
         """Begin a run, paused before its first node. A refused input stores nothing."""
         self.check_open()
         resources, settings = self.resources, Settings(check_config(config), context)
-        card = self.new_card(title or settings.scrub(title_for(input)))
+        card = self._new_card(title or settings.scrub(title_for(input)))
         driver = Driver(resources, card.id, settings, History())
         run = Run(self, driver, Breakpoints(breakpoints))
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
         recorder.defer(lambda: resources.runs.set_breakpoints(card.id, run.breakpoints))
         recorder.add("settings", {}, resources.codec.encode(settings.stored(resources.codec))[0])
-        return self.adopt(run.take_input(input, recorder))
+        return self._adopt(run.take_input(input, recorder))
 
     def open(
         self, run_id: str, *, config: Mapping[str, Any] | None = None, context: Any = None
@@ -97,7 +100,7 @@ class Debugger:
                 breakpoints = Breakpoints(self.resources.runs.breakpoints(run_id))
                 run = Run(self, Driver(self.resources, run_id, None), breakpoints)
                 self._check_fits(run)
-                self.adopt(run)
+                self._adopt(run)
         if config is not None or context is not None:
             with run.driver.monitor:
                 run.driver.settings.replace(config, context)
@@ -138,14 +141,31 @@ class Debugger:
         if self._closed:
             raise RunStateError("This debugger is closed. Open the run with a new one.")
 
-    def new_card(self, title: str, parent: str | None = None) -> RunCard:
+    def fork(
+        self,
+        source: Run,
+        edit: Edit,
+        *,
+        replay: bool,
+        route: bool = False,
+        instead: str | None = None,
+    ) -> Run:
+        title = fork_title(self.resources.runs.card(source.id).title, edit.keys)
+        card = self._new_card(title, parent=edit.snapshot.run_id)
+        history = Fork(edit, card, route=route, replay=replay, instead=instead).store()
+        driver = Driver(self.resources, card.id, copy.copy(source.driver.settings), history)
+        run = Run(self, driver, Breakpoints(()))
+        run.breakpoints = source.breakpoints
+        return self._adopt(run)
+
+    def _new_card(self, title: str, parent: str | None = None) -> RunCard:
         resources, now = self.resources, time.time()
         run_id, title = secrets.token_hex(8), title[:TITLE_LIMIT]
         return RunCard(
             run_id, resources.project, resources.name, title, "paused", 0, now, now, 0, parent
         )
 
-    def adopt(self, run: Run) -> Run:
+    def _adopt(self, run: Run) -> Run:
         with self._lock:
             self._open[run.id] = run
         return run

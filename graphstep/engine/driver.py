@@ -14,6 +14,7 @@ from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings, stored_settings
 from graphstep.engine.states import States
+from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.views import Status
 
@@ -57,17 +58,21 @@ class Driver:
     @property
     def store(self) -> Store:
         """The project's long-term memory, or a fork's own copy of it."""
-        fork, resources = self.history.fork, self.resources
-        if fork is None:
-            return resources.store
-        self._store = self._store or Store(
-            resources.database,
-            resources.codec,
-            self.run_id,
-            inherited=[(owner, upto) for owner, upto in fork["store"]],
-            beneath=resources.graph.store,
-        )
+        if (fork := self.history.fork) is None:
+            return self.resources.store
+        self._store = self._store or self.resources.store_of(self.run_id, fork["store"])
         return self._store
+
+    def store_history(self, snapshot: Event) -> list[tuple[str, int]]:
+        """The owners of the writes that the store held at a snapshot, each with its last."""
+        forks = [event for event in self.history.forks if event.seq < snapshot.seq]
+        if not forks:
+            return [(self.resources.store.owner or "", snapshot["store"])]
+        return [*map(tuple, forks[-1]["store"]), (forks[-1].run_id, snapshot["store"])]
+
+    def store_at(self, snapshot: Event) -> Store:
+        """The store as it was at a snapshot. Writes to it are dropped."""
+        return self.resources.store_of(None, self.store_history(snapshot))
 
     def recorder(self) -> Recorder:
         return Recorder(self.resources, self.run_id, self.history)

@@ -25,6 +25,7 @@ from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_e
 from graphstep.engine.frame import Frame
 from graphstep.engine.gate import Gate, Monitor, Ticket
 from graphstep.engine.history import History
+from graphstep.engine.layer_trace import trace_layers
 from graphstep.engine.model_calls import ModelCalls
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
@@ -44,6 +45,11 @@ _live: WeakSet[Execution] = WeakSet()
 def _halt_all() -> None:
     for execution in list(_live):
         execution.halt()
+
+
+def install_hooks() -> None:
+    hooks.install(_halt_all)
+    trace_layers()
 
 
 class Execution:
@@ -95,7 +101,7 @@ class Execution:
         self, input: Any, store: Store, context: contextvars.Context, *, is_new: bool
     ) -> None:
         """With a new input, nothing is stored until the graph has accepted that."""
-        hooks.install(_halt_all)
+        install_hooks()
         graph = copy.copy(self.resources.graph)
         graph.checkpointer, graph.store = self.saver, GuardedStore(store, self.gate.check)
         config: Any
@@ -183,7 +189,7 @@ class Execution:
     def note_shape(self, frame: Frame) -> str | None:
         if frame.caller is None:
             return None
-        shape = self.resources.shape(frame.path, frame.loop.graph)
+        shape = self.resources.running_subgraph(frame.path, frame.loop.graph)
         if shape["id"] not in self._shapes:
             self._shapes.add(shape["id"])
             self.recorder.add("shape", shape)
@@ -201,10 +207,15 @@ class Execution:
         """Mark the present as a place to come back to. `also` are tasks that never waited."""
         if self.over:
             return
-        upcoming = self.gate.waiting_names + Counter(
-            [task.name for task in self.gate.running if isinstance(task, Task) and not task.inner]
-            + [task.name for task in self._asked_by.values()]
-        )
+        held = list(self._asked_by.values())
+        covered = {task.caller for task in held} | ({frame.caller} if also else set())
+        innermost = [
+            task
+            for task in self.gate.running
+            if isinstance(task, Task)
+            and not (task.inner or task.pregel.is_entry or task in covered)
+        ]
+        upcoming = self.gate.waiting_names + Counter(task.name for task in innermost + held)
         data = {
             "frame": frame.key,
             "next": upcoming + also if also else upcoming,

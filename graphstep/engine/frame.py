@@ -16,6 +16,7 @@ from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
 from graphstep.internals import channels
 from graphstep.internals.loop import WatchedLoop
+from graphstep.internals.serde import note_classes
 from graphstep.internals.tasks import PregelTask
 from graphstep.internals.watching import Halted
 from graphstep.storage.checkpoints import Saver
@@ -100,7 +101,9 @@ class Frame(Scope):
         known = history.boundaries.get(self.key)
         if self.loop.foreign:
             return None
-        if known and history.invoked < known[-1].seq <= self.execution.begun_at:
+        # A fork's copy of a boundary is as old as the one that it was copied from.
+        age = known[-1].get("origin", known[-1].seq) if known else 0
+        if known and history.invoked < age and known[-1].seq <= self.execution.begun_at:
             if self.caller:
                 self.loop.set_resuming(True)
             return known[-1]
@@ -192,7 +195,6 @@ class Frame(Scope):
                 self._unwinding.end()
             self.end()
             if self.caller:
-                self.caller.leave()
                 execution.left(self)
             execution.monitor.changed()
 
@@ -216,6 +218,7 @@ class Frame(Scope):
     ) -> list[str]:
         """Returns the keys whose values could not be stored whole."""
         saver, codec = self.execution.saver, self.execution.resources.codec
+        note_classes(list(writes))
         encoded = [(key, *codec.encode(value)) for key, value in writes]
         address = saver.address(self.namespace, checkpoint_id)
         rows = [(key, value) for key, value, _ in encoded]

@@ -48,7 +48,7 @@ class History:
         self.notices: dict[str, None] = {}
         self.totals: Counter[str] = Counter()
         self.seconds = 0.0
-        self.fork: Event | None = None
+        self.forks: list[Event] = []
         self.end: Event | None = None
         self.invoked = 0
         """When a plain run would last have been invoked anew, resetting its limits."""
@@ -60,6 +60,11 @@ class History:
     @property
     def last_seq(self) -> int:
         return self.events[-1].seq if self.events else 0
+
+    @property
+    def fork(self) -> Event | None:
+        """Where this run parted from its source, if it is a fork."""
+        return self.forks[-1] if self.forks else None
 
     @property
     def status(self) -> Status:
@@ -88,8 +93,9 @@ class History:
             case "notice":
                 self.notices[event["text"]] = None
             case "fork":
-                self.fork = event
-                if event.get("edits"):
+                self.forks.append(event)
+                for name in event["edits"]:
+                    self.writers[event["frame"], name].append(event)
                     self.asking = {}
             case "end":
                 self.end = event

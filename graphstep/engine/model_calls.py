@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from graphstep.engine.failures import summary
@@ -40,7 +40,7 @@ class ModelCall:
         self.task = task
         self.model = model
         self.hold: Hold | None = None
-        self.typed: AIMessage | None = None
+        self.typed: BaseMessage | None = None
         self.origin = "model"
         self.occurrence = 0
         self.messages = [scrub(_json(_as_sent(message))) for message in messages]

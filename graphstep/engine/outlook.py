@@ -12,6 +12,7 @@ from graphstep import views
 from graphstep.engine.driver import Driver
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import History
+from graphstep.engine.model_calls import ModelCall
 from graphstep.engine.questions import question
 from graphstep.engine.task import Task
 from graphstep.structure.merge import merge
@@ -50,6 +51,10 @@ class Outlook:
             for name, count in driver.history.upcoming().items()
             for n in range(count)
         ]
+
+    def held_model_call(self) -> ModelCall | None:
+        live = self._driver.live
+        return next((t.model for t in live.gate.waiting if t.model), None) if live else None
 
     def interrupts(self) -> list[Interrupt]:
         driver = self._driver
@@ -135,6 +140,7 @@ class Outlook:
             input_tokens=history.totals["input_tokens"],
             output_tokens=history.totals["output_tokens"],
             seconds=history.seconds,
+            at_model=status == "paused" and self.held_model_call() is not None,
         )
 
     def cold_notices(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -16,9 +17,9 @@ from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Event, Journal
 from graphstep.storage.runs import Runs
-from graphstep.storage.store import open_store
+from graphstep.storage.store import Store, open_store
 from graphstep.structure.mode import needs_async
-from graphstep.structure.topology import topology
+from graphstep.structure.topology import contents, topology
 from graphstep.views import Topology
 
 
@@ -37,8 +38,7 @@ class Resources:
         self.codec = Codec()
         self.saver = Saver(database, self.codec)
         self.store = open_store(database, project, graph.store)
-        self.specs: dict[str, channels.Channels] = {}
-        """The state channels of each shape of subgraph that has run in this process."""
+        self._subgraphs: dict[str, Pregel[Any] | None] = {}
         self._shapes: WeakKeyDictionary[Pregel[Any], dict[str, Any]] = WeakKeyDictionary()
 
     @cached_property
@@ -49,14 +49,19 @@ class Resources:
     def is_async(self) -> bool:
         return needs_async(self.graph)
 
+    def store_of(self, owner: str | None, inherited: Sequence[tuple[str, int]]) -> Store:
+        return Store(
+            self.database, self.codec, owner, inherited=inherited, beneath=self.graph.store
+        )
+
     def value(self, event: Event) -> Any:
         """The value that is stored with an event, if one is."""
         return self.codec.loads_typed(self.journal.value(event)) if event.has_value else None
 
-    def shape(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
+    def _shape(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
         """What a run must keep of a subgraph, to show it when that is not at hand."""
-        specs = channels.state_specs(graph)
         if graph not in self._shapes:
+            specs = channels.state_specs(graph)
             shape = {
                 "topology": asdict(topology(graph)),
                 "keys": {key: channels.describe(spec) for key, spec in specs.items()},
@@ -65,5 +70,30 @@ class Resources:
             self._shapes[graph] = {**shape, "id": digest(repr(shape))}
         shape = self._shapes[graph]
         shape_id = digest(path + str(shape["id"]))
-        self.specs[shape_id] = specs
         return {**shape, "id": shape_id, "path": path}
+
+    def running_subgraph(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
+        shape = self._shape(path, graph)
+        self._subgraphs[shape["id"]] = graph
+        return shape
+
+    def subgraph(self, shape: Event) -> Pregel[Any] | None:
+        """The graph that a shape was taken from, if it has run here or can be found."""
+        if shape["id"] not in self._subgraphs:
+            found = (
+                graph
+                for graph in _graphs_along(self.graph, shape["path"])
+                if self._shape(shape["path"], graph)["id"] == shape["id"]
+            )
+            self._subgraphs[shape["id"]] = next(found, None)
+        return self._subgraphs[shape["id"]]
+
+
+def _graphs_along(graph: Pregel[Any], path: str) -> Iterator[Pregel[Any]]:
+    """The graphs that may run inside the node with this full name."""
+    for name, node in graph.nodes.items():
+        if path == name or path.startswith(f"{name}/"):
+            for inner in contents(node.bound, through_tools=True):
+                if isinstance(inner, Pregel):
+                    rest = path[len(name) + 1 :]
+                    yield from _graphs_along(inner, rest) if rest else [inner]

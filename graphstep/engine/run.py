@@ -1,59 +1,35 @@
-"""A run: one line of steps through a graph, and the commands that move it."""
+"""A run: one line of steps through a graph, to look at, answer and fork."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from langgraph.types import Command, Interrupt
 
 from graphstep import views
-from graphstep.engine.breakpoints import Breakpoints, Watch
-from graphstep.engine.driver import Driver
-from graphstep.engine.gate import Gate, Goal, Ticket
-from graphstep.engine.outlook import Outlook
+from graphstep.engine.editing.edit import Edit
+from graphstep.engine.editing.messages import typed_reply
+from graphstep.engine.editing.writing import stand_in_for, typed_output
+from graphstep.engine.gate import Gate, Goal
 from graphstep.engine.questions import check_answer
 from graphstep.engine.recorder import Recorder
-from graphstep.engine.scopes import Scope
 from graphstep.engine.snapshot import Snapshot
-from graphstep.engine.task import Task
-from graphstep.errors import InputError, RunStateError
+from graphstep.engine.stepping import Stepping, pick, task_of
+from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.views import Breakpoint, Budget
 
 if TYPE_CHECKING:
-    from graphstep.engine.debugger import Debugger
-
-_WHAT_NOW = {
-    "running": "is busy. Wait for it, or pause it",
-    "paused": "is paused. Step or resume it",
-    "interrupted": "waits for an answer. Answer it",
-    "finished": "has finished. Give it a follow-up, or fork it",
-    "failed": "has failed. Retry it, or fork it",
-    "stopped": "was stopped. Fork it, or start another",
-}
+    pass
 
 
-class Run:
+class Run(Stepping):
     """Commands return the run once it is at rest. Any thread may call anything."""
-
-    def __init__(self, debugger: Debugger, driver: Driver, breakpoints: Breakpoints) -> None:
-        self.id = driver.run_id
-        self.driver = driver
-        self.outlook = Outlook(driver)
-        self._debugger = debugger
-        self._breakpoints = breakpoints
-        self._monitor = driver.monitor
-        self._pauses = 0
 
     def __repr__(self) -> str:
         return f"<Run {self.id} {self.status} next={self.next}>"
 
     # Looking
-
-    @property
-    def status(self) -> views.Status:
-        with self._monitor:
-            return self.driver.status
 
     @property
     def next(self) -> list[str]:
@@ -124,100 +100,6 @@ class Run:
         with self._monitor:
             self._monitor.changed()
 
-    # Moving
-
-    def step(self, name: str | None = None) -> Self:
-        """Run one task, or enter it if it is a subgraph. `name` picks among those waiting."""
-        goal = Goal(None, self._watch(), holds=False)
-        return self._move(lambda gate: gate.aim(goal, _pick(gate, name)), one_task=True)
-
-    def step_over(self, name: str | None = None, budget: Budget | None = None) -> Self:
-        """Run one task to its end, with all that is inside it."""
-        watch = self._watch(budget)
-
-        def aim(gate: Gate) -> None:
-            ticket = _pick(gate, name)
-            gate.aim(Goal(_task_of(ticket), watch), ticket)
-
-        return self._move(aim, one_task=True)
-
-    def step_out(self, budget: Budget | None = None) -> Self:
-        """Run to the end of the subgraph that the next task is in."""
-        watch = self._watch(budget)
-
-        def aim(gate: Gate) -> None:
-            caller: Scope | None = _task_of(gate.first_in_line()).caller
-            gate.aim(Goal(caller or gate.root, watch))
-
-        return self._move(aim)
-
-    def resume(self, budget: Budget | None = None) -> Self:
-        """Continue to a breakpoint, an interrupt or the end, or until the budget is spent.
-
-        It may be called while a step is busy, to let through the tasks that it waits for.
-        """
-        return self._continue(self._watch(budget))
-
-    def run_to(self, node: str, budget: Budget | None = None) -> Self:
-        """Continue, and pause before the node is next about to run."""
-        names = self.driver.resources.graph.nodes
-        if not any(node == name or node.startswith(f"{name}/") for name in names):
-            raise InputError(f"The graph has no node `{node}`. Name an inner one as outer/inner.")
-        return self._continue(self._watch(budget, node=node))
-
-    def play(self, seconds: float, budget: Budget | None = None) -> Self:
-        """Step every so many seconds, until whatever would end a Continue."""
-        if not 0 <= seconds <= 3600:
-            raise InputError(f"The pace must be 0 to 3,600 seconds a step, not {seconds}.")
-        goal = Goal(None, self._watch(budget))
-
-        def aim(gate: Gate) -> None:
-            gate.aim(goal, gate.first_in_line())
-
-        def taken_over() -> bool:
-            return self._pauses != pauses or self.driver.status != "paused"
-
-        with self._monitor:
-            pauses = self._pauses
-            while self._move(aim, one_task=True).status == "paused":
-                live = self.driver.live
-                if live and (spent := goal.watch.spent()):
-                    live.gate.pause(spent)
-                if not live or live.gate.reason or self._monitor.wait_for(taken_over, seconds):
-                    break
-        return self
-
-    def pause(self) -> Self:
-        """Let no further task start. Those that have begun go on to their end."""
-        with self._monitor:
-            self._pauses += 1
-            if live := self.driver.live:
-                live.gate.pause()
-            self._monitor.changed()
-        return self
-
-    def stop(self) -> Self:
-        """End the run at once. Whatever a busy node does from now on is discarded."""
-        with self._monitor:
-            self.driver.refresh()
-            execution = self.driver.live
-            if execution:
-                execution.flush()
-                execution.halt()
-            if self.driver.history.status not in ("finished", "stopped"):
-                recorder = self.driver.recorder()
-                recorder.add("end", {"status": "stopped"})
-                recorder.flush()
-            self._monitor.changed()
-        if execution:
-            execution.free_event_loop()
-        return self
-
-    def wait_ended(self, timeout: float) -> bool:
-        """Whether the run's threads have ended, waiting up to `timeout` seconds for that."""
-        execution = self.driver.execution
-        return execution is None or execution.wait_ended(timeout)
-
     # Answering
 
     def check_answers(self, answers: Mapping[str, Any]) -> None:
@@ -282,49 +164,85 @@ class Run:
                 raise
         return self
 
-    # The work behind the commands
+    # Playing the model
 
-    def _watch(self, budget: Budget | None = None, **until: Any) -> Watch:
-        return Watch(self._breakpoints, budget, **until)
+    def run_to_model(self, budget: Budget | None = None) -> Self:
+        """Continue, and pause inside the node that next calls a chat model, before it does."""
+        return self._continue(self._watch(budget, next_model_call=True))
 
-    def _require(self, *allowed: views.Status) -> None:
-        self._debugger.check_open()
-        self.driver.refresh()
-        if (status := self.driver.status) not in allowed:
-            raise RunStateError(f"This run {_WHAT_NOW[status]}.")
+    def reply(self, content: str = "", tool_calls: Sequence[Mapping[str, Any]] = ()) -> Self:
+        """Answer the model call that the run is paused at, in the model's place.
 
-    def _continue(self, watch: Watch) -> Self:
-        with self._monitor:
-            self._require("paused", "running")
-            self._pauses += 1  # It takes over from Play.
-            with self.driver.command():
-                self._advance(lambda gate: gate.aim(Goal(gate.root, watch)))
-        return self
-
-    def _move(self, aim: Callable[[Gate], None], *, one_task: bool = False) -> Self:
+        Each tool call is a `{"name": ..., "args": {...}}`.
+        """
         with self._monitor:
             self._require("paused")
-            with self.driver.command():
-                self._advance(aim, one_task=one_task)
-        return self
+            call = self.outlook.held_model_call()
+            if call is None or (hold := call.hold) is None:
+                raise RunStateError("This run is not paused at a model call. Run to one first.")
+            call.typed = typed_reply(content, tool_calls)
+            return self.step(hold.key)
 
-    def _advance(self, aim: Callable[[Gate], None], *, one_task: bool = False) -> None:
-        driver = self.driver
-        if driver.live is None:
-            steps, pauses = len(driver.history.completed), self._pauses
-            driver.check_ready()
-            recorder = driver.recorder()
-            for notice in self.outlook.cold_notices():
-                recorder.notice(notice)
-            recorder.flush()
-            driver.launch(None)
-            # Getting back to where it was may have finished the very task that was next.
-            if pauses != self._pauses or (one_task and len(driver.history.completed) > steps):
-                return
-        if live := driver.live:
-            self._breakpoints.prime(live.frames)
-            aim(live.gate)
-            driver.rest()
+    # Forking
+
+    def fork(
+        self,
+        snapshot: str | None = None,
+        set: Mapping[str, Any] | None = None,
+        *,
+        unset: Collection[str] = (),
+        level: int | None = None,
+        route: bool = False,
+        replay: bool = True,
+    ) -> Run:
+        """A new run, paused at a snapshot of this one (by default the last). This one stays.
+
+        Each value in `set` becomes that key's whole value, whatever its reducer. The tasks
+        that were next stay next, unless `route` has the last routers read the new state.
+        The fork reuses this run's model replies to the same requests, unless `replay` is off.
+        """
+        edit = self.edit(snapshot, set, unset=unset, level=level)
+        return self._debugger.fork(self, edit, route=route, replay=replay)
+
+    def edit(
+        self,
+        snapshot: str | None = None,
+        set: Mapping[str, Any] | None = None,
+        *,
+        unset: Collection[str] = (),
+        level: int | None = None,
+    ) -> Edit:
+        """Check what `fork` would be given, to look at the outcome first. Stores nothing."""
+        with self._monitor:
+            self._debugger.check_open()
+            self.driver.refresh()
+        return Edit(self.driver, snapshot, set, unset, level)
+
+    def write_as(
+        self, node: str, output: Any, snapshot: str | None = None, *, replay: bool = True
+    ) -> Run:
+        """A fork in which `node` has returned `output` without running.
+
+        The output goes through the reducers, and the node's edges are followed. If the node
+        was not next, it takes the place of what was.
+        """
+        edit = self.edit(snapshot)
+        instead, output = stand_in_for(edit, node), typed_output(edit, node, output)
+        self.driver.check_ready()
+        fork = self._debugger.fork(self, edit, replay=replay, instead=instead)
+
+        def aim(gate: Gate) -> None:
+            task = task_of(pick(gate, node))
+            task.pregel.give_output(output)
+            gate.aim(Goal(None, fork._watch(), holds=False), task)
+
+        try:
+            return fork._move(aim)
+        except GraphstepError:
+            self._debugger.delete(fork.id)
+            raise
+
+    # Behind the commands
 
     def _go_again(self, kind: str, answers: dict[str, list[Any]]) -> Self:
         with self.driver.command():
@@ -342,19 +260,3 @@ class Run:
         for interrupt_id, answer in answers.items():
             check_answer(asked[interrupt_id], answer)
         self.driver.check_ready()
-
-
-def _task_of(ticket: Ticket) -> Task:
-    return next(scope for scope in ticket.chain() if isinstance(scope, Task))
-
-
-def _pick(gate: Gate, wanted: str | None) -> Ticket:
-    """A waiting task by its id, by its name, or as `name#n` for the nth of that name."""
-    if wanted is None:
-        return gate.first_in_line()
-    counts: dict[str, int] = {}
-    for ticket in gate.waiting:
-        n = counts[ticket.name] = counts.get(ticket.name, -1) + 1
-        if wanted in (ticket.key, ticket.name, f"{ticket.name}#{n}"):
-            return ticket
-    raise InputError(f"`{wanted}` is not waiting. These are: {', '.join(sorted(counts))}.")

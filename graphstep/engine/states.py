@@ -13,6 +13,14 @@ from graphstep.internals import channels
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import STAND_IN
 from graphstep.storage.journal import Event
+from graphstep.views import END
+
+_NAMES = {"__root__": "state", END: "result", channels.RETURN: "result"}
+
+
+def shown_name(key: str) -> str:
+    """LangGraph's own names for a state that is one value would tell a user nothing."""
+    return _NAMES.get(key, key)
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,14 @@ class Layout:
     reducers: dict[str, str]
     one_value: bool
     """The state is one value, as an entrypoint's is."""
+
+    @property
+    def names(self) -> list[str]:
+        return [shown_name(key) for key in self.reducers]
+
+    def key(self, name: str) -> str:
+        """The key that goes by this name."""
+        return next((key for key in self.reducers if shown_name(key) == name), name)
 
     def whole(self, values: dict[str, Any]) -> Any:
         """The state in the form that LangGraph gives it."""
@@ -45,14 +61,15 @@ class States:
         return stack[::-1]
 
     def layout(self, boundary: Event) -> Layout:
-        if (shape_id := boundary.get("shape")) is None:
-            graph = self._resources.graph
+        shape = self._history.shapes[boundary["shape"]] if boundary.get("shape") else None
+        graph = self._resources.graph if shape is None else self._resources.subgraph(shape)
+        if graph is not None:
             specs = channels.state_specs(graph)
             reducers = {key: channels.reducer_name(spec) for key, spec in specs.items()}
             return Layout(specs, reducers, channels.is_one_value(graph))
-        shape = self._history.shapes[shape_id]
+        assert shape is not None
         keys = shape["keys"]
-        known = self._resources.specs.get(shape_id) or {
+        known = {
             key: spec for key in keys if (spec := channels.rebuild(key, keys[key])) is not None
         }
         return Layout(known, {key: keys[key]["reducer"] for key in keys}, shape["one_value"])
@@ -91,7 +108,8 @@ class States:
         boundary = last_by(self._history.boundaries[step["frame"]], step.seq)
         assert boundary is not None
         saver = self._saver.of_run(step.run_id)
-        written = saver.writes_of(boundary["ns"], step["checkpoint"], step["task"])
+        rows = saver.stored_writes(boundary["ns"], step["checkpoint"], step["task"])
+        written = [(channel, saver.serde.loads_typed(value)) for _, _, channel, value in rows]
         return written + untracked.stored(self._resources, step)
 
     def _untracked_writes(self, steps: Iterable[Event], seq: int) -> list[tuple[str, Any]]:

@@ -43,7 +43,7 @@ class Task(Ticket):
         self.depth: int = parent.depth + 1 if isinstance(parent, Task) else int(pregel.is_call)
         self.checkpoint_id = frame.loop.checkpoint_id
         self.inner = 0
-        """How many subgraphs and `@task`s it is inside of."""
+        """How many tasks inside it have not ended."""
         self.errors: list[BaseException] = []
         """Those that its retry policy was asked about."""
         self.usage: Counter[str] = Counter()
@@ -67,6 +67,7 @@ class Task(Ticket):
         pregel.watch = self
         pregel.give_answers(execution.answers.get(key, ()))
         frame.tasks[pregel.id] = self
+        self._count_in_caller(1)
 
     @staticmethod
     def key_of(frame: Frame, pregel: PregelTask) -> str:
@@ -119,14 +120,14 @@ class Task(Ticket):
             return frame
 
     def enter(self, *, direct: bool) -> None:
-        self.inner += 1
         if not self._entered:
             self._entered = True
             data = {"key": self.key, "name": self.name, "direct": direct}
             self.execution.recorder.add("enter", data)
 
-    def leave(self) -> None:
-        self.inner -= 1
+    def _count_in_caller(self, change: int) -> None:
+        if self.caller and not self.pregel.is_entry:
+            self.caller.inner += change
 
     def model_call(
         self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
@@ -177,8 +178,7 @@ class Task(Ticket):
                 self._handover = Scope(frame)  # Work goes on until its handler waits.
             self.gate.retire(self)
             frame.task_ended(self)
-            if isinstance(self.parent, Task):
-                self.parent.leave()
+            self._count_in_caller(-1)
             self.pregel.let_go()
             self.errors, self.notes, self.to_save = [], {}, None
             if outcome:
@@ -231,6 +231,8 @@ class Task(Ticket):
                 execution.settings.scrub(summary(e)) for e in self.errors if e is not error
             ],
             "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
+            "pushed": pregel.is_pushed,
+            "by_hand": pregel.output is not None,
             "usage": self.usage,
             "tools": self.tools,
             "notes": list(self.notes),

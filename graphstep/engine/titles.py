@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from graphstep.engine.settings import is_secret
 from graphstep.plain import fields_of, one_line, to_plain
 
 _LENGTH = 80
+_FORKED = " ↳ "
 
 
 def title_for(input: object) -> str:
@@ -21,6 +22,11 @@ def title_for(input: object) -> str:
         text = " · ".join(f"{key} {_words(value)}" for key, value in shown[:10])
     text = " ".join(text[: 10 * _LENGTH].encode(errors="replace").decode().split()) or "No input"
     return text if len(text) <= _LENGTH else text[: _LENGTH - 1] + "…"
+
+
+def fork_title(source: str, edited: Sequence[str]) -> str:
+    what = f"edited {', '.join(edited)}" if edited else "fork"
+    return f"{source.partition(_FORKED)[0]}{_FORKED}{what}"
 
 
 def _words(value: object) -> str:

@@ -14,6 +14,7 @@ from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import is_secret
 from graphstep.internals import channels
+from graphstep.storage.codec import Codec
 from graphstep.storage.journal import Encoded, Event
 
 if TYPE_CHECKING:
@@ -35,25 +36,29 @@ def of_task(frame: Frame, writes: Sequence[tuple[str, Any]]) -> list[tuple[str, 
     keys = channels.untracked_keys(frame.loop.channels)
     if not keys:
         return []
-    codec = frame.execution.resources.codec
+    sends = [write for write in writes if write[0] == channels.TASKS]
+    kept = [write for write in writes if write[0] in keys]
+    if any(_has_keys(send, keys) for _, send in sends):
+        kept += sends
+    return without_secrets(kept, keys, frame.execution.resources.codec)
+
+
+def without_secrets(
+    writes: Iterable[tuple[str, Any]], keys: Sequence[str], codec: Codec
+) -> list[tuple[str, Any]]:
+    """A key may well be untracked in order to keep it out of the database."""
 
     def hidden(key: str, value: Any) -> Any:
+        if _has_keys(value, keys):
+            arg = {name: hidden(name, item) for name, item in value.arg.items()}
+            return Send(value.node, arg, timeout=value.timeout)
         return codec.stand_in(value) if key in keys and is_secret(key, value) else value
 
-    def has_untracked(send: object) -> bool:
-        return (
-            isinstance(send, Send) and isinstance(send.arg, dict) and bool(send.arg.keys() & keys)
-        )
+    return [(key, hidden(key, value)) for key, value in writes]
 
-    kept = [(key, hidden(key, value)) for key, value in writes if key in keys]
-    sends = [send for key, send in writes if key == channels.TASKS]
-    if any(map(has_untracked, sends)):
-        for send in sends:
-            arg = (
-                {k: hidden(k, v) for k, v in send.arg.items()} if has_untracked(send) else send.arg
-            )
-            kept.append((channels.TASKS, Send(send.node, arg, timeout=send.timeout)))
-    return kept
+
+def _has_keys(send: object, keys: Sequence[str]) -> bool:
+    return isinstance(send, Send) and isinstance(send.arg, dict) and bool(send.arg.keys() & keys)
 
 
 def stored(resources: Resources, event: Event) -> list[tuple[str, Any]]:

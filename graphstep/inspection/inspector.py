@@ -10,11 +10,11 @@ from typing import Any
 from graphstep import views
 from graphstep.engine.history import History, last_by, upto
 from graphstep.engine.run import Run
-from graphstep.engine.states import States
+from graphstep.engine.states import States, shown_name
 from graphstep.errors import NotFoundError
 from graphstep.inspection import messages
 from graphstep.inspection.changes import changes, same
-from graphstep.inspection.model_calls import recorded_call
+from graphstep.inspection.model_calls import recorded_call, request_fields
 from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.internals import channels
 from graphstep.internals.serde import share_messages
@@ -27,7 +27,6 @@ _PREVIEW_LENGTH = 160
 _WRITE_LENGTH = 400
 _CHANGE_LIMIT = 60
 _EFFECT_LIMIT = 20
-_NAMES = {"__root__": "state", views.END: "result", channels.RETURN: "result"}
 
 
 class Inspector:
@@ -66,7 +65,7 @@ class Inspector:
     def value(
         self, key: str, at: int | None = None, level: int | None = None, page: int = 0
     ) -> views.Page:
-        values = {_NAMES.get(name, name): item for name, item in self.values(at, level).items()}
+        values = {shown_name(name): item for name, item in self.values(at, level).items()}
         if key not in values:
             raise NotFoundError(f"`{key}` has no value at this snapshot.")
         return page_of(to_text(values[key]), page)
@@ -81,13 +80,14 @@ class Inspector:
         index, _ = self._snapshot(at)
         events = leading_to(self._history, index)
         steps = [event for event in events if event.kind in ("step", "entry")]
-        return tuple(self._effect(step) for step in steps[-_EFFECT_LIMIT:])
+        edits = [self._edit(event, index) for event in events if event.get("edits")]
+        return (*edits, *(self._effect(step) for step in steps[-_EFFECT_LIMIT:]))
 
     def conversation(
         self, at: int | None = None, level: int | None = None, key: str | None = None, page: int = 0
     ) -> views.Conversation | None:
         found = {
-            _NAMES.get(name, name): value
+            shown_name(name): value
             for name, value in self.values(at, level).items()
             if messages.is_conversation(value)
         }
@@ -112,6 +112,16 @@ class Inspector:
         if not 1 <= number <= len(calls):
             return None
         return recorded_call(self._resources, calls[number - 1], number, len(calls))
+
+    def held_model_call(self) -> views.ModelCall | None:
+        """The request that the run is paused at, which no model has seen yet."""
+        with self._run.driver.monitor:
+            call = self._run.outlook.held_model_call()
+        if call is None:
+            return None
+        number = len(self._history.model_calls) + 1
+        fields = request_fields([call.settings, *call.messages])
+        return views.ModelCall(number, number, call.task.name, call.model, **fields)
 
     @property
     def _history(self) -> History:
@@ -154,7 +164,7 @@ class Inspector:
         values: dict[str, Any],
         before: dict[str, Any] | None,
     ) -> views.Key:
-        shown = _NAMES.get(name, name)
+        shown = shown_name(name)
         changed = before is not None and not (
             (name in before) == (name in values) and same(before.get(name), values.get(name))
         )
@@ -193,6 +203,16 @@ class Inspector:
         leads_to = tuple(target for _, target in step.get("edges", ()))
         return views.StepEffect(step_view(step), tuple(writes), found, omitted, leads_to)
 
+    def _edit(self, fork: Event, index: int) -> views.StepEffect:
+        boundaries = self._history.boundaries[fork["frame"]]
+        before, after = (
+            _renamed(self._states.values(boundaries[upto(boundaries, seq) - 1], seq))
+            for seq in (fork.seq, self._history.snapshots[index].seq)
+        )
+        step = views.Step(fork.seq, "edit", "done", wrote=tuple(fork["edits"]), by_hand=True)
+        leads_to = tuple(target for _, target in fork["edges"])
+        return views.StepEffect(step, (), *changes(before, after, _CHANGE_LIMIT), leads_to)
+
     def _closes(self, step: Event, boundary: Event) -> bool:
         siblings = self._history.supersteps[step["frame"], step["checkpoint"]]
         return siblings[-1] is step and boundary["checkpoint"] != step["checkpoint"]
@@ -207,15 +227,15 @@ def page_of(text: str, page: int) -> views.Page:
 def writer_of(write: Event | None) -> str:
     if write is None:
         return ""
-    return str(write["name"]) if write.kind == "step" else "input"
+    return {"entry": "input", "fork": "an edit"}.get(write.kind) or str(write["name"])
 
 
 def _renamed(values: dict[str, Any]) -> dict[str, Any]:
-    return {_NAMES.get(name, name): value for name, value in values.items()}
+    return {shown_name(name): value for name, value in values.items()}
 
 
 def _write(key: str, reducer: str, value: object) -> views.Write:
     written = messages.written_messages(value, reducer)
     preview = messages.in_words(written, 80) if written else one_line(value, _WRITE_LENGTH)[0]
     shown = tuple(map(messages.message_view, written[-PAGE_MESSAGES:]))
-    return views.Write(_NAMES.get(key, key), reducer, preview, shown)
+    return views.Write(shown_name(key), reducer, preview, shown)

@@ -17,7 +17,8 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool
 
-from graphstep.internals.watching import ModelCallWatch, Pass, watching
+from graphstep.internals.listening import listener
+from graphstep.internals.watching import ModelCallWatch, Pass
 
 # A model that passes a request on to another has made one call, not two.
 _inside_model: ContextVar[bool] = ContextVar("graphstep_inside_model", default=False)
@@ -39,7 +40,7 @@ def hook_calls() -> None:
 def _model_call(
     model: BaseChatModel, messages: list[BaseMessage], stop: Any, options: dict[str, Any]
 ) -> ModelCallWatch | None:
-    caller = watching()
+    caller = listener()
     if caller is None or _inside_model.get():
         return None
     settings = model._get_invocation_params(stop=stop, **options)
@@ -53,7 +54,7 @@ def _streamed_call(
     options = {key: value for key, value in options.items() if key != "config"}
     stop = options.pop("stop", None)
     # A model that cannot stream falls back on `invoke`, which has its own hook.
-    if not watching() or not model._should_stream(
+    if not listener() or not model._should_stream(
         async_api=is_async, **{**options, "stream": True}
     ):
         return None
@@ -183,7 +184,7 @@ def _stand_in_chunks(call: ModelCallWatch) -> list[AIMessageChunk]:
 
 
 def _tool_call(tool: BaseTool, tool_input: Any) -> Pass | None:
-    if (caller := watching()) is None:
+    if (caller := listener()) is None:
         return None
     shown = tool._filter_injected_args(tool_input) if isinstance(tool_input, dict) else tool_input
     return caller.tool_call(tool.name, shown)

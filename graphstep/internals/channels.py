@@ -109,7 +109,10 @@ def rebuild(key: str, description: Mapping[str, Any]) -> BaseChannel[Any, Any, A
 
 
 def load(
-    specs: Channels, checkpoint: Checkpoint, saver: BaseCheckpointSaver[Any], at: RunnableConfig
+    specs: Channels,
+    checkpoint: Checkpoint,
+    saver: BaseCheckpointSaver[Any] | None = None,
+    at: RunnableConfig | None = None,
 ) -> dict[str, BaseChannel[Any, Any, Any]]:
     return dict(channels_from_checkpoint(specs, checkpoint, saver=saver, config=at)[0])
 

@@ -15,13 +15,17 @@ from graphstep.internals.loop import WatchedAsyncLoop, WatchedLoop, WatchedSyncL
 from graphstep.internals.runner import WatchedRunner
 from graphstep.internals.watching import Caller, current, watching
 
-_installed = threading.Lock()
+_installing = threading.Lock()
 
 
 def install(at_exit: Callable[[], None]) -> None:
     """Hook LangGraph, once in a process."""
-    if not _installed.acquire(blocking=False):
-        return
+    with _installing:
+        if vars(_runner)["run_with_retry"] is not tasks.run_with_retry:
+            _install(at_exit)
+
+
+def _install(at_exit: Callable[[], None]) -> None:
     names = vars(main)
     names["SyncPregelLoop"] = _loop(names["SyncPregelLoop"], WatchedSyncLoop)
     names["AsyncPregelLoop"] = _loop(names["AsyncPregelLoop"], WatchedAsyncLoop)

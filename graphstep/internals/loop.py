@@ -182,8 +182,12 @@ class WatchedLoop(PregelLoop):
     def put_writes(self, task_id: str, writes: Any, *, cached: bool = False) -> None:
         task = getattr(self, "tasks", {}).get(task_id)
         ours = watched(task) if task else None
-        # A hit must not go back into the cache, where it would live longer.
-        super().put_writes(task_id, writes, cached=cached or bool(ours and ours.cached is not None))
+        # Neither a hit, which would then live longer, nor a user's output goes into the cache.
+        super().put_writes(
+            task_id,
+            writes,
+            cached=cached or bool(ours and (ours.cached is not None or ours.output)),
+        )
 
     def _due(self) -> list[PregelExecutableTask]:
         """The tasks of a superstep that has just begun; none at any other time."""

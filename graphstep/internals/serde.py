@@ -1,20 +1,80 @@
-"""Decoding checkpoints for display, without building the same message twice."""
+"""Variations on LangGraph's serializer, which all keep to its format."""
 
 from __future__ import annotations
 
+import dataclasses
+import enum
 import threading
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
+import ormsgpack
 from langchain_core.messages import BaseMessage
+from langgraph.checkpoint.serde import jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.types import Send
+from pydantic import BaseModel, ValidationError
+
+from graphstep.names import find
 
 _CACHED_BYTES = 8_000_000
+_CLASS_CODES = (
+    jsonplus.EXT_PYDANTIC_V2,
+    jsonplus.EXT_CONSTRUCTOR_KW_ARGS,
+    jsonplus.EXT_CONSTRUCTOR_SINGLE_ARG,
+)
+
+_local_classes: WeakValueDictionary[str, type] = WeakValueDictionary()
 
 
 class _Messages:
     lock = threading.Lock()
-    by_bytes: dict[bytes, BaseMessage] = {}  # noqa: RUF012
+    by_bytes: ClassVar[dict[bytes, BaseMessage]] = {}
     size = 0
+
+
+def note_classes(value: object, depth: int = 6) -> None:
+    """Remember the classes in a value that LangGraph could not import to read it back.
+
+    Such as one defined in a function. Its instances would come back as dicts in a fork.
+    """
+    kind = type(value)
+    if not depth or kind in (str, int, float, bool) or isinstance(value, BaseMessage):
+        return
+    parts: Any = ()
+    if isinstance(value, dict):
+        parts = value.values()
+    elif isinstance(value, list | tuple):
+        parts = value[:20]
+    elif isinstance(value, Send):
+        parts = [value.arg]
+    elif isinstance(value, BaseModel | enum.Enum) or dataclasses.is_dataclass(kind):
+        name = f"{kind.__module__}:{kind.__name__}"
+        if find(name) is kind:
+            _local_classes.pop(name, None)
+        else:
+            _local_classes[name] = kind
+        parts = () if isinstance(value, enum.Enum) else getattr(value, "__dict__", {}).values()
+    for part in parts:
+        note_classes(part, depth - 1)
+
+
+def know_local_classes(serde: JsonPlusSerializer) -> None:
+    decode = serde._unpack_ext_hook
+
+    def knowing(code: int, data: bytes) -> Any:
+        if not _local_classes or b"langchain_core." in data[:20]:
+            return decode(code, data)
+        # LangGraph's hook calls itself for what is inside, so the containers are opened here.
+        if code in (jsonplus.EXT_CONSTRUCTOR_POS_ARGS, *_CLASS_CODES):
+            module, name, content, *_ = _unpack(data, knowing)
+            if (module, name) == (Send.__module__, Send.__name__):
+                return jsonplus._send_from_args(content)
+            if code in _CLASS_CODES and (kind := _local_classes.get(f"{module}:{name}")):
+                return _construct(kind, content)
+        return decode(code, data)
+
+    serde._unpack_ext_hook = knowing
 
 
 def share_messages(serde: JsonPlusSerializer) -> None:
@@ -33,6 +93,24 @@ def share_messages(serde: JsonPlusSerializer) -> None:
         return value
 
     serde._unpack_ext_hook = shared
+
+
+def leave_objects_encoded(serde: JsonPlusSerializer) -> None:
+    """Make a serializer build no object, so that what it read is written back to the byte."""
+    serde._unpack_ext_hook = ormsgpack.Ext
+
+
+def _unpack(data: bytes, hook: Any) -> Any:
+    return ormsgpack.unpackb(data, ext_hook=hook, option=ormsgpack.OPT_NON_STR_KEYS)
+
+
+def _construct(kind: type, content: Any) -> object:
+    if issubclass(kind, enum.Enum):
+        return kind(content)
+    try:
+        return kind(**content)
+    except ValidationError:
+        return kind.model_construct(**content)  # type: ignore[attr-defined]
 
 
 def _remember(data: bytes, message: BaseMessage) -> None:

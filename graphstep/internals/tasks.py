@@ -18,6 +18,7 @@ from langgraph._internal._constants import (
     RETURN,
     TASKS,
 )
+from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.constants import START
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel, _retry
@@ -43,10 +44,14 @@ class PregelTask:
         self.is_entry = task.name == START
         self.is_call = task.path[0] == PUSH and task.path[-1] is True
         self.is_send = task.path[0] == PUSH and len(task.path) == 3
+        self.is_pushed = tuple(task.triggers) == (PUSH,)
+        """No edge of its own triggered it: it is a `Send`, a call or an error handler."""
         self.is_subgraph = isinstance(getattr(task.proc, "steps", [None])[0], Pregel)
         self.namespace: str = task.config[CONF][CONFIG_KEY_CHECKPOINT_NS]
         self.writes: Sequence[tuple[str, Any]] = task.writes
         self.cached: Sequence[tuple[str, Any]] | None = None
+        self.output: tuple[Any] | None = None
+        """What the user has it return, instead of running it."""
         self.asked: Sequence[Interrupt] = ()
         """What it asked before the run was reopened, to ask again without running."""
         self.last_call: PregelTask | None = None
@@ -55,6 +60,9 @@ class PregelTask:
     def give_answers(self, answers: Sequence[Any]) -> None:
         """Set what the task's `interrupt()` calls return, in order."""
         self._answers[:] = answers
+
+    def give_output(self, output: Any) -> None:
+        self.output, self.cached = (output,), None
 
     def targets(self, triggers: Mapping[str, Sequence[str]]) -> list[str]:
         """The nodes that its writes lead to."""
@@ -91,7 +99,7 @@ def run_with_retry(
     if configurable:
         configurable = {CONFIG_KEY_CALL: _noting_waits(configurable[CONFIG_KEY_CALL], ours)}
     with _inside(ours):
-        return _retry.run_with_retry(_noting_retries(task, retry_policy, ours), None, configurable)
+        return _retry.run_with_retry(_prepared(task, retry_policy, ours), None, configurable)
 
 
 async def arun_with_retry(
@@ -103,8 +111,7 @@ async def arun_with_retry(
     if ours.asked or ours.cached is not None:
         return _without_running(task, ours)
     with _inside(ours):
-        noting = _noting_retries(task, retry_policy, ours)
-        return await _retry.arun_with_retry(noting, None, **options)
+        return await _retry.arun_with_retry(_prepared(task, retry_policy, ours), None, **options)
 
 
 @contextmanager
@@ -123,9 +130,14 @@ def _without_running(task: PregelExecutableTask, ours: PregelTask) -> Any:
     return dict(task.writes).get(RETURN)
 
 
-def _noting_retries(
+def _prepared(
     task: PregelExecutableTask, default: Sequence[RetryPolicy] | None, ours: PregelTask
 ) -> PregelExecutableTask:
+    """The task as it is to run: reporting its retries, or with the user's output for its code."""
+    if (output := ours.output) is not None:
+        node = RunnableCallable(lambda _: output[0], trace=False, recurse=False)
+        return dataclasses.replace(task, proc=RunnableSeq(node, *cast(Any, task.proc).steps[1:]))
+
     def noting(policy: RetryPolicy) -> RetryPolicy:
         def retry_on(error: Exception) -> bool:
             applies = _retry._should_retry_on(policy, error)

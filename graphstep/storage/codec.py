@@ -9,6 +9,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
 from graphstep.errors import StorageError
+from graphstep.internals.serde import know_local_classes
 from graphstep.storage.journal import Encoded
 
 STAND_IN = "__not_stored__"
@@ -37,6 +38,7 @@ class Codec(JsonPlusSerializer):
 
     def __init__(self) -> None:
         super().__init__()
+        know_local_classes(self)
         self._kept: dict[str, object] = {}
         self._prefix = uuid.uuid4().hex
 

@@ -33,6 +33,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             text TEXT NOT NULL,
             PRIMARY KEY (run_id, digest)
         )""",
+        """CREATE TABLE graphstep_documents (
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            text TEXT NOT NULL,
+            updated REAL NOT NULL,
+            PRIMARY KEY (kind, name)
+        )""",
         """CREATE TABLE graphstep_store (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             owner TEXT NOT NULL,

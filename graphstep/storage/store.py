@@ -35,20 +35,20 @@ class Store(BaseStore):
     """One owner's writes, over those that it inherits, over the graph's own store.
 
     The owner is a project, or a fork. `inherited` names earlier owners, each with the last
-    of its writes that counts. The graph's own store is read and never written.
+    of its writes that counts. The graph's own store is read and never written. With no
+    owner, it is a view of the past and drops writes.
     """
 
     def __init__(
         self,
         database: Database,
         codec: Codec,
-        owner: str,
+        owner: str | None,
         *,
         inherited: Sequence[tuple[str, int]] = (),
         beneath: BaseStore | None = None,
     ) -> None:
         self.owner = owner
-        self.inherited = tuple(inherited)
         self._database = database
         self._codec = codec
         self._beneath = beneath
@@ -65,7 +65,7 @@ class Store(BaseStore):
             self._catch_up()
             results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
         for op in ops:
-            if isinstance(op, PutOp):
+            if isinstance(op, PutOp) and self.owner is not None:
                 self._log(op)
         return copy.deepcopy(results)
 

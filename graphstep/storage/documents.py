@@ -1,0 +1,36 @@
+"""Named texts that users make, such as stacks and drafts."""
+
+from __future__ import annotations
+
+import time
+
+from graphstep.errors import NotFoundError
+from graphstep.storage.database import Database
+
+
+class Documents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, kind: str, name: str, text: str) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO graphstep_documents VALUES (?, ?, ?, ?)",
+                [kind, name, text, time.time()],
+            )
+
+    def get(self, kind: str, name: str) -> str:
+        query = "SELECT text FROM graphstep_documents WHERE kind = ? AND name = ?"
+        for (text,) in self._database.rows(query, [kind, name]):
+            return str(text)
+        raise NotFoundError(f"There is no {kind} called {name!r}.")
+
+    def names(self, kind: str) -> tuple[str, ...]:
+        """The most recently saved first."""
+        query = "SELECT name FROM graphstep_documents WHERE kind = ? ORDER BY updated DESC"
+        return tuple(name for (name,) in self._database.rows(query, [kind]))
+
+    def delete(self, kind: str, name: str) -> None:
+        with self._database.transaction() as connection:
+            query = "DELETE FROM graphstep_documents WHERE kind = ? AND name = ?"
+            connection.execute(query, [kind, name])
