@@ -30,7 +30,7 @@ def main() -> None:
         ):
             page = browser.new_page(viewport=SCREEN)
             page.goto(bare.url)
-            page.get_by_text("clicks: 0").wait_for()
+            page.get_by_role("button", name="Step").wait_for()
             rings = {
                 f"{n} nodes": (_started(browser, app, f"ring_{n}"), _LIT) for n in (8, 50, 200)
             }

@@ -28,11 +28,12 @@ def cards(choices: Sequence[Choice]) -> None:
         groups[f"Your project: {choice.project.name}" if own else choice.card.group].append(choice)
     if not groups:
         st.html(render("empty", text="No graph has all of those words. Try fewer."))
-    for row, (group, members) in enumerate(groups.items()):
-        st.html(render("heading", text=group, number=len(members)))
-        grid = st.grid(4, min_column_width=240)
-        for column, choice in enumerate(members):
-            with grid.container(key=f"card-{row}-{column}", gap=None, height="stretch"):
+    shelf = st.container(key="cards")
+    for group, members in groups.items():
+        shelf.html(render("heading", text=group, number=len(members)))
+        grid = shelf.grid(4, min_column_width=240)
+        for choice in members:
+            with grid.container(gap=None, height="stretch"):
                 title = literal(choice.card.title)
                 st.page_link(DEBUGGER, label=title, query_params=choice.address)
                 st.html(render("card", card=choice.card))

@@ -9,7 +9,12 @@ export async function layOut(url, text, fontFamily) {
   const template = document.createElement("template");
   template.innerHTML = svg;
   const picture = template.content.firstElementChild;
-  for (const each of picture.querySelectorAll("style, marker, filter")) each.remove();
+  // What shows nothing still costs time at every step.
+  const unwanted = "style, marker, filter, .label rect, .cluster-label rect";
+  for (const each of picture.querySelectorAll(unwanted)) each.remove();
+  for (const each of picture.querySelectorAll(".edgeLabels > g")) {
+    if (!each.textContent) each.remove();
+  }
   for (const each of picture.querySelectorAll("[style]")) each.removeAttribute("style");
   for (const each of picture.querySelectorAll("[marker-end]")) each.removeAttribute("marker-end");
   picture.removeAttribute("style");

@@ -13,7 +13,7 @@ let loading;
 const benches = new Map();
 const lastPanels = new Map();
 
-export async function show({ data, parentElement, setStateValue }) {
+export async function show({ data: [data], parentElement, setStateValue }) {
   const [skeleton] = await (loading ??= Promise.all([
     fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text()),
     ...data.styles.map(loadStyles),

@@ -18,6 +18,7 @@ from graphstep import views
 from graphstep.projects.api import Workspace
 
 _LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
+_component = st.components.v2.component("graphstep_workbench", js=_LOADER, isolate_styles=False)
 inspector.all_tabs()  # and so do they
 
 
@@ -47,15 +48,15 @@ def workbench(
 
 @st.fragment
 def _live(session: Session, link: Link, key: str, frame: dict[str, str]) -> None:
-    component = st.components.v2.component("graphstep_workbench", js=_LOADER, isolate_styles=False)
     common = {"key": key, "web": server.web_url(), "styles": server.styles()}
     with link.lock:
         for event in link.receive(st.session_state.get(key, {}).get("log")):
             perform(session, event)
         # The diagram goes first, so that it does not wait for the inspector's questions.
         stage = common | frame | scene.stage(session, link)
-        component(key=key, data=stage, on_log_change=lambda: None)
-        component(key=f"{key}-panels", data=common | scene.panels(session, link))
+        # In a list, because Streamlit imports pandas to look for tables in a dict.
+        _component(key=key, data=[stage], on_log_change=lambda: None)
+        _component(key=f"{key}-panels", data=[common | scene.panels(session, link)])
     if session.run_id != st.query_params.get("run", ""):
         if session.run:
             st.query_params["run"] = session.run_id

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import cache, lru_cache
 
 from components import server
 from components.markup import render
@@ -19,6 +20,7 @@ from graphstep import views
 
 def stage(session: Session, link: Link) -> dict[str, object]:
     """The diagram, the timeline and the controls. It asks the worker for nothing."""
+    run = session.run
     marks = [*session.marks, *inspector.tab_in_view(session).marks(session)]
     since = min(link.moments_held(session.run_id), len(session.moments))
     return {
@@ -27,7 +29,7 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "graph": session.graph.card.id,
         "run": session.run_id,
         "busy": session.busy,
-        "version": session.run.version if session.run else 0,
+        "version": run.version if run else 0,
         "at": session.at,
         "since": since,
         "moments": [_moment(each) for each in session.moments[since:]],
@@ -36,8 +38,8 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "marks": [asdict(mark) for mark in marks],
         "parts": link.parts(
             drawing=drawing(session.topology, session.folded),
-            toolbar=render("toolbar", allowed=allowed(session), s=session),
-            targets=render("targets", nodes=session.stops),
+            toolbar=_toolbar(frozenset(allowed(session)), bool(run), bool(run and run.playing)),
+            targets=_targets(tuple(session.stops)),
             status=render("status", status=status(session), s=session),
         ),
     }
@@ -56,6 +58,16 @@ def panels(session: Session, link: Link) -> dict[str, object]:
             panel=inspector.panel(session),
         ),
     }
+
+
+@cache
+def _toolbar(allowed: frozenset[str], started: bool, playing: bool) -> str:
+    return render("toolbar", allowed=allowed, started=started, playing=playing)
+
+
+@lru_cache(maxsize=16)
+def _targets(nodes: tuple[str, ...]) -> str:
+    return render("targets", nodes=nodes)
 
 
 # Names go in lists, never as keys: a node may be called `__proto__`.

@@ -14,7 +14,7 @@ def test_search_the_gallery_open_a_card_and_pick_another_graph(bench, page):
     page.goto("/")
     expect(page.get_by_role("heading", name="Your project")).to_be_visible()
     page.get_by_label("Search the graphs").fill("COUPON behind")
-    expect(page.locator("[class*=st-key-card-]")).to_have_count(1)
+    expect(page.locator(".gs-summary")).to_have_count(1)
     page.get_by_role("link", name="A coupon behind a check").click()
     expect(bench.field("user_id")).to_have_value("U001")
     bench.start()

@@ -1,0 +1,171 @@
+"""What each button of the lab does, whatever its subject. `editing` has those for a stack."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from urllib.parse import parse_qsl
+
+from components.lab.adjuster import Adjuster
+from components.lab.state import Lab
+from components.workbench.events import Event
+from graphstep.errors import GraphstepError, InputError, NotFoundError
+from graphstep.findings import Check, Reorder
+from graphstep.middleware.views import Exploration
+
+Handler = Callable[[Lab, Event], None]
+_HANDLERS: dict[str, Handler] = {}
+
+
+def on(action: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        _HANDLERS[action] = handler
+        return handler
+
+    return register
+
+
+def perform(lab: Lab, event: Event) -> None:
+    """Carry out an event. If it changes the agent, the diagram marks what is different."""
+    subject, reading = lab.subject, lab.subject.reading
+    if event.action != "refresh":
+        lab.error, lab.notice, lab.download = None, "", None
+        lab.asking = None
+    try:
+        _HANDLERS[event.action](lab, event)
+    except GraphstepError as error:
+        lab.error = error
+    if lab.subject is subject and subject.reading.id != reading.id:
+        lab.before = reading.agent if reading.place == subject.reading.place else None
+        lab.leave_run()
+
+
+def check_key(check: Check) -> str:
+    return " ".join((check.code, check.agent, *check.involves))
+
+
+@on("refresh")
+def _refresh(lab: Lab, event: Event) -> None:
+    lab.explorer.refresh(lab.subject)
+
+
+@on("dismiss")
+def _dismiss(lab: Lab, event: Event) -> None:
+    """Any event clears the notice, the error and the question."""
+
+
+@on("go")
+def _go(lab: Lab, event: Event) -> None:
+    lab.follow(dict(parse_qsl(event.value)))
+
+
+@on("view")
+def _show_view(lab: Lab, event: Event) -> None:
+    lab.view = event.value
+
+
+@on("tab")
+def _show_tab(lab: Lab, event: Event) -> None:
+    lab.tab = event.value
+
+
+@on("unfold")
+def _unfold(lab: Lab, event: Event) -> None:
+    lab.opened = None if lab.opened == event.value else event.value
+
+
+@on("agent")
+def _pick_agent(lab: Lab, event: Event) -> None:
+    if isinstance(lab.subject, Adjuster):
+        lab.explorer.cancel(lab.subject)
+        lab.subject.look_at(event.value)
+        lab.before = lab.explorer.result = None
+
+
+@on("arrange")
+def _arrange(lab: Lab, event: Event) -> None:
+    lab.subject.arrange(event.value)
+
+
+@on("undo")
+def _undo(lab: Lab, event: Event) -> None:
+    lab.subject.undo()
+
+
+# Checks
+
+
+def _check(lab: Lab, event: Event) -> Check | None:
+    """None after a second click, when the first has fixed it."""
+    return next((c for c in lab.subject.reading.checks() if check_key(c) == event.value), None)
+
+
+@on("fix")
+def _fix(lab: Lab, event: Event) -> None:
+    if (check := _check(lab, event)) and check.fix:
+        lab.subject.apply(check.fix.edits, check.agent)
+
+
+@on("show")
+def _show(lab: Lab, event: Event) -> None:
+    if lab.subject.reading.estimate().real:
+        lab.asking = ("show_anyway", event.value)
+    else:
+        _show_anyway(lab, event)
+
+
+@on("show_anyway")
+def _show_anyway(lab: Lab, event: Event) -> None:
+    if (check := _check(lab, event)) and check.scenario:
+        lab.show_run(lab.subject.layers.play(lab.subject.reading.id, check.scenario, check.agent))
+        lab.shown_check, lab.view, lab.bench_tab = check, "run", "layers"
+
+
+@on("leave")
+def _leave(lab: Lab, event: Event) -> None:
+    lab.leave_run()
+
+
+# The order explorer
+
+
+@on("explore")
+def _explore(lab: Lab, event: Event) -> None:
+    lab.explorer.typed = event.typed
+    # What was agreed to is the number of runs that the button showed.
+    if event.value == lab.subject.reading.id:
+        lab.explorer.begin(lab.subject)
+
+
+@on("cancel")
+def _cancel(lab: Lab, event: Event) -> None:
+    lab.explorer.cancel(lab.subject)
+
+
+def _result(lab: Lab) -> Exploration:
+    if lab.explorer.result is None:
+        raise NotFoundError("These results are gone. Run the orders again.")
+    return lab.explorer.result
+
+
+@on("use_order")
+def _use_order(lab: Lab, event: Event) -> None:
+    order, agent = _result(lab).outcomes[int(event.value)].example, lab.subject.reading.agent
+    if agent is None or {layer.name for layer in agent.layers} != set(order):
+        raise InputError("The stack has other layers now. Run the orders again.")
+    lab.subject.apply([Reorder(order)])
+
+
+@on("compare_outcome")
+def _compare_outcome(lab: Lab, event: Event) -> None:
+    outcomes = _result(lab).outcomes
+    _compare(lab, outcomes[0].example, outcomes[int(event.value)].example)
+
+
+@on("compare_pair")
+def _compare_pair(lab: Lab, event: Event) -> None:
+    _compare(lab, *_result(lab).pairs[int(event.value)].orders)
+
+
+def _compare(lab: Lab, *orders: tuple[str, ...]) -> None:
+    runs = [lab.subject.layers.record(_result(lab).id, order) for order in orders]
+    lab.compare = dict(zip("ab", runs, strict=True))

@@ -1,0 +1,229 @@
+"""What the composer's switches and forms do, and saving, opening and exporting a stack."""
+
+from __future__ import annotations
+
+import base64
+import re
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from components.lab.actions import on
+from components.lab.composer import Composer, Draft, catalogue, stacks
+from components.lab.state import Download, Lab
+from components.workbench.events import Event
+from graphstep.authoring import files
+from graphstep.authoring.presets import example
+from graphstep.authoring.views import Setting
+from graphstep.errors import InputError
+from graphstep.projects.limits import parse_json
+
+_Handler = Callable[[Lab, Composer, Any], None]
+_TAB_OF = {"layers": "stack", "faults": "faults"}
+
+
+def _on(action: str) -> Callable[[_Handler], _Handler]:
+    """Register a handler that takes the stack and the event's value, or else its typed text."""
+
+    def register(handler: _Handler) -> _Handler:
+        @on(action)
+        def with_stack(lab: Lab, event: Event) -> None:
+            if composer := lab.composer:
+                known = set(composer.problems)
+                handler(lab, composer, event.typed.get("text", event.value))
+                _reveal(lab, [place for place in composer.problems if place not in known])
+
+        return handler
+
+    return register
+
+
+def _reveal(lab: Lab, places: list[str]) -> None:
+    """Bring the first of these fields into view."""
+    for head, *rest in (place.split(".") for place in places[:1]):
+        lab.tab = _TAB_OF.get(head, "agent") if head else lab.tab
+        if head == "layers" and rest:
+            lab.opened = rest[0]
+
+
+@_on("reveal")
+def _reveal_problem(lab: Lab, composer: Composer, value: None) -> None:
+    _reveal(lab, list(composer.problems))
+
+
+# Forms
+
+
+@_on("set")
+def _set(lab: Lab, composer: Composer, value: tuple[str, Any]) -> None:
+    *path, name = value[0].split(".")
+    with composer.editing() as draft:
+        part, form = _part(draft, path)
+        for setting in form:
+            if setting.name == name:
+                part[name] = _parsed(setting, value[1])
+
+
+def _part(draft: Draft, path: list[str]) -> tuple[dict[str, Any], tuple[Setting, ...]]:
+    """The part of the stack at a path, and its form. One that has just been removed has none."""
+    forms, output = catalogue().forms, draft.stack["output"]
+    match path:
+        case []:
+            return draft.stack, forms["agent"]
+        case ["faults"]:
+            return draft.stack["faults"], forms["faults"]
+        case ["layers", key] if key in draft.layers:
+            return draft.layers[key], catalogue().kinds[draft.layers[key]["kind"]].settings
+        case ["output"] if output:
+            return output, forms["output"]
+        case ["output", "fields", index] if output and int(index) < len(output["fields"]):
+            return output["fields"][int(index)], forms["field"]
+    return {}, ()
+
+
+def _parsed(setting: Setting, typed: Any) -> Any:
+    if setting.widget == "words":
+        return [word for each in re.split("[,，]", typed) if (word := each.strip())]
+    return None if setting.optional and not str(typed).strip() else typed
+
+
+@_on("output")
+def _toggle_output(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
+    fields = [{"name": "answer", "type": "text", "description": "The reply to the user."}]
+    with composer.editing() as draft:
+        usual = {"name": "Answer", "strategy": "tool", "fields": fields}
+        draft.stack["output"] = usual if value[1] else None
+
+
+@_on("add_field")
+def _add_field(lab: Lab, composer: Composer, value: None) -> None:
+    with composer.editing() as draft:
+        if output := draft.stack["output"]:
+            name = f"field_{len(output['fields']) + 1}"
+            output["fields"].append({"name": name, "type": "text", "description": ""})
+
+
+@_on("remove_field")
+def _remove_field(lab: Lab, composer: Composer, index: str) -> None:
+    with composer.editing() as draft:
+        if output := draft.stack["output"]:
+            del output["fields"][int(index) : int(index) + 1]
+
+
+@_on("add_example")
+def _add_example(lab: Lab, composer: Composer, request: str) -> None:
+    if request.strip():
+        with composer.editing() as draft:
+            draft.stack["examples"].append(example(request.strip()[:40], request))
+
+
+@_on("remove_example")
+def _remove_example(lab: Lab, composer: Composer, index: str) -> None:
+    with composer.editing() as draft:
+        del draft.stack["examples"][int(index) : int(index) + 1]
+
+
+# Layers
+
+
+@_on("add")
+def _add(lab: Lab, composer: Composer, kind: str) -> None:
+    lab.tab, lab.opened = "stack", composer.add(catalogue().kinds[kind])
+
+
+@_on("switch_kind")
+def _switch_kind(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
+    kind, is_on = catalogue().kinds[value[0]], value[1]
+    keys = composer.keys_of(kind.id)
+    if not is_on:
+        with composer.editing() as draft:
+            for key in keys:
+                draft.layers[key]["on"] = False
+    elif keys or kind.risk:
+        _switch(lab, composer, (keys[0] if keys else composer.add(kind), True))
+    else:
+        composer.add(kind)
+
+
+@_on("switch")
+def _switch(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
+    key, is_on = value
+    if key not in composer.draft.layers:
+        return
+    if is_on and composer.kind(key).risk:
+        lab.tab, lab.opened = "stack", key  # where the risk is told, above the button for `allow`
+        return
+    with composer.editing() as draft:
+        draft.layers[key]["on"] = is_on
+
+
+@_on("allow")
+def _allow(lab: Lab, composer: Composer, key: str) -> None:
+    with composer.editing() as draft:
+        draft.layers.get(key, {})["on"] = True
+
+
+@_on("remove")
+def _remove(lab: Lab, composer: Composer, key: str) -> None:
+    with composer.editing() as draft:
+        draft.layers.pop(key, None)
+
+
+# Keeping
+
+
+@_on("save")
+def _save(lab: Lab, composer: Composer, title: str) -> None:
+    if title.strip() != composer.saved_as and title.strip() in stacks().saved():
+        lab.asking = ("replace", title)
+    else:
+        _replace(lab, composer, title)
+
+
+@_on("replace")
+def _replace(lab: Lab, composer: Composer, title: str) -> None:
+    with composer.editing() as draft:
+        draft.stack["title"] = title
+    composer.require_valid()
+    stacks().save(composer.reading.id)
+    composer.saved_as, lab.notice = composer.title, f"Saved as “{composer.title}”."
+
+
+@on("open_saved")
+def _open_saved(lab: Lab, event: Event) -> None:
+    lab.open_stack(stacks().open_saved(event.value), saved_as=event.value)
+
+
+@on("delete_saved")
+def _ask_to_delete(lab: Lab, event: Event) -> None:
+    lab.asking = ("delete", event.value)
+
+
+@on("delete")
+def _delete(lab: Lab, event: Event) -> None:
+    stacks().delete(event.value)
+
+
+@on("open_file")
+def _open_file(lab: Lab, event: Event) -> None:
+    name, data = event.value[0], base64.b64decode(event.value[1])
+    if len(data) > files.MOST_BYTES:
+        raise InputError(files.too_large(name))
+    lab.open_stack(stacks().take_in(parse_json(data, name), name))
+
+
+@_on("download")
+def _download(lab: Lab, composer: Composer, value: None) -> None:
+    composer.require_valid()
+    _offer(lab, files.SUFFIX, files.file_text(composer.composed.stack).encode())
+
+
+@_on("export")
+def _export(lab: Lab, composer: Composer, value: None) -> None:
+    composer.require_valid()
+    _offer(lab, ".zip", stacks().export(composer.reading.id))
+
+
+def _offer(lab: Lab, suffix: str, data: bytes) -> None:
+    name = files.slug(lab.subject.title) + suffix
+    lab.download = Download(secrets.token_hex(8), name, base64.b64encode(data).decode())

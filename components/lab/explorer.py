@@ -1,0 +1,71 @@
+"""The order explorer's scenario, as the user sets it, and the exploration that runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from components.lab.subject import Subject
+from graphstep import views
+from graphstep.authoring.presets import example
+from graphstep.errors import InputError
+from graphstep.findings import Scenario, Trouble
+from graphstep.middleware.views import Exploration
+
+FAULTS = {
+    "": "No further fault",
+    "tools": "Each tool call times out twice",
+    "model": "The model is down",
+}
+ANSWERS = {"": "Stop at an approval", "approve": "Approve", "reject": "Reject"}
+_MOST_ANSWERS = 10
+_FIRST_WAIT = 0.3
+
+
+@dataclass
+class Explorer:
+    typed: Mapping[str, str] = field(default_factory=dict)
+    """The scenario's form."""
+    result: Exploration | None = None
+    explored: str = ""
+    """The graph that `result` is about."""
+
+    @property
+    def busy(self) -> bool:
+        return self.result is not None and self.result.status == "running"
+
+    def begin(self, subject: Subject) -> None:
+        """The button that leads here states the number of runs, and whether they are real."""
+        reading, scenario = subject.reading, self._scenario(subject)
+        self.cancel(subject)
+        swaps = reading.estimate().runs is None
+        begun = subject.layers.explore(
+            reading.id, scenario, reading.place, swaps=swaps, confirmed=True
+        )
+        self.result = subject.layers.exploration(begun.id, _FIRST_WAIT)
+        self.explored = reading.id
+
+    def refresh(self, subject: Subject) -> None:
+        if self.result and self.busy:
+            running, self.result = self.result, None  # so that a lost one is asked for only once
+            self.result = subject.layers.exploration(running.id)
+
+    def cancel(self, subject: Subject) -> None:
+        if self.result and self.busy:
+            self.result = subject.layers.cancel(self.result.id)
+
+    def _scenario(self, subject: Subject) -> Scenario:
+        examples, agent = subject.reading.graph.card.examples, subject.reading.agent
+        if request := self.typed.get("request", "").strip():
+            chosen = views.Example("", example("", request)["input"])
+        elif examples:
+            chosen = examples[min(int(self.typed.get("example", 0)), len(examples) - 1)]
+        else:
+            raise InputError("Type a request first.")
+        faults = {
+            "tools": tuple(Trouble("timeout", tool, 2) for tool in (agent.tools if agent else ())),
+            "model": (Trouble("outage"),),
+        }.get(self.typed.get("fault", ""), ())
+        decision = self.typed.get("answer")
+        answers = ({"decisions": [{"type": decision}]},) * _MOST_ANSWERS if decision else ()
+        return Scenario(chosen.input, faults, answers, chosen.context, chosen.config)

@@ -1,0 +1,81 @@
+"""The lab as an element of a Streamlit page."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from components import server
+from components.lab import editing, scene  # noqa: F401 (it registers handlers)
+from components.lab.actions import perform
+from components.lab.composer import Composer
+from components.lab.state import Lab, preset
+from components.workbench.link import Link
+from components.workbench.mount import LOADER, workbench
+from components.workbench.session import Session
+from graphstep.errors import GraphstepError
+from graphstep.projects.workspaces import workspace
+
+COMPARE = "pages/compare.py"
+_KEY = "lab"
+
+
+def middleware_lab() -> None:
+    """Show what the address names, or else what this tab had open, and keep the address current."""
+    if "lab-session" not in st.session_state:
+        with st.spinner("Opening the lab…"):
+            st.session_state["lab-session"] = Lab(Composer(preset())), Link()
+    lab, link = st.session_state["lab-session"]
+    with link.lock:
+        _note_run(lab)
+        try:
+            # Only a whole rerun follows the address: a quick click may carry an outdated one.
+            lab.follow(st.query_params.to_dict())
+        except GraphstepError as error:
+            lab.error = error
+    _live(lab, link)
+
+
+@st.fragment
+def _live(lab: Lab, link: Link) -> None:
+    component = st.components.v2.component("graphstep_lab", js=LOADER, isolate_styles=False)
+    with st.container(key="lab-page", gap=None):
+        frame, bench = st.container(), st.container(key="lab-bench")
+    with link.lock:
+        _note_run(lab)
+        for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
+            perform(lab, event)
+        if lab.compare:
+            query, lab.compare = lab.compare, None
+            st.switch_page(COMPARE, query_params=query)
+        if st.query_params.to_dict() != lab.address:
+            st.query_params.from_dict(lab.address)
+        # The diagram goes first, so that it does not wait for the checks.
+        if lab.view == "run":
+            with bench:
+                _workbench(lab)
+        data = {"web": server.web_url(), "styles": server.styles(), "script": "lab.js"}
+        data |= scene.scene(lab, link, st.context.url or "")
+        with frame:
+            component(key=_KEY, data=data, on_log_change=lambda: None)
+
+
+def _workbench(lab: Lab) -> None:
+    session = workbench(
+        workspace(lab.subject.project),
+        lab.graph,
+        key="lab-workbench",
+        height="var(--gs-lab-height)",
+        marks=lab.marks,
+        keep=lab.continues,
+        tab=lab.bench_tab,
+    )
+    lab.continues, lab.bench_tab = True, None
+    st.session_state["lab-bench-seen"] = session, session.run_id
+
+
+def _note_run(lab: Lab) -> None:
+    """The workbench starts runs without us, in reruns of its own."""
+    session: Session | None
+    session, seen = st.session_state.pop("lab-bench-seen", (None, ""))
+    if session and session.run_id != seen:
+        lab.run_id = session.run_id

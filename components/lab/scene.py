@@ -1,0 +1,147 @@
+"""What the browser is sent: HTML for each part of the lab."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from components.graph_picker import Choice, choices
+from components.lab import explorer
+from components.lab.actions import check_key
+from components.lab.composer import Composer, catalogue, stacks
+from components.lab.state import Lab
+from components.markup import render
+from components.onion import hook_table, onion
+from components.workbench.link import Link
+from graphstep.authoring.files import to_link
+from graphstep.authoring.presets import PRESETS
+from graphstep.authoring.views import Kind
+from graphstep.errors import GraphstepError
+from graphstep.findings import Check
+from graphstep.middleware.views import short_name
+
+VIEWS = {"run": "Run", "hooks": "Hooks", "orders": "Orders", "source": "Python"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A layer in the list. Only a stack's has a kind and settings."""
+
+    key: str
+    name: str
+    on: bool = True
+    kind: Kind | None = None
+    settings: Mapping[str, Any] | None = None
+
+    @property
+    def gist(self) -> str:
+        """The settings that tell the most, in a few words."""
+        if not (self.kind and self.settings):
+            return ""
+        values = [self.settings.get(name) for name in self.kind.telling]
+        words = (", ".join(each) if isinstance(each, list) else each for each in values)
+        return " · ".join(str(word) for word in words if word not in (None, ""))
+
+
+def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
+    result = lab.explorer.result
+    checks = _checks(lab)
+    shared = {
+        "lab": lab,
+        "subject": lab.subject,
+        "reading": lab.subject.reading,
+        "composer": lab.composer,
+        "short": short_name,
+    }
+    return {
+        **link.receipt(),
+        "view": lab.view,
+        "busy": lab.explorer.busy and lab.view == "orders",
+        "version": result.done if result else 0,
+        "download": lab.download and asdict(lab.download),
+        "parts": link.parts(
+            bar=render("lab/bar", views=VIEWS, **shared),
+            menus=render("lab/menus", **_menus(lab, page_url), **shared),
+            rail=_rail(lab, checks, shared),
+            checks=render("lab/checks", checks=checks, check_key=check_key, **shared),
+            main=_main(lab, shared),
+            message=render("lab/message", **shared),
+        ),
+    }
+
+
+def _checks(lab: Lab) -> tuple[Check, ...] | None:
+    try:
+        return lab.subject.reading.checks()
+    except GraphstepError as error:
+        lab.error = lab.error or error
+        return None
+
+
+def _menus(lab: Lab, page_url: str) -> dict[str, object]:
+    share = share_error = ""
+    if lab.composer:
+        try:
+            share = f"{page_url}?stack={to_link(lab.composer.composed.stack)}"
+        except GraphstepError as error:
+            share_error = str(error)
+    return {
+        "presets": PRESETS,
+        "saved": stacks().saved(),
+        "own": [each for each in choices() if each.project.key != "gallery"],
+        "gallery": list(filter(_is_gallery_agent, choices())),
+        "share": share,
+        "share_error": share_error,
+    }
+
+
+def _is_gallery_agent(choice: Choice) -> bool:
+    # Only loading a graph would tell for sure, so the menu goes by the names.
+    with_layers = (
+        "guarded_agent production_stack production_stack_fixed custom_middleware pii long_chat"
+        " many_tools runaway_agent tool_error todo_agent deep_agent"
+    )
+    return choice.project.key == "gallery" and choice.card.id in with_layers.split()
+
+
+def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, object]) -> str:
+    agent = lab.subject.reading.agent
+    layers = {layer.name: layer for layer in agent.layers} if agent else {}
+    findings = (check for check in checks or () if check.severity == "finding")
+    return render(
+        "lab/rail",
+        rows=_rows(lab.composer) if lab.composer else [Row(name, name) for name in layers],
+        layers=layers,
+        blamed={name for check in findings for name in check.involves},
+        catalogue=catalogue(),
+        **shared,
+    )
+
+
+def _rows(composer: Composer) -> list[Row]:
+    rows = []
+    for key, layer in composer.draft.layers.items():
+        kind = composer.kind(key)
+        label = layer.get(kind.named_by)
+        name = f"{kind.class_name}[{label}]" if label else kind.class_name
+        rows.append(Row(key, name, layer["on"], kind, layer))
+    return rows
+
+
+def _main(lab: Lab, shared: Mapping[str, object]) -> str:
+    if lab.view == "run":
+        return ""
+    if lab.subject.reading.agent is None:
+        return render("empty", text="This graph has no agent that create_agent made.")
+    extras = {
+        "enumerate": enumerate,
+        "onion": onion,
+        "hook_table": hook_table,
+        "faults": explorer.FAULTS,
+        "answers": explorer.ANSWERS,
+    }
+    try:
+        return render(f"lab/{lab.view}", **extras, **shared)
+    except GraphstepError as error:
+        return render("error", message=str(error), details=error.details)

@@ -1,0 +1,122 @@
+"""What one browser tab's lab is looking at."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from components.graph_picker import address, project_of
+from components.lab.adjuster import Adjuster
+from components.lab.composer import Composer, stacks
+from components.lab.explorer import Explorer
+from components.lab.marks import marks
+from components.lab.subject import Subject
+from components.workbench.marks import Mark
+from graphstep import views
+from graphstep.authoring.files import SCHEME, from_link
+from graphstep.authoring.presets import FIRST, PRESETS
+from graphstep.authoring.views import Composed
+from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.findings import Check
+from graphstep.middleware.variants import variant_of
+from graphstep.middleware.views import AgentView, short_name
+from graphstep.projects.manifest import suggestion
+from graphstep.projects.workspaces import workspace
+
+
+@dataclass(frozen=True)
+class Download:
+    id: str
+    name: str
+    base64: str
+
+
+@dataclass
+class Lab:
+    subject: Subject
+    view: str = "run"
+    tab: str = "stack"
+    opened: str | None = None
+    """The layer whose form is open."""
+    run_id: str = ""
+    shown: views.GraphView | None = None
+    """The graph in the workbench, while that is the agent with a scenario's faults."""
+    shown_check: Check | None = None
+    asking: tuple[str, str] | None = None
+    """An action, and its value, that waits for the user's consent."""
+    explorer: Explorer = field(default_factory=Explorer)
+    error: GraphstepError | None = None
+    notice: str = ""
+    download: Download | None = None
+    compare: dict[str, str] | None = None
+    """The address of the comparison to leave for."""
+    before: AgentView | None = None
+    """The agent as it was before the latest change."""
+    continues: bool = False
+    """Whether the workbench last showed this same subject."""
+    bench_tab: str | None = None
+
+    @property
+    def composer(self) -> Composer | None:
+        return self.subject if isinstance(self.subject, Composer) else None
+
+    @property
+    def graph(self) -> views.GraphView:
+        return self.shown or self.subject.reading.graph
+
+    @property
+    def marks(self) -> list[Mark]:
+        agent = self.subject.reading.agent
+        return list(marks(agent, self.before)) if agent else []
+
+    @property
+    def address(self) -> dict[str, str]:
+        run = {"run": self.run_id} if self.run_id else {}
+        return address(self.subject.project, self.subject.reading.id) | run
+
+    def open(self, subject: Subject) -> None:
+        self.explorer.cancel(self.subject)
+        self.subject, self.explorer, self.tab, self.opened = subject, Explorer(), "stack", None
+        self.before, self.continues = None, False
+        self.leave_run()
+
+    def open_stack(self, composed: Composed, saved_as: str | None = None) -> None:
+        self.open(Composer(composed, saved_as))
+        if composed.turned_off:
+            names = " and ".join(f"`{short_name(name)}`" for name in composed.turned_off)
+            self.notice = f"This stack asks for {names}. That stays off until you turn it on."
+
+    def leave_run(self) -> None:
+        self.run_id, self.shown, self.shown_check = "", None, None
+
+    def show_run(self, run_id: str) -> None:
+        """Put a run in the workbench. A scenario's run is of the agent with faults added."""
+        graphs = workspace(self.subject.project)
+        ran, own = graphs.run(run_id).card.graph, self.subject.reading.id
+        is_akin = ran != own and variant_of(ran).base == variant_of(own).base
+        self.run_id, self.shown = run_id, graphs.graph(ran) if is_akin else None
+
+    def follow(self, query: Mapping[str, str]) -> None:
+        """Open what an address names. One that names nothing leaves the lab as it was."""
+        graph_id = query.get("graph")
+        if "stack" in query:
+            self.open_stack(stacks().take_in(from_link(query["stack"]), "The link's stack"))
+        elif "preset" in query:
+            self.open_stack(preset(query["preset"]))
+        elif not graph_id:
+            return
+        elif graph_id != self.subject.reading.id:
+            if graph_id.startswith(SCHEME):
+                self.open_stack(stacks().open(graph_id))
+            else:
+                self.open(Adjuster(project_of(query), graph_id))
+        if query.get("run", "") != self.run_id:
+            self.leave_run()
+            if "run" in query:
+                self.show_run(query["run"])
+
+
+def preset(name: str = FIRST) -> Composed:
+    if name not in PRESETS:
+        raise NotFoundError(f"There is no preset called {name!r}. {suggestion(name, PRESETS)}")
+    return stacks().take_in(PRESETS[name], "The preset")

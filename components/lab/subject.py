@@ -1,0 +1,69 @@
+"""The agent that the lab is about, whether a stack or a project's own."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from graphstep import views
+from graphstep.findings import Check, Edit
+from graphstep.middleware.api import Layers
+from graphstep.middleware.views import AgentView, Estimate
+from graphstep.projects.project import Project
+from graphstep.projects.workspaces import workspace
+
+
+class Reading:
+    """What the worker says of one version of a graph. Each thing is asked for once."""
+
+    def __init__(self, project: Project, graph: views.GraphView, place: str | None = None) -> None:
+        self.graph = graph
+        self.id = graph.card.id
+        self._layers = workspace(project).service(Layers)
+        self.agents = self._layers.agents(self.id)
+        fitting = (a for a in self.agents if (a.layers if place is None else a.place == place))
+        self.agent: AgentView | None = next(fitting, self.agents[0] if self.agents else None)
+        self.place = self.agent.place if self.agent else None
+        self._checks: tuple[Check, ...] | None = None
+        self._estimate: Estimate | None = None
+
+    def checks(self) -> tuple[Check, ...]:
+        if self._checks is None:
+            self._checks = self._layers.checks(self.id)
+        return self._checks
+
+    def estimate(self) -> Estimate:
+        if self._estimate is None:
+            self._estimate = self._layers.estimate(self.id, self.place)
+        return self._estimate
+
+
+class Subject(ABC):
+    project: Project
+    reading: Reading
+    """Of the last good version."""
+
+    @property
+    def layers(self) -> Layers:
+        return workspace(self.project).service(Layers)
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def can_undo(self) -> bool: ...
+
+    @abstractmethod
+    def undo(self) -> None: ...
+
+    @abstractmethod
+    def arrange(self, keys: Sequence[str]) -> None:
+        """Put the rows of the list in the order of these keys."""
+
+    @abstractmethod
+    def apply(self, edits: Sequence[Edit], place: str | None = None) -> None: ...
+
+    @abstractmethod
+    def source(self) -> str: ...

@@ -1,0 +1,30 @@
+"""An agent's layers drawn as an onion, and as a table of hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from components.markup import render
+from graphstep.findings import HOOKS
+from graphstep.middleware.views import AgentView, Beat, Layer, short_name
+
+
+def onion(
+    layers: Sequence[Layer],
+    centre: str = "model · tools",
+    *,
+    lit: Beat | None = None,
+    idle: Sequence[str] = (),
+) -> Markup:
+    """The first layer is the outermost ring. `idle` are those with no part in what is shown."""
+    return Markup(
+        render("onion", layers=layers, centre=centre, lit=lit, idle=idle, short=short_name)
+    )
+
+
+def hook_table(agent: AgentView) -> Markup:
+    """A layer a row and a hook a column. A number says when the layer's turn comes."""
+    turns = {hook: agent.taking_part(hook) for hook in HOOKS}
+    return Markup(render("hook_table", layers=agent.layers, turns=turns, short=short_name))
