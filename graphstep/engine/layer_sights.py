@@ -5,7 +5,6 @@ A sighting holds texts and never the objects themselves, which a layer may chang
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
@@ -15,6 +14,7 @@ from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messa
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
+from graphstep.engine.settings import is_secret
 from graphstep.plain import one_line
 
 MOST_DIFFERENCES = 12
@@ -54,7 +54,7 @@ def of_request(request: Any) -> Sight:
         "system prompt": request.system_message and _said(request.system_message)[1],
         "tool choice": request.tool_choice and _json(request.tool_choice),
         "response format": schema and (getattr(schema, "__name__", None) or _json(schema)),
-        "model settings": request.model_settings and _json(request.model_settings),
+        "model settings": request.model_settings and _json(_no_secrets(request.model_settings)),
     }
     line = f"{_counted(len(request.messages), 'message')}, {_counted(len(tools), 'tool')}"
     given = {name: text for name, text in fields.items() if text}
@@ -144,7 +144,9 @@ def _shortened(difference: Difference, scrub: Callable[[str], str]) -> Differenc
     """Long texts are cut down to the place where they begin to differ."""
     what, before, after = difference
     before, after = before and scrub(before), after and scrub(after)
-    same = len(os.path.commonprefix([before or "", after or ""]))
+    pairs = zip(before or "", after or "", strict=False)
+    shorter = min(len(before or ""), len(after or ""))
+    same = next((index for index, (a, b) in enumerate(pairs) if a != b), shorter)
     start = same - _LINE if same > _TEXT - _LINE else 0
     return what, before and _clipped(before, start, _TEXT), after and _clipped(after, start, _TEXT)
 
@@ -176,6 +178,12 @@ def _blocks(content: list[Any]) -> str:
         return str(block)
 
     return "\n".join(map(text, content))
+
+
+def _no_secrets(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {k: "<secret>" if is_secret(k, v) else _no_secrets(v) for k, v in settings.items()}
 
 
 def _update(update: Any) -> dict[str, Any]:

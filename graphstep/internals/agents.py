@@ -136,7 +136,7 @@ def _as_compiled(builder: AnyBuilder) -> Recipe | None:
     if (parts := agent_model_parts(getattr(nodes["model"], "func", None))) is None:
         return None
     held = held_by(nodes["model"].func)
-    rows = [
+    rows: list[list[Any]] = [
         [getattr(node, "func", None) or getattr(node, "afunc", None) for node in nodes.values()],
         list(links(held["wrap_model_call_handler"])),
         list(links(getattr(nodes.get("tools"), "_wrap_tool_call", None))),

@@ -6,8 +6,10 @@ from typing import Protocol
 
 from graphstep.findings import Check, Scenario
 from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage
+from graphstep.projects.services import served_by
 
 
+@served_by("graphstep.middleware.service:LayerService")
 class Layers(Protocol):
     """`agent` is an `AgentView.place`. With None it is the first agent that has layers."""
 

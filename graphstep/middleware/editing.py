@@ -152,7 +152,7 @@ def _troubled_model(model: Any, trouble: Trouble) -> BaseChatModel:
 
 
 def _troubled_tool(tool: BaseTool, trouble: Trouble) -> BaseTool:
-    handlers = getattr(tool.callbacks, "handlers", tool.callbacks) or ()
+    handlers: Any = getattr(tool.callbacks, "handlers", tool.callbacks) or ()
     return tool.model_copy(update={"callbacks": [*handlers, _Breakdown(_fault(trouble))]})
 
 

@@ -74,9 +74,7 @@ class Plan:
 class Explorer:
     """`run` does the work. `view` and `cancel` may be called from other threads."""
 
-    def __init__(
-        self, plan: Plan, scenario: Scenario, *, swaps: bool = False, id: str = ""
-    ) -> None:
+    def __init__(self, plan: Plan, scenario: Scenario, swaps: bool = False, id: str = "") -> None:
         todo = plan.swap_orders if swaps else plan.classes
         if todo is None:
             raise InputError(f"{plan.estimate().text} Choose pairwise swaps to go on.")
@@ -96,7 +94,7 @@ class Explorer:
     def cancel(self) -> None:
         self._cancelled.set()
 
-    def run(self, progress: Callable[[Exploration], object] = lambda _: None) -> Exploration:
+    def run(self, progress: Callable[[], object] = lambda: None) -> Exploration:
         try:
             self._run_each(progress)
             complete = len(self._seen) == len(self._todo)
@@ -108,7 +106,7 @@ class Explorer:
             self.ended.set()
         return self._view
 
-    def _run_each(self, progress: Callable[[Exploration], object]) -> None:
+    def _run_each(self, progress: Callable[[], object]) -> None:
         agent, began = self._plan.agent, time.monotonic()
         known: dict[Observation, Observation] = {}
         is_async = None
@@ -131,7 +129,7 @@ class Explorer:
                 reused=self._replies.reused,
                 seconds=time.monotonic() - began,
             )
-            progress(self._view)
+            progress()
 
     def _concluded(self, status: Any) -> Exploration:
         groups: dict[Observation, list[Order]] = {}

@@ -203,7 +203,7 @@ def observe(
         status, output = "endless", None
     except (Exception, SystemExit) as error:
         status, ending, output = "failed", run.anonymous(summary(error)), None
-    messages = output.get("messages") if isinstance(output, Mapping) else None
+    messages: Any = output.get("messages") if isinstance(output, Mapping) else None
     said = [run.said(message) for message in messages] if is_conversation(messages) else []
     if status == "finished":
         ending = _ending(output, said, run)

@@ -12,8 +12,6 @@ from functools import cache, cached_property
 from itertools import combinations, islice
 from math import factorial, prod
 
-import networkx as nx
-
 Order = tuple[int, ...]
 LayerPair = tuple[int, int]
 Swapped = frozenset[LayerPair]
@@ -63,9 +61,11 @@ class Orders:
     @cached_property
     def _parts(self) -> list[int]:
         """The sets of layers that are linked by pairs, as bits."""
-        graph: nx.Graph[int] = nx.empty_graph(self.size)
-        graph.add_edges_from(self.pairs)
-        return [sum(1 << layer for layer in part) for part in nx.connected_components(graph)]
+        parts = [1 << layer for layer in range(self.size)]
+        for a, b in self.pairs:
+            pair = 1 << a | 1 << b
+            parts = [*(p for p in parts if not p & pair), sum(p for p in parts if p & pair)]
+        return parts
 
     def _directions(self) -> Iterator[tuple[int, ...]]:
         """For each class, the layers that must come before each layer, as bits."""

@@ -96,7 +96,7 @@ class _Teller:
             layer = event["layer"]
             centre = layer is None
             depth = len(self._row) if centre else self._row.index(layer)
-            told = {"depth": depth} | tell[event["kind"]](event, depth)
+            told: dict[str, Any] = {"depth": depth} | tell[event["kind"]](event, depth)
             changes = tuple(Difference(*change) for change in event.get("changes", ()))
             name = "" if centre else self._layers[layer].name
             yield Beat(name, self._hook, differences=changes, **told)

@@ -51,7 +51,7 @@ def asking_for(tool: BaseTool, text: str | None = None) -> Json:
     return saying(f"Please {tool.name.replace('_', ' ')}{details}.")
 
 
-def personal_value(layer: PIIMiddleware[Any, Any, Any]) -> str | None:
+def personal_value(layer: PIIMiddleware[Any, Any]) -> str | None:
     """Something that a PII layer would catch, if we have such a thing."""
     if layer.pii_type in _BY_KIND:
         return _BY_KIND[layer.pii_type]
@@ -61,7 +61,7 @@ def personal_value(layer: PIIMiddleware[Any, Any, Any]) -> str | None:
     return next((value for value in _PERSONAL if layer.detector(value)), None)
 
 
-def long_chat(layer: SummarizationMiddleware[Any, Any, Any], opening: str) -> Json | None:
+def long_chat(layer: SummarizationMiddleware[Any, Any], opening: str) -> Json | None:
     """A conversation so long that a layer summarises its opening, if that is a sane size."""
     clause = _clauses(layer.trigger)[0]
     window = (layer.model.profile or {}).get("max_input_tokens", 0)

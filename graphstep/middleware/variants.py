@@ -26,15 +26,24 @@ class Variant:
     agent: str | None = None
     edits: tuple[Edit, ...] = ()
     faults: tuple[Trouble, ...] = ()
+    alone: bool = False
+    """The agent runs without the graph round it."""
 
     @property
     def id(self) -> str:
-        if not self.edits and not self.faults:
+        if not self.edits and not self.faults and not self.alone:
             return self.base
         edits = [[type(edit).__name__, asdict(edit)] for edit in self.edits]
-        change = [self.agent, edits, [asdict(fault) for fault in self.faults]]
+        change = [self.agent, edits, [asdict(fault) for fault in self.faults], self.alone]
         text = json.dumps(change, separators=(",", ":"))
         return f"{SCHEME}{self.base}~{base64.urlsafe_b64encode(text.encode()).decode().strip('=')}"
+
+    def about(self, agent: str | None) -> Variant:
+        """This variant, if its change is to the agent at that place; else that agent unchanged."""
+        # An agent that runs alone is the graph itself, whose place is empty.
+        if agent is None or (self.agent is not None and agent in ("", self.agent)):
+            return self
+        return replace(self, agent=agent) if self.agent is None else Variant(self.base, agent)
 
 
 def variant_of(graph_id: str) -> Variant:
@@ -45,10 +54,10 @@ def variant_of(graph_id: str) -> Variant:
     try:
         if len(change) > _LONGEST_CHANGE or base.startswith(SCHEME):
             raise ValueError
-        agent, edits, faults = json.loads(base64.urlsafe_b64decode(change + "=="))
+        agent, edits, faults, alone = json.loads(base64.urlsafe_b64decode(change + "=="))
         made = [_EDITS[kind](**fields) for kind, fields in edits]
         made = [Reorder(tuple(e.order)) if isinstance(e, Reorder) else e for e in made]
-        return Variant(base, agent, tuple(made), tuple(Trouble(**fault) for fault in faults))
+        return Variant(base, agent, tuple(made), tuple(Trouble(**f) for f in faults), bool(alone))
     except (ValueError, TypeError, KeyError, RecursionError):
         raise InputError("This link to a changed agent is damaged or cut short.") from None
 
@@ -60,15 +69,15 @@ def variant_id(
     agent: str | None = None,
 ) -> str:
     """The id of a graph with further edits. `faults`, if given, replace those that it had."""
-    old = variant_of(graph_id)
-    if old.edits and None not in (agent, old.agent) and agent != old.agent:
+    given = variant_of(graph_id)
+    old = given.about(agent)
+    if old.edits != given.edits:
         raise InputError("One agent of a graph can be changed at a time. Undo the other's edits.")
     kept = old.edits
     if kept and edits and isinstance(kept[-1], Reorder) and isinstance(edits[0], Reorder):
         kept = kept[:-1]
     return replace(
         old,
-        agent=old.agent if agent is None else agent,
         edits=(*kept, *edits),
         faults=old.faults if faults is None else tuple(faults),
     ).id

@@ -20,6 +20,7 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from graphstep.errors import GraphstepError, LoadError
+from graphstep.internals.agents import remember_agents
 from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.blame import load_error
 from graphstep.projects.environment import module_name
@@ -51,6 +52,7 @@ class Loader:
     """Loads the graphs of a project, in a process that has entered it."""
 
     def __init__(self, project: Project, database: Database) -> None:
+        remember_agents()
         self.project = project
         self.database = database
         self.store = open_store(database, project.key)

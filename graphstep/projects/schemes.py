@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-SCHEMES: dict[str, str] = {}
+SCHEMES: dict[str, str] = {
+    "stack": "graphstep.authoring.loading:load_stack",
+    "variant": "graphstep.middleware.loading:load_variant",
+}
 """For ids of the form `<scheme>:<rest>`.
 
 The function is `(loader: Loader, graph_id: str, settings: Settings | None) -> Loaded`, and
@@ -10,7 +13,9 @@ may build on `loader.load(other_id, settings)`. An id must always mean the same 
 drawings are cached by it, and runs reopen by it.
 """
 
-FILE_TYPES: dict[str, str] = {}
+FILE_TYPES: dict[str, str] = {
+    ".stack.json": "graphstep.authoring.loading:stack_file_id",
+}
 """For a GRAPH on the command line with such an ending as `.stack.json`.
 
 The function is `(loader: Loader, file: Path) -> str`, and returns an id of one of `SCHEMES`.

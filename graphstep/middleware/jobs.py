@@ -1,0 +1,62 @@
+"""What the worker and the command line both do with a project's graph."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from graphstep.findings import Check, Scenario
+from graphstep.internals.graphs import AnyGraph
+from graphstep.middleware.agents import agent_in, agents_in
+from graphstep.middleware.variants import variant_of
+from graphstep.projects.loader import Loader
+from graphstep.projects.project import gallery
+from graphstep.projects.settings import Settings
+
+if TYPE_CHECKING:
+    from graphstep.middleware.explorer import Plan
+
+_NO_SCENARIO = Scenario(None)
+
+
+def checks_of(graph: AnyGraph) -> list[Check]:
+    """The checks of a graph and of every agent in it, findings first."""
+    found: list[Check] = []
+    for agent in agents_in(graph):
+        from graphstep.middleware.checks import agent_checks
+
+        found += agent_checks(agent)
+    return sorted(found, key=lambda check: check.severity != "finding")
+
+
+def planned(
+    loader: Loader,
+    resources: ExitStack,
+    graph_id: str,
+    agent: str | None,
+    scenario: Scenario = _NO_SCENARIO,
+) -> tuple[Plan, Scenario]:
+    """The plan for an agent's orders, and the scenario with the settings that a run would get."""
+    from graphstep.middleware.explorer import Plan
+
+    settings = Settings.given(scenario.config, scenario.context)
+    loaded = loader.load(graph_id, None if scenario is _NO_SCENARIO else settings)
+    resources.enter_context(loaded.resources)
+    is_stack = variant_of(graph_id).base.startswith("stack:")
+    found = agent_in(loaded.graph, agent)
+    plan = Plan(found, users_own=loader.project != gallery() and not is_stack)
+    schema = (found.graph if found.alone else loaded.graph).context_schema
+    return plan, replace(scenario, config=settings.config, context=settings.context_for(schema))
+
+
+def fixed_listings(graph: AnyGraph) -> dict[str, str]:
+    """For each agent with findings, by its place, the `middleware` list that has none."""
+    listings = {}
+    for agent in agents_in(graph):
+        from graphstep.middleware.checks import fixes_for_findings
+        from graphstep.middleware.listing import listing
+
+        if edits := fixes_for_findings(agent):
+            listings[agent.place] = listing(agent, edits)
+    return listings

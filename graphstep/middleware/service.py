@@ -1,0 +1,166 @@
+"""The worker's half of `Layers`.
+
+Checks and the explorer import LangChain's middleware, which is slow, so they are imported
+only for a graph that has an agent.
+"""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import threading
+from collections import OrderedDict
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from graphstep.errors import GraphstepError, InputError, NotFoundError
+from graphstep.findings import Check, Reorder, Scenario
+from graphstep.middleware.agents import agent_in, agents_in
+from graphstep.middleware.jobs import checks_of, planned
+from graphstep.middleware.passages import passage
+from graphstep.middleware.variants import variant_id, variant_of
+from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage, short_name
+from graphstep.projects.api import Command
+from graphstep.projects.host import Host
+from graphstep.views import Json, RunView
+
+if TYPE_CHECKING:
+    from graphstep.middleware.explorer import Explorer
+
+_KEPT_EXPLORATIONS = 32
+_PLAY_SECONDS = 3.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Job:
+    explorer: Explorer
+    graph_id: str
+    agent: str
+    scenario: Scenario
+
+
+class LayerService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._jobs: OrderedDict[str, _Job] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def agents(self, graph_id: str) -> tuple[AgentView, ...]:
+        return tuple(agent.view() for agent in agents_in(self._host.compiled(graph_id)))
+
+    def checks(self, graph_id: str) -> tuple[Check, ...]:
+        return tuple(checks_of(self._host.compiled(graph_id)))
+
+    def listing(self, graph_id: str, agent: str | None = None) -> str:
+        from graphstep.middleware.listing import listing
+
+        variant = variant_of(graph_id).about(agent)
+        return listing(agent_in(self._host.compiled(variant.base), variant.agent), variant.edits)
+
+    def play(self, graph_id: str, scenario: Scenario, agent: str | None = None) -> str:
+        variant = variant_of(graph_id).about(agent)
+        # A check's scenario is a conversation, which the graph round its agent may not take.
+        variant = replace(variant, alone=bool(variant.agent))
+        return self._play(variant_id(variant.id, faults=scenario.faults or None), scenario)
+
+    def estimate(self, graph_id: str, agent: str | None = None) -> Estimate:
+        with ExitStack() as resources:
+            return planned(self._host.loader, resources, graph_id, agent)[0].estimate()
+
+    def explore(
+        self,
+        graph_id: str,
+        scenario: Scenario,
+        agent: str | None = None,
+        *,
+        swaps: bool = False,
+        confirmed: bool = False,
+    ) -> Exploration:
+        from graphstep.middleware.explorer import Explorer
+
+        if scenario.faults:
+            graph_id = variant_id(graph_id, faults=scenario.faults, agent=agent)
+        with ExitStack() as resources:
+            plan, ready = planned(self._host.loader, resources, graph_id, agent, scenario)
+            explorer = Explorer(plan, replace(ready, faults=()), swaps, secrets.token_hex(8))
+            if plan.real and not confirmed:
+                raise InputError(f"{plan.estimate().text} Confirm that to go on.")
+            self._keep(_Job(explorer, graph_id, plan.agent.place, scenario))
+            work = threading.Thread(target=_explore, args=(explorer, resources.pop_all()))
+            work.daemon = True
+            work.start()
+        return explorer.view()
+
+    def exploration(self, exploration_id: str, wait: float = 0.0) -> Exploration:
+        explorer = self._job(exploration_id).explorer
+        explorer.ended.wait(wait)
+        return explorer.view()
+
+    def cancel(self, exploration_id: str) -> Exploration:
+        explorer = self._job(exploration_id).explorer
+        explorer.cancel()
+        return explorer.view()
+
+    def record(self, exploration_id: str, order: tuple[str, ...]) -> str:
+        job = self._job(exploration_id)
+        graph_id = variant_id(job.graph_id, [Reorder(tuple(order))], agent=job.agent)
+        run_id = self._play(graph_id, job.scenario)
+        self._host.rename(run_id, " → ".join(map(short_name, order)) or "No layers")
+        return run_id
+
+    def passage(
+        self, run_id: str, at: int | None = None, number: int | None = None
+    ) -> Passage | None:
+        with self._host.using(run_id) as run:
+            history = run.driver.history
+            if at is not None and not 0 <= at < len(history.snapshots):
+                raise NotFoundError(f"This run has no snapshot {at}.")
+            until = None if at is None else history.snapshots[at].seq
+            return passage(run.driver.resources, list(history.steps), until, number)
+
+    def _play(self, graph_id: str, scenario: Scenario) -> str:
+        run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)
+        work = threading.Thread(target=self._drive, args=(run, list(scenario.answers)), daemon=True)
+        work.start()
+        work.join(_PLAY_SECONDS)
+        return run.card.id
+
+    def _drive(self, run: RunView, answers: list[Json]) -> None:
+        try:
+            run = self._done(run, Command("continue"))
+            while run.questions and answers:
+                given = {q.id: answer for q, answer in zip(run.questions, answers, strict=False)}
+                del answers[: len(given)]
+                run = self._done(run, Command("answer", value=given))
+                if run.card.status == "paused":
+                    run = self._done(run, Command("continue"))
+        except GraphstepError as error:  # The run stays where it is, for the user to go on.
+            _log.info("A scenario's run was left unfinished: %s", error)
+
+    def _done(self, run: RunView, command: Command) -> RunView:
+        run = self._host.command(run.card.id, command, _PLAY_SECONDS)
+        while run.card.status == "running":
+            run = self._host.run(run.card.id, run.version, _PLAY_SECONDS)
+        return run
+
+    def _keep(self, job: _Job) -> None:
+        with self._lock:
+            self._jobs[job.explorer.view().id] = job
+            while len(self._jobs) > _KEPT_EXPLORATIONS:
+                self._jobs.popitem(last=False)[1].explorer.cancel()
+
+    def _job(self, exploration_id: str) -> _Job:
+        if (job := self._jobs.get(exploration_id)) is None:
+            raise NotFoundError("That exploration is no longer kept. Explore the orders again.")
+        return job
+
+
+def _explore(explorer: Explorer, resources: ExitStack) -> None:
+    try:
+        with resources:
+            explorer.run()
+    except Exception:
+        _log.exception("Exploring the orders failed")
