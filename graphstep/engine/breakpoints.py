@@ -141,11 +141,15 @@ class Watch:
 
     def spent(self) -> str | None:
         if self._budget.nodes is not None and self._nodes >= self._budget.nodes:
-            return f"it has run {self._budget.nodes:,} nodes without a stop"
+            return f"it has run {_counted(self._budget.nodes, 'node')} without a stop"
         return self._calls_spent()
 
     def _calls_spent(self) -> str | None:
         limit = self._budget.model_calls
         if limit is not None and self._model_calls >= limit:
-            return f"it has made {limit:,} model calls without a stop"
+            return f"it has made {_counted(limit, 'model call')} without a stop"
         return None
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

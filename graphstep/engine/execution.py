@@ -33,9 +33,10 @@ from graphstep.engine.settings import Settings
 from graphstep.engine.task import Task
 from graphstep.errors import GraphstepError, InputError
 from graphstep.internals import hooks
-from graphstep.internals.loop import WatchedLoop, fulfil_in_thread
+from graphstep.internals.loop import WatchedLoop
 from graphstep.storage.journal import Event
 from graphstep.storage.store import GuardedStore, Store, store_version
+from graphstep.threads import fulfil_in_thread
 
 ROOT_FRAME = "root"
 

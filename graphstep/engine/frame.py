@@ -148,7 +148,7 @@ class Frame(Scope):
             if go_on:
                 execution.flush()
             gate.admit(tickets)
-            execution.monitor.changed()
+            execution.gate.changed()
 
     def joined(self, task: PregelTask, cause: Task) -> None:
         execution = self.execution
@@ -161,11 +161,14 @@ class Frame(Scope):
             execution.moved_on(ticket)
             execution.look_ahead(self, [ticket], at_boundary=False)
             execution.gate.admit([ticket])
-            execution.monitor.changed()
+            execution.gate.changed()
 
     def task_ended(self, task: Task) -> None:
         self.tasks.pop(task.pregel.id, None)
         self._longest = max(self._longest, task.seconds())
+
+    def unfinished(self) -> int:
+        return len(self.tasks)
 
     def longest_task(self) -> float:
         with self.execution.monitor:
@@ -196,7 +199,7 @@ class Frame(Scope):
             self.end()
             if self.caller:
                 execution.left(self)
-            execution.monitor.changed()
+            execution.gate.changed()
 
     # Saving
 

@@ -31,11 +31,21 @@ class Monitor(threading.Condition):
     """A run's one lock, with a version that rises at every change."""
 
     version = 0
+    _watchers = 0
 
-    def changed(self) -> None:
+    def changed(self, *, may_rest: bool = True) -> None:
         # By the clock, so that it goes on rising when the run is opened by a new process.
         self.version = max(self.version + 1, time.time_ns() // 1000)
-        self.notify_all()
+        # A command waits only for rest. Waking it at every step would slow the steps.
+        if may_rest or self._watchers:
+            self.notify_all()
+
+    def wait_change(self, version: int, timeout: float) -> None:
+        self._watchers += 1
+        try:
+            self.wait_for(lambda: self.version != version, timeout)
+        finally:
+            self._watchers -= 1
 
 
 @dataclass(eq=False)
@@ -181,6 +191,9 @@ class Gate:
     def check(self) -> None:
         if self.halted:
             raise Halted
+
+    def changed(self) -> None:
+        self.monitor.changed(may_rest=not self.root.working)
 
     # Commands
 

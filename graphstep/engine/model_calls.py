@@ -117,7 +117,7 @@ class ModelCalls:
             self._store_texts(call)
             execution.recorder.add("model", data, value)
             execution.flush()
-            execution.monitor.changed()
+            execution.gate.changed()
 
     def _count(self, call: ModelCall) -> None:
         self._occurrences[call.request] += 1

@@ -93,7 +93,7 @@ class Run(Stepping):
     def wait_change(self, version: int, timeout: float) -> None:
         """Return once the version of `view()` is another, or the time is up."""
         with self._monitor:
-            self._monitor.wait_for(lambda: self._monitor.version != version, timeout)
+            self._monitor.wait_change(version, timeout)
 
     def touch(self) -> None:
         """Raise the version, for a caller that shows more of the run than `view()` does."""

@@ -157,7 +157,7 @@ class Task(Ticket):
         hold = Hold(self, what, call)
         if self._on_own_thread():
             self.blocked_on = hold
-        gate.monitor.changed()
+        gate.changed()
         return hold
 
     def _on_own_thread(self) -> bool:
@@ -185,7 +185,7 @@ class Task(Ticket):
                 execution.stepped(self, completed=outcome in COMPLETED)
             if self.places:
                 self.gate.refill(self.places)
-            self.gate.monitor.changed()
+            self.gate.changed()
 
     def handed_over(self) -> None:
         """Its error handler has arrived, which may be just before its own end is known."""

@@ -10,8 +10,7 @@ import asyncio
 import concurrent.futures
 import contextvars
 import os
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any, Self, cast
@@ -31,6 +30,7 @@ from langgraph.types import PregelExecutableTask
 from graphstep.internals.channels import storable_specs
 from graphstep.internals.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
 from graphstep.internals.watching import Caller, FrameWatch
+from graphstep.threads import fulfil_in_thread
 
 # As many as the thread pool that LangGraph would have used.
 _POOL_SIZE = min(32, (os.cpu_count() or 1) + 4)
@@ -315,20 +315,6 @@ class WatchedAsyncLoop(WatchedLoop, AsyncPregelLoop):
         if handler := await super().aschedule_error_handler(failed_task, error):
             self._join(handler, failed_task)
         return handler
-
-
-def fulfil_in_thread(future: concurrent.futures.Future[Any], work: Callable[[], Any]) -> None:
-    """Do the work on a daemon thread: a node that never returns must not keep Python alive."""
-
-    def fulfil() -> None:
-        try:
-            result = work()
-        except BaseException as error:
-            future.set_exception(error)
-        else:
-            future.set_result(result)
-
-    threading.Thread(target=fulfil, name="graphstep-task", daemon=True).start()
 
 
 def enclosing_task(config: Mapping[str, Any]) -> Caller | None:

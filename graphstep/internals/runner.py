@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ from langgraph.types import PregelExecutableTask
 
 from graphstep.internals.tasks import watched
 from graphstep.internals.watching import FrameWatch
+
+_MANY_TASKS = 32
+_SECONDS_PER_TASK = 0.0001
 
 
 class WatchedRunner(PregelRunner):
@@ -28,7 +32,12 @@ class WatchedRunner(PregelRunner):
                 ours.watch.finish(exception)
 
     def tick(self, tasks: Any, *, timeout: float | None = None, **options: Any) -> Iterator[None]:
-        yield from super().tick(tasks, **options)
+        for _ in super().tick(tasks, **options):
+            yield
+            # LangGraph looks at every unfinished task each time that it wakes. Letting a
+            # few finish first keeps thousands of Sends from taking quadratic time.
+            if (unfinished := self._frame.unfinished()) > _MANY_TASKS:
+                time.sleep(unfinished * _SECONDS_PER_TASK)
         # Like LangGraph's, this cannot stop a sync node, and raises once that has returned.
         if timeout and self._frame.longest_task() > timeout:
             raise TimeoutError("Timed out")
