@@ -12,6 +12,7 @@ from graphstep.limits import parse_json
 from graphstep.views import Json
 
 VERSION = 1
+SCHEME = "stack:"
 SUFFIX = ".stack.json"
 MOST_BYTES = 200_000
 LONGEST_LINK = 8_000

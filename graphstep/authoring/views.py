@@ -40,6 +40,10 @@ class Kind:
     settings: tuple[Setting, ...]
     fresh: tuple[Mapping[str, Json], ...]
     """The settings that a first, a second and any further layer of this kind begin with."""
+    named_by: str = ""
+    """The setting that tells layers of this kind apart, if a stack may have several."""
+    gist: str = ""
+    """A few words on a layer, with `{setting}` for a setting's value."""
     needs: str = ""
     """What it cannot do without, such as a certain provider."""
     risk: str = ""

@@ -16,6 +16,7 @@ class Summarization(Layer):
 
     class_name = "SummarizationMiddleware"
     title = "Summarization"
+    gist = "at {trigger} {unit}"
 
     kind: str = "summarization"
     trigger: Positive = setting(6, "Summarize at")
@@ -41,6 +42,7 @@ class ContextEditing(Layer):
 
     class_name = "ContextEditingMiddleware"
     title = "ContextEditing"
+    gist = "at {trigger} tokens"
 
     kind: str = "context_editing"
     trigger: Count = setting(50, "Clear past so many tokens")

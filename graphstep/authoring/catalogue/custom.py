@@ -37,6 +37,7 @@ class ToolsByRole(Layer):
     """Offers some tools only when the run's context has a certain role."""
 
     class_name = title = "ToolsByRole"
+    gist = "{role}"
     snippet = "tools_by_role"
     helpers = ("context",)
     fresh = ({"restricted": ["refund"]},)
@@ -50,6 +51,7 @@ class Guard(Layer):
     """Jumps to the end, with no model call, when the request has a forbidden word."""
 
     class_name = title = "Guard"
+    gist = "{words}"
     snippet = "guard"
 
     kind: str = "guard"
@@ -63,6 +65,7 @@ class FastTrack(Layer):
     """Jumps from the model's reply straight to the tools, when it calls a trusted one."""
 
     class_name = title = "FastTrack"
+    gist = "{trusted}"
     snippet = "fast_track"
     fresh = ({"trusted": ["look_up_order"]},)
 
@@ -74,6 +77,7 @@ class Trimmer(Layer):
     """Deletes all but the latest messages before each model call."""
 
     class_name = title = "Trimmer"
+    gist = "keeps {keep}"
     snippet = "trimmer"
 
     kind: str = "trimmer"

@@ -34,6 +34,7 @@ class Layer(Part):
     """Settings for the first layer of this kind, and for each further one if there may be more."""
     named_by: ClassVar[str] = ""
     """The setting that tells layers of this kind apart."""
+    gist: ClassVar[str] = ""
     names_real_tools: ClassVar[str] = ""
     """A setting that LangChain refuses, once running, if it names a tool that the agent lacks."""
     needs: ClassVar[str] = ""
@@ -68,6 +69,5 @@ class Layer(Part):
         base = {"kind": kind, "on": True} | {each.name: each.default for each in settings}
         summary = " ".join((cls.__doc__ or "").split())
         fresh = tuple({**base, **each} for each in cls.fresh)
-        return Kind(
-            kind, cls.title, group, summary, cls.class_name, settings, fresh, cls.needs, cls.risk
-        )
+        facts = {name: getattr(cls, name) for name in ("named_by", "gist", "needs", "risk")}
+        return Kind(kind, cls.title, group, summary, cls.class_name, settings, fresh, **facts)

@@ -27,6 +27,7 @@ class ModelCallLimit(_Limit):
 
     class_name = "ModelCallLimitMiddleware"
     title = "ModelCallLimit"
+    gist = "{run_limit} a run"
     fresh = ({"run_limit": 5},)
 
     kind: str = "model_call_limit"
@@ -38,6 +39,7 @@ class ToolCallLimit(_Limit):
 
     class_name = "ToolCallLimitMiddleware"
     title = "ToolCallLimit"
+    gist = "{run_limit} a run"
     named_by = "tool_name"
     fresh = (
         {"run_limit": 5},
@@ -71,6 +73,7 @@ class ModelRetry(_Retry):
 
     class_name = "ModelRetryMiddleware"
     title = "ModelRetry"
+    gist = "{max_retries} retries"
 
     kind: str = "model_retry"
 
@@ -101,6 +104,7 @@ class ToolRetry(_Retry):
 
     class_name = "ToolRetryMiddleware"
     title = "ToolRetry"
+    gist = "{max_retries} retries"
 
     kind: str = "tool_retry"
     tools: ToolNames = setting([], "Only for", blank="all tools")

@@ -25,6 +25,7 @@ class PII(Layer):
 
     class_name = "PIIMiddleware"
     title = "PII"
+    gist = "{strategy}"
     named_by = "pii_type"
     fresh = (
         {"pii_type": "email"},
@@ -62,6 +63,7 @@ class HumanInTheLoop(Layer):
 
     class_name = "HumanInTheLoopMiddleware"
     title = "HumanInTheLoop"
+    gist = "{tools}"
     fresh = ({"tools": ["refund"]},)
 
     kind: str = "human_in_the_loop"
@@ -83,6 +85,7 @@ class AutoMode(Layer):
 
     class_name = "AutoModeMiddleware"
     title = "AutoMode"
+    gist = "{tools}"
     fresh = ({"tools": ["refund"]},)
 
     kind: str = "auto_mode"

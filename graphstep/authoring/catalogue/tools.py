@@ -16,6 +16,7 @@ class ToolSelector(Layer):
 
     class_name = "LLMToolSelectorMiddleware"
     title = "LLMToolSelector"
+    gist = "at most {max_tools}"
     names_real_tools = "always_include"
 
     kind: str = "tool_selector"
@@ -32,6 +33,7 @@ class ToolSearch(Layer):
 
     class_name = "ToolSearchMiddleware"
     title = "ToolSearch"
+    gist = "{searchable_tools}"
     names_real_tools = "searchable_tools"
 
     kind: str = "tool_search"
@@ -90,11 +92,14 @@ class FileSearch(Layer):
 
     class_name = "FilesystemFileSearchMiddleware"
     title = "FilesystemFileSearch"
+    gist = "{root_path}"
     risk = "The model can read every file under the folder, and what it reads goes into the run."
     fresh = ({"root_path": "."},)
 
     kind: str = "file_search"
-    root_path: Line = setting(..., "Folder", "`.` is the project's folder.", widget="code")
+    root_path: Line = setting(
+        ..., "Folder", "Give it in full: `.` is the gallery's folder.", widget="code"
+    )
     max_file_size_mb: Annotated[int, Field(ge=1, le=1000)] = setting(10, "Largest file, in MB")
 
 

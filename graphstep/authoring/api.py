@@ -1,0 +1,42 @@
+"""What a screen may ask a worker about stacks."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from graphstep.authoring.views import Catalogue, Composed, Problem
+from graphstep.projects.services import served_by
+from graphstep.views import Json
+
+
+@served_by("graphstep.authoring.service:StackService")
+class Stacks(Protocol):
+    def catalogue(self) -> Catalogue:
+        """The kinds of layer, the demo tools, and the forms of a stack."""
+
+    def compose(self, stack: Json) -> Composed | tuple[Problem, ...]:
+        """The agent of a stack that the user has edited, or what is wrong with it."""
+
+    def take_in(self, stack: Json, subject: str) -> Composed:
+        """The agent of a stack from a link or a file, with its risky layers turned off.
+
+        `subject` begins the message of an `InputError`.
+        """
+
+    def open(self, graph_id: str) -> Composed:
+        """A stack that has been composed before."""
+
+    def save(self, graph_id: str) -> None:
+        """Keep a stack under its title, in place of any other of that title."""
+
+    def saved(self) -> tuple[str, ...]:
+        """The titles of the saved stacks, the latest first."""
+
+    def open_saved(self, title: str) -> Composed:
+        """The stack that was saved under a title."""
+
+    def delete(self, title: str) -> None:
+        """Forget a saved stack. Its runs still open."""
+
+    def export(self, graph_id: str) -> bytes:
+        """The stack as a project of its own, zipped."""

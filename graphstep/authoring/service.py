@@ -1,0 +1,80 @@
+"""The worker's half of `Stacks`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from graphstep.authoring.catalogue import GROUPS
+from graphstep.authoring.export import export_stack
+from graphstep.authoring.files import slug
+from graphstep.authoring.forms import form
+from graphstep.authoring.loading import keep, kept
+from graphstep.authoring.project import zipped
+from graphstep.authoring.source import source
+from graphstep.authoring.stack import (
+    DEMO_TOOLS,
+    Faults,
+    Output,
+    OutputField,
+    Stack,
+    StackError,
+    read_stack,
+)
+from graphstep.authoring.views import Catalogue, Composed, Problem
+from graphstep.projects.host import Host
+from graphstep.storage.documents import Documents
+from graphstep.views import Json
+
+_SAVED = "saved stack"
+
+
+class StackService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._documents = Documents(host.database)
+
+    def catalogue(self) -> Catalogue:
+        kinds = [kind.describe(group) for group, members in GROUPS.items() for kind in members]
+        parts = {"agent": Stack, "faults": Faults, "output": Output, "field": OutputField}
+        return Catalogue(
+            {kind.id: kind for kind in kinds},
+            {name: tool.description for name, tool in DEMO_TOOLS.items()},
+            {name: form(part) for name, part in parts.items()},
+        )
+
+    def compose(self, stack: Json) -> Composed | tuple[Problem, ...]:
+        try:
+            return self._composed(read_stack(stack))
+        except StackError as error:
+            return error.problems
+
+    def take_in(self, stack: Json, subject: str) -> Composed:
+        given = read_stack(stack, subject)
+        safe = [each.model_copy(update={"on": each.on and not each.risk}) for each in given.layers]
+        composed = self._composed(given.model_copy(update={"layers": safe}))
+        return replace(composed, turned_off=tuple(each.name for each in given.active if each.risk))
+
+    def open(self, graph_id: str) -> Composed:
+        return self._composed(kept(self._host.database, graph_id))
+
+    def save(self, graph_id: str) -> None:
+        self._documents.put(_SAVED, kept(self._host.database, graph_id).title, graph_id)
+
+    def saved(self) -> tuple[str, ...]:
+        return self._documents.names(_SAVED)
+
+    def open_saved(self, title: str) -> Composed:
+        return self.open(self._documents.get(_SAVED, title))
+
+    def delete(self, title: str) -> None:
+        self._documents.delete(_SAVED, title)
+
+    def export(self, graph_id: str) -> bytes:
+        stack = kept(self._host.database, graph_id)
+        return zipped(export_stack(stack), slug(stack.title))
+
+    def _composed(self, stack: Stack) -> Composed:
+        text = source(stack).text
+        graph = self._host.graph(keep(self._host.database, stack))
+        names = tuple(layer.name for layer in stack.layers)
+        return Composed(stack.model_dump(), graph, text, names)
