@@ -1,0 +1,108 @@
+"""Making a stored value from elsewhere safe to decode.
+
+LangGraph's decoder imports and calls whatever a value names, such as `os.system`.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import json
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+import ormsgpack
+from langchain_core.messages import BaseMessage
+from langgraph.checkpoint.serde import _msgpack, jsonplus
+from pydantic import BaseModel
+
+from graphstep.errors import InputError
+from graphstep.names import find
+from graphstep.storage.journal import Encoded
+
+_NAMING_CODES = (
+    jsonplus.EXT_CONSTRUCTOR_SINGLE_ARG,
+    jsonplus.EXT_CONSTRUCTOR_POS_ARGS,
+    jsonplus.EXT_CONSTRUCTOR_KW_ARGS,
+    jsonplus.EXT_PYDANTIC_V1,
+    jsonplus.EXT_PYDANTIC_V2,
+)
+_BUNDLE = Path(__file__).parents[1] / "bundle"
+_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_DEPTH_LIMIT = 100
+
+
+class Vetter:
+    """Keeps what names LangGraph's safe types, or data classes of the loaded project.
+
+    Any other object is left as its plain content. One vetter remembers what it has seen.
+    """
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[int, bytes], Any] = {}
+        self._depth = 0
+
+    def vet(self, value: Encoded) -> Encoded:
+        if value.type in ("null", "bytes", "bytearray"):
+            return value
+        try:
+            if value.type == "json":
+                return Encoded("msgpack", _pack(json.loads(value.data)))
+            if value.type == "msgpack":
+                return Encoded("msgpack", _pack(self._unpack(value.data)))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise InputError(f"A stored value is damaged ({error}).") from None
+        raise InputError(f"A value is stored as {value.type!r}, which is not safe to read.")
+
+    def _unpack(self, data: bytes) -> Any:
+        if self._depth > _DEPTH_LIMIT:
+            raise ValueError("nested too deeply")
+        self._depth += 1
+        try:
+            return ormsgpack.unpackb(data, ext_hook=self._object, option=ormsgpack.OPT_NON_STR_KEYS)
+        finally:
+            self._depth -= 1
+
+    def _object(self, code: int, data: bytes) -> Any:
+        if (code, data) in self._seen:
+            return self._seen[code, data]
+        content = self._unpack(data)
+        if code in _NAMING_CODES:
+            module, name, payload, *_ = content
+            allowed = (module, name) in _msgpack.SAFE_MSGPACK_TYPES or _is_data_class(module, name)
+        elif code == jsonplus.EXT_METHOD_SINGLE_ARG:
+            module, name, payload, method = content
+            allowed = (module, name, method) in _msgpack.SAFE_MSGPACK_METHODS
+        else:
+            payload, allowed = content, code in (jsonplus.EXT_DELTA_SNAPSHOT, jsonplus.EXT_NUMPY_ARRAY)
+        vetted = ormsgpack.Ext(code, _pack(content)) if allowed else payload
+        if len(data) < 10_000 and len(self._seen) < 10_000:
+            self._seen[code, data] = vetted
+        return vetted
+
+
+def vet(value: Encoded) -> Encoded:
+    """Raises `InputError` for a pickle, and for a damaged value."""
+    return Vetter().vet(value)
+
+
+def _pack(value: object) -> bytes:
+    return ormsgpack.packb(value, option=ormsgpack.OPT_NON_STR_KEYS)
+
+
+def _is_data_class(module: str, name: str) -> bool:
+    """A library's models are left out: building one may open a connection or a shell."""
+    kind = find(f"{module}:{name}") if "." not in name else None
+    if not isinstance(kind, type):
+        return False
+    if issubclass(kind, BaseMessage):
+        return True
+    file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+    is_library = kind.__module__.startswith("graphstep.") or (
+        any(file.is_relative_to(folder) for folder in _LIBRARIES) or "site-packages" in file.parts
+    )
+    return (not is_library or file.is_relative_to(_BUNDLE)) and (
+        issubclass(kind, BaseModel | enum.Enum) or dataclasses.is_dataclass(kind)
+    )

@@ -1,0 +1,1 @@
+"""Time travel for the screens: editing, searching, comparing, and taking a run away."""
