@@ -19,7 +19,7 @@ _FRAMEWORK = sys.stdlib_module_names | {
     "pydantic",
     "typing_extensions",
 }
-_MISSING = object()
+MISSING = object()
 
 
 class Reference(NamedTuple):
@@ -63,20 +63,23 @@ def closure(function: FunctionType) -> dict[str, object]:
     return held
 
 
+def defaults(function: FunctionType) -> dict[str, object]:
+    positional = reversed(function.__code__.co_varnames[: function.__code__.co_argcount])
+    given = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+    return given | (function.__kwdefaults__ or {})
+
+
 def references(function: FunctionType, bound: dict[str, object]) -> Iterator[Reference]:
     """The objects that a function names, given the arguments that are `bound` already."""
-    code = function.__code__
-    positional = reversed(code.co_varnames[: code.co_argcount])
-    defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
-    local = {**defaults, **(function.__kwdefaults__ or {}), **closure(function), **bound}
-    for scope, name, *attributes in _read(code).chains:
-        value = (function.__globals__ if scope == "global" else local).get(name, _MISSING)
+    local = {**defaults(function), **closure(function), **bound}
+    for scope, name, *attributes in _read(function.__code__).chains:
+        value = (function.__globals__ if scope == "global" else local).get(name, MISSING)
         for attribute in [*attributes, None]:
-            if value is _MISSING:
+            if value is MISSING:
                 break
             yield Reference(value, attribute)
             if attribute:
-                value = _attribute(value, attribute)
+                value = attribute_of(value, attribute)
 
 
 def type_hints(thing: Any) -> dict[str, Any]:
@@ -97,15 +100,15 @@ def type_hints(thing: Any) -> dict[str, Any]:
     return hints
 
 
-def _attribute(owner: object, name: str) -> object:
+def attribute_of(owner: object, name: str) -> object:
     """`getattr` that runs no property and no `__getattr__`."""
-    value = inspect.getattr_static(owner, name, _MISSING)
+    value = inspect.getattr_static(owner, name, MISSING)
     if isinstance(value, staticmethod):
         return value.__func__
     if isinstance(value, classmethod):
         return MethodType(value.__func__, owner)
     if isinstance(value, MemberDescriptorType) and not isinstance(owner, type):
-        return getattr(owner, name, _MISSING)  # a slot
+        return getattr(owner, name, MISSING)  # a slot
     if isinstance(value, FunctionType) and value is inspect.getattr_static(type(owner), name, None):
         return MethodType(value, owner)
     return value

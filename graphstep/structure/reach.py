@@ -65,7 +65,7 @@ def runnables(graph: AnyGraph) -> Iterator[object]:
 
 def function_of(thing: object) -> FunctionType | None:
     """The Python function behind a function, method, partial or callable object."""
-    return _unbind(thing)[0]
+    return unbind(thing)[0]
 
 
 def user_functions(things: Iterable[object]) -> Iterator[FunctionType]:
@@ -78,7 +78,7 @@ def _identity(thing: object) -> object:
     return (id(thing.__self__), id(thing.__func__)) if type(thing) is MethodType else id(thing)
 
 
-def _unbind(thing: Any) -> tuple[FunctionType | None, dict[str, object]]:
+def unbind(thing: Any) -> tuple[FunctionType | None, dict[str, object]]:
     """A callable's function, and the arguments that it already has."""
     positional: tuple[object, ...] = ()
     named: dict[str, object] = {}
@@ -107,7 +107,7 @@ def _parts(thing: object, collections: bool) -> Iterator[object]:
         yield from filter(None, sides(thing) or ())
         yield from members(thing)
         return
-    function, bound = _unbind(thing)
+    function, bound = unbind(thing)
     if function is None:
         return
     if code.is_framework(function):

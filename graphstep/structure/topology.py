@@ -51,7 +51,7 @@ def contents(runnable: object, *, through_tools: bool = False) -> list[object]:
 def _read(graph: AnyGraph, enclosing: frozenset[int]) -> tuple[Topology, bool]:
     """The topology, and whether a node of it may send a `Command` to the graph round it."""
     builder = builder_of(graph)
-    enclosing |= {_identity(graph)}
+    enclosing |= {identity(graph)}
     names = [plain_name(name) for name in graph.nodes if name != START]
     insides: dict[str, Topology] = {}
     redirected: set[str] = set()
@@ -72,7 +72,7 @@ def _read(graph: AnyGraph, enclosing: frozenset[int]) -> tuple[Topology, bool]:
     return merge(Topology(tuple(nodes), _combined(edges, nodes)), subgraphs=insides), to_parent
 
 
-def _identity(thing: object) -> int:
+def identity(thing: object) -> int:
     # `with_config` copies a graph, and the copy shares its builder.
     return id((isinstance(thing, Pregel) and builder_of(thing)) or thing)
 
@@ -83,7 +83,7 @@ def _inside(runnable: object, enclosing: frozenset[int]) -> tuple[Topology, bool
     edges: list[Edge] = []
     escapes = False
     for thing in contents(runnable):
-        if _identity(thing) in enclosing:
+        if identity(thing) in enclosing:
             continue  # it calls itself: a run shows how deep
         if isinstance(thing, Pregel):
             found, to_parent = _read(thing, enclosing)
