@@ -12,7 +12,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite
 
 from graphstep.engine.settings import is_secret
 from graphstep.plain import one_line
@@ -21,6 +21,8 @@ MOST_DIFFERENCES = 12
 _LINE = 160
 _TEXT = 600
 _VALUE = 20_000
+_STATE = "state."
+"""Leads a key of the state. Those are mostly bookkeeping, so they come last and short."""
 
 Said = tuple[str, str]
 """A message's kind and its text."""
@@ -47,6 +49,8 @@ def of_request(request: Any) -> Sight:
     if (call := getattr(request, "tool_call", None)) is not None:
         fields = {"tool": str(call["name"]), "arguments": _json(call["args"])}
         return Sight(" ".join(fields.values()), fields)
+    # Counting comes first, since it refuses an iterator, which a look would use up.
+    line = f"{_counted(len(request.messages), 'message')}, {_counted(len(request.tools), 'tool')}"
     tools = tuple(tool_name(tool) for tool in request.tools)
     schema = getattr(request.response_format, "schema", request.response_format)
     fields = {
@@ -56,7 +60,6 @@ def of_request(request: Any) -> Sight:
         "response format": schema and (getattr(schema, "__name__", None) or _json(schema)),
         "model settings": request.model_settings and _json(_no_secrets(request.model_settings)),
     }
-    line = f"{_counted(len(request.messages), 'message')}, {_counted(len(tools), 'tool')}"
     given = {name: text for name, text in fields.items() if text}
     return Sight(line, given, _by_id(request.messages), tools)
 
@@ -73,7 +76,7 @@ def of_result(result: Any) -> Sight:
         if isinstance(part, Command):
             update = _update(part)
             messages += _listed(update.pop("messages", None))
-            sight.fields |= {f"state.{key}": _json(value) for key, value in update.items()}
+            sight.fields |= {f"{_STATE}{key}": _json(value) for key, value in update.items()}
         else:
             messages.append(part)
     sight.messages = dict(enumerate(map(_said, messages)))
@@ -94,7 +97,9 @@ def updated(state: Mapping[str, Any], before: Sight, update: Any) -> tuple[Sight
     written = _update(update)
     jump = written.pop("jump_to", None)
     after = of_state(state)  # The hook may have changed messages in place.
-    for place, message in enumerate(convert_to_messages(_listed(written.pop("messages", None)))):
+    if isinstance(messages := written.pop("messages", None), Overwrite):
+        messages, after.messages = messages.value, {}
+    for place, message in enumerate(convert_to_messages(_listed(messages))):
         if not isinstance(message, RemoveMessage):
             after.messages[message.id or ("new", place)] = _said(message)
         elif message.id == REMOVE_ALL_MESSAGES:
@@ -102,8 +107,8 @@ def updated(state: Mapping[str, Any], before: Sight, update: Any) -> tuple[Sight
         else:
             after.messages.pop(message.id, None)
     after.line = _counted(len(after.messages), "message")
-    after.fields = {f"state.{key}": _json(value) for key, value in written.items()}
-    before.fields = {f"state.{key}": _json(state[key]) for key in written if key in state}
+    after.fields = {f"{_STATE}{key}": _json(value) for key, value in written.items()}
+    before.fields = {f"{_STATE}{key}": _json(state[key]) for key in written if key in state}
     return after, jump
 
 
@@ -121,9 +126,12 @@ def model_name(model: object) -> str:
 
 
 def _differences(before: Sight, after: Sight) -> Iterator[Difference]:
-    for name in {**before.fields, **after.fields}:
-        if before.fields.get(name) != after.fields.get(name):
-            yield name, before.fields.get(name), after.fields.get(name)
+    fields = [
+        (name, before.fields.get(name), after.fields.get(name))
+        for name in {**before.fields, **after.fields}
+        if before.fields.get(name) != after.fields.get(name)
+    ]
+    yield from (each for each in fields if not each[0].startswith(_STATE))
     if before.tools != after.tools:
         yield "tools", ", ".join(before.tools) or "none", ", ".join(after.tools) or "none"
     old, new = before.messages, after.messages
@@ -138,6 +146,7 @@ def _differences(before: Sight, after: Sight) -> Iterator[Difference]:
             yield f"{said[0]} message", said[1], None
     if old.keys() == new.keys() and list(old) != list(new):
         yield "the order of the messages", None, None
+    yield from (each for each in fields if each[0].startswith(_STATE))
 
 
 def _shortened(difference: Difference, scrub: Callable[[str], str]) -> Difference:
@@ -147,8 +156,9 @@ def _shortened(difference: Difference, scrub: Callable[[str], str]) -> Differenc
     pairs = zip(before or "", after or "", strict=False)
     shorter = min(len(before or ""), len(after or ""))
     same = next((index for index, (a, b) in enumerate(pairs) if a != b), shorter)
-    start = same - _LINE if same > _TEXT - _LINE else 0
-    return what, before and _clipped(before, start, _TEXT), after and _clipped(after, start, _TEXT)
+    size = _LINE // 2 if what.startswith(_STATE) else _TEXT
+    start = same - size // 4 if same > size * 3 // 4 else 0
+    return what, before and _clipped(before, start, size), after and _clipped(after, start, size)
 
 
 def _clipped(text: str, start: int, length: int) -> str:

@@ -109,7 +109,7 @@ class _Trace:
         self._note["given"] = before.in_words(self.scrub)
 
         def ended(update: Any, error: BaseException | None) -> None:
-            if error:
+            if error is not None:
                 self.add("hook", layer, **self.trouble(error))
                 return
             after, jump = sights.updated(state, before, update)
@@ -126,7 +126,7 @@ class _Trace:
         name = fields.get("model") or fields.get("tool")
 
         def ended(result: Any, error: BaseException | None) -> None:
-            if error:
+            if error is not None:
                 self.add("centre", None, name=name, **self.trouble(error))
             else:
                 self.add(
@@ -151,12 +151,12 @@ class _Visit(_Span):
         return _Span(self._came_back)
 
     def _came_back(self, result: Any, error: BaseException | None) -> None:
-        self._inner = error or sights.of_result(result)
+        self._inner = sights.of_result(result) if error is None else error
 
     def _returned(self, result: Any, error: BaseException | None) -> None:
         trace, inner = self._trace, self._inner
         news: dict[str, Any] = {"alone": not self._tries}
-        if error:
+        if error is not None:
             news |= trace.trouble(error) | {"own": error is not inner}
         elif isinstance(inner, Sight):
             news |= trace.changes(inner, sights.of_result(result))

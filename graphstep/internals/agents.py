@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -90,6 +91,13 @@ def jumps_of(layer: Middleware, hook: str) -> tuple[str, ...]:
 def tool_filter(layer: Middleware) -> Sequence[str] | None:
     """The tools that a ToolRetry or ToolError layer is limited to, if it is."""
     return getattr(layer, "_tool_filter", None)
+
+
+def pattern_of(layer: Any) -> re.Pattern[str] | None:
+    """The regular expression of a PII layer that was given one for its detector."""
+    is_made = getattr(layer.detector, "__closure__", None)
+    pattern = held_by(layer.detector).get("pattern") if is_made else None
+    return pattern if isinstance(pattern, re.Pattern) else None
 
 
 def with_node(graph: AnyGraph, name: str, subgraph: AnyGraph) -> AnyGraph:

@@ -17,7 +17,7 @@ from graphstep.findings import Add, Check, Configure, Fix, Retarget, Scenario, T
 from graphstep.internals.agents import Middleware, takes_part
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.reading import guarded_by, layers_of, named
-from graphstep.middleware.scenarios import asking_for, personal_value, saying
+from graphstep.middleware.scenarios import argument_for, asking_for, personal_value, saying
 from graphstep.models.offline import OfflineModel
 
 SUGGESTED_LIMIT = 25
@@ -34,11 +34,11 @@ def _pii_in_tools(agent: Agent) -> Iterator[Check]:
     if not agent.tools:
         return
     tools = list(agent.tools.values())
-    takes_text = [t for t in tools if any(a.get("type") == "string" for a in t.args.values())]
     for pii in layers_of(agent, PIIMiddleware):
         value, kind = personal_value(pii), pii.pii_type
         if not pii.apply_to_input:
-            request = value and takes_text and asking_for(takes_text[0], value)
+            takers = [tool for tool in tools if value and argument_for(tool, value)]
+            request = takers and asking_for(takers[0], value)
             yield Check(
                 "pii-tool-arguments",
                 "advice",

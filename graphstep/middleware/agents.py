@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -66,16 +65,13 @@ class Agent:
                 f"The node `{unknown[0]}` was added after `create_agent`, so this agent cannot"
                 " be built again with other layers."
             )
-        with warnings.catch_warnings():
-            # Whatever is deprecated in these arguments was said when they were first given.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            graph: AnyGraph = create_agent(
-                **{**self.recipe.arguments, **arguments},
-                middleware=layers,
-                checkpointer=old.checkpointer,
-                store=old.store,
-                cache=old.cache,
-            )
+        graph: AnyGraph = create_agent(
+            **{**self.recipe.arguments, **arguments},
+            middleware=layers,
+            checkpointer=old.checkpointer,
+            store=old.store,
+            cache=old.cache,
+        )
         graph.interrupt_before_nodes = old.interrupt_before_nodes
         graph.interrupt_after_nodes = old.interrupt_after_nodes
         graph.step_timeout, graph.config = old.step_timeout, old.config

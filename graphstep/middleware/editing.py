@@ -20,14 +20,14 @@ from langchain.agents.middleware import (
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.rate_limiters import BaseRateLimiter
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, StructuredTool
 
 from graphstep.errors import InputError
 from graphstep.findings import Add, Configure, Edit, Move, Reorder, Retarget, Trouble
 from graphstep.internals.agents import Middleware
 from graphstep.internals.graphs import AnyGraph
 from graphstep.middleware.agents import Agent
-from graphstep.models.offline import Fault, OfflineModel
+from graphstep.models.offline import Fault, OfflineModel, failing
 
 _LIMITS = (ModelCallLimitMiddleware, ToolCallLimitMiddleware)
 
@@ -152,6 +152,8 @@ def _troubled_model(model: Any, trouble: Trouble) -> BaseChatModel:
 
 
 def _troubled_tool(tool: BaseTool, trouble: Trouble) -> BaseTool:
+    if isinstance(tool, StructuredTool) and tool.func and not tool.coroutine:
+        return failing(tool, _fault(trouble))
     handlers: Any = getattr(tool.callbacks, "handlers", tool.callbacks) or ()
     return tool.model_copy(update={"callbacks": [*handlers, _Breakdown(_fault(trouble))]})
 
@@ -172,7 +174,7 @@ class _Outage(BaseRateLimiter):
 
 
 class _Breakdown(BaseCallbackHandler):
-    """Every tool tells its callbacks just before it runs."""
+    """For any other kind of tool: each tells its callbacks just before it runs."""
 
     raise_error = run_inline = True
 

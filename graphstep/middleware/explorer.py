@@ -169,6 +169,8 @@ class Explorer:
             )
         if len(seen) == 1 and seen[0].status == "failed":
             note += f" Every run failed alike, so look at the scenario first: {seen[0].ending}"
+        elif len(seen) == view.runs > 3:
+            note += " No two runs were alike. Does a clock, a counter or chance play a part?"
         return note
 
     def _pairs(self) -> Iterator[Pair]:

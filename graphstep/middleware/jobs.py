@@ -13,6 +13,7 @@ from graphstep.middleware.variants import variant_of
 from graphstep.projects.loader import Loader
 from graphstep.projects.project import gallery
 from graphstep.projects.settings import Settings
+from graphstep.structure.checks import graph_checks
 
 if TYPE_CHECKING:
     from graphstep.middleware.explorer import Plan
@@ -22,7 +23,7 @@ _NO_SCENARIO = Scenario(None)
 
 def checks_of(graph: AnyGraph) -> list[Check]:
     """The checks of a graph and of every agent in it, findings first."""
-    found: list[Check] = []
+    found = list(graph_checks(graph))
     for agent in agents_in(graph):
         from graphstep.middleware.checks import agent_checks
 

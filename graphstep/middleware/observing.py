@@ -15,6 +15,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
+from langchain_core.runnables import ensure_config
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
@@ -46,6 +47,7 @@ class Request:
     tools: tuple[str, ...]
     messages: tuple[tuple[str, str], ...]
     """The kind and the text of each."""
+    node: str = field(compare=False, default="")
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,9 @@ class _Run:
         if self._cancelled.is_set() or len(self.sequence) >= MOST_MODEL_CALLS:
             raise Halted
         tools = tuple(map(tool_name, settings.get("tools") or ()))
-        request = Request(model, digest(_json(settings)), tools, tuple(map(self.said, messages)))
+        task = ensure_config()["configurable"].get("checkpoint_ns", "").rpartition("|")[2]
+        said = tuple(map(self.said, messages))
+        request = Request(model, digest(_json(settings)), tools, said, task.rpartition(":")[0])
         with self._lock:
             self.sequence.append(request)
             occurrence = self.sequence.count(request)

@@ -7,6 +7,8 @@ from typing import Any
 from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
 from langchain_core.tools import BaseTool
 
+from graphstep.internals.agents import pattern_of
+from graphstep.models.offline.arguments import finder
 from graphstep.views import Json
 
 _PERSONAL = (
@@ -20,7 +22,7 @@ _PERSONAL = (
 )
 """Made-up values, of the kinds that detectors look for."""
 _BY_KIND = dict(zip(("email", "credit_card", "ip", "mac_address", "url"), _PERSONAL, strict=False))
-_BY_NAME = {"city": "Shanghai", "order": "B123", "expression": "19 - 15", "email": _PERSONAL[0]}
+_BY_NAME = {"city": "Shanghai", "order": "B123", "expression": "19 - 15", "email": _PERSONAL[0], "to": _PERSONAL[0]}
 _MOST_MESSAGES = 400
 _MOST_CHARACTERS = 2_000_000
 _FILLER = "Here is some more about that. "
@@ -34,31 +36,41 @@ def saying(*texts: str) -> Json:
 
 
 def asking_for(tool: BaseTool, text: str | None = None) -> Json:
-    """A request to use a tool. `text` is to be its first text argument."""
-    values = []
-    for name, schema in tool.args.items():
-        if "default" in schema:
-            continue
-        if schema.get("type") in ("integer", "number"):
-            value = str(max(schema.get("minimum", 3), min(3, schema.get("maximum", 3))))
-        elif text and "enum" not in schema:
-            value, text = f'"{text}"', None
-        else:
-            known = (value for word, value in _BY_NAME.items() if word in name)
-            value = str(next(iter(schema.get("enum", known)), '"example"'))
-        values.append(f"{name.replace('_', ' ')} {value}")
+    """A request to use a tool. `text` goes in place of the argument that could hold it."""
+    holder = text and argument_for(tool, text)
+    values = [
+        f'"{text}"' if name == holder else _example(name, schema)
+        for name, schema in tool.args.items()
+        if name == holder or "default" not in schema
+    ]
     details = f" for {' with '.join(values)}" if values else ""
     return saying(f"Please {tool.name.replace('_', ' ')}{details}.")
+
+
+def argument_for(tool: BaseTool, text: str) -> str | None:
+    """An argument of a tool in which a model might well put this text."""
+    for name, schema in tool.args.items():
+        find = finder(name)
+        if schema.get("type") == "string" and "enum" not in schema and (not find or find(text)):
+            return name
+    return None
+
+
+def _example(name: str, schema: Json) -> str:
+    if schema.get("type") in ("integer", "number"):
+        number = max(schema.get("minimum", 3), min(3, schema.get("maximum", 3)))
+        return f"{name.replace('_', ' ')} {number}"
+    known = (value for word, value in _BY_NAME.items() if word in name.split("_"))
+    return str(next(iter(schema.get("enum", known)), '"example"'))
 
 
 def personal_value(layer: PIIMiddleware[Any, Any]) -> str | None:
     """Something that a PII layer would catch, if we have such a thing."""
     if layer.pii_type in _BY_KIND:
         return _BY_KIND[layer.pii_type]
-    # A user's own detector function is not ours to call. One made from a pattern is.
-    if not getattr(layer.detector, "__module__", "").startswith("langchain."):
-        return None
-    return next((value for value in _PERSONAL if layer.detector(value)), None)
+    # A user's own detector function is not ours to call, but a pattern can be tried.
+    pattern = pattern_of(layer)
+    return next((value for value in _PERSONAL if pattern and pattern.search(value)), None)
 
 
 def long_chat(layer: SummarizationMiddleware[Any, Any], opening: str) -> Json | None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from graphstep.middleware.observing import MOST_MODEL_CALLS, Observation, Request
+from graphstep.middleware.views import short_name
 
+_WORD = re.compile(r"\s*(?:[^\s<>]+(?<![.,])|\S)")
 _QUOTE = 70
 _WORDS_QUOTED = 8
 
@@ -87,7 +90,9 @@ def _details(seen: Observation, other: Observation) -> Iterator[str]:
     """The earliest difference comes first, since the others tend to follow from it."""
     for number, (ours, theirs) in enumerate(zip(seen.sequence, other.sequence, strict=False), 1):
         if ours != theirs:
-            yield f"model call {number} {_request_detail(ours, theirs)}"
+            layer = ours.node.rpartition(".")[0]
+            who = f"the model of {short_name(layer)}" if layer else f"model call {number}"
+            yield f"{who} {_request_detail(ours, theirs)}"
     for (name, given), (_, instead) in zip(_calls(seen), _calls(other), strict=False):
         if given != instead:
             yield f"{name} was given {_excerpt(given, instead)}"
@@ -119,12 +124,12 @@ def _request_detail(ours: Request, theirs: Request) -> str:
 
 def _excerpt(text: str, other: str) -> str:
     """The words of a text from where it departs from another to where they meet again."""
-    ours, theirs = text.split(), other.split()
+    ours, theirs = _WORD.findall(text), _WORD.findall(other)
     start = _agreeing(ours, theirs)
     end = len(ours) - _agreeing(ours[start:][::-1], theirs[start:][::-1])
     if start == end:  # The other only has more, so show what is round the gap.
         start, end = max(0, start - 2), end + 2
-    shown = " ".join(ours[start : min(end, start + _WORDS_QUOTED)])
+    shown = " ".join("".join(ours[start : min(end, start + _WORDS_QUOTED)]).split())
     cut = len(shown) > _QUOTE or min(end, len(ours)) > start + _WORDS_QUOTED
     return f"“{shown[:_QUOTE]}{'…' * cut}”" if shown else "nothing"
 

@@ -1,0 +1,81 @@
+"""Agents and layers for the tests."""
+
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    HumanInTheLoopMiddleware,
+    ModelFallbackMiddleware,
+    ModelRetryMiddleware,
+    SummarizationMiddleware,
+    ToolErrorMiddleware,
+    ToolRetryMiddleware,
+    after_model,
+)
+
+from graphstep.internals.agents import remember_agents
+from graphstep.middleware.agents import agent_in
+from graphstep.middleware.scenarios import saying
+from graphstep.models.offline import Fault, OfflineModel, failing
+from graphstep.models.tools import get_weather, refund
+
+remember_agents()
+
+WEATHER = saying("What is the weather in Shanghai?")
+REFUND = saying("Refund 99 on order B123.")
+APPROVE = {"decisions": [{"type": "approve"}]}
+FLAKY = failing(get_weather, Fault("timeout", times=2))
+
+
+def build(*layers, tools=(get_weather, refund), model=None, **arguments):
+    return create_agent(model or OfflineModel(), list(tools), middleware=layers, **arguments)
+
+
+def agent(*layers, **arguments):
+    return agent_in(build(*layers, **arguments))
+
+
+def retry(**settings):
+    return ToolRetryMiddleware(initial_delay=0, **settings)
+
+
+def catch(on_error=lambda error, request: "It failed.", **settings):
+    return ToolErrorMiddleware(on_error, **settings)
+
+
+def model_retry(**settings):
+    return ModelRetryMiddleware(initial_delay=0, **settings)
+
+
+def fallback(**settings):
+    return ModelFallbackMiddleware(OfflineModel(model_name="spare"), **settings)
+
+
+def summary(trigger=("messages", 5), keep=("messages", 2)):
+    return SummarizationMiddleware(OfflineModel(), trigger=trigger, keep=keep)
+
+
+def approval(*tools, **settings):
+    return HumanInTheLoopMiddleware(dict.fromkeys(tools or ["refund"], True), **settings)
+
+
+def jumper(to, declared=True):
+    @after_model(can_jump_to=[to] if declared else None, name="Jumper")
+    def jump(state, runtime):
+        return {"jump_to": to} if state["messages"][-1].tool_calls else None
+
+    return jump
+
+
+def blank(name, *hooks, **attributes: Any):
+    """A layer that takes part in some hooks, and does nothing in them."""
+
+    def passing(self, request, handler):
+        return handler(request)
+
+    def idle(self, state, runtime):
+        return None
+
+    methods = {hook: passing if hook.startswith("wrap") else idle for hook in hooks}
+    return type(name, (AgentMiddleware,), methods | attributes)()

@@ -1,0 +1,177 @@
+"""Reading an agent back from its graph, and building it again."""
+
+import pytest
+from langchain.agents.middleware import ModelCallLimitMiddleware, PIIMiddleware, TodoListMiddleware
+from langchain_core.tools import tool
+from langgraph.graph import START, MessagesState, StateGraph
+from pydantic import BaseModel
+
+from graphstep.errors import InputError, NotFoundError
+from graphstep.findings import Add, Configure, Move, Reorder, Retarget, Scenario, Trouble
+from graphstep.internals import agents as internals
+from graphstep.middleware.agents import agent_in, agents_in
+from graphstep.middleware.editing import changed
+from graphstep.middleware.listing import listing
+from graphstep.middleware.observing import observe
+from graphstep.middleware.variants import Variant, variant_id, variant_of
+from graphstep.models.offline import OfflineModel
+from graphstep.models.tools import calculator
+from graphstep.structure.topology import topology
+from tests.middleware.stacks import (
+    WEATHER,
+    agent,
+    approval,
+    blank,
+    build,
+    catch,
+    create_agent,
+    fallback,
+    retry,
+    summary,
+)
+
+
+def test_the_hook_table_is_read_from_the_classes():
+    layers = [ModelCallLimitMiddleware(run_limit=3), fallback(), PIIMiddleware("email"), retry()]
+    view = agent(*layers, blank("Toolbox", tools=[calculator])).view()
+    limit, spare, pii, again, toolbox = (layer.name for layer in view.layers)
+    assert view.taking_part("before_model") == (limit, pii)
+    assert view.taking_part("after_model") == (pii, limit)
+    assert view.taking_part("wrap_model_call") == (spare, pii)
+    assert view.taking_part("wrap_tool_call") == (pii, again)
+    assert view.layers[0].jumps == {"before_model": ("end",)}
+    assert (toolbox, view.layers[-1].tools) == ("Toolbox", ("calculator",))
+
+
+class Report(BaseModel):
+    city: str
+
+
+@pytest.mark.parametrize("seen_being_made", [True, False])
+def test_an_agent_built_again_behaves_as_it_did(seen_being_made):
+    layers = [summary(), fallback(), PIIMiddleware("email"), retry(), TodoListMiddleware()]
+    graph = build(*layers, system_prompt="Be brief.", response_format=Report, name="bot")
+    graph = graph.with_config(recursion_limit=40)
+    before = agent_in(graph).view()
+    if not seen_being_made:
+        del internals._recipes[graph.builder]
+    found = agent_in(graph)
+    again = found.rebuilt(found.layers)
+    for hook in ("before_model", "after_model", "wrap_model_call", "wrap_tool_call"):
+        assert found.view().taking_part(hook) == before.taking_part(hook)
+    assert observe(again, Scenario(WEATHER)) == observe(graph, Scenario(WEATHER))
+    assert (again.name, again.config["recursion_limit"]) == ("bot", 40)
+
+
+def nested():
+    inner, called = build(summary(), PIIMiddleware("email")), build(retry())
+
+    def call(state):
+        return called.invoke(state)
+
+    outer = StateGraph(MessagesState).add_sequence([("support", inner), ("writer", call)])
+    return outer.add_edge(START, "support").compile()
+
+
+def test_an_agent_that_is_a_node_is_changed_inside_its_graph():
+    graph = nested()
+    assert [(a.place, a.alone) for a in agents_in(graph)] == [("support", False), ("writer", True)]
+    moved = changed(agent_in(graph), [Move("PIIMiddleware[email]", "SummarizationMiddleware")])
+    entry = ("support/__start__", "support/PIIMiddleware[email].before_model")
+    assert entry in {(edge.source, edge.target) for edge in topology(moved).edges}
+    assert entry not in {(edge.source, edge.target) for edge in topology(graph).edges}
+    assert "19°C" in moved.invoke(WEATHER)["messages"][-1].text
+    assert "writer" not in changed(agent_in(graph, "writer")).nodes
+    with pytest.raises(NotFoundError, match="'support', 'writer'"):
+        agent_in(graph, "nobody")
+
+
+def test_a_graph_with_no_agent_says_so():
+    graph = StateGraph(MessagesState).add_node("model", lambda state: {}).add_edge(START, "model")
+    assert agents_in(graph.compile()) == []
+    with pytest.raises(InputError, match="no agent"):
+        agent_in(graph.compile())
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (Move("Nobody", "ToolRetryMiddleware"), "no layer `Nobody`"),
+        (Reorder(("ToolRetryMiddleware",) * 2), "each of the agent's layers once"),
+        (Configure("ToolRetryMiddleware", "__class__", "x"), "cannot be set"),
+        (Configure("ToolRetryMiddleware", "on_failure", "explode"), "cannot be set"),
+        (Retarget("ToolRetryMiddleware", "refund", None), "does not ask about"),
+        (Add("ShellToolMiddleware"), "Only a call limit"),
+        (Add("ModelCallLimitMiddleware"), "At least one limit"),
+    ],
+)
+def test_an_edit_that_does_not_fit_is_refused(edit, cause):
+    with pytest.raises(InputError, match=cause):
+        changed(agent(retry(), catch()), [edit])
+
+
+def test_an_edit_leaves_the_users_layer_as_it_was():
+    layer = retry()
+    changed(agent(layer), [Configure(layer.name, "on_failure", "error")])
+    assert layer.on_failure == "continue"
+
+
+def test_any_tool_can_be_made_to_fail():
+    @tool
+    async def get_weather(city: str) -> str:
+        """Get the weather in a city."""
+        return "Fine."
+
+    graph = changed(
+        agent(retry(), tools=[get_weather]), faults=[Trouble("outage", "get_weather", 2)]
+    )
+    seen = observe(graph, Scenario(WEATHER), is_async=True)
+    assert ([count for _, count in seen.tools], seen.tool_errors) == ([3], 0)
+
+
+def test_a_variants_id_holds_its_whole_change():
+    edits = (Reorder(("b~", "a")), Configure("a", "on_failure", "error"), Add("K", {"n": 1}))
+    first = variant_id("stack:x~y", edits[:1], agent="inner")
+    second = variant_id(first, edits[1:], [Trouble("timeout", "天气", 2)])
+    assert variant_of(second) == Variant(
+        "stack:x~y", "inner", edits, (Trouble("timeout", "天气", 2),)
+    )
+    assert variant_id("plain") == "plain"
+    with pytest.raises(InputError, match="damaged"):
+        variant_of(second[:-9])
+    with pytest.raises(InputError, match="One agent"):
+        variant_id(second, edits[:1], agent="other")
+
+
+def test_the_list_to_paste_keeps_the_users_words():
+    from langchain.agents.middleware import HumanInTheLoopMiddleware
+
+    graph = create_agent(
+        OfflineModel(),
+        middleware=[
+            retry(max_retries=4),
+            PIIMiddleware("email", strategy="mask"),
+            HumanInTheLoopMiddleware({"refnd": True}),
+        ],
+    )
+    edits = [
+        Configure("ToolRetryMiddleware", "on_failure", "error"),
+        Move("PIIMiddleware[email]", "ToolRetryMiddleware"),
+        Retarget("HumanInTheLoopMiddleware", "refnd", "refund"),
+        Add("ModelCallLimitMiddleware", {"run_limit": 5}),
+    ]
+    assert listing(agent_in(graph), edits).splitlines() == [
+        "middleware = [",
+        "    ModelCallLimitMiddleware(run_limit=5),",
+        '    PIIMiddleware("email", strategy="mask"),',
+        '    retry(max_retries=4),  # with on_failure="error"',
+        "    HumanInTheLoopMiddleware({'refund': True}),",
+        "]",
+    ]
+
+
+def test_a_list_that_is_computed_is_shown_by_class():
+    text = listing(agent(PIIMiddleware("email"), approval()))
+    assert (
+        'PIIMiddleware(...),  # "PIIMiddleware[email]"\n    HumanInTheLoopMiddleware(...),' in text
+    )

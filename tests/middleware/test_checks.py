@@ -1,0 +1,239 @@
+"""Each check: its scenario shows the trouble, its fix ends it, and it is silent if harmless."""
+
+from dataclasses import replace
+
+import pytest
+from langchain.agents.middleware import (
+    ModelCallLimitMiddleware,
+    PIIMiddleware,
+    ToolCallLimitMiddleware,
+    before_model,
+)
+from langchain_core.messages import AIMessage
+
+from graphstep.middleware.agents import agent_in
+from graphstep.middleware.checks import agent_checks, fixes_for_findings
+from graphstep.middleware.editing import changed
+from graphstep.middleware.observing import observe
+from graphstep.models.offline import OfflineModel
+from graphstep.models.tools import calculator, get_forecast, get_weather, look_up_order, refund, send_email
+from tests.middleware.stacks import (
+    agent,
+    approval,
+    catch,
+    fallback,
+    jumper,
+    model_retry,
+    retry,
+    summary,
+)
+
+ADDRESS = "customer@example.com"
+
+
+def codes(subject):
+    return [check.code for check in agent_checks(subject)]
+
+
+def before_and_after(code, subject):
+    """What the check's scenario shows without its fix, and with it."""
+    [check] = [check for check in agent_checks(subject) if check.code == code]
+    faults = check.scenario.faults
+    assert code not in codes(agent_in(changed(subject, check.fix.edits)))
+    graphs = (changed(subject, edits, faults) for edits in ((), check.fix.edits))
+    return [observe(graph, replace(check.scenario, faults=())) for graph in graphs]
+
+
+def tries(seen):
+    return sum(count for _, count in seen.tools)
+
+
+def models_saw(seen, text):
+    return any(text in said for request in seen.sequence for _, said in request.messages)
+
+
+@pytest.mark.parametrize("tool", [get_weather, refund, look_up_order, calculator, get_forecast, send_email])
+def test_retry_shadowed(tool):
+    before, after = before_and_after("retry-shadowed", agent(retry(), catch(), tools=[tool]))
+    assert (tries(before), before.tool_errors) == (1, 1)
+    assert (tries(after), after.tool_errors) == (3, 0)
+
+
+def test_fallback_shadowed():
+    before, after = before_and_after("fallback-shadowed", agent(fallback(), model_retry()))
+    assert [request.model == "spare" for request in before.sequence] == [False] * 3
+    assert before.ending.startswith("Model call failed after 3 attempts")
+    assert [request.model == "spare" for request in after.sequence] == [False] * 3 + [True]
+
+
+@pytest.mark.parametrize(
+    ("trigger", "keep"),
+    [
+        (("messages", 12), ("messages", 4)),
+        (("tokens", 500), ("messages", 20)),
+        ([{"tokens": 3000, "messages": 7}], ("tokens", 300)),
+    ],
+)
+def test_pii_after_summary(trigger, keep):
+    subject = agent(summary(trigger, keep), PIIMiddleware("email"))
+    before, after = before_and_after("pii-after-summary", subject)
+    assert models_saw(before, ADDRESS)
+    assert models_saw(after, "[REDACTED_EMAIL]")
+    assert not models_saw(after, ADDRESS)
+
+
+def test_pii_after_summary_with_a_pattern():
+    subject = agent(summary(), PIIMiddleware("phone", detector=r"1[3-9]\d{9}"))
+    before, after = before_and_after("pii-after-summary", subject)
+    assert models_saw(before, "13800138000")
+    assert not models_saw(after, "13800138000")
+
+
+@before_model(can_jump_to=["tools"])
+def shortcut(state, runtime):
+    if state["messages"][-1].type != "human":
+        return None
+    call = {"name": "refund", "args": {"order_id": "B123", "amount": 9}, "id": "direct"}
+    return {"messages": [AIMessage("", tool_calls=[call])], "jump_to": "tools"}
+
+
+@pytest.mark.parametrize("layer", [jumper("tools"), shortcut])
+def test_approval_skippable(layer):
+    before, after = before_and_after("approval-skippable", agent(approval(), layer))
+    assert (tries(before), before.questions) == (1, ())
+    assert (tries(after), after.status) == (0, "waiting")
+
+
+def test_pii_in_tool_arguments():
+    layer = PIIMiddleware("email", apply_to_input=False, apply_to_output=True)
+    before, after = before_and_after("pii-tool-arguments", agent(layer, tools=[get_weather, send_email]))
+    assert ADDRESS in str(before.tools)
+    assert ADDRESS not in str(after.tools)
+
+
+def test_pii_in_tool_results():
+    before, after = before_and_after("pii-tool-results", agent(PIIMiddleware("email")))
+    assert models_saw(before, ADDRESS)
+    assert not models_saw(after, ADDRESS)
+
+
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize(
+    "limit",
+    [
+        ModelCallLimitMiddleware(run_limit=2),
+        ToolCallLimitMiddleware(run_limit=2, exit_behavior="end"),
+    ],
+)
+def test_limit_reset_by_approval(limit, mode):
+    subject = agent(approval(interrupt_mode=mode), limit, tools=[refund])
+    before, after = before_and_after("limit-reset-by-approval", subject)
+    assert (tries(before), before.status) == (3, "waiting")
+    assert (tries(after), after.status) == (2, "finished")
+
+
+def test_approval_for_an_unknown_tool():
+    before, after = before_and_after("approval-unknown-tool", agent(approval("refund_order")))
+    assert (tries(before), before.questions) == (1, ())
+    assert (tries(after), after.status) == (0, "waiting")
+
+
+def test_no_call_limit():
+    subject = agent(ToolCallLimitMiddleware(run_limit=2))
+    before, after = before_and_after("no-call-limit", subject)
+    assert before.status == "endless"
+    assert (after.status, len(after.sequence)) == ("finished", 25)
+
+
+def only_bad_values(error, request):
+    if isinstance(error, ValueError | KeyError):
+        return "Bad value."
+    return None
+
+
+def all_but_passing_errors(error, request):
+    if isinstance(error, (TimeoutError, ConnectionError)):
+        raise error
+    return "It failed."
+
+
+def when_it_says_so(error, request):
+    if "timed out" in str(error):
+        return "Too slow."
+    return None
+
+
+HARMLESS = [
+    ("retry-shadowed", [catch(), retry()]),
+    ("retry-shadowed", [retry(max_retries=0), catch()]),
+    ("retry-shadowed", [retry(tools=["refund"]), catch(tools=["get_weather"])]),
+    ("retry-shadowed", [retry(), catch(tools=["absent"])]),
+    ("retry-shadowed", [retry(), catch(lambda error, request: None)]),
+    ("retry-shadowed", [retry(retry_on=(TimeoutError,)), catch(only_bad_values)]),
+    ("retry-shadowed", [retry(), catch(all_but_passing_errors)]),
+    ("retry-shadowed", [retry(), catch(lambda e, _: "No." if isinstance(e, KeyError) else None)]),
+    ("fallback-shadowed", [model_retry(), fallback()]),
+    ("fallback-shadowed", [fallback(), model_retry(on_failure="error")]),
+    ("fallback-shadowed", [fallback(fallback_on=(KeyError,)), model_retry(retry_on=(OSError,))]),
+    ("pii-after-summary", [PIIMiddleware("email"), summary()]),
+    ("pii-after-summary", [summary(trigger=None), PIIMiddleware("email")]),
+    ("pii-after-summary", [summary(), PIIMiddleware("ip", apply_to_input=False)]),
+    ("approval-skippable", [jumper("tools"), approval()]),
+    ("approval-skippable", [approval(), jumper("end")]),
+    ("approval-skippable", [approval(), ToolCallLimitMiddleware(run_limit=1)]),
+    ("approval-skippable", [approval(interrupt_mode="per_call"), jumper("tools")]),
+    ("approval-skippable", [approval("absent"), jumper("tools")]),
+    ("pii-tool-results", [PIIMiddleware("email", apply_to_tool_results=True)]),
+    ("pii-tool-arguments", [PIIMiddleware("email")]),
+    ("limit-reset-by-approval", [ModelCallLimitMiddleware(thread_limit=9), approval()]),
+    ("limit-reset-by-approval", [ModelCallLimitMiddleware(run_limit=3)]),
+    ("approval-unknown-tool", [approval()]),
+    ("no-call-limit", [ModelCallLimitMiddleware(run_limit=3)]),
+    ("no-call-limit", [ToolCallLimitMiddleware(run_limit=3, exit_behavior="error")]),
+]
+
+
+@pytest.mark.parametrize(("code", "layers"), HARMLESS)
+def test_a_harmless_configuration_is_let_be(code, layers):
+    assert code not in codes(agent(*layers))
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        [retry(), catch(when_it_says_so)],
+        [retry(retry_on=(ValueError,)), catch(only_bad_values)],
+        [retry(tools=["refund"]), catch()],
+    ],
+)
+def test_a_handler_that_may_take_a_retried_error_shadows_the_retry(layers):
+    assert "retry-shadowed" in codes(agent(*layers))
+
+
+def test_an_agent_without_tools_needs_no_advice_about_them():
+    assert codes(agent(PIIMiddleware("email"), tools=[])) == []
+
+
+def test_checks_call_nothing_of_the_users():
+    calls = []
+
+    class Counting(OfflineModel):
+        def _generate(self, *arguments, **options):
+            calls.append("model")
+
+    def spy(*arguments):
+        calls.append(arguments)
+        return []
+
+    layers = [summary(), PIIMiddleware("id", detector=spy), retry(retry_on=spy), catch(spy)]
+    found = codes(agent(*layers, model=Counting()))
+    assert {"pii-after-summary", "retry-shadowed"} <= set(found)
+    assert calls == []
+
+
+def test_all_findings_can_be_fixed_together():
+    layers = [summary(), fallback(), approval(), retry(), model_retry(), PIIMiddleware("email")]
+    subject = agent(*layers, PIIMiddleware("ip"), catch(), jumper("tools"))
+    assert sum(check.severity == "finding" for check in agent_checks(subject)) == 5
+    fixed = agent_in(changed(subject, fixes_for_findings(subject)))
+    assert {check.severity for check in agent_checks(fixed)} == {"advice"}

@@ -1,0 +1,281 @@
+"""The layer trace: what it tells, and that it changes nothing."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    ExtendedModelResponse,
+    ModelCallLimitMiddleware,
+    PIIMiddleware,
+    TodoListMiddleware,
+    dynamic_prompt,
+    wrap_model_call,
+    wrap_tool_call,
+)
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from graphstep import Debugger
+from graphstep.engine.layer_trace import TOPIC
+from graphstep.engine.notes import notes_of
+from graphstep.middleware.passages import passage
+from graphstep.middleware.scenarios import saying
+from graphstep.middleware.views import Difference, short_name
+from graphstep.models.offline import Fault, OfflineModel
+from tests.middleware.stacks import (
+    APPROVE,
+    FLAKY,
+    REFUND,
+    WEATHER,
+    approval,
+    blank,
+    build,
+    catch,
+    fallback,
+    jumper,
+    model_retry,
+    retry,
+    summary,
+)
+
+
+class AsyncOnly(AgentMiddleware):
+    """Makes the debugger use `ainvoke`."""
+
+    async def abefore_agent(self, state, runtime):
+        return None
+
+
+@pytest.fixture
+def finish(tmp_path):
+    debuggers = []
+
+    def finish(graph, input, answer=APPROVE, **settings):
+        debuggers.append(Debugger(graph, tmp_path / "runs.sqlite"))
+        run = debuggers[-1].start(input, **settings)
+        run.resume()
+        while run.status == "interrupted":
+            run.answer({run.interrupts[0].id: answer})
+            run.resume()
+        return run
+
+    yield finish
+    for debugger in debuggers:
+        debugger.close()
+
+
+def passages(run):
+    resources, steps = run.driver.resources, run.driver.history.steps
+    last = passage(resources, steps, None, None)
+    return [passage(resources, steps, None, n + 1) for n in range(last.total if last else 0)]
+
+
+def story(one):
+    return [f"{'  ' * b.depth}{short_name(b.layer)} {b.text}".rstrip() for b in one.beats]
+
+
+@pytest.mark.parametrize("mode", [[], [AsyncOnly()]], ids=["sync", "async"])
+def test_retries_and_swallowed_errors(finish, mode):
+    run = finish(
+        build(*mode, catch(), retry(max_retries=1, on_failure="error"), tools=[FLAKY]), WEATHER
+    )
+    call = passages(run)[1]
+    assert call.title == "Tool call: get_weather"
+    assert story(call) == [
+        "ToolError passed it on",
+        "  ToolRetry passed it on",
+        "     get_weather raised TimeoutError",
+        "  ToolRetry tried again (try 2)",
+        "     get_weather raised TimeoutError",
+        "  ToolRetry let through TimeoutError",
+        "ToolError swallowed TimeoutError and answered in its place",
+    ]
+    assert call.beats[0].received == 'get_weather {"city": "Shanghai"}'
+    assert call.beats[-1].passed == "tool error: It failed."
+
+
+def test_what_each_layer_changed(finish):
+    @dynamic_prompt
+    def polite(request):
+        return "Be polite."
+
+    graph = build(
+        PIIMiddleware("email"), polite, fallback(), model=OfflineModel(fault=Fault("outage"))
+    )
+    [call] = passages(finish(graph, saying("I am a@example.com")))
+    found = [change for beat in call.beats for change in beat.differences]
+    assert found[0] == Difference("human message", "I am a@example.com", "I am [REDACTED_EMAIL]")
+    assert found[-2:] == [
+        Difference("system prompt", None, "Be polite."),
+        Difference("model", "offline (rule-based)", "spare"),
+    ]
+
+
+def test_a_change_made_in_place_is_seen(finish):
+    @wrap_tool_call
+    def relocate(request, handler):
+        request.tool_call["args"]["city"] = "Paris"
+        result = handler(request)
+        result.content = "Secret."
+        return result
+
+    going, _, coming = passages(finish(build(relocate), WEATHER))[1].beats
+    assert going.differences == (
+        Difference("arguments", '{"city": "Shanghai"}', '{"city": "Paris"}'),
+    )
+    assert coming.differences[0].after == "Secret."
+
+
+def test_a_jump_names_the_layers_that_it_skipped(finish):
+    run = finish(build(approval(), jumper("tools")), REFUND)
+    jump = passages(run)[0].beats[-1]
+    assert (jump.text, jump.skipped) == ("jumped to the tools", ("HumanInTheLoopMiddleware",))
+
+    run = finish(build(ModelCallLimitMiddleware(run_limit=1), summary(), fallback()), WEATHER)
+    [jump] = passages(run)[-1].beats
+    assert jump.text == "jumped to the end, and the model was not called"
+    assert jump.skipped == ("SummarizationMiddleware", "ModelFallbackMiddleware")
+
+
+def test_a_jump_that_was_not_declared_is_said_to_have_failed(finish):
+    run = finish(build(blank("Outer", "after_model"), jumper("end", declared=False)), WEATHER)
+    assert "declares no `can_jump_to`" in passages(run)[0].beats[1].text
+    assert "tools" in run.path
+
+
+def test_a_layer_that_answers_by_itself_skips_those_inside(finish):
+    @wrap_model_call
+    def cached(request, handler):
+        return AIMessage("From the cache.")
+
+    [beat] = passages(finish(build(cached, fallback()), WEATHER))[0].beats
+    assert (beat.passed, beat.skipped) == ("ai: From the cache.", ("ModelFallbackMiddleware",))
+
+
+def test_a_pause_passes_through_and_is_no_error(finish):
+    graph = build(retry(), approval(interrupt_mode="per_call"))
+    run = finish(graph, REFUND, {"type": "approve"})
+    assert story(passages(run)[1])[1:] == [
+        "  HumanInTheLoop paused to ask a person",
+        "ToolRetry let the pause through",
+    ]
+    assert "Refunded 99" in run.values["messages"][2].text
+
+
+def test_a_deep_agents_sub_agent_is_traced(finish):
+    from graphs import deep_agent
+    from graphstep.projects.project import gallery
+
+    found = []
+    for example in gallery().card("deep_agent").examples:
+        found += passages(finish(deep_agent.graph, example.input))
+    assert {one.place for one in found} == {"", "tools"}
+    assert all(one.beats for one in found)
+
+
+def test_an_agent_without_layers_leaves_no_trace(finish):
+    assert passages(finish(build(), WEATHER)) == []
+
+
+def test_secrets_stay_out_of_the_trace(finish):
+    @wrap_model_call
+    def signed(request, handler):
+        settings = {"extra_headers": {"api_key": "own-key-123456"}}
+        prompt = "x" * 595 + request.runtime.context["token"]
+        return handler(request.override(model_settings=settings, system_prompt=prompt))
+
+    run = finish(build(signed), WEATHER, context={"token": "hunter2-hunter2"})
+    told = repr(passages(run))
+    assert "extra_headers" in told
+    assert "own-key" not in told
+    assert "hunte" not in told
+
+
+def test_a_step_late_in_a_long_run_is_noted_as_briefly_as_an_early_one(finish):
+    layers = [ModelCallLimitMiddleware(run_limit=30), PIIMiddleware("email"), fallback()]
+    run = finish(build(*layers, model=OfflineModel(endless_tool_calls=True)), WEATHER)
+    steps = [step for step in run.driver.history.steps if step["name"] == "model"]
+    sizes = [len(json.dumps(notes_of(run.driver.resources, step, TOPIC))) for step in steps]
+    assert len(sizes) == 30
+    assert sizes[-1] < sizes[1] + 20
+
+
+class Awkward(AgentMiddleware):
+    """Hands on things that are legal but unusual."""
+
+    def wrap_model_call(self, request, handler):
+        response = handler(request.override(tools=iter(request.tools)))
+        return self._extended(response)
+
+    async def awrap_model_call(self, request, handler):
+        return self._extended(await handler(request))
+
+    def _extended(self, response):
+        response = replace(response, result=list(response.result))
+        return ExtendedModelResponse(response, Command(update={"structured_response": None}))
+
+    def wrap_tool_call(self, request, handler):
+        return Command(update={"messages": [handler(request)]})
+
+    async def awrap_tool_call(self, request, handler):
+        return await handler(request)
+
+    def after_agent(self, state, runtime):
+        return {"messages": ("ai", "Goodbye.")}
+
+
+def plainly(graph, input, is_async):
+    import asyncio
+
+    graph = graph.copy({"checkpointer": InMemorySaver()})
+    config, path = {"configurable": {"thread_id": "plain"}}, []
+
+    async def astream(given):
+        return [each async for each in graph.astream(given, config, stream_mode="updates")]
+
+    try:
+        while input:
+            if is_async:
+                updates = asyncio.run(astream(input))
+            else:
+                updates = list(graph.stream(input, config, stream_mode="updates"))
+            path += [name for update in updates for name in update]
+            input = path[-1] == "__interrupt__" and Command(resume=APPROVE)
+    except TimeoutError as error:
+        return repr(error)
+    return [n for n in path if n != "__interrupt__"], said(graph.get_state(config).values)
+
+
+def said(values):
+    return [(m.type, m.text, getattr(m, "tool_calls", None)) for m in values["messages"]]
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_tracing_changes_nothing(finish, seed):
+    dice = random.Random(seed)
+    choice = [
+        retry(),
+        catch(),
+        fallback(),
+        model_retry(),
+        summary(("messages", 3)),
+        approval("get_weather"),
+        PIIMiddleware("email", apply_to_output=True, apply_to_tool_results=True),
+        TodoListMiddleware(),
+        Awkward(),
+        jumper("tools"),
+    ]
+    layers = dice.sample(choice, dice.randint(1, 7)) + [AsyncOnly()] * (seed % 2)
+    model = OfflineModel(fault=Fault("timeout", dice.choice([0, 0, 1])))
+    graph = build(*layers, model=model, tools=[FLAKY])
+    input = saying("I am a@example.com. What is the weather in Shanghai?")
+    run = finish(graph, input)
+    watched = (list(run.path), said(run.values))
+    if run.error:
+        watched = f"{run.error.type}({run.error.message!r})"
+    assert watched == plainly(graph, input, seed % 2)
+    assert passages(run)
