@@ -3,6 +3,7 @@
 import streamlit as st
 
 from components import chrome, server
+from components.workbench import direct
 
 
 def main() -> None:
@@ -19,7 +20,7 @@ def main() -> None:
 # With a callable, a first visit by deep link goes through `main` too.
 app = st.App(
     main,
-    routes=server.routes(),
+    routes=[*server.routes(), *direct.routes()],
     middleware=server.middleware(),
     on_script_error=chrome.show_error,
 )

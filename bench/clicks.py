@@ -59,7 +59,7 @@ def _compare(subjects: Mapping[str, tuple[Page, str]]) -> None:
         for name, (page, selector) in subjects.items():
             times[name].append(page.evaluate(_TIME_CLICK, selector))
             page.wait_for_selector("[data-test-script-state=notRunning]")
-            page.wait_for_timeout(50)  # the inspector's repaint must not fall into the next timing
+            page.wait_for_timeout(100)  # the inspector follows, and must not slow the next one
     medians = {name: statistics.median(each[_WARM_UP:]) for name, each in times.items()}
     base = next(iter(medians.values()))
     print(f"Click to next frame, median of {_ROUNDS} (target: at most {_TARGET:.0f}× the first)")

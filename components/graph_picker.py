@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import streamlit as st
 
 from graphstep import views
 from graphstep.projects.project import Project
+from graphstep.projects.schemes import SCHEMES
 from graphstep.projects.workspaces import app_projects
 
 DEBUGGER = "pages/debugger.py"
@@ -33,6 +35,12 @@ def address(project: Project, graph_id: str) -> dict[str, str]:
     return {"graph": graph_id, "project": "gallery" if project.key == "gallery" else "own"}
 
 
+def project_of(query: Mapping[str, str]) -> Project:
+    """The project that an `address` means."""
+    named = {"own": app_projects()[0], "gallery": app_projects()[-1]}
+    return named.get(query.get("project", "")) or _owner(query.get("graph", ""))
+
+
 def choices() -> list[Choice]:
     return [Choice(project, card) for project in app_projects() for card in project.cards]
 
@@ -51,8 +59,7 @@ def graph_picker() -> Choice:
     if "graph" not in st.query_params:
         st.query_params.from_dict(st.session_state.get("last-address") or first_to_try().address)
     graph_id = st.query_params["graph"]
-    projects = {"own": app_projects()[0], "gallery": app_projects()[-1]}
-    project = projects.get(st.query_params.get("project", "")) or _owner(graph_id)
+    project = project_of(st.query_params.to_dict())
 
     addresses = {_label(each.address): each.address for each in choices()}
     shown = _label(address(project, graph_id))
@@ -67,7 +74,9 @@ def graph_picker() -> Choice:
         label_visibility="collapsed",
         width=230,
     )
-    return Choice(project, project.card(graph_id))
+    # A graph that is made from its id has no card, and only the worker can tell if it exists.
+    made = graph_id.startswith(tuple(f"{scheme}:" for scheme in SCHEMES))
+    return Choice(project, views.GraphCard(graph_id, graph_id) if made else project.card(graph_id))
 
 
 def remember_address() -> None:

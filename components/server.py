@@ -21,7 +21,8 @@ WEB = Path(__file__).parent / "web"
 _POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'"
 
 
-def _url(path: str) -> str:
+def url(path: str) -> str:
+    """The address of a path of this app, wherever it is mounted."""
     base = st.get_option("server.baseUrlPath").strip("/")
     return f"/{base}/{path}" if base else f"/{path}"
 
@@ -30,7 +31,7 @@ def _url(path: str) -> str:
 def web_url() -> str:
     """Where `web/` is served. The address follows the contents, so no cache goes stale."""
     contents = b"".join(file.read_bytes() for file in sorted(WEB.rglob("*.*")))
-    return _url(f"web/{hashlib.sha256(contents).hexdigest()[:12]}")
+    return url(f"web/{hashlib.sha256(contents).hexdigest()[:12]}")
 
 
 @cache
@@ -43,7 +44,7 @@ def styles() -> list[str]:
 def mermaid_url() -> str:
     """Where Streamlit serves its Mermaid. The file's name changes with each release."""
     scripts = Path(st.__file__).parent / "static" / "static" / "js"
-    return _url(f"static/js/{next(scripts.glob('mermaid.core.*.js')).name}")
+    return url(f"static/js/{next(scripts.glob('mermaid.core.*.js')).name}")
 
 
 def routes() -> list[BaseRoute]:

@@ -28,9 +28,42 @@ export class Link {
   transmit() {
     clearTimeout(this.repeat);
     if (!this.pending.length) return;
-    const { token, client, pending: events } = this;
-    this.setStateValue("log", { token, client, events, ...this.holdings() });
     this.repeat = setTimeout(() => this.transmit(), REPEAT_MS);
+    const quick = this.pending.every(({ action }) => this.direct?.actions.includes(action));
+    if (!quick) this.setStateValue("log", this.log());
+    else if (!this.posting) this.postLog();
+  }
+
+  log() {
+    const { token, client, pending: events } = this;
+    return { token, client, events, ...this.holdings() };
+  }
+
+  /** The way round Streamlit: see direct.py. Events that come meanwhile go with the next post. */
+  async postLog() {
+    this.posting = true;
+    const answered = await this.post("stage");
+    this.posting = false;
+    if (!this.token) return;
+    if (!answered) return this.setStateValue("log", this.log());
+    this.transmit();
+    if (this.wantsPanels) return;
+    // The inspector follows once the diagram is on the screen.
+    this.wantsPanels = true;
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    this.wantsPanels = false;
+    if (!(await this.post("panels")) && this.token) this.setStateValue("log", this.log());
+  }
+
+  async post(half) {
+    const { url, show } = this.direct;
+    const { token } = this;
+    const request = { method: "POST", body: JSON.stringify(this.log()) };
+    const reply = await fetch(`${url}/${half}`, request)
+      .then((response) => (response.ok ? response.json() : null))
+      .catch(() => null);
+    if (reply && token === this.token) show[half](reply);
+    return reply !== null;
   }
 
   close() {
@@ -39,7 +72,7 @@ export class Link {
     this.token = null;
   }
 
-  acknowledge({ token, client, ack }, setStateValue) {
+  acknowledge({ token, client, ack }, setStateValue = this.setStateValue) {
     this.setStateValue = setStateValue;
     if (token !== this.token) this.pending = [];
     else if (client === this.client) this.pending = this.pending.filter(({ seq }) => seq > ack);

@@ -1,5 +1,7 @@
 // Streamlit sends this file again with every rerun, so all it does is fetch the real one.
+// The data comes in a list, because Streamlit imports pandas to look for tables in a dict.
 export default async function (component) {
-  const { show } = await import(`${location.origin}${component.data[0].web}/workbench.js`);
-  return show(component);
+  const [data] = [component.data].flat();
+  const { show } = await import(`${location.origin}${data.web}/${data.script ?? "workbench.js"}`);
+  return show({ ...component, data });
 }

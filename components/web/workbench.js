@@ -5,6 +5,7 @@ import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
+import { loadStyles } from "./styles.js";
 import { mark } from "./svg.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
@@ -13,7 +14,7 @@ let loading;
 const benches = new Map();
 const lastPanels = new Map();
 
-export async function show({ data: [data], parentElement, setStateValue }) {
+export async function show({ data, parentElement, setStateValue }) {
   const [skeleton] = await (loading ??= Promise.all([
     fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text()),
     ...data.styles.map(loadStyles),
@@ -28,17 +29,11 @@ export async function show({ data: [data], parentElement, setStateValue }) {
     bench = new Workbench(parentElement, skeleton);
     benches.set(data.key, bench);
   }
-  bench.showStage(data, setStateValue);
+  bench.frame(data, setStateValue);
+  bench.showStage(data);
   // While this module loads, the two messages may change places.
   if (!bench.tab && lastPanels.has(data.key)) bench.showPanels(lastPanels.get(data.key));
   return () => bench.closed.abort();
-}
-
-function loadStyles(name) {
-  const href = new URL(name, import.meta.url);
-  const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
-  document.head.append(link);
-  return new Promise((resolve) => (link.onload = link.onerror = resolve));
 }
 
 class Workbench {
@@ -49,6 +44,7 @@ class Workbench {
     this.root = root;
     this.closed = new AbortController();
     this.digests = {};
+    this.shown = {};
     this.trail = new Trail("");
     this.link = new Link(() => ({
       run: this.trail.run,
@@ -65,12 +61,28 @@ class Workbench {
     signal.addEventListener("abort", () => this.link.close());
   }
 
-  showStage(stage, setStateValue) {
-    this.link.acknowledge(stage, setStateValue);
+  /** What only comes through Streamlit. */
+  frame({ height, layout, direct }, setStateValue) {
+    this.root.style.setProperty("--gs-height", height);
+    mark(this.root, "data-layout", layout);
+    this.link.setStateValue = setStateValue;
+    const show = { stage: (each) => this.showStage(each), panels: (each) => this.showPanels(each) };
+    this.link.direct = { ...direct, show };
+  }
+
+  /** Whether a later reply has already been shown, having come the other way. */
+  overtaken(half, { token, serial }) {
+    const shown = this.shown[half];
+    if (shown?.token === token && shown.serial > serial) return true;
+    this.shown[half] = { token, serial };
+    return false;
+  }
+
+  showStage(stage) {
+    if (this.overtaken("stage", stage)) return;
+    this.link.acknowledge(stage);
     this.link.follow(stage);
     this.stage = stage;
-    this.root.style.setProperty("--gs-height", stage.height);
-    mark(this.root, "data-layout", stage.layout);
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
     this.patch(stage.parts);
@@ -79,7 +91,9 @@ class Workbench {
     this.look(this.link.awaits("look") ? this.at : stage.at);
   }
 
-  showPanels({ tab, parts }) {
+  showPanels(panels) {
+    if (this.overtaken("panels", panels)) return;
+    const { tab, parts } = panels;
     const panel = this.part("panel");
     const newest = () => panel.querySelector("[data-newest]")?.dataset.newest;
     const [before, prompt] = [newest(), this.digests.prompt];

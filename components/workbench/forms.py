@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -84,8 +85,8 @@ class Form:
     as_json: bool = False
     texts: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
-    revision: int = 0
-    """Rises when the texts are replaced, so that the browser replaces what was typed."""
+    revision: int = field(default_factory=time.time_ns)
+    """Changes when the texts are replaced, so that the browser replaces what was typed."""
 
     def __post_init__(self) -> None:
         self.as_json = not self.fields

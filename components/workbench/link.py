@@ -8,6 +8,7 @@ what it already has, and is sent only the rest.
 from __future__ import annotations
 
 import hashlib
+import itertools
 import secrets
 import threading
 from collections.abc import Mapping
@@ -19,11 +20,12 @@ from components.workbench.events import Event
 class Link:
     def __init__(self) -> None:
         # After a restart of the app, a browser repeats its last log. The token disowns it.
-        self.token = secrets.token_hex(8)
+        self.token = secrets.token_hex(16)
         self.lock = threading.Lock()
         """Held for a whole rerun: Streamlit may begin one before the last has ended."""
         self._log: Mapping[str, Any] = {}
         self._handled: dict[str, int] = {}
+        self._serials = itertools.count(1)
 
     def receive(self, log: Mapping[str, Any] | None) -> list[Event]:
         """The events of the log that have not been seen before."""
@@ -40,8 +42,10 @@ class Link:
         ]
 
     def receipt(self) -> dict[str, object]:
+        """The head of a reply. Its serial lets the browser drop one that was overtaken."""
         client = self._log.get("client", "")
-        return {"token": self.token, "client": client, "ack": self._handled.get(client, 0)}
+        ack = self._handled.get(client, 0)
+        return {"token": self.token, "client": client, "ack": ack, "serial": next(self._serials)}
 
     def moments_held(self, run_id: str) -> int:
         """How many of the run's moments the browser has."""

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, cast
+from typing import Literal
 
 import streamlit as st
 
 from components import server
 from components.graph_picker import remember_address
-from components.workbench import actions, inspector, scene  # noqa: F401 (it registers handlers)
+from components.workbench import actions, direct, inspector, scene  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
-from components.workbench.link import Link
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep import views
 from graphstep.projects.api import Workspace
 
-_LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
-_component = st.components.v2.component("graphstep_workbench", js=_LOADER, isolate_styles=False)
-inspector.all_tabs()  # and so do they
+LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
+_component = st.components.v2.component("graphstep_workbench", js=LOADER, isolate_styles=False)
+inspector.all_tabs()  # importing them registers theirs
 
 
 def workbench(
@@ -30,33 +29,40 @@ def workbench(
     height: str = "calc(100dvh - 4.75rem)",
     layout: Literal["beside", "stacked"] = "beside",
     marks: Sequence[Mark] = (),
+    keep: bool = False,
+    tab: str | None = None,
 ) -> Session:
     """Show a graph, with the run that the address names in `run`, and keep that name current.
 
-    `height` is a CSS length, and `layout` says where the inspector goes. A page has at most one.
+    `height` is a CSS length, and `layout` says where the inspector goes. With `keep`, what was
+    typed and the breakpoints outlast a change of `graph`. `tab` brings that tab into view.
+    A page has at most one workbench.
     """
-    session, link = st.session_state.get(f"{key}-session", (None, None))
-    if session is None or session.workspace is not workspace or session.graph != graph:
-        session, link = st.session_state[f"{key}-session"] = Session(workspace, graph), Link()
-    with link.lock:
-        session.marks = marks
+    desk: direct.Desk | None = st.session_state.get(f"{key}-session")
+    if desk is None or desk.session.workspace is not workspace or desk.session.graph != graph:
+        session = Session(workspace, graph)
+        if keep and desk:
+            session.take_over(desk.session)
+        desk = st.session_state[f"{key}-session"] = direct.Desk(session)
+    with desk.link.lock:
+        desk.session.marks = marks
         # Only a whole rerun follows the address: a quick click may carry an outdated one.
-        perform(session, Event("open", st.query_params.get("run")))
-    _live(session, link, key, {"height": height, "layout": layout})
-    return cast(Session, session)
+        perform(desk.session, Event("open", st.query_params.get("run")))
+        desk.session.tab = tab or desk.session.tab
+    _live(desk, key, {"height": height, "layout": layout})
+    return desk.session
 
 
 @st.fragment
-def _live(session: Session, link: Link, key: str, frame: dict[str, str]) -> None:
+def _live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
+    session = desk.session
     common = {"key": key, "web": server.web_url(), "styles": server.styles()}
-    with link.lock:
-        for event in link.receive(st.session_state.get(key, {}).get("log")):
-            perform(session, event)
+    frame = frame | {"direct": {"url": direct.url(), "actions": direct.ACTIONS}}
+    with desk.link.lock:
         # The diagram goes first, so that it does not wait for the inspector's questions.
-        stage = common | frame | scene.stage(session, link)
-        # In a list, because Streamlit imports pandas to look for tables in a dict.
-        _component(key=key, data=[stage], on_log_change=lambda: None)
-        _component(key=f"{key}-panels", data=[common | scene.panels(session, link)])
+        stage = desk.stage(st.session_state.get(key, {}).get("log"))
+        _component(key=key, data=[common | frame | stage], on_log_change=lambda: None)
+        _component(key=f"{key}-panels", data=[common | scene.panels(session, desk.link)])
     if session.run_id != st.query_params.get("run", ""):
         if session.run:
             st.query_params["run"] = session.run_id

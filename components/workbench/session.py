@@ -99,6 +99,17 @@ class Session:
         self.context.fill(example.context)
         self.config.fill(example.config)
 
+    def take_over(self, other: Session) -> None:
+        """Keep what was typed, and the breakpoints, from an earlier form of this graph."""
+        self.example = other.example
+        mine, theirs = ((each.input, each.context, each.config) for each in (self, other))
+        for form, earlier in zip(mine, theirs, strict=True):
+            # With the same revision, the browser keeps what it has not sent yet.
+            form.texts, form.revision = earlier.texts, earlier.revision
+            form.as_json = earlier.as_json or not form.fields
+        nodes = {None, *self.stops}
+        self.breakpoints = tuple(point for point in other.breakpoints if point.node in nodes)
+
     def look_at(self, index: int | None) -> None:
         """Move the view. The last snapshot, and anything past it, is the present."""
         past = index is not None and index < len(self.moments) - 1

@@ -10,6 +10,7 @@ def test_a_page_and_a_tab_extend_the_workbench(bench, page, tmp_path):
         expect(page.get_by_role("tab")).to_have_count(8)
         bench.start().tab("Tally")
         bench.press("Count")
+        bench.press("Step", until="step 2")  # through Streamlit: this app has no direct route
         page.get_by_text("Mark it").click()
         expect(bench.node("reject")).to_contain_text("new")
         expect(page.locator(".gs-label[data-mark=bad]")).to_have_text("1×")

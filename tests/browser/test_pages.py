@@ -14,7 +14,7 @@ def test_search_the_gallery_open_a_card_and_pick_another_graph(bench, page):
     page.goto("/")
     expect(page.get_by_role("heading", name="Your project")).to_be_visible()
     page.get_by_label("Search the graphs").fill("COUPON behind")
-    expect(page.locator(".gs-summary")).to_have_count(1)
+    expect(page.get_by_role("heading", name="Your project")).to_have_count(0)
     page.get_by_role("link", name="A coupon behind a check").click()
     expect(bench.field("user_id")).to_have_value("U001")
     bench.start()
@@ -72,3 +72,8 @@ def test_the_browser_is_told_to_load_from_no_other_host(page):
     assert policy.startswith("default-src 'self'")
     assert "http" not in policy
     assert "*" not in policy
+
+
+@pytest.mark.parametrize("body", ["nonsense", "[]", '{"token": "guess", "events": []}'])
+def test_the_direct_route_needs_a_live_pages_token(page, body):
+    assert page.request.post("/workbench/stage", data=body).status == 404

@@ -1,0 +1,76 @@
+"""A short way round Streamlit for stepping and scrubbing.
+
+A rerun has Streamlit render its whole page again, which costs more than the step itself. So the
+browser posts the log of such events here, and gets what a rerun would have sent. It is the same
+log and the same `Link`, so if this way fails, the browser just sends it through Streamlit.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from components import server
+from components.workbench import scene
+from components.workbench.events import perform
+from components.workbench.link import Link
+from components.workbench.session import Session
+
+# Their handlers need nothing of Streamlit, and leave the page's address as it is.
+ACTIONS = ("step", "over", "out", "continue", "back", "look", "pause", "stop", "refresh")
+_MAX_BYTES = 1_000_000
+_desks: WeakValueDictionary[str, Desk] = WeakValueDictionary()
+
+
+@dataclass
+class Desk:
+    """A session with its link. It can be reached by the link's token while a page holds it."""
+
+    session: Session
+    link: Link = field(default_factory=Link)
+
+    def __post_init__(self) -> None:
+        _desks[self.link.token] = self
+
+    def stage(self, log: dict[str, Any] | None) -> dict[str, object]:
+        """Carry out what is new in the log. The caller holds the link's lock."""
+        for event in self.link.receive(log):
+            perform(self.session, event)
+        return scene.stage(self.session, self.link)
+
+
+def url() -> str:
+    return server.url("workbench")
+
+
+def routes() -> list[BaseRoute]:
+    return [Route(url() + "/{half}", _serve, methods=["POST"])]
+
+
+async def _serve(request: Request) -> Response:
+    length = request.headers.get("content-length", "")
+    if not length.isdecimal() or int(length) > _MAX_BYTES:
+        return Response(status_code=413)
+    try:
+        log = await request.json()
+        desk = _desks[log["token"]]
+        if any(event["action"] not in ACTIONS for event in log["events"]):
+            return Response(status_code=400)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return Response(status_code=404)
+    reply = await run_in_threadpool(_reply, desk, log, request.path_params["half"])
+    return Response(reply, media_type="application/json")
+
+
+def _reply(desk: Desk, log: dict[str, Any], half: str) -> str:
+    with desk.link.lock:
+        if half == "stage":
+            return json.dumps(desk.stage(log))
+        return json.dumps(scene.panels(desk.session, desk.link))
