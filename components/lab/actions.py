@@ -14,6 +14,7 @@ from graphstep.middleware.views import Exploration
 
 Handler = Callable[[Lab, Event], None]
 _HANDLERS: dict[str, Handler] = {}
+_MOST_PASSAGES = 20
 
 
 def on(action: str) -> Callable[[Handler], Handler]:
@@ -28,8 +29,7 @@ def perform(lab: Lab, event: Event) -> None:
     """Carry out an event. If it changes the agent, the diagram marks what is different."""
     subject, reading = lab.subject, lab.subject.reading
     if event.action != "refresh":
-        lab.error, lab.notice, lab.download = None, "", None
-        lab.asking = None
+        lab.error, lab.notice, lab.download, lab.asking = None, "", None, None
     try:
         _HANDLERS[event.action](lab, event)
     except GraphstepError as error:
@@ -88,7 +88,10 @@ def _arrange(lab: Lab, event: Event) -> None:
 
 @on("undo")
 def _undo(lab: Lab, event: Event) -> None:
-    lab.subject.undo()
+    if lab.subject.can_undo:
+        lab.subject.undo()
+    elif lab.previous:
+        lab.open(lab.previous)
 
 
 # Checks
@@ -103,6 +106,7 @@ def _check(lab: Lab, event: Event) -> Check | None:
 def _fix(lab: Lab, event: Event) -> None:
     if (check := _check(lab, event)) and check.fix:
         lab.subject.apply(check.fix.edits, check.agent)
+        lab.notice = f"Done: {check.fix.title}"
 
 
 @on("show")
@@ -117,7 +121,19 @@ def _show(lab: Lab, event: Event) -> None:
 def _show_anyway(lab: Lab, event: Event) -> None:
     if (check := _check(lab, event)) and check.scenario:
         lab.show_run(lab.subject.layers.play(lab.subject.reading.id, check.scenario, check.agent))
-        lab.shown_check, lab.view, lab.bench_tab = check, "run", "layers"
+        lab.shown_check, lab.view = check, "run"
+        lab.bench_events = [Event("tab", "layers"), *_to_the_spot(lab, check)]
+
+
+def _to_the_spot(lab: Lab, check: Check) -> list[Event]:
+    """Turn the layer trace to where one of the check's layers first does something."""
+    last = lab.subject.layers.passage(lab.run_id)
+    for number in range(1, min(last.total if last else 0, _MOST_PASSAGES) + 1):
+        passage = lab.subject.layers.passage(lab.run_id, number=number)
+        for index, beat in enumerate(passage.beats if passage else ()):
+            if beat.layer in check.involves and beat.tone != "quiet":
+                return [Event("passage", number), Event("beat", index)]
+    return []
 
 
 @on("leave")
@@ -131,8 +147,9 @@ def _leave(lab: Lab, event: Event) -> None:
 @on("explore")
 def _explore(lab: Lab, event: Event) -> None:
     lab.explorer.typed = event.typed
-    # What was agreed to is the number of runs that the button showed.
-    if event.value == lab.subject.reading.id:
+    # Real runs take a click on the button that showed their number, for this very agent.
+    reading = lab.subject.reading
+    if event.value == reading.id or not reading.estimate().real:
         lab.explorer.begin(lab.subject)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from components.lab.subject import Reading, Subject
 from graphstep.authoring.api import Stacks
+from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.views import Catalogue, Composed, Kind
 from graphstep.errors import InputError
 from graphstep.findings import Add, Configure, Edit, Move, Reorder, Retarget
@@ -20,6 +21,7 @@ from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 
 _MOST_UNDOS = 100
+_PRESET_SUMMARIES = {preset["summary"] for preset in PRESETS.values()}
 _keys = map(str, itertools.count())
 
 
@@ -81,6 +83,8 @@ class Composer(Subject):
             [*self.draft.layers.items()],
         ):
             self._earlier.append(self.draft)
+            if changed.stack["summary"] in _PRESET_SUMMARIES:
+                changed.stack["summary"] = ""  # it told of the stack as it was
             self.draft = changed
             self._compose()
 

@@ -16,7 +16,7 @@ from graphstep.authoring import files
 from graphstep.authoring.presets import example
 from graphstep.authoring.views import Setting
 from graphstep.errors import InputError
-from graphstep.projects.limits import parse_json
+from graphstep.limits import parse_json
 
 _Handler = Callable[[Lab, Composer, Any], None]
 _TAB_OF = {"layers": "stack", "faults": "faults"}

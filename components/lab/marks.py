@@ -23,7 +23,7 @@ def marks(agent: AgentView, before: AgentView | None) -> Iterator[Mark]:
         moved = [name for name, former in stayed if name != former]
         if hook not in _WRAPPED:
             yield from (Mark(f"{prefix}{name}.{hook}", "good", "new") for name in new)
-            yield from (Mark(f"{prefix}{name}.{hook}", "wait", "moved") for name in moved)
+            yield from (Mark(f"{prefix}{name}.{hook}", "moved", "moved") for name in moved)
         elif now:
-            style, change = ("good", ", new") if new else ("wait", ", moved") if moved else _PLAIN
+            style, change = ("good", ", new") if new else ("moved", ", moved") if moved else _PLAIN
             yield Mark(prefix + _WRAPPED[hook], style, count(len(now), "wrap") + change)

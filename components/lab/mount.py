@@ -9,6 +9,7 @@ from components.lab import editing, scene  # noqa: F401 (it registers handlers)
 from components.lab.actions import perform
 from components.lab.composer import Composer
 from components.lab.state import Lab, preset
+from components.workbench import events
 from components.workbench.link import Link
 from components.workbench.mount import LOADER, workbench
 from components.workbench.session import Session
@@ -17,27 +18,27 @@ from graphstep.projects.workspaces import workspace
 
 COMPARE = "pages/compare.py"
 _KEY = "lab"
+_component = st.components.v2.component("graphstep_lab", js=LOADER, isolate_styles=False)
 
 
 def middleware_lab() -> None:
     """Show what the address names, or else what this tab had open, and keep the address current."""
-    if "lab-session" not in st.session_state:
-        with st.spinner("Opening the lab…"):
+    with st.spinner("Opening the lab…"):
+        if "lab-session" not in st.session_state:
             st.session_state["lab-session"] = Lab(Composer(preset())), Link()
-    lab, link = st.session_state["lab-session"]
-    with link.lock:
-        _note_run(lab)
-        try:
-            # Only a whole rerun follows the address: a quick click may carry an outdated one.
-            lab.follow(st.query_params.to_dict())
-        except GraphstepError as error:
-            lab.error = error
+        lab, link = st.session_state["lab-session"]
+        with link.lock:
+            _note_run(lab)
+            try:
+                # Only a whole rerun follows the address: a quick click may carry an outdated one.
+                lab.follow(st.query_params.to_dict())
+            except GraphstepError as error:
+                lab.error = error
     _live(lab, link)
 
 
 @st.fragment
 def _live(lab: Lab, link: Link) -> None:
-    component = st.components.v2.component("graphstep_lab", js=LOADER, isolate_styles=False)
     with st.container(key="lab-page", gap=None):
         frame, bench = st.container(), st.container(key="lab-bench")
     with link.lock:
@@ -53,10 +54,13 @@ def _live(lab: Lab, link: Link) -> None:
         if lab.view == "run":
             with bench:
                 _workbench(lab)
-        data = {"web": server.web_url(), "styles": server.styles(), "script": "lab.js"}
-        data |= scene.scene(lab, link, st.context.url or "")
+        loading = {"web": server.web_url(), "styles": server.styles(), "script": "lab.js"}
+        data = scene.scene(lab, link, st.context.url or "") | loading
         with frame:
-            component(key=_KEY, data=data, on_log_change=lambda: None)
+            _component(key=_KEY, data=[data], on_log_change=lambda: None)
+        if lab.bench_events:  # the workbench was drawn before they were carried out
+            lab.bench_events = []
+            st.rerun()
 
 
 def _workbench(lab: Lab) -> None:
@@ -67,9 +71,10 @@ def _workbench(lab: Lab) -> None:
         height="var(--gs-lab-height)",
         marks=lab.marks,
         keep=lab.continues,
-        tab=lab.bench_tab,
     )
-    lab.continues, lab.bench_tab = True, None
+    lab.continues = True
+    for event in lab.bench_events:
+        events.perform(session, event)
     st.session_state["lab-bench-seen"] = session, session.run_id
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Any
 
 from components.graph_picker import Choice, choices
@@ -20,6 +22,8 @@ from graphstep.authoring.views import Kind
 from graphstep.errors import GraphstepError
 from graphstep.findings import Check
 from graphstep.middleware.views import short_name
+from graphstep.projects.project import gallery
+from graphstep.views import GraphCard
 
 VIEWS = {"run": "Run", "hooks": "Hooks", "orders": "Orders", "source": "Python"}
 
@@ -39,9 +43,12 @@ class Row:
         """The settings that tell the most, in a few words."""
         if not (self.kind and self.settings):
             return ""
-        values = [self.settings.get(name) for name in self.kind.telling]
-        words = (", ".join(each) if isinstance(each, list) else each for each in values)
-        return " · ".join(str(word) for word in words if word not in (None, ""))
+        given = {name: value for name, value in self.settings.items() if value is not None}
+        words = {name: ", ".join(v) if isinstance(v, list) else v for name, v in given.items()}
+        try:
+            return self.kind.gist.format_map(words)
+        except KeyError:  # it speaks of a setting that is left blank
+            return ""
 
 
 def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
@@ -90,19 +97,22 @@ def _menus(lab: Lab, page_url: str) -> dict[str, object]:
         "presets": PRESETS,
         "saved": stacks().saved(),
         "own": [each for each in choices() if each.project.key != "gallery"],
-        "gallery": list(filter(_is_gallery_agent, choices())),
+        "gallery": _gallery_agents(),
         "share": share,
         "share_error": share_error,
     }
 
 
-def _is_gallery_agent(choice: Choice) -> bool:
-    # Only loading a graph would tell for sure, so the menu goes by the names.
-    with_layers = (
-        "guarded_agent production_stack production_stack_fixed custom_middleware pii long_chat"
-        " many_tools runaway_agent tool_error todo_agent deep_agent"
-    )
-    return choice.project.key == "gallery" and choice.card.id in with_layers.split()
+@cache
+def _gallery_agents() -> list[Choice]:
+    """Those whose file gives an agent middleware. Loading them all to be sure would be slow."""
+    project = gallery()
+
+    def has_layers(card: GraphCard) -> bool:
+        file = project.manifest.root / project.target(card.id).rpartition(":")[0]
+        return bool(re.search("middleware=|create_deep_agent", file.read_text(encoding="utf-8")))
+
+    return [Choice(project, card) for card in project.cards if has_layers(card)]
 
 
 def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, object]) -> str:

@@ -11,6 +11,7 @@ from components.lab.composer import Composer, stacks
 from components.lab.explorer import Explorer
 from components.lab.marks import marks
 from components.lab.subject import Subject
+from components.workbench.events import Event
 from components.workbench.marks import Mark
 from graphstep import views
 from graphstep.authoring.files import SCHEME, from_link
@@ -54,11 +55,18 @@ class Lab:
     """The agent as it was before the latest change."""
     continues: bool = False
     """Whether the workbench last showed this same subject."""
-    bench_tab: str | None = None
+    bench_events: list[Event] = field(default_factory=list)
+    """What to do in the workbench once it shows the run."""
+    previous: Subject | None = None
+    """The edited subject that this one took the place of, for Undo to go back to."""
 
     @property
     def composer(self) -> Composer | None:
         return self.subject if isinstance(self.subject, Composer) else None
+
+    @property
+    def can_undo(self) -> bool:
+        return self.subject.can_undo or self.previous is not None
 
     @property
     def graph(self) -> views.GraphView:
@@ -76,6 +84,7 @@ class Lab:
 
     def open(self, subject: Subject) -> None:
         self.explorer.cancel(self.subject)
+        self.previous = self.subject if self.subject.can_undo else None
         self.subject, self.explorer, self.tab, self.opened = subject, Explorer(), "stack", None
         self.before, self.continues = None, False
         self.leave_run()

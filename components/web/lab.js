@@ -41,7 +41,10 @@ class Lab {
     parent.append(root);
     Object.assign(this, { root, closed: new AbortController(), digests: {}, unshown: new Map() });
     this.link = new Link(() => ({ parts: this.digests }));
-    this.send = (...event) => this.link.send(...event);
+    this.send = (...event) => {
+      this.link.send(...event);
+      root.toggleAttribute("data-waiting", this.isAhead());
+    };
     this.sorter = new Sorter(root, (keys) => (keys ? this.send("arrange", keys) : this.patch()));
     listen(root, this.send, this.closed.signal);
     root.addEventListener("change", ({ target }) => this.changed(target));
@@ -67,9 +70,14 @@ class Lab {
     if (data.download) save(data.download);
   }
 
+  isAhead() {
+    return this.link.pending.some(({ action }) => action !== "refresh");
+  }
+
   /** While the user is ahead of Python, its HTML would take back what they have just done. */
   patch() {
-    if (this.sorter.row || this.link.pending.some(({ action }) => action !== "refresh")) return;
+    this.root.toggleAttribute("data-waiting", this.isAhead());
+    if (this.sorter.row || this.isAhead()) return;
     const focused = document.activeElement?.id;
     for (const [name, body] of this.unshown) {
       const part = this.root.querySelector(`[data-part=${name}]`);

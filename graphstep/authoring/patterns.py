@@ -28,9 +28,12 @@ _SAMPLES = frozenset(map(chr, range(128))) | frozenset("é中٣\u00a0")
 _parser = import_module("re._parser")
 _compiler = import_module("re._compiler")
 
+_Ways = tuple[tuple[int, int], ...]
+"""In how many ways a text reaches each position."""
+
 _TOO_SLOW = (
     "This pattern can match the same text in very many ways, so one long message could freeze the"
-    " agent. Avoid a repeat inside a repeat, as in (a+)+, and repeats that overlap, as in .*.*.*"
+    " agent. Avoid a repeat inside a repeat, as in `(a+)+`, and repeats that overlap."
 )
 _TOO_INTRICATE = "This pattern is too intricate to be checked for speed. Split it over two layers."
 
@@ -92,7 +95,8 @@ class _Automaton:
             frozenset(place for place, test in enumerate(self._tests) if test.match(sample))
             for sample in self._samples
         }
-        offers, seen = [whole.first], set()
+        offers = [whole.first]
+        seen: set[_Ways] = set()
         for _ in range(len(self._tests) + _LONG_RUN):
             reached = set()
             for offer in offers:
@@ -108,7 +112,7 @@ class _Automaton:
             busiest = (ways for _, ways in ranked[-_TEXTS_KEPT:])
             offers = [self._next(ways) for ways in {*kept, *busiest}]
 
-    def _next(self, ways: tuple[tuple[int, int], ...]) -> Counter[int]:
+    def _next(self, ways: _Ways) -> Counter[int]:
         offer: Counter[int] = Counter()
         for position, count in ways:
             self._spend(len(self._follow[position]))

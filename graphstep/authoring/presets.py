@@ -54,7 +54,7 @@ PRESETS: dict[str, Json] = {
         _PII,
         _SUMMARY,
         _APPROVAL,
-        examples=[_LONG_CHAT, _REFUND, _WEATHER],
+        examples=[_REFUND, _LONG_CHAT, _WEATHER],
     ),
     "dead_retry": _stack(
         "A retry that never retries",
@@ -103,7 +103,7 @@ PRESETS: dict[str, Json] = {
     ),
     "six_hooks": _stack(
         "All six hooks",
-        "Custom layers, with their code under Source. Only a manager is offered `refund`.",
+        "Custom layers, with their code under Python. Only a manager is offered `refund`.",
         {"kind": "timer"},
         {"kind": "guard"},
         {"kind": "trimmer"},

@@ -35,11 +35,15 @@ class StackService:
 
     def catalogue(self) -> Catalogue:
         kinds = [kind.describe(group) for group, members in GROUPS.items() for kind in members]
-        parts = {"agent": Stack, "faults": Faults, "output": Output, "field": OutputField}
         return Catalogue(
             {kind.id: kind for kind in kinds},
             {name: tool.description for name, tool in DEMO_TOOLS.items()},
-            {name: form(part) for name, part in parts.items()},
+            {
+                "agent": form(Stack),
+                "faults": form(Faults),
+                "output": form(Output),
+                "field": form(OutputField),
+            },
         )
 
     def compose(self, stack: Json) -> Composed | tuple[Problem, ...]:

@@ -93,7 +93,7 @@ def test_the_command_writes_a_project_that_runs_as_its_stack_does(tmp_path):
     assert "langgraph==" in (tmp_path / "out/requirements.txt").read_text()
     request = json.dumps(PRESETS["guarded"]["examples"][0]["input"])
     of_stack = document("run", file.name, cwd=tmp_path)
-    assert of_stack["status"] == "finished"
+    assert of_stack["status"] == "interrupted"
     assert of_stack["path"] == document("run", tmp_path / "out", "--input", request)["path"]
 
 

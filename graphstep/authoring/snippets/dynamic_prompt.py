@@ -32,7 +32,7 @@ class DynamicPrompt(AgentMiddleware[AgentState[Any], Context]):
 
     def _prompted(self, request: ModelRequest[Context]) -> ModelRequest[Context]:
         context = request.runtime.context or Context()
-        lines = [request.system_message.text] if request.system_message else []
+        lines: list[str] = [request.system_message.text] if request.system_message else []
         lines.append(f"The user's role is {context.role}.")
         if len(request.messages) > self.after:
             lines.append(self.add)

@@ -1,0 +1,206 @@
+"""The Middleware page, in a few long stories."""
+
+import json
+import re
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from graphstep.authoring.files import to_link
+from tests.browser.screens import Workbench, go_to, run_row
+
+
+class Lab:
+    def __init__(self, page):
+        self.page = page
+        self.bench = Workbench(page)
+        self.button = self.bench.button
+        self.composer = page.get_by_role("complementary", name="Composer")
+        self.checks = page.get_by_role("region", name="Checks")
+        self.rows = page.locator(".gs-lab-name b")
+        self.main = page.locator(".gs-lab-main")
+        self.toast = page.locator(".gs-lab-toast")
+
+    def open(self, query):
+        self.page.goto(f"/middleware?{query}")
+        expect(self.bench.node("model")).to_be_visible()
+        expect(self.composer).to_be_visible()
+        return self
+
+    def tab(self, name):
+        tab = self.page.locator(".gs-lab").get_by_role("tab", name=name)
+        tab.click()
+        expect(tab).to_have_attribute("aria-selected", "true")
+
+    def switch(self, name):
+        return self.composer.get_by_role("switch", name=name, exact=True)
+
+    def type(self, label, text):
+        self.composer.get_by_label(label, exact=True).fill(text)
+        self.page.keyboard.press("Tab")
+
+    def check(self, code):
+        return self.checks.get_by_role("article", name=code)
+
+    def pick(self, name):
+        self.page.get_by_role("button", name="Open a preset").click()
+        self.page.locator(".gs-lab-open").get_by_role("button", name=name).first.click()
+
+    def download(self, button, folder):
+        with self.page.expect_download() as download:
+            self.button(button).click()
+        download.value.save_as(file := folder / download.value.suggested_filename)
+        return file
+
+
+@pytest.fixture
+def lab(page):
+    return Lab(page)
+
+
+def test_compose_reorder_fix_and_run(lab, page):
+    bench = lab.open("preset=plain").bench
+    bench.field("messages").fill("I am ada@example.com. What is the weather in Paris?")
+    lab.tab("Catalogue")
+    for name in ("PII", "ToolRetry", "Summarization"):  # with no waiting in between
+        lab.switch(name).click()
+    expect(bench.node("SummarizationMiddleware.before_model")).to_contain_text("new")
+    expect(bench.node("tools")).to_contain_text("2 wraps")
+    lab.tab("Stack")
+    expect(lab.rows).to_have_text(["PII[email]", "ToolRetry", "Summarization"])
+    expect(lab.checks).to_contain_text("No findings")
+
+    lab.button("Move PII[email]").focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    expect(bench.node("PIIMiddleware[email].before_model")).to_contain_text("moved")
+    expect(lab.button("Move PII[email]")).to_be_focused()
+    lab.check("pii-after-summary").get_by_role("button", name="Fix").click()
+    expect(lab.rows).to_have_text(["ToolRetry", "PII[email]", "Summarization"])
+    expect(lab.checks).to_contain_text("No findings")
+    lab.button("Move Summarization").drag_to(lab.composer.get_by_role("tab", name="Stack"))
+    expect(lab.check("pii-after-summary")).to_be_visible()
+    expect(lab.rows).to_have_text(["Summarization", "ToolRetry", "PII[email]"])
+
+    # A mistake is told at its field, and the last good agent stays.
+    lab.rows.last.click()
+    lab.type("Pattern", "(a+)+$")
+    expect(lab.composer.get_by_role("alert")).to_contain_text("could freeze")
+    expect(bench.node("PIIMiddleware[email].before_model")).to_be_visible()
+    lab.button("Undo").click()
+    expect(lab.composer.get_by_label("Pattern")).to_have_value("")
+    lab.composer.get_by_label("Strategy").select_option("hash")
+    expect(lab.composer.get_by_role("listitem").last.locator("small").first).to_have_text("hash")
+
+    # What was typed before all that is what runs, and the run reopens from anywhere.
+    bench.start().press("Continue", until="finished")
+    expect(bench.tab("Messages")).to_contain_text(re.compile("<email_hash:.*Paris"))
+    run_id = bench.run_id
+    lab.tab("Hooks")
+    expect(lab.main.get_by_role("row", name="ToolRetry")).to_have_text(re.compile(r"Retry\s*1\s*$"))
+    lab.tab("Python")
+    expect(lab.main).to_contain_text('PIIMiddleware("email", strategy="hash")')
+    page.reload()
+    bench.says("finished")
+    expect(lab.rows).to_have_count(3)
+    go_to(page, "Runs")
+    run_row(page, run_id).get_by_role("button", name="Open").click()
+    bench.says("finished")
+    expect(bench.node("SummarizationMiddleware.before_model")).to_be_visible()
+
+
+def test_see_a_finding_happen_and_explore_the_orders(lab, page):
+    lab.open("preset=dead_retry").check("retry-shadowed").get_by_text("Show it happening").click()
+    lab.bench.says("finished")
+    expect(page.locator(".gs-walk [aria-current]")).to_contain_text("swallowed TimeoutError")
+
+    lab.tab("Orders")
+    lab.button("Try every order").click()
+    pairs, outcomes = (page.get_by_role("region", name=name) for name in ("Pairs", "Outcomes"))
+    expect(pairs).to_contain_text("ToolError before ToolRetry: 3 tries")
+    expect(outcomes).to_contain_text("2 outcomes")
+    pairs.get_by_role("button", name="Compare").click()
+    page.wait_for_url(re.compile(r"/compare\?a=\w+&b=\w+"))
+    go_to(page, "Middleware")
+    outcomes.get_by_role("button", name="Use this order").click()
+    expect(lab.rows).to_have_text(["ToolError", "ToolRetry"])
+
+    lab.pick("A production stack")
+    expect(lab.main).to_contain_text("5,040 orders")
+    lab.button("Try every order").click()
+    expect(lab.main).to_contain_text("of 216 runs")
+    lab.button("Cancel").click()
+    expect(pairs).to_contain_text("Cancelled")
+    lab.button("Undo").click()
+    expect(lab.rows).to_have_text(["ToolError", "ToolRetry"])
+
+
+def test_links_files_saving_and_export(lab, page, tmp_path):
+    hostile = '<img src="http://127.0.0.1:9/x"> {x} "q"'
+    layers = [{"kind": "shell"}, {"kind": "guard", "words": [hostile]}]
+    stack = {"version": 1, "title": hostile, "summary": hostile, "layers": layers}
+    lab.open(f"stack={to_link(stack)}")
+    expect(lab.toast).to_contain_text("ShellTool. That stays off")
+    expect(lab.composer).to_contain_text(hostile)
+    lab.switch("ShellTool").click()
+    expect(lab.composer).to_contain_text("any command on this computer")
+    expect(lab.switch("ShellTool")).not_to_be_checked()
+    lab.button("Turn it on").click()
+    expect(lab.bench.node("ShellToolMiddleware.before_agent")).to_be_visible()
+
+    lab.tab("Agent")
+    lab.type("System prompt", 'Say "hi",\n{name}')
+    lab.composer.get_by_label("calculator").check()
+    lab.switch("Structured output").click()
+    lab.type("Field", "class")
+    expect(lab.composer.get_by_role("alert")).to_contain_text("meaning in Python")
+    lab.type("Field", "verdict")
+    lab.button("Save").click()
+    page.get_by_label("Name of the stack").fill("Mine")
+    page.keyboard.press("Enter")
+    expect(lab.toast).to_contain_text("Saved as “Mine”")
+    exported = zipfile.ZipFile(lab.download("Export", tmp_path)).read("mine/graph.py").decode()
+    for code in ("""'Say "hi",\\n{name}'""", "verdict: str", "[calculator]"):
+        assert code in exported
+    lab.button("Save").click()
+    file = lab.download("Download it as a .stack.json file", tmp_path)
+    assert json.loads(file.read_text(encoding="utf-8"))["layers"][0]["on"]
+
+    page.goto(page.get_by_label("Link to this stack").input_value())
+    expect(lab.switch("ShellTool")).not_to_be_checked()
+    lab.button("Save").click()
+    lab.button("Save stack").click()
+    expect(lab.toast).to_contain_text("already called “Mine”")
+    lab.button("Cancel").click()
+    lab.pick("Mine")
+    expect(lab.switch("ShellTool")).to_be_checked()
+    page.locator(".gs-lab input[type=file]").set_input_files(file)
+    expect(lab.switch("ShellTool")).not_to_be_checked()
+    file.write_text('{"version": 1,}')
+    page.locator(".gs-lab input[type=file]").set_input_files(file)
+    expect(lab.toast).to_contain_text("mine.stack.json is not valid JSON")
+    expect(lab.rows).to_have_text(["ShellTool", "Guard"])
+    lab.open("stack=cut-short")
+    expect(lab.toast).to_contain_text("damaged or cut short")
+
+
+def test_an_agent_of_the_users_own_is_asked_about_and_fixed_in_memory(lab, page):
+    lab.open("graph=own_agent").check("retry-shadowed").get_by_text("Show it happening").click()
+    expect(lab.toast).to_contain_text("1 run with the agent’s real models and tools")
+    lab.button("Cancel").click()
+    lab.tab("Orders")
+    page.get_by_label("Request").fill("What is the weather in Paris?")
+    page.get_by_label("Fault").select_option("tools")
+    lab.button("Yes, make 2 real runs").click()
+    expect(page.get_by_role("region", name="Pairs")).to_contain_text("1 pair matters")
+
+    lab.check("retry-shadowed").get_by_role("button", name="Fix").click()
+    lab.button("See the list to paste").click()
+    expect(lab.main).to_contain_text(
+        re.compile(r"(?s)ToolErrorMiddleware\(.*ToolRetryMiddleware\(")
+    )
+    page.reload()
+    expect(lab.rows).to_have_text(["ToolError", "ToolRetry"])
+    lab.button("Undo").click()
+    expect(lab.check("retry-shadowed")).to_be_visible()
