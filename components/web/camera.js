@@ -2,7 +2,7 @@
 
 const LEAST_READABLE = 0.7;
 const MOST_WHEN_FITTING = 1.3;
-const MARGIN = 14;
+const MARGIN = 8;
 const DRAG_PIXELS = 4;
 
 export class Camera {

@@ -44,7 +44,7 @@ async function load(url, fontFamily) {
       padding: 9,
       nodeSpacing: 36,
       rankSpacing: 30,
-      diagramPadding: 14,
+      diagramPadding: 20,
       subGraphTitleMargin: { top: 4, bottom: 8 },
       wrappingWidth: 420,
       useMaxWidth: false,

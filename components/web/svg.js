@@ -26,6 +26,11 @@ export function standalone(svg, background) {
   svg.querySelectorAll("*").forEach((element, index) => {
     const style = getComputedStyle(element);
     for (const name of LOOKS) copies[index].setAttribute(name, portable(style, name));
+    // Elsewhere the font will be another, and must still fit its box.
+    if (element.matches("text > tspan")) {
+      copies[index].setAttribute("textLength", element.getComputedTextLength());
+      copies[index].setAttribute("lengthAdjust", "spacingAndGlyphs");
+    }
   });
   copy.setAttribute("style", `background: ${background}`);
   return new XMLSerializer().serializeToString(copy);

@@ -7,7 +7,8 @@ def test_a_page_and_a_tab_extend_the_workbench(bench, page, tmp_path):
     with streamlit("tests/browser/embedding_app.py", tmp_path) as server:
         page.goto(server.url)
         expect(page.locator(".gs-workbench")).to_have_css("height", "680px")
-        expect(page.get_by_role("tab")).to_have_count(8)
+        expect(page.get_by_role("tab", name="State")).to_be_visible()
+        expect(page.get_by_role("tab", name="Tally")).to_have_count(0)
         bench.start().tab("Tally")
         bench.press("Count")
         bench.press("Step", until="step 2")  # through Streamlit: this app has no direct route
