@@ -11,6 +11,7 @@ def main() -> None:
     pages = [
         st.Page("pages/gallery.py", title="Gallery", default=True),
         st.Page("pages/debugger.py", title="Debugger"),
+        st.Page("pages/middleware.py", title="Middleware"),
         st.Page("pages/runs.py", title="Runs"),
     ]
     with chrome.refusals_shown():

@@ -11,7 +11,7 @@ import math
 import pathlib
 import uuid
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite, Send
@@ -33,6 +33,34 @@ _AS_TEXT = (
 
 def to_plain(value: object) -> Json:
     return _plain(value, ())
+
+
+def essence(value: object) -> Json:
+    """The value as JSON data, without what differs from run to run: message ids and metadata."""
+    return _without_ids(to_plain(value))
+
+
+def as_update(writes: Iterable[tuple[str, object]]) -> dict[str, Json]:
+    """The essence of a task's writes, by key. Several to one key make a list."""
+    by_key: dict[str, list[Json]] = {}
+    for key, value in writes:
+        by_key.setdefault(key, []).append(essence(value))
+    return {key: values[0] if len(values) == 1 else values for key, values in by_key.items()}
+
+
+def _without_ids(value: Json) -> Json:
+    if isinstance(value, list):
+        return [_without_ids(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if not ("content" in value and "id" in value and ("type" in value or "role" in value)):
+        return {key: _without_ids(item) for key, item in value.items()}
+    message = {key: value[key] for key in ("type", "role", "content") if key in value}
+    if calls := value.get("tool_calls"):
+        message["tool_calls"] = [
+            {"name": call.get("name"), "args": call.get("args")} for call in calls
+        ]
+    return message | ({"status": "error"} if value.get("status") == "error" else {})
 
 
 def to_text(value: object) -> str:

@@ -101,6 +101,7 @@ class GraphView:
     context_fields: tuple[Field, ...] = ()
     tools: tuple[str, ...] = ()
     state_keys: tuple[str, ...] = ()
+    config_fields: tuple[Field, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -268,6 +269,8 @@ class Step:
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    notes: tuple[str, ...] = ()
+    """The topics of the notes that were kept with it."""
     by_hand: bool = False
     """The user gave its output, and the node did not run."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-import secrets
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -24,7 +23,7 @@ from graphstep.engine.settings import Settings, check_config
 from graphstep.engine.titles import fork_title, title_for
 from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.storage.database import Database, default_path
-from graphstep.storage.runs import TITLE_LIMIT
+from graphstep.storage.runs import TITLE_LIMIT, new_run_id
 from graphstep.views import Breakpoint, RunCard
 
 _UNWIND_SECONDS = 1.0
@@ -77,7 +76,7 @@ class Debugger:
         """Begin a run, paused before its first node. A refused input stores nothing."""
         self.check_open()
         resources, settings = self.resources, Settings(check_config(config), context)
-        card = self._new_card(title or settings.scrub(title_for(input)))
+        card = self.new_card(title or settings.scrub(title_for(input)))
         driver = Driver(resources, card.id, settings, History())
         run = Run(self, driver, Breakpoints(breakpoints))
         recorder = driver.recorder()
@@ -151,16 +150,16 @@ class Debugger:
         instead: str | None = None,
     ) -> Run:
         title = fork_title(self.resources.runs.card(source.id).title, edit.keys)
-        card = self._new_card(title, parent=edit.snapshot.run_id)
+        card = self.new_card(title, parent=edit.snapshot.run_id)
         history = Fork(edit, card, route=route, replay=replay, instead=instead).store()
         driver = Driver(self.resources, card.id, copy.copy(source.driver.settings), history)
         run = Run(self, driver, Breakpoints(()))
         run.breakpoints = source.breakpoints
         return self._adopt(run)
 
-    def _new_card(self, title: str, parent: str | None = None) -> RunCard:
+    def new_card(self, title: str, parent: str | None = None) -> RunCard:
         resources, now = self.resources, time.time()
-        run_id, title = secrets.token_hex(8), title[:TITLE_LIMIT]
+        run_id, title = new_run_id(), title[:TITLE_LIMIT]
         return RunCard(
             run_id, resources.project, resources.name, title, "paused", 0, now, now, 0, parent
         )
@@ -182,7 +181,7 @@ class Debugger:
         """A run of another graph would silently come to an end under this one."""
         nodes = self.resources.graph.nodes
         first = run.driver.history.snapshots[0]["next"]
-        if first and not any(name in nodes for name in first):
+        if nodes and first and not any(name in nodes for name in first):
             card = self.resources.runs.card(run.id)
             if card.graph != self.resources.name:
                 raise NotFoundError(f"Run {run.id} belongs to the graph `{card.graph}`.")

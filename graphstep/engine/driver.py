@@ -10,10 +10,12 @@ from typing import Any
 from graphstep.engine.execution import Execution
 from graphstep.engine.gate import Goal, Monitor
 from graphstep.engine.history import History
+from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings, stored_settings
 from graphstep.engine.states import States
+from graphstep.errors import RunStateError
 from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.views import Status
@@ -58,16 +60,26 @@ class Driver:
     @property
     def store(self) -> Store:
         """The project's long-term memory, or a fork's own copy of it."""
-        if (fork := self.history.fork) is None:
+        fork = self.history.fork
+        if fork is None and self._first_owner != self.run_id:
             return self.resources.store
-        self._store = self._store or self.resources.store_of(self.run_id, fork["store"])
+        inherited = fork["store"] if fork else ()
+        self._store = self._store or self.resources.store_of(self.run_id, inherited)
         return self._store
+
+    @property
+    def _first_owner(self) -> str:
+        """A run that came from elsewhere keeps its memories apart from the project's."""
+        events = self.history.events
+        if events and events[0].get("own_store"):
+            return events[0].run_id
+        return self.resources.store.owner or ""
 
     def store_history(self, snapshot: Event) -> list[tuple[str, int]]:
         """The owners of the writes that the store held at a snapshot, each with its last."""
         forks = [event for event in self.history.forks if event.seq < snapshot.seq]
         if not forks:
-            return [(self.resources.store.owner or "", snapshot["store"])]
+            return [(self._first_owner, snapshot["store"])]
         return [*map(tuple, forks[-1]["store"]), (forks[-1].run_id, snapshot["store"])]
 
     def store_at(self, snapshot: Event) -> Store:
@@ -108,6 +120,11 @@ class Driver:
         self._answers[event.seq] = answers
 
     def check_ready(self) -> None:
+        if isinstance(self.resources.graph, RecordedGraph):
+            raise RunStateError(
+                "This run came from a file, and this project does not have its graph. To go on"
+                " with it, open the file in the project that does."
+            )
         self.settings.ready(self.resources.graph.context_schema)
 
     def launch(
@@ -117,6 +134,7 @@ class Driver:
 
         A `recorder` comes with a new input, and holds what to store if the graph takes it.
         """
+        self.check_ready()
         execution = Execution(
             self.resources,
             self.run_id,

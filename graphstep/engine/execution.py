@@ -29,13 +29,14 @@ from graphstep.engine.layer_trace import trace_layers
 from graphstep.engine.model_calls import ModelCalls
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
+from graphstep.engine.run_store import RunStore
 from graphstep.engine.settings import Settings
 from graphstep.engine.task import Task
 from graphstep.errors import GraphstepError, InputError
 from graphstep.internals import hooks
 from graphstep.internals.loop import WatchedLoop
 from graphstep.storage.journal import Event
-from graphstep.storage.store import GuardedStore, Store, store_version
+from graphstep.storage.store import Store, store_version
 from graphstep.threads import fulfil_in_thread
 
 ROOT_FRAME = "root"
@@ -104,7 +105,7 @@ class Execution:
         """With a new input, nothing is stored until the graph has accepted that."""
         install_hooks()
         graph = copy.copy(self.resources.graph)
-        graph.checkpointer, graph.store = self.saver, GuardedStore(store, self.gate.check)
+        graph.checkpointer, graph.store = self.saver, RunStore(store, self.gate.check)
         config: Any
         config, graph_context = self.settings.ready(graph.context_schema)
         first_run = self.history.events[0].run_id if self.history.events else self.run_id

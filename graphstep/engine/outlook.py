@@ -14,6 +14,7 @@ from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import History
 from graphstep.engine.model_calls import ModelCall
 from graphstep.engine.questions import question
+from graphstep.engine.recorded import topology_of
 from graphstep.engine.task import Task
 from graphstep.structure.merge import merge
 
@@ -169,15 +170,13 @@ class Outlook:
             for name, caller in history.calls.items()
         ]
         # Outermost first: a subgraph may run in a `@task`, and a `@task` in a subgraph.
-        parts: list[tuple[str, Any]] = [(shape["path"], shape) for shape in history.shapes.values()]
+        parts: list[tuple[str, Any]] = [
+            (shape["path"], shape.data) for shape in history.shapes.values()
+        ]
         parts += [(call.parent or "", call) for call in calls]
         for path, part in sorted(parts, key=lambda found: len(found[0])):
             if isinstance(part, views.Node):
                 topology = merge(topology, nodes=[part])
             else:
-                inner = views.Topology(
-                    tuple(views.Node(**node) for node in part["topology"]["nodes"]),
-                    tuple(views.Edge(**edge) for edge in part["topology"]["edges"]),
-                )
-                topology = merge(topology, subgraphs={path: inner})
+                topology = merge(topology, subgraphs={path: topology_of(part)})
         return merge(topology, edges=history.edges)

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from langgraph.pregel import Pregel
 
+from graphstep.engine.recorded import RecordedGraph, topology_of
 from graphstep.internals import channels
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import Codec
@@ -43,7 +44,8 @@ class Resources:
 
     @cached_property
     def topology(self) -> Topology:
-        return topology(self.graph)
+        graph = self.graph
+        return topology_of(graph.shape) if isinstance(graph, RecordedGraph) else topology(graph)
 
     @cached_property
     def is_async(self) -> bool:
@@ -58,7 +60,7 @@ class Resources:
         """The value that is stored with an event, if one is."""
         return self.codec.loads_typed(self.journal.value(event)) if event.has_value else None
 
-    def _shape(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
+    def shape(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
         """What a run must keep of a subgraph, to show it when that is not at hand."""
         if graph not in self._shapes:
             specs = channels.state_specs(graph)
@@ -73,7 +75,7 @@ class Resources:
         return {**shape, "id": shape_id, "path": path}
 
     def running_subgraph(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
-        shape = self._shape(path, graph)
+        shape = self.shape(path, graph)
         self._subgraphs[shape["id"]] = graph
         return shape
 
@@ -82,18 +84,18 @@ class Resources:
         if shape["id"] not in self._subgraphs:
             found = (
                 graph
-                for graph in _graphs_along(self.graph, shape["path"])
-                if self._shape(shape["path"], graph)["id"] == shape["id"]
+                for graph in graphs_along(self.graph, shape["path"])
+                if self.shape(shape["path"], graph)["id"] == shape["id"]
             )
             self._subgraphs[shape["id"]] = next(found, None)
         return self._subgraphs[shape["id"]]
 
 
-def _graphs_along(graph: Pregel[Any], path: str) -> Iterator[Pregel[Any]]:
+def graphs_along(graph: Pregel[Any], path: str) -> Iterator[Pregel[Any]]:
     """The graphs that may run inside the node with this full name."""
     for name, node in graph.nodes.items():
         if path == name or path.startswith(f"{name}/"):
             for inner in contents(node.bound, through_tools=True):
                 if isinstance(inner, Pregel):
                     rest = path[len(name) + 1 :]
-                    yield from _graphs_along(inner, rest) if rest else [inner]
+                    yield from graphs_along(inner, rest) if rest else [inner]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
 from pydantic import BaseModel, SecretBytes, SecretStr
@@ -100,6 +100,10 @@ class Settings:
             )
         return _instances(self.config, None), _instances(self.context, context_schema)
 
+    def hide(self, texts: Iterable[str]) -> None:
+        """Have `scrub` take these out too."""
+        self._secrets = self._secrets | {text for text in texts if len(text) >= _SHORTEST_SCRUBBED}
+
     def scrub(self, text: str) -> str:
         """The text without this run's secrets: an error may well quote one."""
         for secret in self._secrets:
@@ -116,8 +120,7 @@ class Settings:
         return self.scrub(data) if isinstance(data, str) else data
 
     def _note_secrets(self) -> None:
-        found = _secret_texts("", [self.config, self.context], False, 0)
-        self._secrets |= {text for text in found if len(text) >= _SHORTEST_SCRUBBED}
+        self.hide(_secret_texts("", [self.config, self.context], False, 0))
 
 
 def stored_settings(database: Database, run_id: str) -> Settings:
@@ -226,7 +229,7 @@ def _instances(value: Any, fallback: type | None) -> Any:
         return {key: _instances(item, None) for key, item in value.items()}
     fields = _instances(value["fields"], None)
     kind = find(value[_INSTANCE]) or fallback
-    if not isinstance(kind, type) or issubclass(kind, dict):
+    if not (isinstance(kind, type) and (issubclass(kind, BaseModel) or is_dataclass(kind))):
         return fields
     # Their validators have run once already.
     if issubclass(kind, BaseModel):

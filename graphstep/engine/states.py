@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from graphstep.engine import untracked
 from graphstep.engine.history import COMPLETED, History, last_by
+from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.resources import Resources
 from graphstep.internals import channels
 from graphstep.storage.checkpoints import Saver
@@ -63,16 +64,16 @@ class States:
     def layout(self, boundary: Event) -> Layout:
         shape = self._history.shapes[boundary["shape"]] if boundary.get("shape") else None
         graph = self._resources.graph if shape is None else self._resources.subgraph(shape)
-        if graph is not None:
+        if graph is not None and not isinstance(graph, RecordedGraph):
             specs = channels.state_specs(graph)
             reducers = {key: channels.reducer_name(spec) for key, spec in specs.items()}
             return Layout(specs, reducers, channels.is_one_value(graph))
-        assert shape is not None
-        keys = shape["keys"]
+        described = shape.data if shape else cast(RecordedGraph, graph).shape
+        keys = described["keys"]
         known = {
             key: spec for key in keys if (spec := channels.rebuild(key, keys[key])) is not None
         }
-        return Layout(known, {key: keys[key]["reducer"] for key in keys}, shape["one_value"])
+        return Layout(known, {key: keys[key]["reducer"] for key in keys}, described["one_value"])
 
     def finished(self, boundary: Event, seq: int) -> list[Event]:
         """The tasks of the boundary's superstep whose writes counted by `seq`."""

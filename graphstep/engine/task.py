@@ -34,6 +34,11 @@ _CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
 _DETAIL_LENGTH = 120
 
 
+def task_key(frame_key: str, superstep: int, position: str, name: str) -> str:
+    """Unlike LangGraph's task id, this lasts when an unsaved subgraph starts again."""
+    return digest(f"{frame_key} {superstep} {position} {name}")
+
+
 class Task(Ticket):
     def __init__(self, frame: Frame, pregel: PregelTask, parent: Scope) -> None:
         self.frame = frame
@@ -71,8 +76,7 @@ class Task(Ticket):
 
     @staticmethod
     def key_of(frame: Frame, pregel: PregelTask) -> str:
-        """Unlike LangGraph's task id, this lasts when an unsaved subgraph starts again."""
-        return digest(f"{frame.key} {frame.loop.step} {pregel.position} {pregel.name}")
+        return task_key(frame.key, frame.loop.step, pregel.position, pregel.name)
 
     @property
     def saver(self) -> Saver:
@@ -240,6 +244,8 @@ class Task(Ticket):
         if self.notes:
             extra["notes"] = execution.settings.scrub_data(self.notes)
         data |= {name: value for name, value in optional.items() if value}
+        if pregel.is_send:
+            data["send"] = pregel.send_index
         if counts and (unsaved := untracked.of_task(frame, pregel.writes)):
             extra["writes"] = unsaved
         if not pregel.asked:

@@ -35,6 +35,7 @@ def step_view(step: Event) -> Step:
         retries=tuple(step.get("retries", ())),
         error=step.get("error", ""),
         wrote=tuple(step["wrote"]),
+        notes=tuple(step.get("notes", ())),
         by_hand=bool(step.get("by_hand")),
         **step.get("usage", {}),
     )

@@ -64,6 +64,11 @@ def is_one_value(graph: Pregel[Any]) -> bool:
     return isinstance(graph.stream_channels_asis, str)
 
 
+def counts_steps(graph: Pregel[Any]) -> bool:
+    """Whether its nodes can see the recursion budget, as with `RemainingSteps`."""
+    return any(not isinstance(spec, BaseChannel) for spec in graph.channels.values())
+
+
 def untracked_keys(channels: Mapping[str, Any]) -> list[str]:
     return [key for key, channel in channels.items() if isinstance(channel, UntrackedValue)]
 

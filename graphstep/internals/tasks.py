@@ -44,6 +44,7 @@ class PregelTask:
         self.is_entry = task.name == START
         self.is_call = task.path[0] == PUSH and task.path[-1] is True
         self.is_send = task.path[0] == PUSH and len(task.path) == 3
+        self.send_index = task.path[1] if self.is_send else None
         self.is_pushed = tuple(task.triggers) == (PUSH,)
         """No edge of its own triggered it: it is a `Send`, a call or an error handler."""
         self.is_subgraph = isinstance(getattr(task.proc, "steps", [None])[0], Pregel)

@@ -76,7 +76,10 @@ class Vetter:
             module, name, payload, method = content
             allowed = (module, name, method) in _msgpack.SAFE_MSGPACK_METHODS
         else:
-            payload, allowed = content, code in (jsonplus.EXT_DELTA_SNAPSHOT, jsonplus.EXT_NUMPY_ARRAY)
+            payload, allowed = (
+                content,
+                code in (jsonplus.EXT_DELTA_SNAPSHOT, jsonplus.EXT_NUMPY_ARRAY),
+            )
         vetted = ormsgpack.Ext(code, _pack(content)) if allowed else payload
         if len(data) < 10_000 and len(self._seen) < 10_000:
             self._seen[code, data] = vetted

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 SCHEMES: dict[str, str] = {
+    "recorded": "graphstep.travel.run_file:load_recorded",
     "stack": "graphstep.authoring.loading:load_stack",
     "variant": "graphstep.middleware.loading:load_variant",
 }

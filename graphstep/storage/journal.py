@@ -80,6 +80,14 @@ class Journal:
         except ValueError as error:
             raise self._database.damaged(f"an event of run {run_id}") from error
 
+    def count(self, run_id: str, kind: Kind, upto: int | None = None) -> int:
+        count: int = self._database.rows(
+            "SELECT count(*) FROM graphstep_events"
+            " WHERE run_id = ? AND kind = ? AND seq <= coalesce(?, seq)",
+            [run_id, kind, upto],
+        )[0][0]
+        return count
+
     def last_seq(self, run_id: str) -> int | None:
         query = "SELECT max(seq) FROM graphstep_events WHERE run_id = ?"
         last: int | None = self._database.rows(query, [run_id])[0][0]

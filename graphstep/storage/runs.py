@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import secrets
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -21,6 +22,10 @@ _PARTS = {
     "graphstep_texts": ("run_id", "length(text)"),
     "graphstep_store": ("owner", "length(value)"),
 }
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(8)
 
 
 class Runs:
@@ -82,10 +87,23 @@ class Runs:
             line.append(rows[0])
         return line[::-1]
 
+    def family(self, run_id: str) -> list[tuple[str, str | None, int | None, bool]]:
+        """Id, parent, last shared event and whether deleted, for all runs with the same root."""
+        return self._database.rows(
+            "WITH RECURSIVE member (id, depth) AS (SELECT ?, 0 UNION ALL SELECT run.id, depth + 1"
+            " FROM member JOIN graphstep_runs AS run ON run.parent = member.id)"
+            " SELECT id, parent, parent_seq, deleted FROM member JOIN graphstep_runs USING (id)"
+            " ORDER BY depth, created",
+            [self.lineage(run_id)[0][0]],
+        )
+
+    def hide(self, run_id: str) -> None:
+        self._update(run_id, deleted=1)
+
     def delete(self, run_id: str) -> None:
         """Remove a run. Its forks show its past as theirs, so that goes with the last of them."""
         with self._database.transaction() as connection:
-            self._update(run_id, deleted=1)
+            self.hide(run_id)
             for member, _ in reversed(self.lineage(run_id)):
                 if not connection.execute(
                     "DELETE FROM graphstep_runs WHERE id = :id AND deleted"

@@ -6,7 +6,7 @@ import asyncio
 import copy
 import json
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from langgraph.store.base import (
@@ -122,19 +122,3 @@ class Store(BaseStore):
 def open_store(database: Database, project: str, beneath: BaseStore | None = None) -> Store:
     """The store that a project's runs share."""
     return Store(database, Codec(), f"project:{project}", beneath=beneath)
-
-
-class GuardedStore(BaseStore):
-    """A store as one execution sees it: `check` raises once its writes no longer count."""
-
-    def __init__(self, store: Store, check: Callable[[], None]) -> None:
-        self._store = store
-        self._check = check
-
-    def batch(self, ops: Iterable[Op]) -> list[Result]:
-        self._check()
-        return self._store.batch(ops)
-
-    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        self._check()
-        return await self._store.abatch(ops)

@@ -31,6 +31,16 @@ def tools_run_again(edit: Edit) -> list[str]:
     return list(dict.fromkeys(tool for step in later for tool in step.get("tools", ())))
 
 
+def upcoming(edit: Edit, own_next: Counter[str]) -> Counter[str]:
+    """The tasks that a fork begins with, given those of the edited graph's superstep."""
+    tasks = Counter(edit.snapshot["next"])
+    tasks.update(own_next)
+    tasks.subtract(edit.boundary["next"])
+    path = edit.boundary.get("path")
+    # A subgraph with nothing left to do still has to return to its node.
+    return +tasks or Counter([path] if path else [])
+
+
 class Fork:
     """`instead` names a node to run in place of whatever was next."""
 
@@ -56,10 +66,10 @@ class Fork:
         recorder.add("fork", self._description())
         for boundary in self._heads():
             self._copy(boundary)
-        upcoming = self.upcoming()
+        first = upcoming(edit, self._own_next())
         if self._is_edited():
-            recorder.add("snapshot", {**edit.snapshot.data, "next": upcoming})
-        if not upcoming:
+            recorder.add("snapshot", {**edit.snapshot.data, "next": first})
+        if not first:
             recorder.add("end", {"status": "finished"})
         elif tools := tools_run_again(edit):
             recorder.notice(
@@ -68,16 +78,6 @@ class Fork:
             )
         recorder.flush()
         return edit.past
-
-    def upcoming(self) -> Counter[str]:
-        """The tasks that the fork begins with."""
-        edit = self._edit
-        upcoming = Counter(edit.snapshot["next"])
-        upcoming.update(self._own_next())
-        upcoming.subtract(edit.boundary["next"])
-        path = edit.boundary.get("path")
-        # A subgraph with nothing left to do still has to return to its node.
-        return +upcoming or Counter([path] if path else [])
 
     def _is_edited(self) -> bool:
         return bool(self._edit.keys or self._instead)

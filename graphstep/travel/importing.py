@@ -1,0 +1,178 @@
+"""Storing the runs of a run file. Nothing in the file is trusted, and none of it is run."""
+
+from __future__ import annotations
+
+import json
+import re
+import sqlite3
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from langgraph.pregel import Pregel
+
+from graphstep.engine.debugger import Debugger
+from graphstep.engine.recorded import RecordedGraph, topology_of
+from graphstep.engine.resources import digest
+from graphstep.engine.run import Run
+from graphstep.errors import GraphstepError, InputError, StorageError
+from graphstep.inspection.inspector import Inspector
+from graphstep.internals.vetting import Vetter
+from graphstep.storage.database import Database
+from graphstep.storage.documents import Documents
+from graphstep.storage.journal import Encoded
+from graphstep.storage.runs import TITLE_LIMIT, Runs, new_run_id
+from graphstep.travel.run_file import COLUMNS, RECORDED, read_records
+from graphstep.views import RunCard
+
+# A shape names its reducers, which are called to show a state between parallel tasks.
+_HARMLESS_REDUCER = re.compile(r"_operator:(add|or_)|deepagents[\w.]*:_\w+_reducer")
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, AssertionError, RecursionError)
+
+
+def import_run(
+    database: Database,
+    project: str,
+    content: bytes,
+    find_graph: Callable[[str], Pregel[Any] | None],
+) -> RunCard:
+    """All of it or nothing. Its runs get new ids, and a long-term store of their own."""
+    try:
+        records = read_records(content)
+        _, text, wanted = next(records)
+        shape = _harmless(json.loads(text))
+        name, graph = str(shape["graph"]), find_graph(str(shape["graph"]))
+        recorded = {node.name for node in topology_of(shape).nodes if node.parent is None}
+        if graph is None or not any(node in graph.nodes for node in recorded - {"__start__"}):
+            name, graph = f"{RECORDED}:{digest(text)}", RecordedGraph(shape)
+        debugger = Debugger(graph, database, name=name, project=project)
+        with debugger, database.transaction() as connection:
+            if isinstance(graph, RecordedGraph):
+                Documents(database).put(RECORDED, name, json.dumps(shape))
+            ids = _Importer(debugger, connection).store(records)
+            return Runs(database).card(ids[wanted])
+    except (*_MALFORMED, StopIteration, GraphstepError) as error:
+        cause = error.__cause__
+        if isinstance(error, InputError) or (
+            isinstance(cause, sqlite3.OperationalError) and isinstance(error, StorageError)
+        ):
+            raise
+        raise InputError("This run file is damaged or incomplete. Nothing was stored.") from error
+
+
+class _Importer:
+    def __init__(self, debugger: Debugger, connection: sqlite3.Connection) -> None:
+        self._debugger = debugger
+        self._resources = debugger.resources
+        self._connection = connection
+        self._vetter = Vetter()
+        self._ids: dict[str, str] = {}
+        self._deleted: list[str] = []
+        self._old_versions: list[int] = [0]
+        self._new_versions: list[int] = [0]
+
+    def store(self, records: Iterator[list[Any]]) -> dict[str, str]:
+        """The new id of each run."""
+        while (record := next(records)) != ["end"]:
+            table, run_id, *row = record
+            if table == "run":
+                self._add_run(run_id, *row)
+                continue
+            column, rest = COLUMNS[table]
+            fields = dict(zip(rest.split(", "), row, strict=True))
+            old_id = self._translate(table, fields)
+            names, marks = ", ".join([column, *fields]), ", ".join("?" * (len(fields) + 1))
+            inserted = self._connection.execute(
+                f"INSERT INTO {table} ({names}) VALUES ({marks})",
+                [self._ids[run_id], *fields.values()],
+            )
+            if old_id is not None:
+                self._old_versions.append(old_id)
+                self._new_versions.append(inserted.lastrowid or 0)
+        for run_id in self._ids.values():
+            self._check(self._debugger.open(run_id))
+        for run_id in self._deleted:
+            self._resources.runs.hide(run_id)
+        return self._ids
+
+    def _add_run(
+        self,
+        run_id: str,
+        title: str,
+        created: float,
+        parent: str | None,
+        seq: int | None,
+        deleted: int,
+    ) -> None:
+        # The first has no parent, and each other's comes before it, so there is no cycle.
+        source = self._ids[parent or ""] if self._ids else None
+        if run_id in self._ids:
+            raise ValueError("a run twice")
+        self._ids[run_id] = new_id = new_run_id()
+        resources, title = self._resources, str(title)[:TITLE_LIMIT]
+        card = RunCard(
+            new_id,
+            resources.project,
+            resources.name,
+            title,
+            "paused",
+            0,
+            float(created),
+            0,
+            0,
+            source,
+        )
+        resources.runs.add(card, int(seq or 0) if source else None)
+        if deleted:
+            self._deleted.append(new_id)
+
+    def _translate(self, table: str, fields: dict[str, Any]) -> int | None:
+        """Make a row safe, and fit for this database. For a store's, return its old number."""
+        value = "checkpoint" if table == "checkpoints" else "value"
+        if fields.get("type") is not None:
+            fields["type"], fields[value] = self._vetter.vet(Encoded(fields["type"], fields[value]))
+        if (
+            table == "checkpoints"
+            and (fields["parent_checkpoint_id"] or "") >= fields["checkpoint_id"]
+        ):
+            raise ValueError("a checkpoint older than its parent")
+        if table == "graphstep_events":
+            fields["data"] = json.dumps(self._event(fields["kind"], json.loads(fields["data"])))
+        return int(fields.pop("id")) if table == "graphstep_store" else None
+
+    def _event(self, kind: str, data: dict[str, Any]) -> dict[str, Any]:
+        first = next(iter(self._ids.values()))
+        match kind:
+            case "settings":
+                return {"own_store": True}
+            case "shape":
+                return _harmless(data)
+            case "snapshot":
+                return data | {"store": self._version(data["store"])}
+            case "fork":
+                store = [(self._ids.get(who, first), self._version(n)) for who, n in data["store"]]
+                return data | {"store": store}
+        return data
+
+    def _version(self, old: int) -> int:
+        return self._new_versions[bisect_right(self._old_versions, old) - 1]
+
+    def _check(self, run: Run) -> None:
+        """Look at the run as a screen would, so that a broken one is refused now."""
+        history = run.driver.history
+        known: set[str] = set()
+        for frame, boundaries in history.boundaries.items():
+            if not {boundary.get("outer") for boundary in boundaries} <= {*known, None}:
+                raise ValueError("a subgraph inside itself")
+            known.add(frame)
+        inspector = Inspector(run)
+        run.view(), inspector.timeline(), inspector.state(0), inspector.state()
+        self._resources.runs.progress(run.id, history.status, len(history.completed), time.time())
+
+
+def _harmless(shape: dict[str, Any]) -> dict[str, Any]:
+    for key in shape["keys"].values():
+        if key["function"] is not None and not _HARMLESS_REDUCER.fullmatch(key["function"]):
+            key["function"] = ""
+    return shape

@@ -1,0 +1,55 @@
+"""Browsing and editing long-term memory."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Literal
+
+from langgraph.store.base import BaseStore, InvalidNamespaceError
+
+from graphstep.engine.editing.values import UNSET, typed
+from graphstep.errors import InputError
+from graphstep.plain import to_plain, to_text
+from graphstep.travel.positions import paged
+from graphstep.travel.views import Memories, Memory
+from graphstep.views import Json
+
+ITEM_LIMIT = 100_000
+_PAGE_ITEMS = 20
+_TEXT_LIMIT = 100_000
+
+
+def memories(store: BaseStore, owner: Literal["project", "run"], text: str, page: int) -> Memories:
+    wanted = text.strip().casefold()
+    items = [
+        item
+        for item in store.search((), limit=ITEM_LIMIT, refresh_ttl=False)
+        if not wanted
+        or wanted in "/".join((*item.namespace, item.key)).casefold()
+        or wanted in json.dumps(to_plain(item.value), ensure_ascii=False).casefold()
+    ]
+    items.sort(key=lambda item: (item.namespace, item.key))
+    page, pages = paged(len(items), _PAGE_ITEMS, page)
+    shown = []
+    for item in items[page * _PAGE_ITEMS : (page + 1) * _PAGE_ITEMS]:
+        whole = to_text(item.value)
+        omitted = max(0, len(whole) - _TEXT_LIMIT)
+        shown.append(Memory(item.namespace, item.key, whole[:_TEXT_LIMIT], omitted))
+    return Memories(tuple(shown), len(items), page, pages, owner)
+
+
+def remember(store: BaseStore, namespace: tuple[str, ...], key: str, value: Json) -> None:
+    if not key:
+        raise InputError("An item needs a key.")
+    if not isinstance(value, dict | None):
+        raise InputError('An item\'s value must be an object, such as {"name": "Leo"}.')
+    try:
+        if value is None:
+            store.delete(namespace, key)
+        else:
+            old = store.get(namespace, key, refresh_ttl=False)
+            store.put(
+                namespace, key, typed(key, old.value if old else UNSET, value, Any, "replace")
+            )
+    except InvalidNamespaceError as error:
+        raise InputError(f"The namespace is not allowed: {error}") from None

@@ -1,0 +1,156 @@
+"""Run files: a run with its forks, as data that can be opened anywhere.
+
+After a line that names the format comes one Zstandard stream of records. Each is a length
+in four bytes and a MessagePack list: a table's name, then a row of it.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import ormsgpack
+import zstandard
+
+from graphstep.engine.notes import notes_of
+from graphstep.engine.recorded import RecordedGraph
+from graphstep.engine.resources import Resources
+from graphstep.errors import InputError
+from graphstep.projects.loader import Loaded
+from graphstep.storage.documents import Documents
+from graphstep.travel.api import RUN_FILE_LIMIT
+from graphstep.views import GraphCard
+
+if TYPE_CHECKING:
+    from graphstep.projects.loader import Loader
+
+VERSION = 1
+RECORDED = "recorded"
+"""The scheme, and the kind of document, of a graph that is known only by its shape."""
+
+# The columns of each table after its first, which is the run's id.
+COLUMNS = {
+    "graphstep_store": ("owner", "id, data, type, value"),
+    "graphstep_events": ("run_id", "seq, kind, data, type, value"),
+    "graphstep_texts": ("run_id", "digest, text"),
+    "checkpoints": (
+        "thread_id",
+        "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",
+    ),
+    "writes": (
+        "thread_id",
+        "checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, value",
+    ),
+}
+_HEADER = re.compile(rb"graphstep run file (\d{1,6})\n")
+_RECORD_LIMIT = 500_000_000
+_UNPACKED_LIMIT = 4_000_000_000
+_BATCH = 20
+# Each checkpoint repeats the one before, so the window must reach back over a whole one.
+_PACKING = zstandard.ZstdCompressionParameters.from_level(
+    3, window_log=25, enable_ldm=True, write_checksum=True
+)
+
+
+def export_run(resources: Resources, run_id: str) -> bytes:
+    file = io.BytesIO()
+    file.write(b"graphstep run file %d\n" % VERSION)
+    packer = zstandard.ZstdCompressor(compression_params=_PACKING)
+    with packer.stream_writer(file, closefd=False) as stream:
+        for record in _records(resources, run_id):
+            data = ormsgpack.packb(record)
+            stream.write(len(data).to_bytes(4) + data)
+    if file.tell() > RUN_FILE_LIMIT:
+        raise _too_large()
+    return file.getvalue()
+
+
+def read_records(content: bytes) -> Iterator[list[Any]]:
+    """Raises `InputError` for what is no run file, and `ValueError` for a damaged one."""
+    if len(content) > RUN_FILE_LIMIT:
+        raise _too_large()
+    if not (header := _HEADER.match(content)):
+        raise InputError("This is not a graphstep run file.")
+    if int(header[1]) > VERSION:
+        raise InputError("This run file is from a newer graphstep. Upgrade to open it.")
+    unpacked = zstandard.ZstdDecompressor().stream_reader(content[header.end() :])
+    stream = io.BufferedReader(unpacked)
+    total = 0
+    try:
+        while size := int.from_bytes(stream.read(4)):
+            total += size
+            if size > _RECORD_LIMIT or total > _UNPACKED_LIMIT:
+                raise InputError(f"This run file unpacks to over {_UNPACKED_LIMIT // 10**9} GB.")
+            yield ormsgpack.unpackb(stream.read(size))
+    except zstandard.ZstdError as error:
+        raise ValueError(str(error)) from None
+
+
+def load_recorded(loader: Loader, graph_id: str, settings: object) -> Loaded:
+    shape = json.loads(Documents(loader.database).get(RECORDED, graph_id))
+    summary = "This project does not have the graph of this run, so it shows but cannot go on."
+    return Loaded(GraphCard(graph_id, shape["graph"], summary), RecordedGraph(shape))
+
+
+def _records(resources: Resources, run_id: str) -> Iterator[list[Any]]:
+    database, runs = resources.database, resources.runs
+    members = [member for member, *_ in runs.family(run_id)]
+    graph = resources.graph
+    shape = graph.shape if isinstance(graph, RecordedGraph) else resources.shape("", graph)
+    yield ["graph", json.dumps({"graph": resources.name, **shape}), run_id]
+    # Events first: whatever they refer to is then there, even while the run goes on.
+    events = {member: resources.journal.last_seq(member) for member in members}
+    for member in members:
+        query = (
+            "SELECT title, created, parent, parent_seq, deleted FROM graphstep_runs WHERE id = ?"
+        )
+        yield ["run", member, *database.rows(query, [member])[0]]
+    yield from sorted(_store_rows(resources, members), key=lambda row: row[2])
+    for table in ("graphstep_events", "graphstep_texts", "checkpoints", "writes"):
+        for member in members:
+            for row in _rows(resources, table, member):
+                if table != "graphstep_events" or row[0] <= events[member]:
+                    yield [table, member, *row]
+    yield ["end"]
+
+
+def _store_rows(resources: Resources, members: list[str]) -> Iterator[list[Any]]:
+    """Of the project's store, only the items that these runs used: the rest is not theirs."""
+    used = {
+        (tuple(namespace), key)
+        for member in members
+        for kind in ("entry", "step")
+        for step in resources.journal.events(member, kind=kind)
+        for namespace, key in notes_of(resources, step, "store")
+    }
+    for row in _rows(resources, "graphstep_store", resources.store.owner or "") if used else ():
+        item = json.loads(row[1])
+        if (tuple(item["namespace"]), item["key"]) in used:
+            yield ["graphstep_store", members[0], *row]
+    for member in members:
+        yield from (
+            ["graphstep_store", member, *row] for row in _rows(resources, "graphstep_store", member)
+        )
+
+
+def _rows(resources: Resources, table: str, owner: str) -> Iterable[tuple[Any, ...]]:
+    """A few at a time, so that neither memory nor the database is held for long."""
+    column, rest = COLUMNS[table]
+    rows = resources.database.rows
+    ids = [
+        found
+        for (found,) in rows(
+            f"SELECT rowid FROM {table} WHERE {column} = ? ORDER BY rowid", [owner]
+        )
+    ]
+    for start in range(0, len(ids), _BATCH):
+        batch = json.dumps(ids[start : start + _BATCH])
+        wanted = "rowid IN (SELECT value FROM json_each(?))"
+        yield from rows(f"SELECT {rest} FROM {table} WHERE {wanted} ORDER BY rowid", [batch])
+
+
+def _too_large() -> InputError:
+    return InputError(f"A run file may be at most {RUN_FILE_LIMIT // 10**6} MB.")

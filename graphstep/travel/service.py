@@ -1,0 +1,139 @@
+"""The worker's side of `Travel`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from langgraph.store.base import BaseStore
+
+from graphstep.engine.run import Run
+from graphstep.engine.snapshot import snapshot_id
+from graphstep.errors import GraphstepError
+from graphstep.inspection.inspector import Inspector
+from graphstep.internals.graphs import AnyGraph
+from graphstep.projects.host import Host
+from graphstep.projects.project import gallery
+from graphstep.travel import comparison, edits, family, memories, search, views
+from graphstep.travel.api import RUN_FILE_SUFFIX
+from graphstep.travel.importing import import_run
+from graphstep.travel.run_file import export_run
+from graphstep.travel.step_test import step_test
+from graphstep.views import Json, ModelCall, RunCard, RunView
+
+
+class TravelService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def editable(self, run_id: str, key: str, at: int, level: int | None = None) -> views.Editable:
+        with self._inspecting(run_id) as inspector:
+            return edits.editable(inspector, key, at, level)
+
+    def preview(self, run_id: str, edit: views.Edit) -> views.Preview:
+        with self._host.using(run_id) as run:
+            snapshot = _snapshot(run, edit.at)
+            return edits.preview(run.edit(snapshot, edit.set, unset=edit.unset, level=edit.level))
+
+    def fork(
+        self, run_id: str, edit: views.Edit, *, route: bool = False, replay: bool = True
+    ) -> RunView:
+        with self._host.using(run_id) as run:
+            fork = run.fork(
+                _snapshot(run, edit.at),
+                edit.set,
+                unset=edit.unset,
+                level=edit.level,
+                route=route,
+                replay=replay,
+            )
+            return self._host.adopt(fork)
+
+    def write_as(
+        self, run_id: str, node: str, output: Json, at: int, *, replay: bool = True
+    ) -> RunView:
+        with self._host.using(run_id) as run:
+            return self._host.adopt(run.write_as(node, output, _snapshot(run, at), replay=replay))
+
+    def held_model_call(self, run_id: str) -> ModelCall | None:
+        with self._inspecting(run_id) as inspector:
+            return inspector.held_model_call()
+
+    def family(self, run_id: str) -> tuple[views.Branch, ...]:
+        return family.family(self._host.database, run_id)
+
+    def key_history(
+        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+    ) -> views.KeyHistory:
+        with self._inspecting(run_id) as inspector:
+            return search.key_history(inspector, key, at, level, page)
+
+    def search(self, run_id: str, text: str) -> tuple[views.Hit, ...]:
+        with self._inspecting(run_id) as inspector:
+            return search.search(inspector, text)
+
+    def compare(self, first: str, second: str) -> views.Comparison:
+        with self._inspecting(first) as one, self._inspecting(second) as other:
+            return comparison.compare(one, other)
+
+    def compare_states(
+        self, first: str, second: str, at: tuple[int, int], page: int | None = None
+    ) -> views.StatePair:
+        with self._inspecting(first) as one, self._inspecting(second) as other:
+            return comparison.compare_states(one, other, at, page)
+
+    def memories(
+        self, run_id: str | None, at: int | None = None, text: str = "", page: int = 0
+    ) -> views.Memories:
+        if run_id is None:
+            return memories.memories(self._host.loader.store, "project", text, page)
+        with self._host.using(run_id) as run:
+            inspector = Inspector(run)
+            store = run.driver.store if at is None else inspector.store_at(inspector.snapshot(at))
+            is_own = run.driver.store.owner == run_id
+            return memories.memories(store, "run" if is_own else "project", text, page)
+
+    def remember(
+        self, run_id: str | None, namespace: tuple[str, ...], key: str, value: Json
+    ) -> None:
+        store: BaseStore = self._host.loader.store
+        if run_id is not None:
+            with self._host.using(run_id) as run:
+                store = run.driver.store
+        memories.remember(store, tuple(namespace), key, value)
+
+    def export_run(self, run_id: str) -> views.File:
+        with self._host.using(run_id) as run:
+            resources = run.driver.resources
+            name = re.sub(r"\W+", "-", f"{resources.name[:40]}-{run_id[:6]}")
+            return views.File(name + RUN_FILE_SUFFIX, export_run(resources, run_id))
+
+    def import_run(self, content: bytes) -> RunCard:
+        return import_run(self._host.database, self._host.project.key, content, self._own_graph)
+
+    def export_test(self, run_id: str, step: int) -> views.File:
+        project = self._host.project
+        with self._inspecting(run_id) as inspector:
+            where = {"graph": inspector.resources.name}
+            if project != gallery():
+                where["project"] = str(project.file)
+            if not any(card.id == where["graph"] for card in project.cards):
+                where["db"] = str(self._host.database.path)
+            return step_test(inspector, step, where)
+
+    def _own_graph(self, graph_id: str) -> AnyGraph | None:
+        """Only one that the project lists: a file must not choose what is imported."""
+        if any(card.id == graph_id for card in self._host.project.cards):
+            with suppress(GraphstepError):
+                return self._host.compiled(graph_id)
+        return None
+
+    @contextmanager
+    def _inspecting(self, run_id: str) -> Iterator[Inspector]:
+        with self._host.using(run_id) as run:
+            yield Inspector(run)
+
+
+def _snapshot(run: Run, at: int) -> str:
+    return snapshot_id(Inspector(run).snapshot(at))
