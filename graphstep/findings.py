@@ -90,6 +90,8 @@ class Scenario:
     config: Json = None
     watch: str = ""
     """What to look for in the run."""
+    decision: Literal["approve", "reject"] | None = None
+    """The answer to every approval once `answers` have run out."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
+from langchain_core.messages import RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, Overwrite
 
@@ -171,9 +171,10 @@ def _by_id(messages: Any) -> dict[object, Said]:
 
 
 def _said(message: Any) -> Said:
-    if not isinstance(message, BaseMessage):
+    # This runs for every message at every layer, and `isinstance` is slow for pydantic models.
+    fields = getattr(message, "__dict__", {})
+    if "content" not in fields or "type" not in fields:
         return "other", _json(message)
-    fields = vars(message)
     text = content if isinstance(content := fields["content"], str) else _blocks(content)
     for call in fields.get("tool_calls") or ():
         text = f"{text} calls {call['name']} {call['args']}".lstrip()

@@ -122,6 +122,8 @@ class Explorer:
             )
             if self._cancelled.is_set():
                 return
+            if seen.status == "refused" and not self._seen:
+                raise InputError(seen.ending)
             self._seen[order] = known.setdefault(seen, seen)
             self._view = replace(
                 self._view,

@@ -3,48 +3,28 @@
 from __future__ import annotations
 
 import ast
-import builtins
-import inspect
-import linecache
 from collections.abc import Sequence
 from types import FunctionType
 
-from graphstep.structure import code
-
-_MISSING = object()
+from graphstep.structure.syntax import Body
 
 
 def may_handle(handler: object, error: type[BaseException]) -> bool:
     """False only if the handler is sure to return None, or raise, for an error of this class."""
-    if not isinstance(handler, FunctionType) or (tree := _tree_of(handler)) is None:
+    body = Body.of(handler, {}) if isinstance(handler, FunctionType) else None
+    if body is None:
         return True
-    parameters = [*tree.args.posonlyargs, *tree.args.args]
-    reading = _Reading(handler, parameters[0].arg if parameters else "", error)
-    if isinstance(tree, ast.Lambda):
-        return reading.gives(tree.body)
-    return reading.follow(tree.body)[0]
-
-
-def _tree_of(function: FunctionType) -> ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef | None:
-    place = function.__code__
-    try:
-        module = ast.parse("".join(linecache.getlines(place.co_filename, function.__globals__)))
-    except (SyntaxError, ValueError):
-        return None
-    found = [
-        node
-        for node in ast.walk(module)
-        if isinstance(node, ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef)
-        and node.lineno == place.co_firstlineno
-        and getattr(node, "name", "<lambda>") == place.co_name
-    ]
-    return found[0] if len(found) == 1 else None
+    reading = _Reading(body, error)
+    if isinstance(body.tree, ast.Lambda):
+        return reading.gives(body.tree.body)
+    return reading.follow(body.tree.body)[0]
 
 
 class _Reading:
-    def __init__(self, function: FunctionType, name: str, error: type[BaseException]) -> None:
-        self._names = {**vars(builtins), **function.__globals__, **code.closure(function)}
-        self._name, self._error = name, error
+    def __init__(self, body: Body, error: type[BaseException]) -> None:
+        self._body, self._error = body, error
+        name = next(iter(body.parameters), "")
+        self._name = "" if name in body.assigned else name
 
     def follow(self, body: Sequence[ast.stmt]) -> tuple[bool, bool]:
         """Whether these statements may return something, and whether they may run to their end."""
@@ -91,11 +71,6 @@ class _Reading:
             parts = node.elts if isinstance(node, ast.Tuple) else [node.left, node.right]
             each = [self._classes(part) for part in parts]
             return None if None in each else tuple(kind for kinds in each for kind in kinds or ())
-        value = self._value(node)
+        value = self._body.value(node)
         found = value if isinstance(value, tuple) else (value,)
         return found if all(isinstance(kind, type) for kind in found) else None
-
-    def _value(self, node: ast.expr) -> object:
-        if isinstance(node, ast.Attribute):
-            return inspect.getattr_static(self._value(node.value), node.attr, _MISSING)
-        return self._names.get(node.id, _MISSING) if isinstance(node, ast.Name) else _MISSING

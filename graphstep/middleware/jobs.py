@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from graphstep.engine.debugger import Debugger
 from graphstep.findings import Check, Scenario
 from graphstep.internals.graphs import AnyGraph
 from graphstep.middleware.agents import agent_in, agents_in
@@ -47,8 +48,13 @@ def planned(
     is_stack = variant_of(graph_id).base.startswith("stack:")
     found = agent_in(loaded.graph, agent)
     plan = Plan(found, users_own=loader.project != gallery() and not is_stack)
-    schema = (found.graph if found.alone else loaded.graph).context_schema
-    return plan, replace(scenario, config=settings.config, context=settings.context_for(schema))
+    graph = found.graph if found.alone else loaded.graph
+    context = settings.context_for(graph.context_schema)
+    if scenario.input is not None:
+        # Starting runs no node, and refuses a bad input once, in words, and not in every order.
+        with Debugger(graph, ":memory:") as debugger:
+            debugger.start(scenario.input, settings.config, context)
+    return plan, replace(scenario, config=settings.config, context=context)
 
 
 def fixed_listings(graph: AnyGraph) -> dict[str, str]:

@@ -9,7 +9,7 @@ import re
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,12 +24,15 @@ from graphstep.engine.event_loop import shared_loop
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.failures import summary
 from graphstep.engine.layer_sights import tool_name
+from graphstep.engine.questions import question
 from graphstep.engine.resources import digest
+from graphstep.errors import InputError
 from graphstep.findings import Scenario
 from graphstep.inspection.messages import is_conversation, message_view
 from graphstep.internals.graphs import AnyGraph
 from graphstep.internals.listening import listening
 from graphstep.internals.watching import Halted
+from graphstep.middleware.answers import Answers
 from graphstep.plain import to_plain
 
 MOST_MODEL_CALLS = 50
@@ -59,7 +62,7 @@ class Observation:
     """How often each tool ran with each set of arguments."""
     questions: tuple[str, ...]
     status: str
-    """`finished`, `failed`, `waiting` or `endless`."""
+    """`finished`, `failed`, `waiting`, `endless`, or `refused` if an answer did not fit."""
     ending: str
     """The last message and any structured response, or the error."""
     tool_errors: int
@@ -109,6 +112,7 @@ class _Run:
         self.replies = replies
         self.sequence: list[Request] = []
         self.tools: list[tuple[str, str]] = []
+        self.questions: list[str] = []
         self._cancelled = cancelled
         self._ids: set[str] = set()
         self._lock = threading.Lock()
@@ -138,7 +142,8 @@ class _Run:
     def said(self, message: Any) -> tuple[str, str]:
         view = message_view(message, None)
         content = getattr(message, "content", view.text)
-        text = content if isinstance(content, str) else _json(_without_ids(content))
+        is_text = isinstance(content, str) or all(map(_is_plain_text, content))
+        text = view.text if is_text else _json(_without_ids(content))
         calls = (f"calls {call.name} {_json(call.args)}" for call in view.tool_calls)
         kind = "tool error" if view.is_error else view.type
         return kind, self.anonymous(" ".join(filter(None, (text, *calls))))
@@ -163,7 +168,7 @@ def observe(
     install_hooks()
     run = _Run(replies or Replies(), cancelled or threading.Event())
     graph = copy.copy(graph)
-    graph.checkpointer = InMemorySaver() if scenario.answers else None
+    graph.checkpointer = InMemorySaver() if scenario.answers or scenario.decision else None
     graph.store, graph.cache = InMemoryStore(), None
     graph.interrupt_before_nodes = graph.interrupt_after_nodes = ()
     config: Any = dict(scenario.config or {})
@@ -187,26 +192,16 @@ def observe(
             raise output
         return output
 
-    questions: list[str] = []
-    answers = list(scenario.answers)
     status, ending, output = "finished", "", None
     try:
-        output = invoke(copy.deepcopy(scenario.input))
-        waiting: dict[str, Any] = {}
-        while asked := _interrupts(output):
-            fresh = [each.value for each in asked if each.id not in waiting]
-            questions += sorted(run.anonymous(_json(_without_ids(to_plain(v)))) for v in fresh)
-            if not answers:
-                status = "waiting"
-                break
-            resume = {each.id: answer for each, answer in zip(asked, answers, strict=False)}
-            waiting = {each.id: each for each in asked if each.id not in resume}
-            del answers[: len(resume)]
-            output = invoke(Command(resume=resume))
+        output = _converse(invoke, scenario, run)
+        status = "waiting" if _interrupts(output) else status
+    except InputError as error:
+        status, ending = "refused", str(error)
     except Halted:
-        status, output = "endless", None
+        status = "endless"
     except (Exception, SystemExit) as error:
-        status, ending, output = "failed", run.anonymous(summary(error)), None
+        status, ending = "failed", run.anonymous(summary(error))
     messages: Any = output.get("messages") if isinstance(output, Mapping) else None
     said = [run.said(message) for message in messages] if is_conversation(messages) else []
     if status == "finished":
@@ -214,12 +209,32 @@ def observe(
     return Observation(
         frozenset(Counter(run.sequence).items()),
         frozenset(Counter(run.tools).items()),
-        tuple(questions),
+        tuple(run.questions),
         status,
         ending,
         sum(kind == "tool error" for kind, _ in said),
         tuple(run.sequence),
     )
+
+
+def _converse(invoke: Callable[[Any], Any], scenario: Scenario, run: _Run) -> Any:
+    """Run a graph, and resume it for as long as the scenario has answers."""
+    answers = Answers(scenario)
+    output = invoke(copy.deepcopy(scenario.input))
+    unanswered: set[str] = set()
+    while found := _interrupts(output):
+        asked = [question(each.id, "", each.value, None) for each in found]
+        fresh = (_without_ids(each.value) for each in asked if each.id not in unanswered)
+        run.questions += sorted(run.anonymous(_json(value)) for value in fresh)
+        if not (resume := answers.to(asked)):
+            break
+        unanswered = {each.id for each in asked} - resume.keys()
+        output = invoke(Command(resume=resume))
+    return output
+
+
+def _is_plain_text(block: object) -> bool:
+    return isinstance(block, str) or (isinstance(block, dict) and block.keys() == {"type", "text"})
 
 
 def _interrupts(output: object) -> Sequence[Any]:

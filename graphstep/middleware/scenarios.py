@@ -22,7 +22,13 @@ _PERSONAL = (
 )
 """Made-up values, of the kinds that detectors look for."""
 _BY_KIND = dict(zip(("email", "credit_card", "ip", "mac_address", "url"), _PERSONAL, strict=False))
-_BY_NAME = {"city": "Shanghai", "order": "B123", "expression": "19 - 15", "email": _PERSONAL[0], "to": _PERSONAL[0]}
+_BY_NAME = {
+    "city": "Shanghai",
+    "order": "B123",
+    "expression": "19 - 15",
+    "email": _PERSONAL[0],
+    "to": _PERSONAL[0],
+}
 _MOST_MESSAGES = 400
 _MOST_CHARACTERS = 2_000_000
 _FILLER = "Here is some more about that. "

@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING
 from graphstep.errors import GraphstepError, InputError, NotFoundError
 from graphstep.findings import Check, Reorder, Scenario
 from graphstep.middleware.agents import agent_in, agents_in
+from graphstep.middleware.answers import Answers
 from graphstep.middleware.jobs import checks_of, planned
 from graphstep.middleware.passages import passage
 from graphstep.middleware.variants import variant_id, variant_of
 from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage, short_name
 from graphstep.projects.api import Command
 from graphstep.projects.host import Host
-from graphstep.views import Json, RunView
+from graphstep.views import RunView
 
 if TYPE_CHECKING:
     from graphstep.middleware.explorer import Explorer
@@ -123,17 +124,15 @@ class LayerService:
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)
-        work = threading.Thread(target=self._drive, args=(run, list(scenario.answers)), daemon=True)
+        work = threading.Thread(target=self._drive, args=(run, Answers(scenario)), daemon=True)
         work.start()
         work.join(_PLAY_SECONDS)
         return run.card.id
 
-    def _drive(self, run: RunView, answers: list[Json]) -> None:
+    def _drive(self, run: RunView, answers: Answers) -> None:
         try:
             run = self._done(run, Command("continue"))
-            while run.questions and answers:
-                given = {q.id: answer for q, answer in zip(run.questions, answers, strict=False)}
-                del answers[: len(given)]
+            while given := answers.to(run.questions):
                 run = self._done(run, Command("answer", value=given))
                 if run.card.status == "paused":
                     run = self._done(run, Command("continue"))
@@ -162,5 +161,7 @@ def _explore(explorer: Explorer, resources: ExitStack) -> None:
     try:
         with resources:
             explorer.run()
+    except GraphstepError:
+        pass  # Its view says why.
     except Exception:
         _log.exception("Exploring the orders failed")

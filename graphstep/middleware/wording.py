@@ -43,7 +43,8 @@ def counted(number: int, one: str, many: str = "") -> str:
 
 def _brief(seen: Observation) -> str:
     parts = [_result(seen), _model_calls(seen), _tries(seen), _asked(seen) * bool(seen.questions)]
-    text = ", ".join(filter(None, parts))
+    # How the agent's answer reads is for the user to judge.
+    text = ", ".join(filter(None, parts)).replace("success", "finished", parts[0] == "success")
     return text[0].upper() + text[1:]
 
 
@@ -53,11 +54,13 @@ def _tries(seen: Observation) -> str:
     for (name, _), count in seen.tools:
         runs[name] += count
         calls[name] += 1
-    each = (
-        f"{counted(runs[name], *(('try', 'tries') if calls[name] == 1 else ('run',)))} of {name}"
-        for name in sorted(runs)
+    if len(runs) != 1:
+        each = ", ".join(f"{name} ×{runs[name]}" for name in sorted(runs))
+        return f"{counted(runs.total(), 'tool run')} ({each})" if runs else "no tool ran"
+    [(name, count)] = runs.items()
+    return (
+        f"{counted(count, 'try', 'tries') if calls[name] == 1 else counted(count, 'run')} of {name}"
     )
-    return " and ".join(each) or "no tool ran"
 
 
 def _model_calls(seen: Observation) -> str:
@@ -77,6 +80,7 @@ def _result(seen: Observation) -> str:
         return counted(seen.tool_errors, "tool failure") if seen.tool_errors else "success"
     return {
         "failed": f"failed with {seen.ending.partition(':')[0]}",
+        "refused": "asked something that the answer does not fit",
         "waiting": "waits for an answer",
         "endless": f"cut off after {MOST_MODEL_CALLS} model calls",
     }[seen.status]
@@ -127,10 +131,10 @@ def _excerpt(text: str, other: str) -> str:
     ours, theirs = _WORD.findall(text), _WORD.findall(other)
     start = _agreeing(ours, theirs)
     end = len(ours) - _agreeing(ours[start:][::-1], theirs[start:][::-1])
-    if start == end:  # The other only has more, so show what is round the gap.
-        start, end = max(0, start - 2), end + 2
+    if start == end and len(theirs) > len(ours):
+        return f"no {_excerpt(other, text)}"
     shown = " ".join("".join(ours[start : min(end, start + _WORDS_QUOTED)]).split())
-    cut = len(shown) > _QUOTE or min(end, len(ours)) > start + _WORDS_QUOTED
+    cut = len(shown) > _QUOTE or end > start + _WORDS_QUOTED
     return f"“{shown[:_QUOTE]}{'…' * cut}”" if shown else "nothing"
 
 

@@ -16,7 +16,14 @@ from graphstep.middleware.checks import agent_checks, fixes_for_findings
 from graphstep.middleware.editing import changed
 from graphstep.middleware.observing import observe
 from graphstep.models.offline import OfflineModel
-from graphstep.models.tools import calculator, get_forecast, get_weather, look_up_order, refund, send_email
+from graphstep.models.tools import (
+    calculator,
+    get_forecast,
+    get_weather,
+    look_up_order,
+    refund,
+    send_email,
+)
 from tests.middleware.stacks import (
     agent,
     approval,
@@ -52,7 +59,9 @@ def models_saw(seen, text):
     return any(text in said for request in seen.sequence for _, said in request.messages)
 
 
-@pytest.mark.parametrize("tool", [get_weather, refund, look_up_order, calculator, get_forecast, send_email])
+@pytest.mark.parametrize(
+    "tool", [get_weather, refund, look_up_order, calculator, get_forecast, send_email]
+)
 def test_retry_shadowed(tool):
     before, after = before_and_after("retry-shadowed", agent(retry(), catch(), tools=[tool]))
     assert (tries(before), before.tool_errors) == (1, 1)
@@ -106,7 +115,9 @@ def test_approval_skippable(layer):
 
 def test_pii_in_tool_arguments():
     layer = PIIMiddleware("email", apply_to_input=False, apply_to_output=True)
-    before, after = before_and_after("pii-tool-arguments", agent(layer, tools=[get_weather, send_email]))
+    before, after = before_and_after(
+        "pii-tool-arguments", agent(layer, tools=[get_weather, send_email])
+    )
     assert ADDRESS in str(before.tools)
     assert ADDRESS not in str(after.tools)
 

@@ -119,6 +119,20 @@ def test_what_the_approver_saw_counts():
     ]
 
 
+@pytest.mark.parametrize("mode", ["batched", "per_call"])
+@pytest.mark.parametrize(("decision", "tool_runs"), [("approve", 2), ("reject", 0)])
+def test_one_decision_answers_every_approval(mode, decision, tool_runs):
+    graph = agent(approval("get_weather", interrupt_mode=mode)).graph
+    seen = observe(graph, Scenario(saying("Weather in Paris and Tokyo?"), decision=decision))
+    assert (seen.status, len(seen.tools)) == ("finished", tool_runs)
+    assert len(seen.questions) == (1 if mode == "batched" else 2)
+
+
+def test_an_answer_that_does_not_fit_is_explained():
+    with pytest.raises(InputError, match="approve"):
+        explore(agent(approval()), Scenario(REFUND, answers=({"decisions": [{"type": "accept"}]},)))
+
+
 def test_tool_arguments_reach_the_approver_raw_in_both_orders():
     pii = PIIMiddleware("email", apply_to_input=False, apply_to_output=True)
     subject = agent(pii, approval("send_email"), tools=[send_email])

@@ -67,10 +67,12 @@ def test_checking_fixing_and_exploring(file, tmp_path):
         shown = layers.play("graph", check.scenario, check.agent)
         assert settle(workspace, shown).questions[0].approvals[0].tool == "get_weather"
 
-        scenario = Scenario(WEATHER, answers=(APPROVE,))
+        scenario = Scenario(WEATHER, decision="approve")
         assert layers.estimate("graph").runs == 6
         with pytest.raises(InputError, match=r"6 runs.*real tools"):
             layers.explore("graph", scenario)
+        with pytest.raises(InputError, match="refused this input"):
+            layers.explore("graph", Scenario({"messages": [{"role": "nobody"}]}), confirmed=True)
         assert not (tmp_path / "called").exists()
         job = layers.explore("graph", scenario, confirmed=True)
         result = layers.exploration(job.id, wait=60)

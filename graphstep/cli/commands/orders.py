@@ -47,16 +47,15 @@ def command(
         from graphstep.middleware.explorer import Explorer
         from graphstep.middleware.jobs import planned
 
-        card = opener.loader.card(graph_id)
-        job = with_defaults(given, card)
-        scenario = Scenario(job.input, (), values, job.context, job.config)
+        job = with_defaults(given, opener.loader.card(graph_id))
+        scenario = Scenario(job.input or None, (), values, job.context, job.config)
         plan, scenario = planned(opener.loader, resources, graph_id, agent, scenario)
-        _agree(plan.estimate(), swaps=swaps, yes=yes, may_ask=not output.as_json)
-        if "input" not in given and (plan.agent.alone or not card.examples):
+        if not job.input or ("input" not in given and plan.agent.alone):
             raise InputError(
-                "Give the agent an input, as in"
+                f"{plan.estimate().text} Give the agent an input, as in"
                 """ --input '{"messages": [{"role": "user", "content": "Hello"}]}'."""
             )
+        _agree(plan.estimate(), swaps=swaps, yes=yes, may_ask=not output.as_json)
         explorer = Explorer(plan, scenario, swaps)
         hidden = not sys.stderr.isatty()
         with click.progressbar(
