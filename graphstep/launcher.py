@@ -17,9 +17,9 @@ import click
 
 from graphstep.errors import InputError
 from graphstep.projects.bundle import APP_FOLDER
-from graphstep.projects.project import Project
+from graphstep.projects.interpreter import check_interpreter, interpreter
+from graphstep.projects.project import PROJECT_VARIABLE, Project
 from graphstep.projects.workspaces import (
-    PROJECT_VARIABLE,
     app_projects,
     close_workspaces,
     workspace,
@@ -31,10 +31,12 @@ _USUAL_PORTS = range(8501, 8601)
 
 
 def launch(project: Project | None, port: int | None, db: Path, *, browser: bool) -> None:
-    """Serve the app until Ctrl+C. A taken port or a damaged database raises first."""
+    """Serve the app until Ctrl+C. A taken port, a damaged database or an unfit Python raises."""
     address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
     port = _free_port(address, port)
     Database(db).close()
+    if project:
+        check_interpreter(interpreter(project))
     os.environ["GRAPHSTEP_DB"] = str(db)
     if project:
         os.environ[PROJECT_VARIABLE] = str(project.file)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import click
 
 from graphstep.errors import InputError
 from graphstep.limits import MAX_BYTES, parse_json, read_json
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.environment import Environment
 from graphstep.views import Example, GraphCard, Json
 
 _JSON = "JSON_OR_@FILE"
@@ -23,6 +26,11 @@ db_option = click.option(
     "--db",
     metavar="PATH",
     help="The SQLite file for runs. Default: $GRAPHSTEP_DB, else your user data folder.",
+)
+model_option = click.option(
+    "--model",
+    metavar="NAME",
+    help="For gallery graphs and stacks: offline (the default), env, or PROVIDER:MODEL.",
 )
 answers_option = click.option(
     "--answer",
@@ -66,10 +74,27 @@ def database_path(db: str | None) -> Path:
     return (Path(db) if db else default_path()).expanduser().absolute()
 
 
+@cache
+def standard_input() -> bytes:
+    return sys.stdin.buffer.read(MAX_BYTES + 1)
+
+
+def chosen_model(text: str | None, environment: Environment) -> ModelChoice | None:
+    """What `--model` says."""
+    if text is None or text == "offline":
+        return None
+    if text != "env":
+        return ModelChoice.named(text)
+    choice = environment.choice()
+    if choice is None or not choice.model:
+        raise InputError("--model env needs LLM_MODEL or OPENAI_MODEL, in the shell or in .env.")
+    return choice
+
+
 def json_argument(text: str, option: str) -> Json:
     """JSON as typed, or from `@file`, or from standard input with `@-`."""
     if text == "@-":
-        return parse_json(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input")
+        return parse_json(standard_input(), "Standard input")
     if text.startswith("@"):
         return read_json(Path(text[1:]).expanduser())
     try:

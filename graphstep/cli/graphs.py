@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 import pkgutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from graphstep.cli.arguments import standard_input
 from graphstep.cli.output import Output
 from graphstep.errors import NotFoundError
-from graphstep.projects.environment import apply_env
+from graphstep.projects.environment import apply_env, model_environment
+from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
 from graphstep.projects.project import Project, gallery, open_project
 from graphstep.projects.schemes import FILE_TYPES
 
@@ -30,13 +34,28 @@ def open_graph(
     """
     reader = next((home for end, home in FILE_TYPES.items() if reference.endswith(end)), None)
     project, name = (gallery(), str(Path(reference).absolute())) if reader else _find(reference)
+    _move_to(interpreter(project))
     output.reserve()
+    environment = model_environment(project.file)
     apply_env(project.manifest)
     from graphstep.projects.opener import Opener
+    from graphstep.projects.output import capture_output
 
-    opener = Opener(project, db or Path(":memory:"))
+    opener = Opener(project, db or Path(":memory:"), environment)
+    capture_output()
     with closing(opener.database):
         yield opener, pkgutil.resolve_name(reader)(opener.loader, Path(name)) if reader else name
+
+
+def _move_to(python: str) -> None:
+    """If the project has a Python of its own, run the whole command again there, and exit."""
+    if python == sys.executable or sys.argv[0] == str(BOOT):
+        return
+    check_interpreter(python)
+    # Standard input may have been read already.
+    given = standard_input() if any(word.endswith("@-") for word in sys.argv) else None
+    command = [python, "-P", str(BOOT), *sys.argv[1:]]
+    sys.exit(subprocess.run(command, input=given, env=variables_for(python)).returncode)
 
 
 def _find(reference: str) -> tuple[Project, str]:

@@ -8,7 +8,16 @@ import pkgutil
 import click
 
 from graphstep.cli import commands
+from graphstep.projects.interpreter import choose_python
 from graphstep.projects.manifest import suggestion
+
+_PYTHON = click.Option(
+    ["--python"],
+    metavar="PATH",
+    expose_value=False,
+    callback=lambda _context, _option, path: path is None or choose_python(path),
+    help="The Python that has the project's packages. Default: its .venv, else graphstep's own.",
+)
 
 
 class _Commands(click.Group):
@@ -17,6 +26,10 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         command: click.Command = pkgutil.resolve_name(f"{commands.__name__}.{cmd_name}:command")
+        names = {parameter.name for parameter in command.params}
+        runs_code = "graph" in names or cmd_name == "open"
+        if runs_code and _PYTHON not in command.params:
+            command.params.append(_PYTHON)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -34,7 +47,9 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     options_metavar="",
-    subcommand_metavar="[PROJECT] [--port N] [--db PATH] [--no-browser] | COMMAND ...",
+    subcommand_metavar=(
+        "[PROJECT] [--port N] [--db PATH] [--python PATH] [--no-browser] | COMMAND ..."
+    ),
 )
 @click.version_option(package_name="graphstep", message="graphstep %(version)s")
 def graphstep() -> None:

@@ -14,6 +14,7 @@ from graphstep.engine.run import Run
 from graphstep.errors import InputError
 from graphstep.plain import to_plain
 from graphstep.projects.opener import Opener
+from graphstep.providers.choice import ModelChoice
 from graphstep.views import Budget, Example, Json
 
 
@@ -24,10 +25,11 @@ def run_graph(
     job: Example,
     answers: Sequence[Json],
     budget: Budget,
+    model: ModelChoice | None = None,
 ) -> int:
     """Run a graph, print how it ended, and return the exit status."""
     with ExitStack() as resources:
-        run = opener.start(resources, graph_id, job.input, job.context, job.config)
+        run = opener.start(resources, graph_id, job.input, job.context, job.config, model=model)
         _drive(run, list(answers), budget)
         result = _result(run)
         if output.as_json:

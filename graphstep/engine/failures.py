@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from graphstep.names import find, name_of
 from graphstep.plain import to_text
+from graphstep.providers.hints import model_hint
 from graphstep.views import CodeFrame, Failure
 
 _TEXT_LIMIT = 50_000
@@ -122,6 +123,8 @@ def _is_installed(file: str) -> bool:
 def _hint(
     error: BaseException, culprit: Culprit | None, writers: Callable[[str], list[str]]
 ) -> str:
+    if hint := model_hint(error):
+        return hint
     if isinstance(error, GraphRecursionError):
         return (
             "The graph used up its supersteps before it reached an end. Look for a loop whose way"

@@ -11,8 +11,12 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeVar
 
 from graphstep import views
+from graphstep.providers.choice import ModelChoice
 
 _Service = TypeVar("_Service")
+
+OUTPUT_TOPIC = "output"
+"""Among a step's `notes` if it printed or logged."""
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,53 @@ class Command:
     """Something for a run to do. Commands queue, and each is carried out exactly once."""
 
     name: Literal[
-        "step", "over", "out", "continue", "run_to", "play", "answer", "retry", "follow_up"
+        "step",
+        "over",
+        "out",
+        "continue",
+        "run_to",
+        "to_model",
+        "play",
+        "answer",
+        "reply",
+        "retry",
+        "follow_up",
     ]
     target: str | None = None
     """For `step` and `over`, a waiting task's id or name; for `run_to`, a node."""
     value: views.Json = None
     """Seconds a step for `play`; `{interrupt id: answer}` for `answer`; whether to ask
-    again for `retry`; the input for `follow_up`."""
+    again for `retry`; the input for `follow_up`; `{"content", "tool_calls"}` for `reply`."""
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """How the code that runs stands to the project's files."""
+
+    revision: int
+    """Rises at each reload."""
+    problem: str = ""
+    """Why a saved change was not taken up. The code from before it still runs."""
+    waiting: bool = False
+    """A saved change will be taken up once no run is moving."""
+
+
+@dataclass(frozen=True)
+class Printed:
+    """Text that a task wrote. `source` is `stdout`, `stderr`, a log level, or `omitted`."""
+
+    source: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The last words of a task that is still running."""
+
+    node: str
+    reply: str
+    """What its model has streamed."""
+    printed: tuple[Printed, ...]
 
 
 class Workspace(Protocol):
@@ -34,6 +78,9 @@ class Workspace(Protocol):
 
     def graph(self, graph_id: str) -> views.GraphView:
         """Load a graph, if that has not happened yet, and describe it."""
+
+    def reload(self, *, force: bool = False) -> Freshness:
+        """Take up the project's saved changes, if it has any. Its runs stay."""
 
     def source(self, graph_id: str, node: str) -> views.Source | None:
         """The code of a node, if it can be found."""
@@ -46,8 +93,9 @@ class Workspace(Protocol):
         context: views.Json = None,
         config: views.Json = None,
         breakpoints: Sequence[views.Breakpoint] = (),
+        model: ModelChoice | None = None,
     ) -> views.RunView:
-        """Begin a run, paused before its first node."""
+        """Begin a run, paused before its first node. `model` is what `chat_model()` gives it."""
 
     def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
         """Queue a command, and wait up to `wait` seconds for the queue to empty.
@@ -74,6 +122,12 @@ class Workspace(Protocol):
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
         """Give a reopened run the values that `RunView.secrets_needed` names."""
+
+    def progress(self, run_id: str) -> tuple[Progress, ...]:
+        """The tokens and prints of the tasks that are running."""
+
+    def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
+        """What some steps printed and logged, by `Step.id`."""
 
     def topology(self, run_id: str) -> views.Topology:
         """The graph's topology, with the routes and subgraphs that this run has shown."""

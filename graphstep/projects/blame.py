@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 import sys
-import sysconfig
 import traceback
 from pathlib import Path
 
 from graphstep.errors import LoadError
+from graphstep.projects.interpreter import install_command
+from graphstep.projects.sources import is_users, place_in
 
 _PROJECTS = Path(__file__).parent
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
 
 
@@ -22,15 +22,12 @@ def load_error(graph_id: str, error: BaseException, root: Path) -> LoadError:
         for frame in traceback.extract_tb(error.__traceback__)
         if not frame.filename.startswith("<") and not Path(frame.filename).is_relative_to(_PROJECTS)
     ]
-    places = [(frame.filename, frame.lineno) for frame in frames if _is_users(frame.filename)]
+    places = [(frame.filename, frame.lineno) for frame in frames if is_users(frame.filename)]
     cause = f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
         places.append((error.filename, error.lineno))
         cause = f"{type(error).__name__}: {error.msg}"
-    where = ""
-    if places:
-        file, line = Path(places[-1][0]), places[-1][1]
-        where = f" ({file.relative_to(root) if file.is_relative_to(root) else file}, line {line})"
+    where = f" ({place_in(root, *places[-1])})" if places else ""
     details = traceback.TracebackException.from_exception(error)
     details.stack = traceback.StackSummary.from_list(frames)
     return LoadError(
@@ -39,14 +36,12 @@ def load_error(graph_id: str, error: BaseException, root: Path) -> LoadError:
     )
 
 
-def _is_users(file: str) -> bool:
-    return not any(Path(file).is_relative_to(folder) for folder in _LIBRARIES)
-
-
 def _hint(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
+        # A module's name need not be its package's, and a guess could install a stranger's.
+        command = install_command(sys.executable, ["PACKAGE"])
         return (
-            f"\nInstall the package that provides it into {sys.executable}. If it is the"
+            f"\nInstall the package that provides it, with `{command}`. If it is the"
             " project's own, list its folder under `dependencies` in langgraph.json."
         )
     if isinstance(error, SystemExit):
@@ -54,7 +49,7 @@ def _hint(error: BaseException) -> str:
     variable = _VARIABLE.search(str(error))
     if variable and (isinstance(error, KeyError) or variable[0].endswith("_KEY")):
         return (
-            f"\nIf {variable[0]} is an environment variable, set it in the shell or in the"
-            " project's env file, and start graphstep again."
+            f"\nIf {variable[0]} is an environment variable, set it in the project's env file, or"
+            " in the shell that starts graphstep."
         )
     return ""

@@ -5,6 +5,7 @@ not be installed, and what lies beside it must not be visible to the user's proj
 """
 
 import sys
+from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
@@ -14,6 +15,5 @@ if __name__ == "__main__":
     sys.modules["graphstep"] = module_from_spec(spec)
     spec.loader.exec_module(sys.modules["graphstep"])
 
-    from graphstep.projects.worker import main
-
-    main()
+    # With arguments, it is the command line, run again on the project's Python.
+    import_module("graphstep.cli" if sys.argv[1:] else "graphstep.projects.worker").main()

@@ -13,11 +13,13 @@ from typing import Any, Self, TypeVar, cast
 from graphstep import views
 from graphstep.errors import GraphstepError, WorkerError
 from graphstep.limits import check_limits
-from graphstep.projects.api import Command
+from graphstep.projects.api import Command, Freshness, Printed, Progress
 from graphstep.projects.process import Ended, WorkerProcess
 from graphstep.projects.project import Project
+from graphstep.projects.reloading import Reloader
 from graphstep.projects.services import Proxy
 from graphstep.projects.wire import PING, STOP_SECONDS
+from graphstep.providers.choice import ModelChoice
 
 _Service = TypeVar("_Service")
 
@@ -51,13 +53,18 @@ class Client:
     """The `Workspace` of a worker process. Any number of threads may call it at once."""
 
     def __init__(self, project: Project, db: Path) -> None:
-        self._project = project
+        self._reloader = Reloader(project, self._is_busy, self._start_afresh)
         self._db = db
         self._lock = threading.RLock()
         self._closed = False
         self._seen: dict[str, views.RunView] = {}
         self._notices: dict[str, str] = {}
-        self._worker = WorkerProcess(project.file, db)
+        self._worker = WorkerProcess(project, db, self._reloader.sources)
+
+    @property
+    def project(self) -> Project:
+        """As it was last reloaded."""
+        return self._reloader.project
 
     def __enter__(self) -> Self:
         return self
@@ -76,6 +83,9 @@ class Client:
     def graph(self, graph_id: str) -> views.GraphView:
         return cast(views.GraphView, self._call("graph", graph_id))
 
+    def reload(self, *, force: bool = False) -> Freshness:
+        return self._reloader.reload(force=force)
+
     def source(self, graph_id: str, node: str) -> views.Source | None:
         return cast(views.Source | None, self._call("source", graph_id, node))
 
@@ -89,11 +99,13 @@ class Client:
         context: views.Json = None,
         config: views.Json = None,
         breakpoints: Sequence[views.Breakpoint] = (),
+        model: ModelChoice | None = None,
     ) -> views.RunView:
         check_limits(input, "The input")
         check_limits(context, "The context")
         check_limits(config, "The config")
-        return self._note(self._call("start", graph_id, input, context, config, tuple(breakpoints)))
+        given = (graph_id, input, context, config, tuple(breakpoints), model)
+        return self._note(self._call("start", *given))
 
     def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
         check_limits(command.value, "The answer" if command.name == "answer" else "The input")
@@ -133,6 +145,12 @@ class Client:
         return self._view("supply_secrets", run_id, dict(secrets))
 
     # Looking into a run
+
+    def progress(self, run_id: str) -> tuple[Progress, ...]:
+        return cast(tuple[Progress, ...], self._call("progress", run_id))
+
+    def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
+        return cast(dict[int, tuple[Printed, ...]], self._call("output", run_id, tuple(steps)))
 
     def topology(self, run_id: str) -> views.Topology:
         return cast(views.Topology, self._inspect(run_id, "topology"))
@@ -222,9 +240,11 @@ class Client:
                 self._await(worker, reply, _LOADING_SECONDS if method in _LOADING else wait)
                 return reply.result()
             except Ended as ended:
+                if worker.refusal:
+                    raise worker.refusal from None
                 crashes += not worker.dismissed
                 if crashes > 1 or (ended.sent and method in _UNREPEATABLE):
-                    raise WorkerError(_crash_message(worker)) from None
+                    raise WorkerError(_crash_message(worker), worker.last_words) from None
 
     def _await(self, worker: WorkerProcess, reply: futures.Future[Any], wait: float) -> None:
         """Wait for as long as a call takes, unless a node has frozen the whole worker."""
@@ -271,6 +291,29 @@ class Client:
             self._start_worker(dict.fromkeys(others, _RESTARTED))
         worker.dismiss()
 
+    def _is_busy(self) -> bool:
+        """Whether a reload would cut a node short, and so have it run twice."""
+        return bool(self._busy_runs()) and bool(self._ask_briefly("is_busy", otherwise=True))
+
+    def _start_afresh(self) -> None:
+        secrets = self._ask_briefly("secrets", otherwise=None)
+        with self._lock:
+            if self._closed:
+                return
+            worker = self._worker
+            self._start_worker({}, secrets)
+        worker.dismiss()
+
+    def _ask_briefly(self, method: str, *, otherwise: object) -> Any:
+        """`otherwise` if the worker is silent, and None if it has nothing open."""
+        try:
+            worker = self._worker
+            return worker.request(method).result(_SILENCE_SECONDS) if worker.has_replied else None
+        except TimeoutError:
+            return otherwise
+        except (Ended, GraphstepError):
+            return None
+
     def _replace_if_ended(self) -> None:
         if self._closed:
             raise WorkerError("This workspace has been closed.")
@@ -279,10 +322,12 @@ class Client:
             hit = [run_id for run_id, view in self._seen.items() if view.card.status not in at_rest]
             self._start_worker(dict.fromkeys(hit, _crash_message(self._worker)))
 
-    def _start_worker(self, notices: dict[str, str]) -> None:
+    def _start_worker(self, notices: dict[str, str], secrets: views.Json = None) -> None:
         self._notices.update(notices)
         self._seen.clear()
-        self._worker = WorkerProcess(self._project.file, self._db, after=self._worker)
+        self._worker = WorkerProcess(
+            self.project, self._db, self._reloader.sources, after=self._worker, inherits=secrets
+        )
 
 
 def _crash_message(worker: WorkerProcess) -> str:
@@ -290,5 +335,5 @@ def _crash_message(worker: WorkerProcess) -> str:
         return "The worker was restarted before it could reply. Every completed step is kept."
     return (
         f"The worker process that runs the graphs ended unexpectedly ({worker.cause})."
-        " Every completed step is kept, and a new worker takes over. The terminal may say more."
+        " Every completed step is kept, and a new worker takes over."
     )

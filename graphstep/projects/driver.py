@@ -8,12 +8,15 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from graphstep.engine.editing.messages import typed_reply
 from graphstep.engine.run import Run
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.inspection.inspector import Inspector
 from graphstep.projects.api import Command
+from graphstep.projects.run_models import KEY_NAME
 from graphstep.projects.settings import secret_places
 from graphstep.projects.wire import portable
+from graphstep.providers.running import RunModel
 from graphstep.views import Budget, RunView
 
 BUDGET = Budget(nodes=500, model_calls=50)
@@ -29,11 +32,13 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "continue": lambda run, _: run.resume(budget=BUDGET),
     "run_to": lambda run, command: run.run_to(command.target or "", budget=BUDGET),
     "play": lambda run, command: run.play(command.value, budget=BUDGET),
+    "to_model": lambda run, _: run.run_to_model(budget=BUDGET),
+    "reply": lambda run, command: run.reply(**command.value),
     "answer": lambda run, command: run.answer(command.value),
     "retry": lambda run, command: run.retry(ask_again=bool(command.value)),
     "follow_up": lambda run, command: run.follow_up(command.value),
 }
-_MOVES = frozenset({"step", "over", "out", "continue", "run_to", "play"})
+_MOVES = frozenset({"step", "over", "out", "continue", "run_to", "to_model", "play"})
 
 
 class _Job:
@@ -49,8 +54,9 @@ class _Job:
 class Driver:
     """Carries out a run's commands one by one, on a thread that lasts while there are any."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, model: RunModel) -> None:
         self.run = run
+        self.model = model
         self.inspector = Inspector(run)
         self._changed = threading.Condition()
         self._jobs: deque[_Job] = deque()
@@ -68,11 +74,12 @@ class Driver:
         with self._changed:
             view = self.run.view()
             busy = bool(self._jobs) and view.card.status != "stopped"
+            key = [KEY_NAME] if self.model.lacks_key and view.card.status != "stopped" else []
             return replace(
                 view,
                 card=replace(view.card, status="running") if busy else view.card,
                 notices=(*view.notices, self._notice) if self._notice else view.notices,
-                secrets_needed=tuple(secret_places(view.secrets_needed)),
+                secrets_needed=(*secret_places(view.secrets_needed), *key),
                 queued=len(self._jobs) if busy else 0,
                 playing=busy and self._jobs[0].command.name == "play",
             )
@@ -119,6 +126,7 @@ class Driver:
     def _check(self, command: Command) -> None:
         if command.name not in _ACTIONS:
             raise InputError(f"There is no command called {command.name!r}.")
+        self.model.check_key()
         if len(self._jobs) >= MAX_QUEUED:
             raise RunStateError(f"{MAX_QUEUED} commands are waiting already. Pause drops them.")
         if command.name == "play" and not isinstance(command.value, int | float):
@@ -128,6 +136,10 @@ class Driver:
             if any(job.command.name == "answer" for job in self._jobs):
                 raise RunStateError("This question has been answered already.")
             self.run.check_answers(command.value)
+        if command.name == "reply":
+            if any(job.command.name == "reply" for job in self._jobs):
+                raise RunStateError("This model call has been answered already.")
+            typed_reply(command.value.get("content", ""), command.value.get("tool_calls", ()))
 
     def _pause_takes_hold(self) -> bool:
         was_running = self.run.status == "running"

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
@@ -18,7 +19,9 @@ from dotenv import load_dotenv
 from graphstep.errors import LoadError
 from graphstep.projects.bundle import APP_FOLDER
 from graphstep.projects.manifest import Manifest
-from graphstep.projects.project import Project
+from graphstep.projects.project import PROJECT_VARIABLE, Project, open_project
+from graphstep.projects.uv import local_packages
+from graphstep.providers.environment import Environment
 
 _path_lock = threading.Lock()
 
@@ -41,6 +44,20 @@ def apply_env(manifest: Manifest) -> None:
         raise LoadError(f"{file} cannot be read: {error}.") from None
 
 
+def model_environment(file: str | Path | None = None) -> Environment:
+    """Where models' settings and keys are looked for: the shell, a project's `env`, and `.env`.
+
+    The project is that of `file`, and then the one that the app was opened on.
+    """
+    sources: list[Mapping[str, str] | Path] = []
+    for path in filter(None, (file, os.environ.get(PROJECT_VARIABLE))):
+        with suppress(LoadError):
+            manifest = open_project(path).manifest
+            env = manifest.env
+            sources.append(manifest.root / env if isinstance(env, str) else env)
+    return Environment.here(*sources)
+
+
 def enter(project: Project) -> None:
     """Work in the project's folder, with its modules importable and the app's out of sight."""
     os.chdir(project.manifest.root)
@@ -51,6 +68,9 @@ def enter(project: Project) -> None:
     for folder in _dependencies(project):
         if _is_package(folder):
             _add_to_path(_above_packages(folder))
+    if project.key != "gallery":
+        for folder in local_packages([project.manifest.root, *_dependencies(project)]):
+            _add_to_path(folder / "src" if os.path.isdir(folder / "src") else folder)
 
 
 def module_name(file: Path, project: Project) -> str:

@@ -8,18 +8,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from graphstep import views
 from graphstep.engine.conditions import Condition
 from graphstep.engine.run import Run
 from graphstep.internals.graphs import AnyGraph
-from graphstep.projects.api import Command
+from graphstep.projects.api import Command, Printed, Progress
+from graphstep.projects.configurable import config_fields
 from graphstep.projects.live import LiveRuns
 from graphstep.projects.opener import Opener
-from graphstep.projects.project import Project
+from graphstep.projects.output import output_of
+from graphstep.projects.progress import progress
+from graphstep.projects.run_models import KEY_NAME
 from graphstep.projects.wire import STOP_SECONDS
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.running import using_model
 from graphstep.structure.describe import describe
 from graphstep.structure.source import node_source
 
@@ -27,12 +31,13 @@ _KEPT_DRAWINGS = 128
 
 
 class Host:
-    def __init__(self, project: Project, db: Path) -> None:
-        self._opener = Opener(project, db)
-        self.project = project
+    def __init__(self, opener: Opener) -> None:
+        self._opener = opener
+        self.project = opener.project
+        self.models = opener.models
         self.database = self._opener.database
         self.loader = self._opener.loader
-        self._live = LiveRuns(self._opener.reopen)
+        self._live = LiveRuns(opener)
         self._draw = lru_cache(_KEPT_DRAWINGS)(self._load_for_reading)
         self._ending: dict[str, Run] = {}
         self._services: dict[str, object] = {}
@@ -54,7 +59,7 @@ class Host:
     @contextmanager
     def using(self, run_id: str) -> Iterator[Run]:
         """A run, which stays open meanwhile. Move it by `command`, so that pages follow."""
-        with self._live.using(run_id) as driver:
+        with self._live.using(run_id) as driver, using_model(driver.model):
             yield driver.run
 
     def adopt(self, fork: Run) -> views.RunView:
@@ -77,7 +82,9 @@ class Host:
     def _load_for_reading(self, graph_id: str) -> tuple[AnyGraph, views.GraphView]:
         loaded = self.loader.load(graph_id)
         with loaded.resources:
-            return loaded.graph, describe(loaded.graph, loaded.card)
+            view = describe(loaded.graph, loaded.card)
+            fields = config_fields(loaded.graph, self.loader.factory(graph_id), view.context_fields)
+            return loaded.graph, replace(view, config_fields=fields)
 
     def start(
         self,
@@ -86,11 +93,10 @@ class Host:
         context: views.Json = None,
         config: views.Json = None,
         breakpoints: Sequence[views.Breakpoint] = (),
+        model: ModelChoice | None = None,
     ) -> views.RunView:
-        run_id = self._live.add(
-            lambda held: self._opener.start(held, graph_id, input, context, config, breakpoints)
-        )
-        return self.run(run_id)
+        given = (graph_id, input, context, config, breakpoints, model)
+        return self.run(self._live.add(lambda held: self._opener.start(held, *given)))
 
     def command(self, run_id: str, command: Command, wait: float = 0.0) -> views.RunView:
         with self._live.using(run_id) as driver:
@@ -127,8 +133,22 @@ class Host:
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
         with self._live.using(run_id) as driver:
-            driver.supply_secrets(secrets)
-            return driver.view()
+            if KEY_NAME in secrets:
+                self.models.supply_key(driver.run, secrets[KEY_NAME])
+            was_waiting = bool(driver.run.view().secrets_needed)
+            driver.supply_secrets({name: secrets[name] for name in secrets.keys() - {KEY_NAME}})
+            self._opener.keep_secrets(driver.run)
+        if was_waiting:
+            self._live.release(run_id)  # so that its factory is called again, with them
+        return self.run(run_id)
+
+    def progress(self, run_id: str) -> tuple[Progress, ...]:
+        with self._live.using(run_id) as driver:
+            return progress(driver.run)
+
+    def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
+        with self._live.using(run_id) as driver:
+            return output_of(driver.run, steps)
 
     def inspect(self, run_id: str, question: str, arguments: tuple[object, ...]) -> object:
         with self._live.using(run_id) as driver:
@@ -154,8 +174,14 @@ class Host:
         if driver := self._live.drivers().get(run_id):
             driver.stop()
             self._ending[run_id] = driver.run
-        self._opener.runs.delete(run_id)
+        self._opener.delete(run_id)
         self._live.release(run_id)
+
+    def is_busy(self) -> bool:
+        return not all(driver.is_idle for driver in self._live.drivers().values())
+
+    def secrets(self) -> views.Json:
+        return self._opener.secrets()
 
     def pause_all(self) -> None:
         for driver in self._live.drivers().values():

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from graphstep.engine.run import Run
 from graphstep.projects.driver import Driver
+from graphstep.projects.opener import Opener
 
 MAX_IDLE = 24
 
@@ -29,15 +30,15 @@ class _Slot:
 class LiveRuns:
     """Opens a run when it is asked for. The longest unused of many idle runs are closed."""
 
-    def __init__(self, reopen: Callable[[ExitStack, str], Run]) -> None:
-        self._reopen = reopen
+    def __init__(self, opener: Opener) -> None:
+        self._opener = opener
         self._lock = threading.Lock()
         self._slots: OrderedDict[str, _Slot] = OrderedDict()
 
     def add(self, start: Callable[[ExitStack], Run]) -> str:
         """Keep the run that `start` makes, and return its id."""
         with ExitStack() as resources:
-            driver = Driver(start(resources))
+            driver = self._driver(start(resources))
             with self._lock:
                 self._slots[driver.run.id] = _Slot(driver, resources.pop_all())
         self._trim()
@@ -49,7 +50,7 @@ class LiveRuns:
             with slot.changing:
                 if slot.driver is None:
                     with ExitStack() as resources:
-                        slot.driver = Driver(self._reopen(resources, run_id))
+                        slot.driver = self._driver(self._opener.reopen(resources, run_id))
                         slot.resources = resources.pop_all()
                     self._trim()
                 driver = slot.driver
@@ -69,6 +70,9 @@ class LiveRuns:
                 slot.resources.close()
             except Exception:
                 _log.exception("Cleaning up after the run %s failed", run_id)
+
+    def _driver(self, run: Run) -> Driver:
+        return Driver(run, self._opener.models.of(run.id))
 
     @contextmanager
     def _slot(self, run_id: str) -> Iterator[_Slot]:

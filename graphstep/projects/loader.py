@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import pkgutil
 import threading
@@ -11,7 +12,7 @@ from contextlib import (
     contextmanager,
 )
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -29,6 +30,7 @@ from graphstep.projects.manifest import suggestion
 from graphstep.projects.project import Project
 from graphstep.projects.schemes import SCHEMES
 from graphstep.projects.settings import Settings
+from graphstep.projects.store_index import indexed_store
 from graphstep.storage.database import Database
 from graphstep.storage.store import open_store
 from graphstep.views import GraphCard
@@ -55,7 +57,9 @@ class Loader:
         remember_agents()
         self.project = project
         self.database = database
-        self.store = open_store(database, project.key)
+        index = project.manifest.index
+        self._indexed = indexed_store(index, partial(_embedder, project)) if index else None
+        self.store = open_store(database, project.key, self._indexed)
 
     def card(self, graph_id: str) -> GraphCard:
         if self._scheme(graph_id) is None:
@@ -84,7 +88,16 @@ class Loader:
                     f"{project.target(graph_id)} gives {_kind(found)}, not a graph. It should be a"
                     " compiled graph, a StateGraph, an @entrypoint, or a function that returns one."
                 )
+            # A factory may have compiled `runtime.store` in, which is no store of the graph's own.
+            if found.store is self.store or (self._indexed and found.store is None):
+                found = copy.copy(found)
+                found.store = self._indexed
             return Loaded(project.card(graph_id), found, resources.pop_all())
+
+    def factory(self, graph_id: str) -> object:
+        """The function that makes a graph which has loaded, if it has one."""
+        found = None if self._scheme(graph_id) else _find(self.project, graph_id)
+        return None if isinstance(found, Pregel | StateGraph) else found
 
     def _scheme(self, graph_id: str) -> str | None:
         scheme, colon, _ = graph_id.partition(":")
@@ -127,6 +140,13 @@ def _find(project: Project, graph_id: str) -> object:
         hint = suggestion(name, others) if others else ""
         raise LoadError(f"{place} defines nothing called {name!r}. {hint}".strip())
     return getattr(module, name)
+
+
+def _embedder(project: Project, target: str) -> object:
+    place, _, name = target.rpartition(":")
+    if not (project.manifest.root / place).is_file():
+        raise LoadError(f"{project.file}: store.index.embed names {place}, which does not exist.")
+    return getattr(_import(project, "store.index.embed", place), name)
 
 
 @cache

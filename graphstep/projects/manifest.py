@@ -28,6 +28,16 @@ _KINDS: dict[type, str] = {
 
 
 @dataclass(frozen=True)
+class StoreIndex:
+    """How the store's items are embedded, for search by meaning."""
+
+    embed: str
+    """`provider:model`, or a function or an `Embeddings` as `./file.py:name`."""
+    dims: int
+    fields: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Manifest:
     """What langgraph.json says about running its graphs. Its other keys are ignored."""
 
@@ -38,6 +48,7 @@ class Manifest:
     dependencies: tuple[str, ...] = ()
     env: str | Mapping[str, str] = field(default_factory=dict, repr=False)
     """The path of an env file, or the variables themselves."""
+    index: StoreIndex | None = None
 
 
 @dataclass(frozen=True)
@@ -108,7 +119,16 @@ def read_manifest(file: Path) -> tuple[Manifest, tuple[GraphCard, ...]]:
     if file.with_name(CARDS).exists():
         _add_details(cards, Place.read(file.with_name(CARDS)))
     dependencies = tuple(item.as_(str) for item in top["dependencies"].items())
-    return Manifest(file.parent, targets, dependencies, _env(top["env"])), tuple(cards.values())
+    manifest = Manifest(file.parent, targets, dependencies, _env(top["env"]), _index(top["store"]))
+    return manifest, tuple(cards.values())
+
+
+def _index(store: Place) -> StoreIndex | None:
+    if not store.as_(dict, {}).get("index"):
+        return None
+    index = store["index"]
+    fields = tuple(item.as_(str) for item in index["fields"].items())
+    return StoreIndex(index["embed"].as_(str), index["dims"].as_(int, 0), fields or ("$",))
 
 
 def _env(place: Place) -> str | dict[str, str]:

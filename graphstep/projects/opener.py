@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import astuple
 from pathlib import Path
 
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.settings import stored_settings
-from graphstep.errors import NotFoundError
+from graphstep.errors import InputError, LoadError, NotFoundError
 from graphstep.projects.environment import enter
 from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.project import Project
+from graphstep.projects.run_models import RunModels, follows_choice
 from graphstep.projects.settings import Settings
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.environment import Environment
+from graphstep.providers.running import RunModel, current_model, using_model
 from graphstep.storage.database import Database
 from graphstep.storage.runs import Runs
 from graphstep.views import Breakpoint, Json, RunCard
@@ -26,12 +31,15 @@ class Opener:
     What a run holds open goes on the `resources` that its caller passes, and later closes.
     """
 
-    def __init__(self, project: Project, db: Path) -> None:
+    def __init__(self, project: Project, db: Path, environment: Environment | None = None) -> None:
         self.project = project
         self.database = Database(db)
         self.runs = Runs(self.database)
         self.loader = Loader(project, self.database)
+        self.models = RunModels(self.database, environment or Environment())
         self._debuggers: dict[Resources, Debugger] = {}
+        self._given: dict[str, Settings] = {}
+        """The settings of runs, with the secrets that the database lacks."""
         enter(project)
 
     def card(self, run_id: str) -> RunCard:
@@ -48,28 +56,75 @@ class Opener:
         context: Json = None,
         config: Json = None,
         breakpoints: Sequence[Breakpoint] = (),
+        model: ModelChoice | None = None,
     ) -> Run:
         settings = Settings.given(config, context)
         loaded, debugger = self._debugger(resources, graph_id, settings)
         context = settings.context_for(loaded.graph.context_schema)
-        return debugger.start(input, settings.config, context, breakpoints=breakpoints)
+        chosen = RunModel(model, self.models.environment)
+        if model and follows_choice(loaded.graph):
+            chosen.prepare()
+        with using_model(chosen):
+            run = debugger.start(input, settings.config, context, breakpoints=breakpoints)
+        self.keep_secrets(run)
+        self.models.store(run.id, chosen)
+        return self._attach(resources, run, chosen)
 
     def reopen(self, resources: ExitStack, run_id: str) -> Run:
         graph_id = self.card(run_id).graph
-        settings = Settings(*stored_settings(self.database, run_id).known())
-        _, debugger = self._debugger(resources, graph_id, settings)
-        return debugger.open(run_id)
+        stored = stored_settings(self.database, run_id)
+        given = self._given.get(run_id, Settings())
+        stored.replace(given.config, given.context)
+        try:
+            _, debugger = self._debugger(resources, graph_id, Settings(*stored.known()))
+        except (LoadError, InputError):
+            if not stored.needed:
+                raise
+            # The factory wants a secret. Until it has that, the run can only be looked at.
+            _, debugger = self._debugger(resources, graph_id, None)
+        model = self.models.stored(run_id)
+        with using_model(model):
+            run = debugger.open(run_id, config=given.config, context=given.context)
+        return self._attach(resources, run, model)
 
     def take_over(self, resources: ExitStack, fork: Run) -> Run:
         """A fork on a debugger of its own, so that it outlives its source. It keeps its secrets."""
         if shared := self._debuggers.get(fork.driver.resources):
             shared.release(fork.id)
-        held = fork.driver.settings
-        _, debugger = self._debugger(resources, self.card(fork.id).graph, Settings(*held.known()))
-        return debugger.open(fork.id, config=held.config, context=held.context)
+        self.keep_secrets(fork)
+        source = current_model() or self.models.stored(self.card(fork.id).parent or fork.id)
+        self.models.store(fork.id, source)
+        return self.reopen(resources, fork.id)
+
+    def keep_secrets(self, run: Run) -> None:
+        """Remember a run's secrets for when it is next opened."""
+        settings = run.driver.settings
+        if settings.needed != stored_settings(self.database, run.id).needed:
+            self._given[run.id] = Settings(settings.config, settings.context)
+
+    def secrets(self) -> Json:
+        """All that this process knows of its runs and the database does not."""
+        settings = {run_id: astuple(given) for run_id, given in dict(self._given).items()}
+        return {"settings": settings, "keys": dict(self.models.typed_keys)}
+
+    def inherit(self, secrets: Json) -> None:
+        """Take what `secrets` gave in the worker before this one."""
+        self._given |= {run_id: Settings(*pair) for run_id, pair in secrets["settings"].items()}
+        self.models.typed_keys |= secrets["keys"]
+
+    def delete(self, run_id: str) -> None:
+        self.runs.delete(run_id)
+        self.models.forget(run_id)
+        self._given.pop(run_id, None)
+
+    def _attach(self, resources: ExitStack, run: Run, model: RunModel) -> Run:
+        model.lacks_key = model.lacks_key and follows_choice(run.driver.resources.graph)
+        self.models.attach(run, model)
+        resources.callback(self.models.detach, run.id)
+        return run
 
     def _debugger(
-        self, resources: ExitStack, graph_id: str, settings: Settings
+        self, resources: ExitStack, graph_id: str, settings: Settings | None
     ) -> tuple[Loaded, Debugger]:
         loaded = self.loader.load(graph_id, settings)
         resources.enter_context(loaded.resources)

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import pickle
+import re
 import secrets
 import signal
 import subprocess
@@ -16,11 +17,17 @@ from contextlib import suppress
 from multiprocessing import AuthenticationError, connection
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from graphstep.projects.wire import QUIT, portable
+from graphstep.errors import LoadError
+from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
+from graphstep.projects.project import Project
+from graphstep.projects.sources import Sources, is_users, place_in
+from graphstep.projects.wire import IMPORTED, QUIT, portable
+from graphstep.views import Json
 
-_BOOT = Path(__file__).with_name("boot.py")
+_FRAME = re.compile(r'File "(.+)", line (\d+) in (\S+)')
 _QUIT_SECONDS = 1.5
 
 
@@ -38,14 +45,29 @@ class WorkerProcess:
     for anyone else to connect to.
     """
 
-    def __init__(self, project: Path, db: Path, *, after: WorkerProcess | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        db: Path,
+        sources: Sources,
+        *,
+        after: WorkerProcess | None = None,
+        inherits: Json = None,
+    ) -> None:
         self.ended = threading.Event()
         self.dismissed = False
         """Whether it was asked to end, and so has not crashed."""
         self.has_replied = False
         self.cause = ""
         """How it ended, such as `exit code 3`."""
-        self._settings = {"project": str(project), "db": str(db)}
+        self.last_words = ""
+        """Where its code was as it crashed, as a traceback."""
+        self.refusal: LoadError | None = None
+        """Why the project's Python cannot run a worker."""
+        self._python = interpreter(project)
+        self._root = project.manifest.root
+        self._sources = sources
+        self._settings = {"project": str(project.file), "db": str(db), "secrets": inherits}
         self._process: subprocess.Popen[bytes] | None = None
         self._connected = threading.Event()
         self._lock = threading.Lock()
@@ -84,32 +106,50 @@ class WorkerProcess:
         # On Linux the worker dies with the thread that started it, so this one waits for it.
         key = secrets.token_bytes(32)
         try:
-            with connection.Listener(authkey=key) as listener:
-                address = listener.address
-                process = self._spawn(address, key)
+            check_interpreter(self._python)
+            with (
+                connection.Listener(authkey=key) as listener,
+                TemporaryDirectory(prefix="graphstep-", ignore_cleanup_errors=True) as folder,
+            ):
+                address, words = listener.address, Path(folder, "last-words")
+                words.touch()
+                process = self._spawn(address=address, key=key.hex(), last_words=str(words))
                 receiver = _thread(self._receive, listener, predecessor)
-                self.cause = _describe(process.wait())
+                self._note_end(process.wait(), words)
                 self._kill()
                 if not self._connected.is_set():
                     # `accept` has no time-out; a caller that hangs up makes it return.
                     with suppress(OSError, ValueError):
                         connection.Client(address).close()
                 receiver.join(timeout=0.5)
+        except LoadError as error:
+            self.refusal = error
         except OSError as error:
             self.cause = f"it could not be started: {error}"
         finally:
             self._fail_pending()
 
-    def _spawn(self, address: object, key: bytes) -> subprocess.Popen[bytes]:
+    def _note_end(self, status: int, words: Path) -> None:
+        self.cause = _describe(status)
+        with suppress(OSError):
+            self.last_words = words.read_text(encoding="utf-8", errors="replace")
+        print(self.last_words, end="", file=sys.stderr)
+        for file, line, function in _FRAME.findall(self.last_words):
+            if is_users(file) and not Path(file).is_relative_to(BOOT.parent):
+                self.cause += f", in `{function}` at {place_in(self._root, file, int(line))}"
+                return
+
+    def _spawn(self, **settings: object) -> subprocess.Popen[bytes]:
         # A session of its own keeps Ctrl+C for the app, and lets `_kill` reach its children.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-u", str(_BOOT)], stdin=subprocess.PIPE, start_new_session=True
+            [self._python, "-P", "-u", str(BOOT)],
+            stdin=subprocess.PIPE,
+            env=variables_for(self._python),
+            start_new_session=True,
         )
         assert self._process.stdin
         with suppress(BrokenPipeError), self._process.stdin as stdin:
-            stdin.write(
-                json.dumps({**self._settings, "address": address, "key": key.hex()}).encode()
-            )
+            stdin.write(json.dumps(self._settings | settings).encode())
         return self._process
 
     def _receive(self, listener: connection.Listener, predecessor: WorkerProcess | None) -> None:
@@ -144,6 +184,9 @@ class WorkerProcess:
                     raise
 
     def _settle(self, number: int, payload: bytes) -> None:
+        if number == IMPORTED:
+            self._sources.add(*pickle.loads(payload))
+            return
         self.has_replied = True
         with self._lock:
             future = self._pending.pop(number, None)

@@ -12,6 +12,9 @@ from graphstep.projects.manifest import MANIFEST, Manifest, read_manifest, sugge
 from graphstep.projects.scan import scan
 from graphstep.views import GraphCard
 
+PROJECT_VARIABLE = "GRAPHSTEP_PROJECT"
+"""Names the project that the app was opened on."""
+
 
 @dataclass(frozen=True)
 class Project:

@@ -13,7 +13,7 @@ from graphstep.structure.forms import has_keys, schema_fields
 from graphstep.views import Json
 
 # In `configurable` these would tell LangGraph which checkpoints to use.
-_RESERVED = frozenset({"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"})
+RESERVED = frozenset({"thread_id", "checkpoint_id", "checkpoint_ns", "checkpoint_map"})
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Settings:
         configurable = (config or {}).get("configurable")
         _require_object(configurable, "`configurable` in the config")
         if context:
-            shared = {key: value for key, value in context.items() if key not in _RESERVED}
+            shared = {key: value for key, value in context.items() if key not in RESERVED}
             config = {**(config or {}), "configurable": {**shared, **(configurable or {})}}
         return cls(config, context)
 

@@ -15,6 +15,8 @@ PING = "ping"
 """Answered at once, so long as Python can run at all in the worker."""
 QUIT = "quit"
 """Not answered: the worker finishes the calls that it has, and ends."""
+IMPORTED = -1
+"""The number of a reply to no request: a module's file and stamp, as the worker reads it."""
 
 STOP_SECONDS = 2.0
 """How long a stopped run's node may stay busy before its worker is replaced."""

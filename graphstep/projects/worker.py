@@ -14,11 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing import connection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-from graphstep.projects.environment import apply_env
+from graphstep.projects.environment import apply_env, model_environment
 from graphstep.projects.project import open_project
-from graphstep.projects.wire import PING, QUIT, portable
+from graphstep.projects.sources import report_imports
+from graphstep.projects.wire import IMPORTED, PING, QUIT, portable
 
 if TYPE_CHECKING:
     from graphstep.projects.host import Host
@@ -27,16 +28,31 @@ _MAX_CALLS = 512
 _LAST_CALLS_SECONDS = 1.0
 _PR_SET_PDEATHSIG = 1
 
+_exit = os._exit
+
 
 def main() -> NoReturn:
-    faulthandler.enable()
     settings = json.loads(sys.stdin.buffer.read())
+    _leave_last_words(Path(settings["last_words"]).open("w", encoding="utf-8"))  # noqa: SIM115
     try:
         _die_with_parent()
         line = connection.Client(settings["address"], authkey=bytes.fromhex(settings["key"]))
     except (OSError, EOFError):
-        os._exit(1)  # the app has gone already
-    _Server(line, Path(settings["project"]), Path(settings["db"])).serve()
+        _exit(1)  # the app has gone already
+    _Server(line, settings).serve()
+
+
+def _leave_last_words(file: TextIO) -> None:
+    """Write down where the code was, if it takes the process down."""
+    faulthandler.enable(file, all_threads=False)
+    pid = os.getpid()
+
+    def exit_at_once(status: int) -> NoReturn:
+        if os.getpid() == pid:
+            faulthandler.dump_traceback(file, all_threads=False)
+        _exit(status)
+
+    os._exit = exit_at_once
 
 
 def _die_with_parent() -> None:
@@ -47,16 +63,19 @@ def _die_with_parent() -> None:
 
 
 class _Server:
-    def __init__(self, line: Any, project: Path, db: Path) -> None:
+    def __init__(self, line: Any, settings: dict[str, Any]) -> None:
         self._line = line
         self._sending = threading.Lock()
         self._calls = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="graphstep-call")
-        self._place = (project, db)
+        self._settings = settings
+        # Before the project changes the variables and the working directory.
+        self._environment = model_environment(settings["project"])
         self._opening = threading.Lock()
         self._host: Host | None = None
 
     def serve(self) -> NoReturn:
         # Importing LangGraph takes a while, so it begins before anyone asks.
+        report_imports(lambda *read: self._reply(IMPORTED, read))
         self._calls.submit(self._open)
         with suppress(EOFError, OSError):
             while True:
@@ -71,18 +90,26 @@ class _Server:
         closing.start()
         closing.join(_LAST_CALLS_SECONDS)
         # A normal exit would wait for the threads of nodes that never return.
-        os._exit(0)
+        _exit(0)
 
     def _open(self) -> Host:
         """If this fails, each call reports why, and the next one tries again."""
         with self._opening:
             if self._host is None:
-                project = open_project(self._place[0])
+                project = open_project(self._settings["project"])
                 # LangGraph reads some of its variables as it is imported.
                 apply_env(project.manifest)
                 from graphstep.projects.host import Host
+                from graphstep.projects.opener import Opener
+                from graphstep.projects.output import capture_output
+                from graphstep.projects.progress import hear_tokens
 
-                self._host = Host(project, self._place[1])
+                opener = Opener(project, Path(self._settings["db"]), self._environment)
+                if secrets := self._settings["secrets"]:
+                    opener.inherit(secrets)
+                capture_output()
+                hear_tokens()
+                self._host = Host(opener)
             return self._host
 
     def _answer(self, number: int, method: str, arguments: tuple[object, ...]) -> None:

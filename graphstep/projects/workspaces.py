@@ -9,10 +9,8 @@ from pathlib import Path
 
 from graphstep.projects.api import Workspace
 from graphstep.projects.client import Client, connect
-from graphstep.projects.project import Project, gallery, open_project
+from graphstep.projects.project import PROJECT_VARIABLE, Project, gallery, open_project
 from graphstep.storage.database import default_path
-
-PROJECT_VARIABLE = "GRAPHSTEP_PROJECT"
 
 _clients: dict[tuple[Project, Path], Client] = {}
 _lock = threading.Lock()
@@ -20,10 +18,11 @@ _open_once = cache(open_project)
 
 
 def app_projects() -> tuple[Project, ...]:
-    """The user's project, if $GRAPHSTEP_PROJECT names one, and then the gallery."""
+    """The project that $GRAPHSTEP_PROJECT names, as last reloaded, and then the gallery."""
     path = os.environ.get(PROJECT_VARIABLE)
     if path and (own := _open_once(path)) != gallery():
-        return (own, gallery())
+        client = _clients.get((own, default_path()))
+        return (client.project if client else own, gallery())
     return (gallery(),)
 
 

@@ -4,11 +4,13 @@ import click
 
 from graphstep.cli.arguments import (
     answers_option,
+    chosen_model,
     database_path,
     db_option,
     input_options,
     json_argument,
     json_flag,
+    model_option,
     read_inputs,
     with_defaults,
 )
@@ -21,6 +23,7 @@ from graphstep.views import Budget
 @click.argument("graph")
 @input_options
 @answers_option
+@model_option
 @db_option
 @click.option("--max-nodes", type=click.IntRange(1), metavar="N", help="Pause after N nodes.")
 @click.option(
@@ -33,6 +36,7 @@ def command(
     /,
     graph: str,
     answers: tuple[str, ...],
+    model: str | None,
     db: str | None,
     max_nodes: int | None,
     max_model_calls: int | None,
@@ -45,4 +49,6 @@ def command(
         from graphstep.cli.running import run_graph
 
         job = with_defaults(given, opener.loader.card(graph_id))
-        return run_graph(output, opener, graph_id, job, values, Budget(max_nodes, max_model_calls))
+        choice = chosen_model(model, opener.models.environment)
+        budget = Budget(max_nodes, max_model_calls)
+        return run_graph(output, opener, graph_id, job, values, budget, choice)

@@ -1,0 +1,74 @@
+"""What a screen may ask about real models, and about what a run's calls have used."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from graphstep.projects.services import served_by
+from graphstep.providers.choice import ModelChoice
+from graphstep.views import RunView
+
+
+@dataclass(frozen=True)
+class Connection:
+    """The outcome of one short request to each of a choice's models."""
+
+    works: bool
+    text: str
+    details: str = ""
+    """The provider's own words."""
+    offered: tuple[str, ...] = ()
+    """The models that the endpoint lists, if none was named or it did not know the name."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """For a million tokens, in any one currency."""
+
+    input: float
+    output: float
+
+
+@dataclass(frozen=True)
+class CallUsage:
+    number: int
+    """As in `ModelCall`."""
+    step: int | None
+    """The `Step.id` of the task that made it, once that has ended."""
+    node: str
+    model: str
+    input_tokens: int
+    output_tokens: int
+    origin: str
+    """`model`, or else `failed`, `replayed` or `typed`, which cost nothing."""
+    cost: float | None
+    """None while its model has no price."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: tuple[CallUsage, ...]
+    prices: dict[str, Price | None]
+    """Of each model that was called."""
+
+
+@served_by("graphstep.providers.service:ModelService")
+class Models(Protocol):
+    def test(self, choice: ModelChoice) -> Connection:
+        """Ask for a word, with no retries."""
+
+    def of_run(self, run_id: str) -> ModelChoice | None:
+        """A run's model, without its key. None if it is offline."""
+
+    def can_switch(self, run_id: str, choice: ModelChoice | None) -> bool:
+        """Whether the run's graph uses `chat_model()`, and the choice is not its own already."""
+
+    def switch(self, run_id: str, choice: ModelChoice | None) -> RunView:
+        """Give a run another model, or other settings, for the calls that it has yet to make."""
+
+    def usage(self, run_id: str) -> Usage:
+        """Every model call of a run, those before a fork included."""
+
+    def set_price(self, model: str, price: Price | None) -> None:
+        """For every run in the database. None forgets it."""

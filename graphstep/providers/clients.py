@@ -1,0 +1,110 @@
+"""From a choice to a LangChain model, and errors that do not quote its key."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+
+from graphstep.errors import InputError
+from graphstep.providers.choice import PRESETS, ModelChoice
+
+# Given none, the client would send $OPENAI_API_KEY, to whichever endpoint.
+_NO_KEY = "none"
+_SHORTEST_HIDDEN = 6
+
+
+def build_model(choice: ModelChoice, name: str) -> BaseChatModel:
+    """A model of the choice's endpoint. It streams, and sends the choice's key and no other."""
+    try:
+        with key_hidden(choice.key):
+            return _other(choice, name) if choice.provider else compatible(choice, name)
+    except ImportError as error:
+        raise InputError(f"{error} The Python in use is {sys.executable}.") from None
+    except ValueError as error:
+        raise InputError(
+            f"The model `{name}` of {choice.place} cannot be set up: {error}"
+        ) from None
+
+
+def compatible(choice: ModelChoice, name: str) -> Any:
+    """A `ChatOpenAI`. Importing it takes a second, which offline runs do not spend."""
+    try:
+        from langchain_openai import ChatOpenAI
+    except ImportError:
+        raise ImportError("Real models need `pip install langchain-openai`.") from None
+
+    model = ChatOpenAI(
+        model=name,
+        base_url=choice.base_url,
+        api_key=choice.key or _NO_KEY,  # type: ignore[arg-type]
+        extra_body=dict(choice.extra_body) or None,
+        timeout=choice.timeout,
+        max_retries=choice.retries,
+        streaming=True,
+        stream_usage=True,
+        # Otherwise a reply that is cut short would pass for a whole one.
+        require_finish_signal=True,
+        use_responses_api=None if choice.preset is PRESETS["openai"] else False,
+    )
+    if choice.preset is not PRESETS["openai"]:
+        _drop_openai_account(model, choice.key or _NO_KEY)
+    return model
+
+
+def _drop_openai_account(model: Any, key: str) -> None:
+    """The client adds headers from $OPENAI_ORG_ID, $OPENAI_CUSTOM_HEADERS and their like."""
+    from openai import omit
+
+    custom = (line.partition(":")[0] for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n"))
+    names = ["OpenAI-Organization", "OpenAI-Project", *map(str.strip, custom)]
+    headers = {name: f"Bearer {key}" if name.lower() == "authorization" else omit for name in names}
+    headers.pop("", None)
+    model.root_client = model.root_client.with_options(default_headers=headers)
+    model.root_async_client = model.root_async_client.with_options(default_headers=headers)
+    model.client = model.root_client.chat.completions
+    model.async_client = model.root_async_client.chat.completions
+
+
+def _other(choice: ModelChoice, name: str) -> BaseChatModel:
+    from langchain.chat_models import init_chat_model
+
+    options: dict[str, Any] = {"timeout": choice.timeout, "max_retries": choice.retries}
+    if choice.key:
+        options["api_key"] = choice.key
+    model: BaseChatModel = init_chat_model(name, model_provider=choice.provider, **options)
+    streams = "streaming" in type(model).model_fields
+    return model.model_copy(update={"streaming": True}) if streams else model
+
+
+@contextmanager
+def key_hidden(key: str) -> Iterator[None]:
+    """A provider may quote the key that it refuses, and a graph may put that in its state."""
+    try:
+        yield
+    except Exception as error:
+        if len(key) >= _SHORTEST_HIDDEN:
+            _hide(error, key, set())
+        raise
+
+
+def _hide(error: BaseException | None, key: str, seen: set[int]) -> None:
+    if error is None or id(error) in seen:
+        return
+    seen.add(id(error))
+    error.args = _without(error.args, key)
+    vars(error).update(_without(vars(error), key))
+    for earlier in (error.__cause__, error.__context__):
+        _hide(earlier, key, seen)
+
+
+def _without(value: Any, key: str) -> Any:
+    if type(value) is dict:
+        return {name: _without(item, key) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_without(item, key) for item in value)
+    return value.replace(key, "<secret>") if isinstance(value, str) else value

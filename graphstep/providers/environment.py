@@ -1,0 +1,120 @@
+"""The model settings and keys that the shell and env files hold."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from graphstep.errors import InputError
+from graphstep.providers.choice import PRESETS, ModelChoice, endpoint_of, read_extra_body
+
+_OPENAI = PRESETS["openai"].base_url
+_SECRET_VARIABLE = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+# A shorter value, such as the `EMPTY` or `not-needed` that local servers take, is an ordinary word.
+_SHORTEST_KEY = 12
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Sets of variables, or the env files that hold them. The first to set one wins.
+
+    They are kept apart so that a base URL in one cannot attract the key of another.
+    """
+
+    sources: tuple[Mapping[str, str] | Path, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def here(cls, *more: Mapping[str, str] | Path) -> Environment:
+        """This process's variables as they are now, then `more`, then the `.env` of this folder."""
+        return cls((dict(os.environ), *more, Path(".env").absolute()))
+
+    def choice(self) -> ModelChoice | None:
+        """The model that the variables describe, if they name one or an endpoint."""
+        merged = self._merged()
+        if not (url := _named_url(merged)):
+            return None
+        try:
+            return ModelChoice(
+                _named_model(merged),
+                url,
+                cheap_model=merged.get("LLM_CHEAP_MODEL", ""),
+                extra_body=read_extra_body(merged.get("LLM_EXTRA_BODY", ""), "LLM_EXTRA_BODY"),
+            )
+        except InputError as error:
+            raise InputError(f"The environment's model settings cannot be used. {error}") from None
+
+    def key_for(self, choice: ModelChoice) -> tuple[str, str] | None:
+        """The name and value of the variable that holds a key for this very endpoint."""
+        merged = self._merged()
+        for variables in self._read():
+            for name in _key_variables(choice, variables, merged):
+                if name in variables:
+                    return name, variables[name]
+        return None
+
+    def secrets(self) -> set[str]:
+        """The values that look like keys, for an error or a print may quote one."""
+        return {
+            value
+            for variables in self._read()
+            for name, value in variables.items()
+            if len(value) >= _SHORTEST_KEY and _SECRET_VARIABLE.search(name)
+        }
+
+    def _merged(self) -> dict[str, str]:
+        return {name: value for each in self._read()[::-1] for name, value in each.items()}
+
+    def _read(self) -> list[dict[str, str]]:
+        return [
+            {
+                name: text.strip()
+                for name, text in _variables(source).items()
+                if text and text.strip()
+            }
+            for source in self.sources
+        ]
+
+
+def _variables(source: Mapping[str, str] | Path) -> Mapping[str, str | None]:
+    if not isinstance(source, Path):
+        return source
+    # A project's unreadable env file is reported when the project loads.
+    with suppress(OSError, ValueError):
+        return dotenv_values(source, encoding="utf-8-sig")
+    return {}
+
+
+def _named_model(variables: Mapping[str, str]) -> str:
+    return variables.get("LLM_MODEL") or variables.get("OPENAI_MODEL", "")
+
+
+def _named_url(variables: Mapping[str, str]) -> str:
+    url = variables.get("LLM_BASE_URL") or _openai_url(variables)
+    return url or (_OPENAI if _named_model(variables) else "")
+
+
+def _openai_url(variables: Mapping[str, str]) -> str:
+    return variables.get("OPENAI_BASE_URL") or variables.get("OPENAI_API_BASE", "")
+
+
+def _key_variables(
+    choice: ModelChoice, variables: Mapping[str, str], merged: Mapping[str, str]
+) -> Iterator[str]:
+    """The variables of one source whose key would be meant for the choice's endpoint."""
+    if choice.provider:
+        yield f"{choice.provider.upper()}_API_KEY"
+        return
+    openai = _openai_url(variables) or _OPENAI
+    # This key names no provider, so it does take its address from another source.
+    general = variables.get("LLM_BASE_URL") or _named_url(merged)
+    presets = {each.key_variable: each.base_url for each in PRESETS.values() if each.key_variable}
+    for name, url in {"LLM_API_KEY": general, **presets, "OPENAI_API_KEY": openai}.items():
+        with suppress(InputError):
+            if endpoint_of(url) == choice.base_url:
+                yield name

@@ -1,0 +1,125 @@
+"""The worker's half of `Models`."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+from graphstep.engine.failures import summary
+from graphstep.engine.history import History
+from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.projects.host import Host
+from graphstep.projects.run_models import follows_choice
+from graphstep.providers.api import CallUsage, Connection, Price, Usage
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.clients import build_model, compatible, key_hidden
+from graphstep.providers.hints import model_hint
+from graphstep.providers.running import with_key
+from graphstep.storage.documents import Documents
+from graphstep.storage.journal import Event
+from graphstep.views import RunView
+
+_PRICE = "price"
+_TEST_SECONDS = 30
+_MOST_OFFERED = 40
+
+
+class ModelService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._documents = Documents(host.database)
+
+    def test(self, choice: ModelChoice) -> Connection:
+        choice = with_key(choice, self._host.models.environment)
+        choice = replace(choice, retries=0, timeout=min(choice.timeout, _TEST_SECONDS))
+        names = dict.fromkeys(filter(None, (choice.model, choice.cheap_model)))
+        models = {name: build_model(choice, name) for name in names}
+        answers = []
+        try:
+            with key_hidden(choice.key):
+                if not choice.model:
+                    return Connection(False, "Name one of its models.", "", _offered(choice))
+                for name, model in models.items():
+                    began = time.monotonic()
+                    model.invoke("Reply with one word: ready")
+                    answers.append(f"`{name}` answered in {time.monotonic() - began:.1f} s.")
+        except Exception as error:
+            offered: tuple[str, ...] = ()
+            if getattr(error, "status_code", None) in (400, 404):
+                with suppress(Exception):
+                    offered = _offered(choice)
+            text = model_hint(error) or f"{choice.place} did not answer as a chat model does."
+            return Connection(False, text, summary(error), offered)
+        return Connection(True, " ".join(answers))
+
+    def of_run(self, run_id: str) -> ModelChoice | None:
+        choice = self._host.models.stored(run_id).choice
+        return choice and replace(choice, key="")
+
+    def can_switch(self, run_id: str, choice: ModelChoice | None) -> bool:
+        models = self._host.models
+        with self._host.using(run_id) as run:
+            wanted = choice and with_key(choice, models.environment)
+            return wanted != models.of(run_id).choice and follows_choice(run.driver.resources.graph)
+
+    def switch(self, run_id: str, choice: ModelChoice | None) -> RunView:
+        with self._host.using(run_id) as run:
+            if run.status == "running":
+                raise RunStateError("Pause the run before changing its model.")
+            self._host.models.switch(run, choice)
+        return self._host.run(run_id)
+
+    def usage(self, run_id: str) -> Usage:
+        with self._host.using(run_id) as run, run.driver.monitor:
+            calls = _with_steps(run.driver.history)
+        prices = {name: self._price(name) for name in dict.fromkeys(c["model"] for c, _ in calls)}
+        return Usage(
+            tuple(
+                _call_usage(number, call, step, prices[call["model"]])
+                for number, (call, step) in enumerate(calls, 1)
+            ),
+            prices,
+        )
+
+    def set_price(self, model: str, price: Price | None) -> None:
+        if price is None:
+            self._documents.delete(_PRICE, model)
+        elif all(math.isfinite(each) and each >= 0 for each in (price.input, price.output)):
+            self._documents.put(_PRICE, model, json.dumps(asdict(price)))
+        else:
+            raise InputError("A price is a number from 0 up.")
+
+    def _price(self, model: str) -> Price | None:
+        with suppress(NotFoundError):
+            return Price(**json.loads(self._documents.get(_PRICE, model)))
+        return None
+
+
+def _offered(choice: ModelChoice) -> tuple[str, ...]:
+    if choice.provider:
+        return ()
+    listed = compatible(choice, "any").root_client.models.list().data
+    return tuple(sorted(str(model.id) for model in listed))[:_MOST_OFFERED]
+
+
+def _with_steps(history: History) -> list[tuple[Event, int | None]]:
+    """Each model call with its step, which is the next that the same task ends."""
+    following: dict[str, int] = {}
+    calls = []
+    for event in reversed(history.events):
+        if event.kind == "step":
+            following[event["key"]] = event.seq
+        elif event.kind == "model":
+            calls.append((event, following.get(event["key"])))
+    return calls[::-1]
+
+
+def _call_usage(number: int, call: Event, step: int | None, price: Price | None) -> CallUsage:
+    read, written = call["tokens"]["input_tokens"], call["tokens"]["output_tokens"]
+    origin = "failed" if call.get("error") else call["origin"]
+    cost = (read * price.input + written * price.output) / 1e6 if price else None
+    cost = cost if origin == "model" else 0.0
+    return CallUsage(number, step, call["name"], call["model"], read, written, origin, cost)
