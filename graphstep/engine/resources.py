@@ -36,7 +36,7 @@ class Resources:
         self.database = database
         self.runs = Runs(database)
         self.journal = Journal(database)
-        self.codec = Codec()
+        self.codec = Codec(graph)
         self.saver = Saver(database, self.codec)
         self.store = open_store(database, project, graph.store)
         self._subgraphs: dict[str, Pregel[Any] | None] = {}

@@ -32,12 +32,6 @@ class Run(Stepping):
     # Looking
 
     @property
-    def next(self) -> list[str]:
-        """The tasks that wait, sorted."""
-        with self._monitor:
-            return sorted(task.name for task in self.outlook.waiting(details=False))
-
-    @property
     def path(self) -> list[str]:
         """The completed tasks, in order."""
         with self._monitor:

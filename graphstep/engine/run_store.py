@@ -12,6 +12,9 @@ from graphstep.engine.notes import note
 class RunStore(BaseStore):
     """`check` raises once the execution is over. Each step notes the items that it used."""
 
+    # A node that gives an item a time to live must not fail. The item does not expire.
+    supports_ttl = True
+
     def __init__(self, store: BaseStore, check: Callable[[], None]) -> None:
         self._store = store
         self._check = check

@@ -45,6 +45,12 @@ class Stepping:
         with self._monitor:
             return self.driver.status
 
+    @property
+    def next(self) -> list[str]:
+        """The tasks that wait, sorted."""
+        with self._monitor:
+            return sorted(task.name for task in self.outlook.waiting(details=False))
+
     def step(self, name: str | None = None) -> Self:
         """Run one task, or enter it if it is a subgraph. `name` picks among those waiting."""
         goal = Goal(None, self._watch(), holds=False)
@@ -161,18 +167,21 @@ class Stepping:
                 self._advance(aim, one_task=one_task)
         return self
 
+    def _position(self) -> tuple[int, list[str]]:
+        return len(self.driver.history.completed), self.next
+
     def _advance(self, aim: Callable[[Gate], None], *, one_task: bool = False) -> None:
         driver = self.driver
         if driver.live is None:
-            steps, pauses = len(driver.history.completed), self._pauses
+            shown, pauses = self._position(), self._pauses
             driver.check_ready()
             recorder = driver.recorder()
             for notice in self.outlook.cold_notices():
                 recorder.notice(notice)
             recorder.flush()
             driver.launch(None)
-            # Getting back to where it was may have finished the very task that was next.
-            if pauses != self._pauses or (one_task and len(driver.history.completed) > steps):
+            # A run cut off in mid-step gets further on the way back in, and that is the step.
+            if pauses != self._pauses or (one_task and self._position() != shown):
                 return
         if live := driver.live:
             self._breakpoints.prime(live.frames)
@@ -192,9 +201,5 @@ def pick(gate: Gate, wanted: str | None) -> Ticket:
     for ticket in gate.waiting:
         n = counts[ticket.name] = counts.get(ticket.name, -1) + 1
         if wanted in (ticket.key, ticket.name, f"{ticket.name}#{n}"):
-            return ticket
-    # A snapshot taken while a subgraph was between two supersteps names the subgraph.
-    for ticket in gate.waiting:
-        if ticket.name.startswith(f"{wanted.partition('#')[0]}/"):
             return ticket
     raise InputError(f"`{wanted}` is not waiting. These are: {', '.join(sorted(counts))}.")

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any
 
 from graphstep import views
+from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import History, last_by, upto
 from graphstep.engine.run import Run
 from graphstep.engine.states import States, shown_name
@@ -17,7 +18,7 @@ from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.inspection.values import conversation_in, key_view, page_of, renamed, write_view
 from graphstep.internals import channels
 from graphstep.internals.serde import share_messages
-from graphstep.plain import to_text
+from graphstep.plain import to_plain, to_text
 from graphstep.storage.journal import Event
 
 _CHANGE_LIMIT = 60
@@ -93,6 +94,15 @@ class Inspector:
         if not 1 <= number <= len(calls):
             return None
         return recorded_call(self.resources, calls[number - 1], number, len(calls))
+
+    def given(self) -> views.Example:
+        """The run's first input, with its context and config."""
+        first = self.history.boundaries[ROOT_FRAME][0]
+        saver = self._saver.of_run(first.run_id)
+        input = saver.channel(first["ns"], first["checkpoint"], views.START)
+        config, context = map(to_plain, self.settings.known())
+        input = self.values(0, 0) if input is None else input
+        return views.Example("This run's input", to_plain(input), context, config or None)
 
     def held_model_call(self) -> views.ModelCall | None:
         """The request that the run is paused at, which no model has seen yet."""

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import ormsgpack
 from langchain_core.messages import BaseMessage
-from langgraph.checkpoint.serde import jsonplus
+from langgraph.checkpoint.serde import _msgpack, jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 from pydantic import BaseModel, ValidationError
@@ -59,8 +59,18 @@ def note_classes(value: object, depth: int = 6) -> None:
         note_classes(part, depth - 1)
 
 
-def know_local_classes(serde: JsonPlusSerializer) -> None:
-    decode = serde._unpack_ext_hook
+class _AnyType(set[tuple[str, ...]]):
+    """Allows what LangGraph allows by default, without its warning for each class."""
+
+    def __contains__(self, _: object) -> bool:
+        return True
+
+
+def know_classes(serde: JsonPlusSerializer, graph: object = None) -> None:
+    """Have a serializer read local classes; under `LANGGRAPH_STRICT_MSGPACK`, the graph's only."""
+    strict = _msgpack.STRICT_MSGPACK_ENABLED
+    allowed = set(getattr(graph, "_serde_allowlist", None) or ()) if strict else _AnyType()
+    decode = jsonplus._create_msgpack_ext_hook(allowed)
 
     def knowing(code: int, data: bytes) -> Any:
         if not _local_classes or b"langchain_core." in data[:20]:

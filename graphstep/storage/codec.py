@@ -9,7 +9,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
 from graphstep.errors import StorageError
-from graphstep.internals.serde import know_local_classes
+from graphstep.internals.serde import know_classes
 from graphstep.storage.journal import Encoded
 
 STAND_IN = "__not_stored__"
@@ -36,9 +36,9 @@ class Codec(JsonPlusSerializer):
     run here too. The value itself is kept in memory, for as long as this object lives.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, graph: object = None) -> None:
         super().__init__()
-        know_local_classes(self)
+        know_classes(self, graph)
         self._kept: dict[str, object] = {}
         self._prefix = uuid.uuid4().hex
 

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +41,10 @@ class Database:
         self.path = Path(path).expanduser()
         self._lock = threading.RLock()
         self._create_file()
+        self._closed = False
+        self._uri = self.path.absolute().as_uri()
         with self._explained():
-            self.connection = sqlite3.connect(
-                self.path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-            )
+            self.connection = self._connect(str(self.path))
         try:
             self._prepare()
         except BaseException:
@@ -53,12 +53,19 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             self.connection.close()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
+        """Also once it is closed, since a run is often looked at after its `with` block."""
         with self._lock, self._explained():
-            yield self.connection
+            if not self._closed:
+                yield self.connection
+                return
+            with closing(self._connect(f"{self._uri}?mode=rw", uri=True)) as connection:
+                connection.execute("PRAGMA query_only = ON")
+                yield connection
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -89,6 +96,15 @@ class Database:
 
     def damaged(self, cause: object) -> StorageError:
         return StorageError(f"The database {self.path} holds a damaged record ({cause}).")
+
+    def _connect(self, where: str, *, uri: bool = False) -> sqlite3.Connection:
+        return sqlite3.connect(
+            where,
+            timeout=_LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=uri,
+        )
 
     def _create_file(self) -> None:
         if str(self.path) == ":memory:" or self.path.exists():

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from graphstep.projects.services import served_by
 from graphstep.travel import views
-from graphstep.views import Json, ModelCall, RunCard, RunView
+from graphstep.views import Example, Json, ModelCall, RunCard, RunView
 
 RUN_FILE_SUFFIX = ".graphstep"
 RUN_FILE_LIMIT = 200_000_000
@@ -15,6 +15,9 @@ RUN_FILE_LIMIT = 200_000_000
 @served_by("graphstep.travel.service:TravelService")
 class Travel(Protocol):
     """A refused edit raises an `InputError` that names the place, and stores nothing."""
+
+    def input_of(self, run_id: str) -> Example:
+        """What the run was started with, without its secrets."""
 
     def editable(self, run_id: str, key: str, at: int, level: int | None = None) -> views.Editable:
         """A key's whole value, to be edited."""

@@ -20,12 +20,16 @@ from graphstep.travel.api import RUN_FILE_SUFFIX
 from graphstep.travel.importing import import_run
 from graphstep.travel.run_file import export_run
 from graphstep.travel.step_test import step_test
-from graphstep.views import Json, ModelCall, RunCard, RunView
+from graphstep.views import Example, Json, ModelCall, RunCard, RunView
 
 
 class TravelService:
     def __init__(self, host: Host) -> None:
         self._host = host
+
+    def input_of(self, run_id: str) -> Example:
+        with self._inspecting(run_id) as inspector:
+            return inspector.given()
 
     def editable(self, run_id: str, key: str, at: int, level: int | None = None) -> views.Editable:
         with self._inspecting(run_id) as inspector:

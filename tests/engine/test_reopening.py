@@ -1,5 +1,6 @@
 """What outlasts a restart, what must not, and what is said about the rest."""
 
+import contextlib
 import sqlite3
 import subprocess
 import sys
@@ -18,8 +19,8 @@ from langgraph.store.memory import InMemoryStore
 from pydantic import SecretStr
 from typing_extensions import TypedDict
 
-from graphstep import Debugger, NotFoundError, RunStateError, SecretsNeededError
-from tests.engine.driving import ending, finish, plainly
+from graphstep import Debugger, NotFoundError, RunStateError, SecretsNeededError, StorageError
+from tests.engine.driving import ending, finish, plainly, start
 from tests.engine.shapes import SHAPES, State, asking, chain, line, visit
 
 EMPTY = {"trail": []}
@@ -59,6 +60,38 @@ def test_after_kill_9_each_run_opens_where_it_was_and_ends_as_it_would_have(debu
         assert (run.status, run.next) == ("paused", waiting)
         assert ending(finish(run)) == plainly(case)
     assert len(run.values["messages"]) == 8
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["send_under_max_concurrency", "functional_catches_an_error", "error_handler", "approval"],
+)
+def test_a_run_that_is_cut_off_at_any_write_ends_as_it_would_have(debug, db, name):
+    case = SHAPES[name]([])
+    debugger, expected = debug(case.graph), plainly(case)
+    whole = finish(start(debugger, case))
+    with contextlib.closing(sqlite3.connect(db, isolation_level=None)) as other:
+        (events,) = other.execute("SELECT count(*) FROM graphstep_events").fetchone()
+        for last in range(1, events):
+            run = start(debugger, case)
+            other.execute(
+                f"CREATE TRIGGER cut BEFORE INSERT ON graphstep_events WHEN NEW.seq > {last}"
+                " BEGIN SELECT RAISE(ABORT, 'cut off'); END"
+            )
+            with contextlib.suppress(StorageError):
+                finish(run)
+            other.execute("DROP TRIGGER cut")
+            debugger.release(run.id)
+            run = finish(debugger.open(run.id), lambda run: run.step(*run.next[-1:]))
+            assert (ending(run), sorted(run.path)) == (expected, sorted(whole.path))
+
+
+def test_a_run_can_be_read_after_its_debugger_has_closed(db):
+    with Debugger(line([], "a", "b"), db) as debugger:
+        run = debugger.start(EMPTY).step()
+    assert (run.next, run.values, run.history()[0].values) == (["b"], {"trail": ["a"]}, EMPTY)
+    with pytest.raises(RunStateError, match="closed"):
+        run.step()
 
 
 def test_opening_runs_no_code_and_says_what_will_run_again(debug):

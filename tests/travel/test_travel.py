@@ -12,6 +12,7 @@ COUPON = {"user_id": "U666", "amount": 50}
 def test_a_preview_shows_the_difference_and_the_other_route_and_stores_nothing(desk):
     run = desk.ran("coupon", COUPON)
     runs = len(desk.workspace.runs())
+    assert desk.travel.input_of(run).input == COUPON
     editable = desk.travel.editable(run, "passed", 1)
     assert (editable.field.kind, editable.value) == ("boolean", False)
     preview = desk.travel.preview(run, Edit(1, {"passed": True}))
