@@ -1,11 +1,12 @@
 """Two policies on nodes: a cache that skips repeated work, and retries for a flaky service."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.cache.memory import InMemoryCache
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import CachePolicy, RetryPolicy
+from typing_extensions import TypedDict
 
 RATES = {"EUR": 1.1, "GBP": 1.3, "CNY": 0.14}
 

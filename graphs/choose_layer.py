@@ -1,9 +1,10 @@
 """Which layer fits your job? It asks what the input leaves open, one `interrupt()` at a time."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
+from typing_extensions import TypedDict
 
 NEEDS_A_GRAPH = {
     "fixed_step": "Is there a step that must never be skipped?",

@@ -1,9 +1,10 @@
 """A `Command` updates the state and chooses the next node in one go."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command
+from typing_extensions import TypedDict
 
 AUTOMATIC_UP_TO = 100
 

@@ -1,12 +1,13 @@
 """A person edits a draft in the middle of a workflow: a pause that is not a tool call."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 from pydantic import BaseModel
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 

@@ -1,8 +1,9 @@
 """A rule that must hold is an edge: no path reaches the coupon without the check."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 BLACKLIST = {"U666"}
 

@@ -1,8 +1,9 @@
 """The coupon, with its input checked first and an audit record that no path can skip."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 BLACKLIST = {"U666"}
 

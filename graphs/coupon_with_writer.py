@@ -1,9 +1,10 @@
 """An agent called inside a node: the graph keeps the rule, and the model only words the note."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langchain.agents import create_agent
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 from graphstep.models.tools import coupon_terms

@@ -1,8 +1,9 @@
 """A mistake: a loop whose way out is never taken. The recursion limit ends it."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

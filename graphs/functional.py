@@ -1,8 +1,7 @@
 """The functional API: ordinary Python decides the order, and each `@task` is a step."""
 
-from typing import TypedDict
-
 from langgraph.func import entrypoint, task
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict):

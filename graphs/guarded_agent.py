@@ -16,12 +16,12 @@ from langchain.agents.middleware import (
 from graphstep.models import chat_model
 from graphstep.models.tools import look_up_order, refund
 
-model = chat_model()
+model, cheap_model = chat_model(), chat_model(cheap=True)
 
 # `before_model` hooks run down this list, and `after_model` hooks run back up it.
 middleware: list[AgentMiddleware[Any, Any]] = [
     PIIMiddleware("email", strategy="redact"),  # first, so that no summary sees an address
-    SummarizationMiddleware(model, trigger=("messages", 12), keep=("messages", 4)),
+    SummarizationMiddleware(cheap_model, trigger=("messages", 12), keep=("messages", 4)),
     HumanInTheLoopMiddleware(interrupt_on={"refund": True}),
 ]
 

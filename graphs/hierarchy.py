@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal
 
 from langchain.agents import create_agent
 from langchain_core.runnables import Runnable
@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command
 from pydantic import create_model
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 from graphstep.models.tools import get_weather, look_up_order, refund

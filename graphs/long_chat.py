@@ -13,12 +13,12 @@ from langchain.agents.middleware import (
 from graphstep.models import chat_model
 from graphstep.models.tools import get_weather, look_up_order
 
-model = chat_model()
+model, cheap_model = chat_model(), chat_model(cheap=True)
 
 # The limits are tiny, so that a short example reaches them.
 middleware: list[AgentMiddleware[Any, Any]] = [
     # Replaces old messages in the state by a summary. They are gone for good.
-    SummarizationMiddleware(model, trigger=("messages", 9), keep=("messages", 5)),
+    SummarizationMiddleware(cheap_model, trigger=("messages", 9), keep=("messages", 5)),
     # Blanks all but the latest tool result in the request. The state keeps them.
     ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=50, keep=1)]),
 ]

@@ -1,8 +1,9 @@
 """A conditional edge that leads back makes a loop."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

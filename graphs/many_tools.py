@@ -24,10 +24,10 @@ def make_tool(action: str, thing: str) -> BaseTool:
     return StructuredTool.from_function(act, name=f"{action}_{thing}", description=description)
 
 
-model = chat_model()
+model, cheap_model = chat_model(), chat_model(cheap=True)
 
 graph = create_agent(
     model,
     tools=[make_tool(action, thing) for thing in THINGS for action in ACTIONS],
-    middleware=[LLMToolSelectorMiddleware(model=model, max_tools=5)],
+    middleware=[LLMToolSelectorMiddleware(model=cheap_model, max_tools=5)],
 )

@@ -1,8 +1,7 @@
 """The smallest graph: a state, one function that reads it, and two edges."""
 
-from typing import TypedDict
-
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

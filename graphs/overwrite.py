@@ -1,8 +1,7 @@
 """A mistake: without a reducer, each write replaces the value that was there."""
 
-from typing import TypedDict
-
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class State(TypedDict, total=False):

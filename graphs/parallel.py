@@ -1,9 +1,10 @@
 """Two nodes run in the same superstep, and a third waits for both."""
 
 import operator
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

@@ -1,8 +1,7 @@
 """A mistake: two nodes write one key in the same superstep, and it has no reducer."""
 
-from typing import TypedDict
-
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

@@ -1,10 +1,11 @@
 """A mistake: `messages` has no reducer, so each node's message replaces the conversation."""
 
-from typing import Any, TypedDict
+from typing import Any
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph import START, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 from graphstep.models.tools import get_weather

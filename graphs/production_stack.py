@@ -21,14 +21,14 @@ from graphstep.models import chat_model
 from graphstep.models.offline import Fault, failing
 from graphstep.models.tools import get_weather, look_up_order
 
-model = chat_model()
+model, cheap_model = chat_model(), chat_model(cheap=True)
 flaky_weather = failing(get_weather, Fault("timeout", times=2))  # the third try works
 
 middleware: list[AgentMiddleware[Any, Any]] = [
     ModelCallLimitMiddleware(run_limit=10),
     ToolCallLimitMiddleware(run_limit=10),
     ModelFallbackMiddleware(chat_model()),
-    SummarizationMiddleware(model, trigger=("messages", 5), keep=("messages", 2)),
+    SummarizationMiddleware(cheap_model, trigger=("messages", 5), keep=("messages", 2)),
     PIIMiddleware("email", strategy="redact"),
     ToolRetryMiddleware(max_retries=2, initial_delay=0),
     ToolErrorMiddleware(on_error=lambda error, request: str(error)),

@@ -18,7 +18,7 @@ from graphstep.models import chat_model
 from graphstep.models.offline import Fault, failing
 from graphstep.models.tools import get_weather, look_up_order
 
-model = chat_model()
+model, cheap_model = chat_model(), chat_model(cheap=True)
 flaky_weather = failing(get_weather, Fault("timeout", times=2))  # the third try works
 
 middleware: list[AgentMiddleware[Any, Any]] = [
@@ -27,7 +27,7 @@ middleware: list[AgentMiddleware[Any, Any]] = [
     ModelFallbackMiddleware(chat_model()),
     # `before_model` hooks run down the list, so addresses are gone before any summary.
     PIIMiddleware("email", strategy="redact"),
-    SummarizationMiddleware(model, trigger=("messages", 5), keep=("messages", 2)),
+    SummarizationMiddleware(cheap_model, trigger=("messages", 5), keep=("messages", 2)),
     # The later layer is nearer the tool, so the retry sees an exception first.
     ToolErrorMiddleware(on_error=lambda error, request: str(error)),
     ToolRetryMiddleware(max_retries=2, initial_delay=0),

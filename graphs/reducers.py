@@ -1,10 +1,11 @@
 """A reducer says how a node's write joins the value that is already there."""
 
 import operator
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 from langchain_core.messages import AIMessage, AnyMessage
 from langgraph.graph import END, START, StateGraph, add_messages
+from typing_extensions import TypedDict
 
 
 class State(TypedDict, total=False):

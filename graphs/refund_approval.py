@@ -3,10 +3,11 @@
 Outside the debugger, compile this with a checkpointer and run it with a `thread_id`.
 """
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
+from typing_extensions import TypedDict
 
 PRICES = {"A100": 59, "B123": 99, "C777": 6578}
 AUTOMATIC_UP_TO = 100

@@ -1,8 +1,9 @@
 """A router reads the state and returns a label. The path map says where each label leads."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 Category = Literal["billing", "refund", "other"]
 

@@ -1,10 +1,11 @@
 """`Send` starts one task for each item, however many there turn out to be."""
 
 import operator
-from typing import Annotated, TypedDict
+from typing import Annotated
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

@@ -1,8 +1,7 @@
 """Two nodes in a row. Each returns only the key that it changes."""
 
-from typing import TypedDict
-
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class Input(TypedDict, total=False):

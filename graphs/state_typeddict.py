@@ -1,8 +1,7 @@
 """State as a `TypedDict`: a plain dict, whose types nothing checks when it runs."""
 
-from typing import TypedDict
-
 from langgraph.graph import END, START, StateGraph
+from typing_extensions import TypedDict
 
 
 class State(TypedDict):

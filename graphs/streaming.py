@@ -1,12 +1,13 @@
 """One run of an agent, heard on five streams at once. Each stream fills one key of the state."""
 
-from typing import Any, TypedDict
+from typing import Any
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 from langgraph.config import get_stream_writer
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import StreamMode
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 

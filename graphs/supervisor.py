@@ -1,12 +1,13 @@
 """A supervisor reads the work so far, and sends the job on with `Command(goto=...)`."""
 
 import operator
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal
 
 from langchain.agents import create_agent
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 from pydantic import BaseModel
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 from graphstep.models.tools import get_weather

@@ -1,11 +1,12 @@
 """A model fills in a form about a ticket, and plain edges act on the form."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict
 
 from graphstep.models import chat_model
 

@@ -89,10 +89,14 @@ class Flow:
 
     def companions(self, name: str) -> set[str]:
         """The nodes that complete, sooner or later, whenever this one has."""
+        return self.following(self.forerunners(name))
+
+    def forerunners(self, name: str) -> set[str]:
+        """This node, and those that must have run for it to."""
         ran = {name}
         while (name := self._only_way_in.get(name, "")) and name not in ran:
             ran.add(name)
-        return self.following(ran)
+        return ran
 
     def following(self, completed: Iterable[str]) -> set[str]:
         """These nodes, and those that fixed edges are then bound to run."""

@@ -7,7 +7,7 @@ code which cannot be read are tried only after the others, and make the answer u
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -104,7 +104,7 @@ def _search(rules: list[_Rule], target: _Point) -> list[_Rule] | None:
     for rule in rules:
         for point in set(rule.given):
             waiting[point].append(rule)
-    met: Counter[_Rule] = Counter()
+    unmet = {rule: len(set(rule.given)) for rule in rules}
     start = _Point(START, "begun")
     how: dict[_Point, _Rule] = {}
     sure, doubtful = deque([_Rule((), start)]), deque[_Rule]()
@@ -115,8 +115,8 @@ def _search(rules: list[_Rule], target: _Point) -> list[_Rule] | None:
             continue
         how[rule.then], doubt = rule, rule.doubt or doubt
         for following in waiting[rule.then]:
-            met[following] += 1
-            if met[following] == len(set(following.given)):
+            unmet[following] -= 1
+            if not unmet[following]:
                 (doubtful if following.doubt else sure).append(following)
     if target not in how:
         return None
@@ -138,7 +138,7 @@ class _Rules:
 
     def __init__(self, root: Flow, gate: str, goal: str) -> None:
         self._gate, self._goal = gate, goal
-        self._nodes = root.topology.nodes
+        self._tasks = [node.name for node in root.topology.nodes if node.kind == "task"]
         self.rules: list[_Rule] = []
         for prefix, flow in root.walk():
             self._add_graph(prefix, flow)
@@ -160,7 +160,9 @@ class _Rules:
             (own,) = done([name])
             self._add_inside(prefix, stop)
             for target in sorted(stop.always | stop.maybe):
-                others = sorted(flow.companions(name) | bound_to_run) if target == END else ()
+                others: list[str] = []
+                if target == END:
+                    others = sorted((flow.companions(name) | bound_to_run) - flow.forerunners(name))
                 self._add([own, *done(others)], _Point(prefix + target, "begun"))
             if stop.handler:
                 self._add([own._replace(phase="begun")], _Point(prefix + stop.handler, "begun"))
@@ -186,7 +188,7 @@ class _Rules:
         if name == self._gate:
             return
         begun, done = _Point(name, "begun"), _Point(name, "done")
-        tasks = [n.name for n in self._nodes if n.kind == "task" and n.name.startswith(f"{name}/")]
+        tasks = [task for task in self._tasks if task.startswith(f"{name}/")]
         is_subgraph = isinstance(stop.runnable, Pregel) and bool(stop.inner)
         is_tool_node = isinstance(stop.runnable, ToolNode)
         about_tools = any(each.startswith(_TOOL) for each in (self._gate, self._goal))

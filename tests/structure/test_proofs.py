@@ -103,6 +103,7 @@ def runs_a_leaving_graph(state):
 def in_a_loop(state):
     for each in [JUMP]:
         return each
+    return None
 
 
 class Moody:

@@ -1,0 +1,88 @@
+"""What is wrong with the graph's shape, and what has gone wrong in this run."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from components.markup import render
+from components.workbench.events import Event, on
+from components.workbench.inspector import Tab
+from components.workbench.marks import Mark
+from components.workbench.session import Session
+from graphstep.diagnosis.api import Diagnosis, Examination
+from graphstep.errors import GraphstepError
+from graphstep.findings import Check
+
+_GLANCE_SECONDS = 0.05
+_READING_SECONDS = 0.3
+_LONG_READING_SECONDS = 5.0
+
+
+@dataclass
+class _Known:
+    shape: tuple[Check, ...] | None = None
+    run_id: str = ""
+    version: int = -1
+    examination: Examination = field(default_factory=Examination)
+
+    @property
+    def checks(self) -> list[Check]:
+        return [*(symptom.check for symptom in self.examination.symptoms), *(self.shape or ())]
+
+
+def _known(session: Session) -> _Known:
+    known = session.kept(_Known)
+    if known.run_id != session.run_id:
+        known.run_id, known.version, known.examination = session.run_id, -1, Examination()
+    return known
+
+
+def _update(session: Session, seconds: float) -> _Known:
+    known, diagnosis = _known(session), session.workspace.service(Diagnosis)
+    if known.shape is None:
+        known.shape = diagnosis.checks(session.graph.card.id)
+    if session.run and session.run.version != known.version:
+        known.examination = diagnosis.examine(session.run_id, seconds)
+        known.version = session.run.version
+    return known
+
+
+def _count(session: Session) -> int:
+    """Stepping asks the worker nothing for this: it is counted once the run has ended."""
+    ended = session.run and session.run.card.status in ("finished", "failed", "stopped")
+    if ended or session.tab == TAB.name:
+        with suppress(GraphstepError):  # The tab itself will say what is wrong.
+            _update(session, _READING_SECONDS if session.tab == TAB.name else _GLANCE_SECONDS)
+    return len(_known(session).checks)
+
+
+def _render(session: Session) -> str:
+    known = _update(session, _READING_SECONDS)
+    return render("symptoms", shape=known.shape, examination=known.examination, s=session)
+
+
+def _marks(session: Session) -> list[Mark]:
+    # While stepping, the diagram does not wait for this, and its marks come a step later.
+    if not (session.run and session.run.card.status == "paused" and _known(session).version >= 0):
+        _count(session)
+    checks = sorted(_known(session).checks, key=lambda check: check.severity == "finding")
+    tones = {name: check.severity for check in checks for name in check.involves}
+    return [
+        Mark(name, "bad" if tone == "finding" else "wait", "check") for name, tone in tones.items()
+    ]
+
+
+@on("examine_further")
+def _examine_further(session: Session, event: Event) -> None:
+    _known(session).version = -1
+    _update(session, _LONG_READING_SECONDS)
+
+
+@on("show_symptom")
+def _show(session: Session, event: Event) -> None:
+    at, session.tab = event.value.split(" ")
+    session.look_at(int(at))
+
+
+TAB = Tab("checks", "Checks", 80, _render, count=_count, marks=_marks)

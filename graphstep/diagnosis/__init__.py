@@ -1,0 +1,1 @@
+"""Proofs and checks as a screen asks for them, and the symptoms that only a run shows."""

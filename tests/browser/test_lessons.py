@@ -1,0 +1,44 @@
+"""A learner's way through a lesson, a proof and the checks."""
+
+from playwright.sync_api import expect
+
+
+def test_a_lesson_is_judged_by_the_run_and_leads_to_the_next(bench):
+    bench.open("coupon_agent")
+    panel = bench.tab("Lesson")
+    bench.press("Begin the lesson", until="step 1")
+    bench.press("2")
+    expect(panel).to_contain_text("Not this time: 3.")
+    bench.press("Next question")
+    bench.press("Step", until="step 2")  # the learner wanders off
+    bench.press("yes")
+    expect(panel).to_contain_text("Right.")
+    bench.press("Next question")
+    bench.press("there is a way round")
+    expect(panel).to_contain_text("You predicted 2 of 3.")
+    expect(bench.node("tools")).to_have_attribute("data-mark", "bad")
+    panel.get_by_role("link", name="Next: Stage 2").click()
+    expect(bench.node("check_blacklist")).to_be_visible()
+    expect(bench.tab("Lesson")).to_contain_text("Stage 2: the rule is an edge")
+
+
+def test_a_proof_before_start_draws_its_bypass(bench, page):
+    panel = bench.open("coupon_audited").tab("Proof")
+    page.get_by_label("pass through").select_option("check_blacklist")
+    bench.press("Prove")
+    expect(panel).to_contain_text("Does not hold")
+    expect(bench.node("reject")).to_have_attribute("data-mark", "bad")
+    expect(page.locator("path.flowchart-link[data-mark=bad]")).to_have_count(4)
+    page.get_by_label("Does every path to").select_option("send_coupon")
+    bench.press("Prove")
+    expect(panel).to_contain_text("Every path to send_coupon passes through check_blacklist")
+    expect(page.locator("[data-mark=bad]")).to_have_count(0)
+
+
+def test_checks_count_a_symptom_and_lead_to_its_moment(bench, page):
+    bench.open("pitfall_mutation").start().press("Continue", until="finished")
+    expect(page.get_by_role("tab", name="Checks")).to_have_text("Checks1")
+    expect(bench.tab("Checks")).to_contain_text("llm changed messages in place")
+    bench.press("Go to that moment")
+    expect(page.get_by_role("tab", name="Changes")).to_have_attribute("aria-selected", "true")
+    expect(bench.panel).to_contain_text("You answer questions about the weather.")

@@ -1,0 +1,113 @@
+from contextlib import closing
+
+import pytest
+
+from graphstep.errors import LoadError
+from graphstep.lessons.format import read_lessons
+from graphstep.lessons.player import Player, Tutor
+from graphstep.projects.api import Command
+from graphstep.projects.client import connect
+from graphstep.projects.project import gallery, open_project
+from tests.cli.support import document
+
+LESSON = """
+[[lesson]]
+graph = "count"
+
+[[lesson.stop]]
+first = [{ input = { n = 1 } }]
+ask = "What is `n` after one step?"
+choices = [2, 3]
+then = ["step"]
+watch = "n"
+expect = 2
+why = "Each node adds one."
+"""
+GRAPH = """
+from typing import TypedDict
+from langgraph.graph import START, StateGraph
+
+class State(TypedDict):
+    n: int
+
+add = lambda state: {"n": state["n"] + 1}
+graph = StateGraph(State).add_sequence([("a", add), ("b", add)]).add_edge(START, "a").compile()
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "count.py").write_text(GRAPH)
+        (tmp_path / "langgraph.json").write_text('{"graphs": {"count": "./count.py:graph"}}')
+        (tmp_path / "lessons").mkdir(exist_ok=True)
+        (tmp_path / "lessons" / "one.toml").write_bytes(text.encode(encoding))
+        return open_project(tmp_path)
+
+    return write
+
+
+def test_every_graph_has_a_lesson_and_every_lesson_comes_out_as_it_says():
+    played = document("lessons")
+    assert [each["problem"] for each in played if each["problem"]] == []
+    assert sorted(each["graph"] for each in played) == sorted(card.id for card in gallery().cards)
+
+
+def test_a_teacher_is_told_where_a_run_disagrees(project):
+    wrong = LESSON.replace("expect = 2", "expect = 3")
+    stuck = LESSON.replace('["step"]', '[{ answer = "yes" }]')
+    played = document("lessons", project(LESSON + wrong + stuck).file, status=1)
+    assert played[0]["problem"] is None
+    assert played[1]["problem"].endswith("one.toml: lesson[1].stop[0] expects 3, but got 2.")
+    assert "lesson[2].stop[0] could not be played. It gives an answer" in played[2]["problem"]
+
+
+def test_a_guess_is_judged_by_the_run_even_after_the_learner_has_moved_it(project, tmp_path):
+    opened = project(LESSON.replace("expect = 2", "expect = 3"))
+    with closing(connect(opened, tmp_path / "runs.sqlite")) as workspace:
+        player = Player(workspace, *workspace.service(Tutor).lessons())
+        workspace.command(player.run.card.id, Command("continue"), wait=30)
+        assert player.guess(0).is_right
+        project(LESSON.replace('"n"', '"n.__class__"'))
+        with pytest.raises(LoadError, match=r"lesson\[0\]\.stop\[0\]\.watch: .* is private"):
+            workspace.service(Tutor).lessons()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            '"count"',
+            '"cuont"',
+            "lesson[0].graph names no graph of the project. Did you mean count?",
+        ),
+        ("why =", "whys =", "lesson[0].stop[0].whys is not a known key. Did you mean why?"),
+        ('"step"', '"setp"', 'lesson[0].stop[0].then[0] should be "step"'),
+        ("expect = 2", "expect = 4", "stop[0].expect should be one of [2, 3]."),
+        ("[2, 3]", "[2]", "stop[0].choices should list two or more"),
+        ('watch = "n"', "", "stop[0].watch should be text, but is null or missing."),
+        ('watch = "n"', "watch = n", "is not valid TOML: Invalid value (at line 10, column 9)"),
+        ("{ input = { n = 1 } }", '{ start = "One" }', "first[0].start names no example of count"),
+        ("first = [{ input = { n = 1 } }]", "", "stop[0].first should begin with {input"),
+    ],
+)
+def test_a_bad_file_gets_a_message_that_names_the_place(project, old, new, message):
+    with pytest.raises(LoadError, match=r"one\.toml") as raised:
+        read_lessons(project(LESSON.replace(old, new)))
+    assert message in str(raised.value)
+
+
+def test_a_file_as_windows_saves_it(project):
+    (lesson,) = read_lessons(project(LESSON.replace("\n", "\r\n"), "utf-8-sig"))
+    assert lesson.stops[0].why == "Each node adds one."
+    with pytest.raises(LoadError, match="not in UTF-8"):
+        read_lessons(project(LESSON, "utf-16"))
+
+
+def test_the_lesson_in_the_docs_is_well_formed(tmp_path):
+    page = (gallery().file.parents[1] / "docs" / "lessons.md").read_text(encoding="utf-8")
+    for name in ("langgraph.json", "graphstep.json"):
+        (tmp_path / name).write_bytes(gallery().file.with_name(name).read_bytes())
+    (tmp_path / "lessons").mkdir()
+    (tmp_path / "lessons" / "a.toml").write_text(page.split("```toml")[1].split("```")[0], "utf-8")
+    assert len(read_lessons(open_project(tmp_path))[0].stops) == 3
