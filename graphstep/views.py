@@ -269,6 +269,9 @@ class Step:
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    replayed: int = 0
+    typed: int = 0
+    """Of its model calls, those answered from the record, and by the user."""
     notes: tuple[str, ...] = ()
     """The topics of the notes that were kept with it."""
     by_hand: bool = False

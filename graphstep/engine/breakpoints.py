@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,7 @@ from graphstep.views import Breakpoint, Budget
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
+    from graphstep.engine.model_calls import ModelCall
     from graphstep.engine.task import Task
 
 
@@ -108,12 +109,12 @@ class Watch:
         budget: Budget | None = None,
         *,
         node: str | None = None,
-        next_model_call: bool = False,
+        model_call: Callable[[ModelCall], bool] | None = None,
     ) -> None:
         self.breakpoints = breakpoints
         self._budget = budget or Budget()
         self._node = node
-        self._next_model_call = next_model_call
+        self._model_call = model_call
         self._nodes = 0
         self._model_calls = 0
         for limit in (self._budget.nodes, self._budget.model_calls):
@@ -129,9 +130,10 @@ class Watch:
         wanted = Breakpoint(tool=name) in self.breakpoints.points
         return f"about to call the tool {name}" if wanted else None
 
-    def before_model(self) -> str | None:
+    def before_model(self, call: ModelCall) -> str | None:
         """Count a model call, or say why it must wait: one node may call it in a loop."""
-        reason = "about to call the model" if self._next_model_call else self._calls_spent()
+        wanted = self._model_call is not None and self._model_call(call)
+        reason = "about to call the model" if wanted else self._calls_spent()
         self._model_calls += 1
         return reason
 

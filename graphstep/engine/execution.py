@@ -57,6 +57,7 @@ def install_hooks() -> None:
 class Execution:
     """Its methods hold the run's monitor, or are called with it held."""
 
+    abandoned = False
     ended = False
     """For the hooks: an execution is the caller of one graph only, the root."""
 

@@ -20,7 +20,7 @@ from graphstep.views import CodeFrame, Failure
 _TEXT_LIMIT = 50_000
 _FRAME_LIMIT = 30
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_MACHINERY = re.compile(r"(langgraph|langchain\w*|langsmith|graphstep\.(engine|internals))(\.|$)")
+_MACHINERY = re.compile(r"(langgraph|langchain\w*|langsmith|graphstep)(\.|$)")
 _TROUBLESHOOTING = re.compile(r"\s*For troubleshooting, visit: \S+\s*")
 
 

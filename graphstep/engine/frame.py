@@ -77,7 +77,9 @@ class Frame(Scope):
     def loader(self) -> Saver:
         if self._earlier:
             self.execution.saver.require(self._earlier["ns"], self._earlier["checkpoint"])
-        blank = self.loop.forgetful and self._earlier is None
+        # What the journal does not know of was left by a thread that outlived its task.
+        is_new = ":" in self.namespace and self.key not in self.execution.history.boundaries
+        blank = is_new or (self.loop.forgetful and self._earlier is None)
         return self.execution.saver.at(self.namespace, blank=blank)
 
     def loaded(self) -> None:

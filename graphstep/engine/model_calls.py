@@ -114,6 +114,8 @@ class ModelCalls:
             if isinstance(result, BaseException):
                 data["error"] = execution.settings.scrub(summary(result))
             call.task.usage.update(tokens, model_calls=1)
+            if call.origin != "model":
+                call.task.usage[call.origin] += 1
             self._store_texts(call)
             execution.recorder.add("model", data, value)
             execution.flush()

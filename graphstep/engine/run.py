@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,11 +13,13 @@ from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.messages import typed_reply
 from graphstep.engine.editing.writing import stand_in_for, typed_output
 from graphstep.engine.gate import Gate, Goal
+from graphstep.engine.model_calls import ModelCall
 from graphstep.engine.questions import check_answer
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import Snapshot
 from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
+from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
 
 if TYPE_CHECKING:
@@ -162,7 +165,32 @@ class Run(Stepping):
 
     def run_to_model(self, budget: Budget | None = None) -> Self:
         """Continue, and pause inside the node that next calls a chat model, before it does."""
-        return self._continue(self._watch(budget, next_model_call=True))
+        return self._continue(self._watch(budget, model_call=lambda _: True))
+
+    def run_to_call_like(self, recorded: Event, earlier: int) -> Self:
+        """Run just the task that made a recorded model call, up to that call.
+
+        `earlier` is how many equal requests the task made before it.
+        """
+        equal = itertools.count()
+
+        def is_it(call: ModelCall) -> bool:
+            same = (call.task.key, call.request) == (recorded["key"], recorded["request"])
+            return same and next(equal) == earlier
+
+        goal = Goal(None, self._watch(model_call=is_it))
+        with self._monitor:
+            self._require("paused")
+            with self.driver.command():
+                if self.driver.live is None:
+                    self.driver.launch(goal)
+                live = self.driver.live
+                waiting = live.gate.waiting if live else ()
+                task = next((task for task in waiting if task.key == recorded["key"]), None)
+                if live and task:
+                    live.gate.aim(goal, task)
+                    self.driver.rest()
+        return self
 
     def reply(self, content: str = "", tool_calls: Sequence[Mapping[str, Any]] = ()) -> Self:
         """Answer the model call that the run is paused at, in the model's place.

@@ -56,6 +56,7 @@ class Task(Ticket):
         self.notes: dict[str, list[Any]] = {}
         self.to_save: tuple[Sequence[tuple[str, Any]], str] | None = None
         self._thread: threading.Thread | None = None
+        self.abandoned = False
         self._entered = False
         self._detached = 0
         self._handover: Scope | bool = False
@@ -140,7 +141,7 @@ class Task(Ticket):
         call = self.execution.model_calls.begin(self, model, messages, settings)
         with self.gate.monitor:
             goal = self.gate.goal
-            reason = goal.watch.before_model() if goal else None
+            reason = goal.watch.before_model(call) if goal else None
             call.hold = self._hold(reason, f"calling {model}", call)
         return call
 
@@ -174,6 +175,7 @@ class Task(Ticket):
         with self.gate.monitor:
             if self.ended:
                 return
+            self.abandoned = self.gate.halted
             ran = self.released and not isinstance(error, _CUT_SHORT) and not self.gate.halted
             outcome = self._record(error) if ran else None
             if outcome == "failed" and not self.pregel.is_call:

@@ -13,7 +13,7 @@ from graphstep.internals import tasks
 from graphstep.internals.calls import hook_calls
 from graphstep.internals.loop import WatchedAsyncLoop, WatchedLoop, WatchedSyncLoop, enclosing_task
 from graphstep.internals.runner import WatchedRunner
-from graphstep.internals.watching import Caller, current, watching
+from graphstep.internals.watching import Caller, current, starting, watching
 
 _installing = threading.Lock()
 
@@ -45,7 +45,7 @@ def begin(caller: Caller) -> None:
 
 def _loop(plain: Callable[..., Any], ours: type[WatchedLoop]) -> Callable[..., Any]:
     def make(input: Any, **options: Any) -> Any:
-        caller = watching() or enclosing_task(options["config"])
+        caller = starting() or enclosing_task(options["config"])
         return ours(input, caller=caller, **options) if caller else plain(input, **options)
 
     return make

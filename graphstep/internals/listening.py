@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from langchain_core.messages import BaseMessage
 
-from graphstep.internals.watching import ModelCallWatch, Pass, watching
+from graphstep.internals.watching import ModelCallWatch, Pass, starting
 
 
 class Listener(Protocol):
@@ -25,7 +25,7 @@ _listening: ContextVar[Listener | None] = ContextVar("graphstep_listener", defau
 
 def listener() -> Listener | None:
     """Whoever is to be told of the calls that this code makes."""
-    return watching() or _listening.get()
+    return starting() or _listening.get()
 
 
 @contextmanager

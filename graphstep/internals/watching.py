@@ -48,6 +48,8 @@ class Caller(Protocol):
     """Whatever may start a graph: an execution, or a task."""
 
     ended: bool
+    abandoned: bool
+    """It was stopped in mid-work. Its thread may run on, and must start nothing new."""
 
     @property
     def saver(self) -> BaseCheckpointSaver[Any]: ...
@@ -116,3 +118,10 @@ def watching() -> Caller | None:
     """The watched task that this code runs for, if any."""
     caller = current.get()
     return None if caller is None or caller.ended else caller
+
+
+def starting() -> Caller | None:
+    """As `watching`, for code that is about to start a graph, a model or a tool."""
+    if (caller := current.get()) is not None and caller.abandoned:
+        raise Halted
+    return watching()

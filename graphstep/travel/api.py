@@ -38,6 +38,9 @@ class Travel(Protocol):
     def held_model_call(self, run_id: str) -> ModelCall | None:
         """The request that the run is paused at, while `RunView.at_model` holds."""
 
+    def fork_at_model(self, run_id: str, number: int) -> RunView:
+        """A fork that is paused at that model call, before any model has seen it."""
+
     def family(self, run_id: str) -> tuple[views.Branch, ...]:
         """The run, and all that share a past with it. A parent comes before its forks."""
 

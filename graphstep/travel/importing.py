@@ -23,7 +23,8 @@ from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.storage.journal import Encoded
 from graphstep.storage.runs import TITLE_LIMIT, Runs, new_run_id
-from graphstep.travel.run_file import COLUMNS, RECORDED, read_records
+from graphstep.travel.records import DAMAGED, read_records
+from graphstep.travel.run_file import COLUMNS, RECORDED
 from graphstep.views import RunCard
 
 # A shape names its reducers, which are called to show a state between parallel tasks.
@@ -58,7 +59,7 @@ def import_run(
             isinstance(cause, sqlite3.OperationalError) and isinstance(error, StorageError)
         ):
             raise
-        raise InputError("This run file is damaged or incomplete. Nothing was stored.") from error
+        raise InputError(DAMAGED) from error
 
 
 class _Importer:

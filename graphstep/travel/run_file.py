@@ -1,33 +1,22 @@
-"""Run files: a run with its forks, as data that can be opened anywhere.
-
-After a line that names the format comes one Zstandard stream of records. Each is a length
-in four bytes and a MessagePack list: a table's name, then a row of it.
-"""
+"""What goes into a run file: a run with its forks, as data that can be opened anywhere."""
 
 from __future__ import annotations
 
-import io
 import json
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
-
-import ormsgpack
-import zstandard
 
 from graphstep.engine.notes import notes_of
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.resources import Resources
-from graphstep.errors import InputError
 from graphstep.projects.loader import Loaded
 from graphstep.storage.documents import Documents
-from graphstep.travel.api import RUN_FILE_LIMIT
+from graphstep.travel.records import write_records
 from graphstep.views import GraphCard
 
 if TYPE_CHECKING:
     from graphstep.projects.loader import Loader
 
-VERSION = 1
 RECORDED = "recorded"
 """The scheme, and the kind of document, of a graph that is known only by its shape."""
 
@@ -45,48 +34,11 @@ COLUMNS = {
         "checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, value",
     ),
 }
-_HEADER = re.compile(rb"graphstep run file (\d{1,6})\n")
-_RECORD_LIMIT = 500_000_000
-_UNPACKED_LIMIT = 4_000_000_000
 _BATCH = 20
-# Each checkpoint repeats the one before, so the window must reach back over a whole one.
-_PACKING = zstandard.ZstdCompressionParameters.from_level(
-    3, window_log=25, enable_ldm=True, write_checksum=True
-)
 
 
 def export_run(resources: Resources, run_id: str) -> bytes:
-    file = io.BytesIO()
-    file.write(b"graphstep run file %d\n" % VERSION)
-    packer = zstandard.ZstdCompressor(compression_params=_PACKING)
-    with packer.stream_writer(file, closefd=False) as stream:
-        for record in _records(resources, run_id):
-            data = ormsgpack.packb(record)
-            stream.write(len(data).to_bytes(4) + data)
-    if file.tell() > RUN_FILE_LIMIT:
-        raise _too_large()
-    return file.getvalue()
-
-
-def read_records(content: bytes) -> Iterator[list[Any]]:
-    """Raises `InputError` for what is no run file, and `ValueError` for a damaged one."""
-    if len(content) > RUN_FILE_LIMIT:
-        raise _too_large()
-    if not (header := _HEADER.match(content)):
-        raise InputError("This is not a graphstep run file.")
-    if int(header[1]) > VERSION:
-        raise InputError("This run file is from a newer graphstep. Upgrade to open it.")
-    unpacked = zstandard.ZstdDecompressor().stream_reader(content[header.end() :])
-    stream = io.BufferedReader(unpacked)
-    total = 0
-    try:
-        while size := int.from_bytes(stream.read(4)):
-            total += size
-            if size > _RECORD_LIMIT or total > _UNPACKED_LIMIT:
-                raise InputError(f"This run file unpacks to over {_UNPACKED_LIMIT // 10**9} GB.")
-            yield ormsgpack.unpackb(stream.read(size))
-    except zstandard.ZstdError as error:
-        raise ValueError(str(error)) from None
+    return write_records(_records(resources, run_id))
 
 
 def load_recorded(loader: Loader, graph_id: str, settings: object) -> Loaded:
@@ -150,7 +102,3 @@ def _rows(resources: Resources, table: str, owner: str) -> Iterable[tuple[Any, .
         batch = json.dumps(ids[start : start + _BATCH])
         wanted = "rowid IN (SELECT value FROM json_each(?))"
         yield from rows(f"SELECT {rest} FROM {table} WHERE {wanted} ORDER BY rowid", [batch])
-
-
-def _too_large() -> InputError:
-    return InputError(f"A run file may be at most {RUN_FILE_LIMIT // 10**6} MB.")

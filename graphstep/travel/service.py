@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 
 from langgraph.store.base import BaseStore
 
+from graphstep.engine.history import last_by
 from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
-from graphstep.errors import GraphstepError
+from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.inspection.inspector import Inspector
 from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.host import Host
@@ -63,6 +64,23 @@ class TravelService:
     def held_model_call(self, run_id: str) -> ModelCall | None:
         with self._inspecting(run_id) as inspector:
             return inspector.held_model_call()
+
+    def fork_at_model(self, run_id: str, number: int) -> RunView:
+        with self._host.using(run_id) as run:
+            history = run.driver.history
+            if not 1 <= number <= len(history.model_calls):
+                raise NotFoundError(f"This run has no model call {number}.")
+            call, before = history.model_calls[number - 1], history.model_calls[: number - 1]
+            snapshot = last_by(history.snapshots, call.seq) or history.snapshots[0]
+            earlier = sum(
+                (each["key"], each["request"]) == (call["key"], call["request"])
+                and each.seq > snapshot.seq
+                for each in before
+            )
+            fork_id = self._host.adopt(run.fork(snapshot_id(snapshot))).card.id
+        with self._host.using(fork_id) as fork:
+            fork.run_to_call_like(call, earlier)
+        return self._host.run(fork_id)
 
     def family(self, run_id: str) -> tuple[views.Branch, ...]:
         return family.family(self._host.database, run_id)

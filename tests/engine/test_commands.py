@@ -1,6 +1,7 @@
 """Step, Over, Out, Continue, run to, Play, Pause and Stop."""
 
 import asyncio
+import contextlib
 import subprocess
 import sys
 import threading
@@ -16,6 +17,7 @@ from tests.engine.driving import start
 from tests.engine.shapes import (
     SHAPES,
     Model,
+    avisit,
     chain,
     chat,
     fan,
@@ -186,6 +188,25 @@ def test_stop_inside_a_subgraph_starts_no_fallback_retry_or_handler(debug):
     )
     run = debug(graph).start(EMPTY).step("careful").step().stop()
     assert (run.wait_ended(10), log) == (True, ["x"])
+
+
+def test_a_stopped_node_whose_thread_runs_on_starts_no_subgraph_model_or_tool(debug):
+    entered, go_on, done, log = threading.Event(), threading.Event(), threading.Event(), []
+    starters = [line(log, "x"), Model(calls=log), ping_tool(log)]
+
+    def stuck(state):
+        entered.set(), go_on.wait(10)
+        for starter, input in zip(starters, (EMPTY, "hi", {"text": "hi"}), strict=True):
+            with contextlib.suppress(BaseException):
+                starter.invoke(input)
+        done.set()
+
+    run = debug(chain(("stuck", stuck), ("b", avisit(log, "b")))).start(EMPTY)
+    threading.Thread(target=run.step).start()
+    entered.wait(10)
+    assert run.stop().wait_ended(10)
+    go_on.set()
+    assert (done.wait(10), log) == (True, [])
 
 
 def test_a_stopped_node_that_blocks_the_event_loop_holds_up_no_later_run(debug):

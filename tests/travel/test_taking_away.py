@@ -10,7 +10,7 @@ import pytest
 import zstandard
 
 from graphstep import InputError, RunStateError
-from graphstep.travel.run_file import read_records
+from graphstep.travel.records import graph_in, read_records
 from graphstep.travel.views import Edit
 from tests.travel.conftest import Desk
 
@@ -29,6 +29,7 @@ def test_a_run_and_its_forks_open_elsewhere_and_go_on_with_their_own_memories(sh
     run = shop.ran("shop", {"want": "pen"})
     fork = shop.travel.fork(run, Edit(0, {"want": "ink"})).card.id
     content = shop.travel.export_run(fork).content
+    assert graph_in(content) == "shop"
     assert "not for the file" not in str(list(read_records(content)))
     elsewhere = Desk(shop.project, tmp_path / "other.sqlite")
     with elsewhere.workspace:

@@ -73,6 +73,19 @@ def test_compare_matches_messages_by_id_and_counts_calls(desk):
     ]
 
 
+def test_a_past_model_call_can_be_answered_anew_in_a_fork(desk):
+    fork = desk.travel.fork_at_model(desk.ran("coupon_with_writer"), 2)
+    request = desk.travel.held_model_call(fork.card.id)
+    assert (fork.at_model, request.node, request.request[-1].type) == (
+        True,
+        "write_note/model",
+        "tool",
+    )
+    desk.go(fork.card.id, "reply", {"content": "Typed by hand.", "tool_calls": []})
+    assert [step.typed for step in desk.steps(fork.card.id) if step.model_calls] == [0, 1]
+    assert "Typed by hand." in str(desk.shown(fork.card.id))
+
+
 def test_the_family_is_a_tree_that_outlasts_a_deleted_member(desk):
     run = desk.ran("loop")
     child = desk.go(desk.travel.fork(run, Edit(1, {"tries": 0})).card.id).card.id
