@@ -73,7 +73,9 @@ def model_hint(error: BaseException) -> str:
 
 
 def _is_broken(cause: BaseException | None) -> bool:
-    return _BY_NAME.get(type(cause).__name__) == _BROKEN
+    while cause and _BY_NAME.get(type(cause).__name__) != _BROKEN:
+        cause = cause.__cause__
+    return cause is not None
 
 
 def _came_from_model(error: BaseException) -> bool:

@@ -1,0 +1,86 @@
+"""Tokens and cost: of the run, of each step, and a chart of the input of each call."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from components.markup import render
+from components.workbench.events import Event, on
+from components.workbench.inspector import Tab
+from components.workbench.numbering import numbered_steps
+from components.workbench.paging import newest_first
+from components.workbench.session import Session
+from graphstep.errors import InputError
+from graphstep.providers.api import CallUsage, Models, Price
+
+_MOST_BARS = 120
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """Some calls, added up."""
+
+    calls: Sequence[CallUsage]
+
+    @property
+    def input_tokens(self) -> int:
+        return sum(call.input_tokens for call in self.calls)
+
+    @property
+    def output_tokens(self) -> int:
+        return sum(call.output_tokens for call in self.calls)
+
+    @property
+    def cost(self) -> str:
+        """Blank unless every call that was paid for has its price."""
+        costs = [call.cost for call in self.calls if call.cost is not None]
+        if len(costs) < len(self.calls):
+            return ""
+        total = sum(costs)
+        # Three digits of a small sum, and the usual two decimals of a large one.
+        decimals = min(max(2, 2 - math.floor(math.log10(total))), 8) if 0 < total < 1 else 2
+        return f"{total:,.{decimals}f}"
+
+
+def _render(session: Session) -> str:
+    usage = session.workspace.service(Models).usage(session.run_id)
+    places = {step.id: (number, index) for number, index, step in numbered_steps(session)}
+    by_step: dict[tuple[int | None, str], list[CallUsage]] = {}
+    for call in usage.calls:
+        by_step.setdefault((call.step, call.node), []).append(call)
+    rows = [
+        (*places.get(step or 0, (None, None)), node, _Sum(calls))
+        for (step, node), calls in by_step.items()
+    ]
+    shown, paging = newest_first(len(rows), session.focus.page)
+    return render(
+        "usage",
+        total=_Sum(usage.calls),
+        bars=_bars(usage.calls),
+        rows=rows[shown],
+        prices=usage.prices,
+        s=session,
+        **paging,
+    )
+
+
+def _bars(calls: Sequence[CallUsage]) -> list[CallUsage]:
+    """Every call; of very many, the largest of each few."""
+    size = max(math.ceil(len(calls) / _MOST_BARS), 1)
+    groups = (calls[start : start + size] for start in range(0, len(calls), size))
+    return [max(group, key=lambda call: call.input_tokens) for group in groups]
+
+
+@on("price", place="usage")
+def _set_price(session: Session, event: Event) -> None:
+    texts = [event.typed[name].strip() for name in ("input", "output")]
+    try:
+        price = Price(*map(float, texts)) if any(texts) else None
+    except ValueError:
+        raise InputError("Type both prices as plain numbers, such as 0.15 and 0.6.") from None
+    session.workspace.service(Models).set_price(event.typed["model"], price)
+
+
+TAB = Tab("usage", "Usage", 64, _render, shown=lambda s: bool(s.run and s.run.model_calls))
