@@ -148,9 +148,7 @@ def _leave(lab: Lab, event: Event) -> None:
 def _explore(lab: Lab, event: Event) -> None:
     lab.explorer.typed = event.typed
     # Real runs take a click on the button that showed their number, for this very agent.
-    reading = lab.subject.reading
-    if event.value == reading.id or not reading.estimate().real:
-        lab.explorer.begin(lab.subject)
+    lab.explorer.begin(lab.subject, confirmed=event.value == lab.subject.reading.id)
 
 
 @on("cancel")

@@ -27,6 +27,12 @@ class Adjuster(Subject):
     def can_undo(self) -> bool:
         return bool(self._earlier)
 
+    @property
+    def is_alone(self) -> bool:
+        """Whether the changed agent has been taken out of its graph."""
+        changed = variant_of(self.reading.id).agent
+        return bool(changed) and all(agent.place != changed for agent in self.reading.agents)
+
     def undo(self) -> None:
         if self._earlier:
             self._read(self._earlier.pop(), self.reading.place)
@@ -43,8 +49,8 @@ class Adjuster(Subject):
     def source(self) -> str:
         return self.layers.listing(self.reading.id, self.reading.place)
 
-    def look_at(self, place: str) -> None:
-        """Turn to another agent of the same graph."""
+    def look_at(self, place: str | None) -> None:
+        """Read the graph again, and turn to one of its agents."""
         self._read(self.reading.id, place)
 
     def _read(self, graph_id: str, place: str | None) -> None:

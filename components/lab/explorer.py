@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from components.lab.subject import Subject
 from graphstep import views
@@ -18,7 +19,7 @@ FAULTS = {
     "model": "The model is down",
 }
 ANSWERS = {"": "Stop at an approval", "approve": "Approve", "reject": "Reject"}
-_MOST_ANSWERS = 10
+_DECISIONS: dict[str, Literal["approve", "reject"]] = {"approve": "approve", "reject": "reject"}
 _FIRST_WAIT = 0.3
 
 
@@ -34,13 +35,12 @@ class Explorer:
     def busy(self) -> bool:
         return self.result is not None and self.result.status == "running"
 
-    def begin(self, subject: Subject) -> None:
-        """The button that leads here states the number of runs, and whether they are real."""
+    def begin(self, subject: Subject, *, confirmed: bool) -> None:
         reading, scenario = subject.reading, self._scenario(subject)
         self.cancel(subject)
         swaps = reading.estimate().runs is None
         begun = subject.layers.explore(
-            reading.id, scenario, reading.place, swaps=swaps, confirmed=True
+            reading.id, scenario, reading.place, swaps=swaps, confirmed=confirmed
         )
         self.result = subject.layers.exploration(begun.id, _FIRST_WAIT)
         self.explored = reading.id
@@ -66,6 +66,5 @@ class Explorer:
             "tools": tuple(Trouble("timeout", tool, 2) for tool in (agent.tools if agent else ())),
             "model": (Trouble("outage"),),
         }.get(self.typed.get("fault", ""), ())
-        decision = self.typed.get("answer")
-        answers = ({"decisions": [{"type": decision}]},) * _MOST_ANSWERS if decision else ()
-        return Scenario(chosen.input, faults, answers, chosen.context, chosen.config)
+        decision = _DECISIONS.get(self.typed.get("answer", ""))
+        return Scenario(chosen.input, faults, (), chosen.context, chosen.config, decision=decision)

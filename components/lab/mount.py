@@ -5,6 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from components import server
+from components.graph_picker import remember_address
 from components.lab import editing, scene  # noqa: F401 (it registers handlers)
 from components.lab.actions import perform
 from components.lab.composer import Composer
@@ -12,7 +13,6 @@ from components.lab.state import Lab, preset
 from components.workbench import events
 from components.workbench.link import Link
 from components.workbench.mount import LOADER, workbench
-from components.workbench.session import Session
 from graphstep.errors import GraphstepError
 from graphstep.projects.workspaces import workspace
 
@@ -48,9 +48,7 @@ def _live(lab: Lab, link: Link) -> None:
         if lab.compare:
             query, lab.compare = lab.compare, None
             st.switch_page(COMPARE, query_params=query)
-        if st.query_params.to_dict() != lab.address:
-            st.query_params.from_dict(lab.address)
-        # The diagram goes first, so that it does not wait for the checks.
+        # The diagram goes first, so that it waits neither for the checks nor for the address.
         if lab.view == "run":
             with bench:
                 _workbench(lab)
@@ -58,12 +56,21 @@ def _live(lab: Lab, link: Link) -> None:
         data = scene.scene(lab, link, st.context.url or "") | loading
         with frame:
             _component(key=_KEY, data=[data], on_log_change=lambda: None)
+        _set_address(lab)
         if lab.bench_events:  # the workbench was drawn before they were carried out
             lab.bench_events = []
             st.rerun()
 
 
+def _set_address(lab: Lab) -> None:
+    if st.query_params.to_dict() != lab.address:
+        st.query_params.from_dict(lab.address)
+    remember_address()
+
+
 def _workbench(lab: Lab) -> None:
+    if st.query_params.get("run", "") != lab.run_id:  # that is where the workbench looks for it
+        _set_address(lab)
     session = workbench(
         workspace(lab.subject.project),
         lab.graph,
@@ -72,15 +79,13 @@ def _workbench(lab: Lab) -> None:
         marks=lab.marks,
         keep=lab.continues,
     )
-    lab.continues = True
+    lab.continues, lab.run_id = True, session.run_id
     for event in lab.bench_events:
         events.perform(session, event)
-    st.session_state["lab-bench-seen"] = session, session.run_id
+    st.session_state["lab-bench-seen"] = session
 
 
 def _note_run(lab: Lab) -> None:
     """The workbench starts runs without us, in reruns of its own."""
-    session: Session | None
-    session, seen = st.session_state.pop("lab-bench-seen", (None, ""))
-    if session and session.run_id != seen:
+    if session := st.session_state.pop("lab-bench-seen", None):
         lab.run_id = session.run_id

@@ -112,14 +112,14 @@ class Lab:
             self.open_stack(stacks().take_in(from_link(query["stack"]), "The link's stack"))
         elif "preset" in query:
             self.open_stack(preset(query["preset"]))
-        elif not graph_id:
-            return
-        elif graph_id != self.subject.reading.id:
-            if graph_id.startswith(SCHEME):
-                self.open_stack(stacks().open(graph_id))
-            else:
-                self.open(Adjuster(project_of(query), graph_id))
-        if query.get("run", "") != self.run_id:
+        elif not graph_id or graph_id == self.subject.reading.id:
+            if isinstance(self.subject, Adjuster):  # its file may have changed
+                self.subject.look_at(self.subject.reading.place)
+        elif graph_id.startswith(SCHEME):
+            self.open_stack(stacks().open(graph_id))
+        else:
+            self.open(Adjuster(project_of(query), graph_id))
+        if graph_id and query.get("run", "") != self.run_id:
             self.leave_run()
             if "run" in query:
                 self.show_run(query["run"])

@@ -14,7 +14,7 @@ from graphstep.projects.workspaces import workspace
 
 
 class Reading:
-    """What the worker says of one version of a graph. Each thing is asked for once."""
+    """What the worker says of one version of a graph."""
 
     def __init__(self, project: Project, graph: views.GraphView, place: str | None = None) -> None:
         self.graph = graph
@@ -25,7 +25,6 @@ class Reading:
         self.agent: AgentView | None = next(fitting, self.agents[0] if self.agents else None)
         self.place = self.agent.place if self.agent else None
         self._checks: tuple[Check, ...] | None = None
-        self._estimate: Estimate | None = None
 
     def checks(self) -> tuple[Check, ...]:
         if self._checks is None:
@@ -33,9 +32,8 @@ class Reading:
         return self._checks
 
     def estimate(self) -> Estimate:
-        if self._estimate is None:
-            self._estimate = self._layers.estimate(self.id, self.place)
-        return self._estimate
+        """Asked for anew each time: whether its runs are real must never be out of date."""
+        return self._layers.estimate(self.id, self.place)
 
 
 class Subject(ABC):

@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from graphstep.authoring.execution import module_of
 from graphstep.authoring.snippets.classifier import OfflineClassifier
 from graphstep.authoring.source import source
-from graphstep.authoring.stack import DEMO_TOOLS, Faults, Stack
+from graphstep.authoring.stack import DEMO_TOOLS, Stack
 from graphstep.models import chat_model
 from graphstep.models.offline import Fault, OfflineModel, failing
 
@@ -34,11 +34,11 @@ def _main_model(stack: Stack) -> BaseChatModel:
 def _extra(stack: Stack, parameter: str) -> object:
     if parameter == "classifier":
         return OfflineClassifier()
-    model = _main_model(stack.model_copy(update={"faults": Faults()}))
-    if not isinstance(model, OfflineModel):
-        return model
     # By its name, a trace tells it from the main model.
-    return OfflineModel(model_name=f"offline {parameter.removesuffix('_model')} (rule-based)")
+    name = f"offline {parameter.removesuffix('_model')} (rule-based)"
+    if stack.model == "offline":
+        return OfflineModel(model_name=name)
+    return chat_model(cheap=parameter == "helper_model", offline_name=name)
 
 
 def _tools(stack: Stack) -> list[BaseTool]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import keyword
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -23,7 +22,7 @@ from pydantic_core import ErrorDetails
 from graphstep import views
 from graphstep.authoring.catalogue import KINDS
 from graphstep.authoring.catalogue.layer import Layer
-from graphstep.authoring.files import MOST_BYTES, VERSION, too_large
+from graphstep.authoring.files import MOST_BYTES, VERSION, file_text, too_large
 from graphstep.authoring.forms import Line, Part, Prose, ToolNames, refusal, setting
 from graphstep.authoring.views import Problem
 from graphstep.errors import InputError
@@ -149,10 +148,12 @@ def _wrong_format(document: views.Json) -> Problem | None:
         known = f"this graphstep reads up to {VERSION}"
         return Problem("version", f"It is in format {version}, and {known}. Upgrade graphstep.")
     try:
-        size = len(json.dumps(document, ensure_ascii=False).encode())
+        # What counts is its size as a download, which must open again. The first test is quick.
+        fits = len(repr(document)) <= 10 * MOST_BYTES
+        fits = fits and len(file_text(document).encode()) <= MOST_BYTES
     except UnicodeEncodeError:
         return Problem("", "It holds half of a character (a lone surrogate).")
-    return Problem("", too_large("It")) if size > MOST_BYTES else None
+    return None if fits else Problem("", too_large("It"))
 
 
 def _conflicts(stack: Stack) -> Iterator[Problem]:

@@ -198,7 +198,7 @@ def test_an_agent_of_the_users_own_is_asked_about_and_fixed_in_memory(lab, page)
     lab.check("retry-shadowed").get_by_role("button", name="Fix").click()
     lab.button("See the list to paste").click()
     expect(lab.main).to_contain_text(
-        re.compile(r"(?s)ToolErrorMiddleware\(.*ToolRetryMiddleware\(")
+        re.compile(r"ToolErrorMiddleware\(.*ToolRetryMiddleware\(", re.DOTALL)
     )
     page.reload()
     expect(lab.rows).to_have_text(["ToolError", "ToolRetry"])

@@ -1,0 +1,89 @@
+"""The page's subjects on a real worker: each check's fix, and the marks of a change."""
+
+import pytest
+
+from components.lab.adjuster import Adjuster
+from components.lab.composer import Composer, catalogue, stacks
+from components.lab.marks import marks
+from graphstep.authoring.presets import PRESETS
+from graphstep.findings import Add
+from graphstep.projects.project import gallery
+from graphstep.projects.workspaces import close_workspaces
+from tests.authoring.stacks import layer, stack
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_database():
+    """One database, and so one worker, for all the tests here."""
+    yield
+    close_workspaces()
+
+
+def composer(document):
+    return Composer(stacks().take_in(document, "The stack"))
+
+
+def codes(of):
+    return {check.code: check for check in of.reading.checks()}
+
+
+@pytest.mark.parametrize(
+    ("code", "document"),
+    [
+        ("retry-shadowed", PRESETS["dead_retry"]),
+        ("fallback-shadowed", PRESETS["dead_fallback"]),
+        ("pii-after-summary", PRESETS["leaky_summary"]),
+        ("approval-skippable", PRESETS["skipped_approval"]),
+        ("no-call-limit", PRESETS["plain"]),
+        ("pii-tool-results", PRESETS["pii"]),
+        ("approval-unknown-tool", stack(layer("human_in_the_loop", tools=["refnud"]))),
+        ("approval-unknown-tool", stack(layer("human_in_the_loop"), tools=["calculator"])),
+        ("limit-reset-by-approval", stack(layer("tool_call_limit"), layer("human_in_the_loop"))),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fix_edits_the_stack_and_can_be_undone(code, document):
+    edited = composer(document)
+    edited.apply(codes(edited)[code].fix.edits)
+    assert not edited.problems
+    assert code not in codes(edited)
+    edited.undo()
+    assert code in codes(edited)
+
+
+def test_each_further_layer_of_a_kind_begins_valid():
+    edited, pii = composer(PRESETS["pii"]), catalogue().kinds["pii"]
+    for _ in pii.fresh[1:]:
+        edited.add(pii)
+    assert len(edited.reading.agent.layers) == len(pii.fresh)
+    key = edited.add(pii)
+    assert "twice" in edited.problems[f"layers.{key}.pii_type"]
+    assert len(edited.reading.agent.layers) == len(pii.fresh)
+
+
+def test_only_what_changed_is_marked():
+    edited = composer(PRESETS["guarded"])
+    before = edited.reading.agent
+    pii, summary, _ = edited.draft.layers
+    edited.arrange([summary, pii])
+    edited.add(catalogue().kinds["tool_retry"])
+    assert {mark.on: mark.badge for mark in marks(edited.reading.agent, before)} == {
+        "SummarizationMiddleware.before_model": "moved",
+        "PIIMiddleware[email].before_model": "moved",
+        "model": "1 wrap",
+        "tools": "3 wraps, new",
+    }
+
+
+def test_an_agent_that_a_node_calls_can_be_changed_again_and_again():
+    writer = Adjuster(gallery(), "coupon_with_writer")
+    assert not writer.is_alone
+    writer.apply([Add("ModelCallLimitMiddleware", {"run_limit": 3})])
+    writer.apply([Add("ToolCallLimitMiddleware", {"run_limit": 3})])
+    writer.arrange(["ModelCallLimitMiddleware", "ToolCallLimitMiddleware"])
+    assert writer.is_alone
+    assert writer.reading.estimate().orders == 2
+    assert writer.source().index("ModelCallLimit") < writer.source().index("ToolCallLimit")
+    for _ in range(3):
+        writer.undo()
+    assert (writer.reading.id, writer.reading.agent.layers) == ("coupon_with_writer", ())
