@@ -11,12 +11,12 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start Python many times, and would compile every module anew each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench pins browser
+.PHONY: run test lint bench pins browser postgres
 
 run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
 
-test: browser
+test: browser postgres
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/.installed-dev
@@ -25,7 +25,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: browser
+bench: browser postgres
 	$(BIN)/python -m bench $(ARGS)
 
 # After a change to the dependencies in pyproject.toml. ARGS=--upgrade moves to the newest.
@@ -39,6 +39,16 @@ browser: $(VENV)/.installed-dev
 		&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium >/dev/null; } \
 	|| $(BIN)/playwright install chromium
 
+# The tests start a server of their own. Only its programs are needed.
+postgres:
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 \
+	|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq \
+		&& DEBIAN_FRONTEND=noninteractive apt-get install -y -qq postgresql >/dev/null; } \
+	|| [ -x $(VENV)/postgres/bin/initdb ] \
+	|| { command -v micromamba >/dev/null \
+		&& micromamba create --yes --quiet --prefix $(abspath $(VENV))/postgres -c conda-forge postgresql; } \
+	|| { echo "The tests need Postgres. Install it, and put its initdb on the PATH."; exit 1; }
+
 $(BIN)/pip:
 	@[ -n "$(PYTHON)" ] || { echo "graphstep needs Python 3.11 or newer. Name one with PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv $(VENV)
@@ -51,3 +61,14 @@ $(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/pip
 $(VENV)/.installed-dev: requirements-dev.txt | $(VENV)/.installed
 	$(PIP) --requirement requirements-dev.txt
 	@touch $@
+
+# The gallery against a real llama.cpp, from the PATH or else from conda-forge, with a 135M model.
+LLAMA ?= $(VENV)/llama
+.PHONY: llama
+llama: export PATH := $(PATH):$(abspath $(LLAMA))/env/bin
+llama: $(VENV)/.installed-dev
+	@mkdir -p $(LLAMA)
+	@command -v llama-server >/dev/null \
+	|| micromamba create -y -q -p $(abspath $(LLAMA))/env -c conda-forge 'llama.cpp=*=cpu*'
+	@[ -f $(LLAMA)/model.gguf ] || $(BIN)/uv run --quiet tests/providers/llama/convert.py $(LLAMA)/model.gguf
+	LLAMA_MODEL=$(LLAMA)/model.gguf $(BIN)/python -m pytest tests/providers/llama/check_llama.py $(ARGS)

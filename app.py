@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from components import chrome, server
+from components import chrome, reloading, server, top_bar, visitor
 from components.workbench import direct
 
 
@@ -12,16 +12,19 @@ def main() -> None:
         st.Page("pages/gallery.py", title="Gallery", default=True),
         st.Page("pages/debugger.py", title="Debugger"),
         st.Page("pages/middleware.py", title="Middleware"),
+        st.Page("pages/compare.py", title="Compare"),
         st.Page("pages/runs.py", title="Runs"),
+        st.Page("pages/threads.py", title="Threads"),
     ]
     with chrome.refusals_shown():
+        top_bar.show()
         st.navigation(pages, position="top").run()
 
 
 # With a callable, a first visit by deep link goes through `main` too.
 app = st.App(
     main,
-    routes=[*server.routes(), *direct.routes()],
-    middleware=server.middleware(),
+    routes=[*server.routes(), *direct.routes(), *reloading.routes()],
+    middleware=[*server.middleware(), visitor.middleware()],
     on_script_error=chrome.show_error,
 )

@@ -19,24 +19,23 @@ def follow() -> None:
     """Rerun the page after each save, and say so if a change cannot be taken up."""
     if len(app_projects()) == 1:
         return
-    with st.container(key="reload", width="content"):
-        forced = st.button(
-            "Reload",
-            icon=":material/refresh:",
-            type="tertiary",
-            help="Saved Python files reload by themselves. Use this after changing a data file"
-            " or installing a package.",
-        )
-        freshness = _reload(force=forced)
-        component = st.components.v2.component("graphstep_reloading", js=_LOADER)
-        data = {"web": server.web_url(), "script": "reloading.js", "url": _url()}
-        component(
-            key="reload-watcher",
-            data=[data | {"shown": _mark(freshness)}],
-            on_saved_change=lambda: None,
-        )
-        if freshness.problem or freshness.waiting:
-            st.html(render("reloading", freshness=freshness))
+    forced = st.button(
+        "Reload",
+        icon=":material/refresh:",
+        type="tertiary",
+        help="Saved Python files reload by themselves. Use this after changing a data file"
+        " or installing a package.",
+    )
+    freshness = _reload(force=forced)
+    component = st.components.v2.component("graphstep_reloading", js=_LOADER)
+    data = {"web": server.web_url(), "script": "reloading.js", "url": _url()}
+    component(
+        key="reload-watcher",
+        data=[data | {"shown": _mark(freshness)}],
+        on_saved_change=lambda: None,
+    )
+    if freshness.problem or freshness.waiting:
+        st.html(render("reloading", freshness=freshness))
 
 
 def routes() -> list[BaseRoute]:

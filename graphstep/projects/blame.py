@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 import traceback
@@ -10,6 +11,7 @@ from pathlib import Path
 from graphstep.errors import LoadError
 from graphstep.projects.interpreter import install_command
 from graphstep.projects.sources import is_users, place_in
+from graphstep.providers.environment import Environment
 
 _PROJECTS = Path(__file__).parent
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
@@ -30,10 +32,14 @@ def load_error(graph_id: str, error: BaseException, root: Path) -> LoadError:
     where = f" ({place_in(root, *places[-1])})" if places else ""
     details = traceback.TracebackException.from_exception(error)
     details.stack = traceback.StackSummary.from_list(frames)
-    return LoadError(
-        f"The graph {graph_id!r} did not load{where}. {cause}{_hint(error)}",
-        "".join(details.format()),
-    )
+    message = f"The graph {graph_id!r} did not load{where}. {cause}{_hint(error)}"
+    return LoadError(_without_keys(message), _without_keys("".join(details.format())))
+
+
+def _without_keys(text: str) -> str:
+    for key in Environment((os.environ,)).secrets():
+        text = text.replace(key, "<secret>")
+    return text
 
 
 def _hint(error: BaseException) -> str:

@@ -293,7 +293,7 @@ class Client:
 
     def _is_busy(self) -> bool:
         """Whether a reload would cut a node short, and so have it run twice."""
-        return bool(self._busy_runs()) and bool(self._ask_briefly("is_busy", otherwise=True))
+        return bool(self._ask_briefly("is_busy", otherwise=self._busy_runs()))
 
     def _start_afresh(self) -> None:
         secrets = self._ask_briefly("secrets", otherwise=None)

@@ -178,7 +178,11 @@ class Host:
         self._live.release(run_id)
 
     def is_busy(self) -> bool:
-        return not all(driver.is_idle for driver in self._live.drivers().values())
+        """Whether a run is moving, or a service says by an `is_busy` that it has work in hand."""
+        services = list(self._services.values())
+        return any(getattr(service, "is_busy", False) for service in services) or not all(
+            driver.is_idle for driver in self._live.drivers().values()
+        )
 
     def secrets(self) -> views.Json:
         return self._opener.secrets()

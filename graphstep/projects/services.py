@@ -10,7 +10,8 @@ A `Protocol` in a module that the app may import names its implementation:
 
 The worker builds `LayerService(host)` at the first call, and again after a restart. Its
 methods are called from many threads. Arguments and results are plain data, whose classes
-import no LangChain. A call is never sent twice, so a crash raises `WorkerError`.
+import no LangChain. A call is never sent twice, so a crash raises `WorkerError`. While the
+service has a true `is_busy`, a saved change does not restart the worker.
 """
 
 from __future__ import annotations

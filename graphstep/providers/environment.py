@@ -15,7 +15,7 @@ from graphstep.errors import InputError
 from graphstep.providers.choice import PRESETS, ModelChoice, endpoint_of, read_extra_body
 
 _OPENAI = PRESETS["openai"].base_url
-_SECRET_VARIABLE = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile(r"(?i)(^|_)((API|ACCESS|SECRET)_?KEY|TOKEN|SECRET|PASSWORD)$")
 # A shorter value, such as the `EMPTY` or `not-needed` that local servers take, is an ordinary word.
 _SHORTEST_KEY = 12
 
@@ -64,7 +64,7 @@ class Environment:
             value
             for variables in self._read()
             for name, value in variables.items()
-            if len(value) >= _SHORTEST_KEY and _SECRET_VARIABLE.search(name)
+            if len(value) >= _SHORTEST_KEY and _is_key(name, value)
         }
 
     def _merged(self) -> dict[str, str]:
@@ -88,6 +88,12 @@ def _variables(source: Mapping[str, str] | Path) -> Mapping[str, str | None]:
     with suppress(OSError, ValueError):
         return dotenv_values(source, encoding="utf-8-sig")
     return {}
+
+
+def _is_key(name: str, value: str) -> bool:
+    # `PARTITION_KEY=customer_email` is no secret.
+    is_other_key = name.upper().endswith("_KEY") and any(map(str.isdigit, value))
+    return is_other_key or bool(_SECRET_VARIABLE.search(name))
 
 
 def _named_model(variables: Mapping[str, str]) -> str:

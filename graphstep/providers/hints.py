@@ -66,6 +66,8 @@ def model_hint(error: BaseException) -> str:
         return _BROKEN
     if getattr(error, "status_code", None) == 402:
         return "The account has no credit left (402). Top it up, and retry."
+    if getattr(error, "type", None) == "exceed_context_size_error":  # llama.cpp's
+        return _HINTS[exceptions.ContextOverflowError]
     if isinstance(error, ValueError) and str(error).startswith("No generation"):
         return _NO_REPLY
     known = (hint for kind, hint in _HINTS.items() if isinstance(error, kind))

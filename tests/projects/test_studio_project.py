@@ -91,7 +91,7 @@ NAMES = "members indexed persistent configured needy chatty sides crashing".spli
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     files = {
-        "pyproject.toml": '[tool.uv.workspace]\nmembers = ["apps/*", "libs/*"]\nexclude = ["libs/old"]',
+        "pyproject.toml": '[tool.uv.workspace]\nmembers = ["*s/*"]\nexclude = ["libs/old"]',
         "libs/core/pyproject.toml": '[tool.uv.sources]\nextras = {path = "../../vendor/extras"}',
         "libs/core/src/shop_core/__init__.py": "CURRENCY = 'EUR'",
         "libs/old/pyproject.toml": "",

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from graphstep.errors import InputError, SecretsNeededError
+from graphstep.errors import InputError, LoadError, SecretsNeededError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import open_project
@@ -48,9 +48,12 @@ def own(state):
     print("asking with", os.environ["OPENAI_API_KEY"])
     return {"value": ChatOpenAI(model="big", max_retries=0, **state["value"]).invoke("Hi").text}
 
+def leaky():
+    raise ValueError("Refused: " + os.environ["OPENAI_API_KEY"])
+
 with_async, with_sync, with_own = chain(ask_async), chain(ask_sync), chain(own)
 """
-GRAPHS = ("agent", "structured", "forgiving", "with_async", "with_sync", "with_own")
+GRAPHS = ("agent", "structured", "forgiving", "with_async", "with_sync", "with_own", "leaky")
 
 
 @pytest.fixture(scope="module")
@@ -273,6 +276,12 @@ def test_another_provider_comes_from_init_chat_model(workspace, home):
     view = run(workspace, "agent", ModelChoice("small", provider="openai"))
     assert last_words(workspace, view) == "".join(WORDS)
     assert home.requests[-1].body["model"] == "small"
+
+
+def test_a_key_is_not_in_the_error_of_a_graph_that_does_not_load(workspace):
+    with pytest.raises(LoadError, match="Refused: <secret>") as refusal:
+        workspace.graph("leaky")
+    assert AMBIENT not in refusal.value.details
 
 
 def test_a_key_outlasts_a_reload_but_not_the_app(workspace, endpoint, choice, root):

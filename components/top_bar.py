@@ -1,0 +1,13 @@
+"""The right end of the top bar, on every page."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from components import model_picker, reloading
+
+
+def show() -> None:
+    with st.container(key="top-bar", horizontal=True, vertical_alignment="center", width="content"):
+        reloading.follow()
+        model_picker.show()
