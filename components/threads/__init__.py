@@ -1,0 +1,1 @@
+"""The Threads page: another program's checkpoint database, read-only."""

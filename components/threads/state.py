@@ -1,0 +1,71 @@
+"""What one browser tab looks at in another program's database."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from components.workbench.session import Focus
+from graphstep.errors import GraphstepError, InputError
+from graphstep.foreign.api import Threads
+from graphstep.foreign.location import Location, locate
+from graphstep.foreign.views import Search, ThreadPage, ThreadView
+from graphstep.projects.project import gallery
+from graphstep.projects.workspaces import workspace
+
+
+def reader() -> Threads:
+    """Reading needs none of the user's project, so it works where that is broken too."""
+    return workspace(gallery()).service(Threads)
+
+
+@dataclass
+class Browser:
+    db: Location | None = None
+    typed: str = ""
+    """What the box for the database shows. It never has a password."""
+    attempts: int = 0
+    search: Search = field(default_factory=Search)
+    afters: list[str | None] = field(default_factory=lambda: [None])
+    """Where each page of the list began, up to the one in view."""
+    page: ThreadPage | None = None
+    view: ThreadView | None = None
+    tab: str = "state"
+    focus: Focus = field(default_factory=Focus)
+    errors: dict[str, GraphstepError] = field(default_factory=dict)
+    copied: dict[str, str] | None = None
+    """The address of the run that was just copied in."""
+
+    @property
+    def address(self) -> dict[str, str]:
+        """A server is left out, so that no link can make the app connect to one."""
+        if self.db is None or self.db.kind != "sqlite":
+            return {}
+        place = {"thread": self.view.card.id, "at": self.view.at.id} if self.view else {}
+        return {"db": self.db.name, **place}
+
+    def follow(self, query: Mapping[str, str]) -> None:
+        """Show what an address names. One that names nothing leaves what is open."""
+        path = query.get("db")
+        if not path or query == self.address:
+            return
+        if "://" in path or path.strip(" '\"").replace("\\", "/").startswith("//"):
+            raise InputError("A link can name only a file on this machine. Type the rest here.")
+        self.open(locate(path))
+        if "thread" in query:
+            self.look(query["thread"], query.get("at"))
+
+    def open(self, db: Location) -> None:
+        self.typed = db.name
+        self.page = reader().threads(db, Search())
+        self.db, self.search, self.afters, self.view = db, Search(), [None], None
+
+    def list_threads(self, search: Search, afters: list[str | None]) -> None:
+        if self.db:
+            self.page = reader().threads(self.db, search, afters[-1])
+            self.search, self.afters = search, afters
+
+    def look(self, thread_id: str, at: str | None = None, head: str | None = None) -> None:
+        if self.db:
+            self.view = reader().thread(self.db, thread_id, at, head)
+            self.focus = Focus()

@@ -1,0 +1,5 @@
+"""Another program's checkpoint database: search its threads, read one, and copy it in."""
+
+from components.threads.mount import thread_browser
+
+thread_browser()

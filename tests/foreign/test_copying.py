@@ -1,0 +1,196 @@
+"""A copied thread is an ordinary run."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.func import entrypoint, task
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+
+from graphstep.errors import InputError
+from graphstep.foreign.copying import copy_thread
+from graphstep.inspection.inspector import Inspector
+from tests.foreign.graphs import Deltas, State, ask, chain, chat, fail, line, refund, say, visit
+from tests.foreign.owner import on
+
+
+def row(owner, label, path=""):
+    return next(r.id for r in owner.view().rows if (r.label, r.path) == (label, path))
+
+
+def test_a_copy_steps_forks_edits_and_outlives_a_restart(owner, debug, tmp_path):
+    owner.run(refund(), {"value": 7})
+    owner.run(refund(), Command(resume="yes"))
+    first = debug(refund())
+    copied = copy_thread(first, owner.db, "t", row(owner, "__start__", "review"))
+    first.close()
+    run = debug(refund()).open(copied.id)
+    assert (run.view().card.title, run.view().card.steps) == ("Thread t · value 7", 1)
+    assert (run.status, run.path, run.next) == ("paused", ["find"], ["review/check"])
+    assert run.step().step().status == "interrupted"
+    assert run.answer({run.interrupts[0].id: "no"}).resume().values["value"] == "no"
+
+    fork = run.fork(run.history()[1].id, set={"trail": ["edited"]}).resume()
+    fork.answer({fork.interrupts[0].id: 1}).resume()
+    owner.run(refund(), {"trail": ["edited"]}, "plain")
+    assert fork.values == owner.run(refund(), Command(resume=1), "plain")
+    with SqliteSaver.from_conn_string(str(tmp_path / "ours.sqlite")) as stock:
+        graph = refund()
+        graph.checkpointer = stock
+        assert graph.get_state(on(run.id)).values == run.values
+
+
+def test_yesterdays_failure_happens_again_and_can_be_mended(owner, debug):
+    def pay(state):
+        return fail(state) if state["value"] is None else {"trail": ["paid"]}
+
+    graph = chain(ask=ask, pay=pay)
+    owner.run(graph, {})
+    with pytest.raises(LookupError):
+        owner.run(graph, Command(resume={owner.view().tasks[0].questions[0].id: None}))
+    run = copy_thread(debug(graph), owner.db, "t")
+    assert run.next == ["pay"]
+    assert "`pay` failed here with LookupError('no such order')" in run.view().notices[0]
+    assert run.step().error.frames[-1].function == "fail"
+    assert run.fork(set={"value": 1}).resume().values["trail"] == ["paid"]
+
+
+def test_a_conversation_goes_on_with_its_delta_channels_whole(owner, debug):
+    graph = chat(Deltas)
+    for turn in range(4):
+        owner.run(graph, say(str(turn)))
+    run = copy_thread(debug(graph), owner.db, "t")
+    assert run.status == "finished"
+    theirs = owner.run(graph, say("last"))["messages"]
+    ours = run.fork().follow_up(say("last")).resume().values["messages"]
+    assert [m.content for m in ours] == [m.content for m in theirs]
+    assert [m.note for m in Inspector(run).timeline().moments].count("new input") == 3
+
+
+def test_each_branch_is_copied_without_the_others(sqlite, debug):
+    graph = sqlite.attach(chain(a=visit("a"), sub=line("x", "y"), c=visit("c")))
+    first = graph.invoke({}, on("t"))
+    after_a = next(s for s in graph.get_state_history(on("t")) if s.next == ("sub",))
+    inside = next(s for s in graph.get_state_history(after_a.tasks[0].state) if s.next == ("y",))
+    endings = [
+        first,
+        graph.invoke(None, graph.update_state(after_a.config, {"trail": ["edit"]})),
+        graph.invoke(None, after_a.config),
+        graph.invoke(None, graph.update_state(inside.config, {"trail": ["inner edit"]})),
+    ]
+    debugger, branches = debug(graph), sqlite.view().branches
+    for branch, ending in zip(branches, endings, strict=True):
+        rows = sqlite.view(head=branch.head).rows
+        for each in rows[-3:]:
+            run = copy_thread(debugger, sqlite.db, "t", each.id)
+            assert run.resume().values == ending
+            assert run.path[-3:] == ["sub/y", "sub", "c"]
+
+
+def test_a_join_that_was_saved_too_late_still_runs(sqlite, debug):
+    builder = StateGraph(State)
+    for name in ("a", "b", "c", "join"):
+        builder.add_node(name, visit(name))
+    builder.add_edge(START, "a").add_edge(START, "b").add_edge("b", "c")
+    graph = builder.add_edge(["a", "c"], "join").compile()
+    ending = sqlite.run(graph, {}, durability="sync")
+    at = row(sqlite, "a, b")
+    saved = sqlite.saver.get_tuple(on("t", checkpoint_id=at))
+    saved.checkpoint["channel_values"]["join:a+c:join"].add("c")
+    sqlite.saver.put(saved.parent_config, saved.checkpoint, saved.metadata, {})
+    run = copy_thread(debug(graph), sqlite.db, "t", at)
+    assert run.next == ["c"]
+    assert run.resume().values == ending
+
+
+def test_a_subgraph_that_remembers_brings_its_memory(sqlite, debug):
+    def count(state):
+        return {"value": (state.get("value") or 0) + 1}
+
+    memory = chain(count=count, checkpointer=True)
+    graph = chain(call=lambda state: {"trail": [memory.invoke({})["value"]]})
+    sqlite.run(graph, {}), sqlite.run(graph, {})
+    debugger, rows = debug(graph), sqlite.view().rows
+    for each in rows[len(rows) // 2 :]:
+        run = copy_thread(debugger, sqlite.db, "t", each.id).resume()
+        assert run.follow_up({}).resume().values == {"trail": [1, 2, 3]}
+
+
+def test_a_subgraph_that_its_node_makes_is_entered_too(sqlite, debug):
+    graph = chain(make=lambda state: chain(x=visit("x"), ask=ask).invoke({}))
+    sqlite.run(graph, {})
+    run = copy_thread(debug(graph), sqlite.db, "t")
+    assert (run.next, run.history()[-1].values) == (["make/ask"], {"trail": ["x"]})
+    assert run.answer({run.interrupts[0].id: 5}).resume().values == {"trail": ["x"], "value": 5}
+
+
+def test_tasks_before_a_subgraph_of_an_entrypoint_are_not_run_again(sqlite, debug):
+    calls, inner = [], line("x", "y")
+
+    @task
+    def note(name):
+        calls.append(name)
+
+    @task
+    def nested():
+        return inner.invoke({})["trail"]
+
+    @entrypoint()
+    def flow(_):
+        note("before").result()
+        trail = nested().result()
+        note("after").result()
+        return [*trail, interrupt("more?")]
+
+    sqlite.run(flow, 1)
+    run = copy_thread(debug(flow), sqlite.db, "t", row(sqlite, "x", "flow/nested"))
+    assert run.next == ["flow/nested/y"]
+    run.resume().answer({run.interrupts[0].id: "z"}).resume()
+    assert (run.values, calls) == (["x", "y", "z"], ["before", "after", "after"])
+
+
+@dataclass
+class Parcel:
+    weight: int
+
+
+def test_the_projects_own_classes_context_and_thread_id_reach_the_nodes(owner, debug):
+    def weigh(state, runtime, config):
+        thread = config["configurable"]["thread_id"]
+        return {"trail": [state["value"].weight, runtime.context["unit"], thread]}
+
+    graph = chain(weigh=weigh)
+    owner.run(graph, {"value": Parcel(3)}, interrupt_before="weigh")
+    run = copy_thread(debug(graph), owner.db, "t", context={"unit": "kg"})
+    assert run.resume().values["trail"] == [3, "kg", "t"]
+
+
+class Other(TypedDict):
+    trail: list
+
+
+@pytest.mark.parametrize(
+    ("graph", "lacks"),
+    [
+        (line("a", "b"), "no node `find`"),
+        (chain(Other, find=visit("find")), "no state key `value`"),
+        (chain(find=visit("find"), review=line("check", "approve")), "no node `review/ask`"),
+        (entrypoint()(fail), "no node `__start__`"),
+    ],
+)
+def test_a_graph_that_does_not_fit_is_refused_by_name(sqlite, debug, graph, lacks):
+    sqlite.run(refund(), {"value": 1})
+    debugger = debug(graph)
+    with pytest.raises(InputError, match=f"`mine` does not fit this thread: it has {lacks}"):
+        copy_thread(debugger, sqlite.db, "t")
+    assert not debugger.runs()
+
+
+def test_turns_that_an_older_version_of_the_graph_ran_are_left_out(sqlite, debug):
+    sqlite.run(line("old", "b"), {})
+    sqlite.run(line("new", "b"), {}, interrupt_before="b")
+    run = copy_thread(debug(line("new", "b")), sqlite.db, "t")
+    assert "left out: 1" in run.view().notices[0]
+    assert run.resume().values == {"trail": ["old", "b", "new", "b"]}

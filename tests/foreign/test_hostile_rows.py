@@ -1,0 +1,184 @@
+"""Rows that are damaged, or made to run code. They are marked, and the rest shows."""
+
+import contextlib
+import os
+import pickle
+import random
+import sys
+
+import ormsgpack
+import pytest
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from graphstep.errors import GraphstepError, InputError, StorageError
+from graphstep.foreign import states
+from graphstep.foreign.copying import copy_thread
+from graphstep.inspection.inspector import Inspector
+from graphstep.internals.foreign import UnreadableError, decode
+from graphstep.storage.journal import Encoded
+from tests.foreign.graphs import Deltas, chat, line, refund, say
+
+
+def named(code, *parts):
+    return ormsgpack.Ext(code, ormsgpack.packb(parts))
+
+
+@pytest.fixture
+def trap(tmp_path, monkeypatch):
+    """Values that create a folder if they are decoded, by a call or by an import."""
+    sprung = tmp_path / "sprung"
+    (tmp_path / "booby_trap.py").write_text(f"import os\nos.mkdir({str(sprung)!r})\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    class Pickled:
+        def __reduce__(self):
+            return os.mkdir, (str(sprung),)
+
+    call = named(0, "os", "mkdir", str(sprung))
+    values = {
+        "call": Encoded("msgpack", ormsgpack.packb(call)),
+        "import": Encoded("msgpack", ormsgpack.packb(named(5, "booby_trap", "X", {}, "x"))),
+        "nested": Encoded("msgpack", ormsgpack.packb(named(0, "builtins", "list", [call]))),
+        "pickle": Encoded("pickle", pickle.dumps(Pickled())),
+    }
+    yield values, sprung
+    sys.modules.pop("booby_trap", None)
+
+
+def plant(owner, value):
+    """Make it the `value` of every checkpoint, and of every write that a task made."""
+    if owner.is_postgres:
+        blobs = "UPDATE checkpoint_blobs SET type = ?, blob = ? WHERE channel = 'value'"
+        owner.sql(blobs, *value)
+        writes = "UPDATE checkpoint_writes SET type = ?, blob = ?"
+    else:
+        old = ormsgpack.packb(["bait"])
+        if value.type == "msgpack":
+            for rowid, data in owner.saver.conn.execute(
+                "SELECT rowid, checkpoint FROM checkpoints"
+            ).fetchall():
+                query = "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?"
+                owner.sql(query, data.replace(old, value.data), rowid)
+        writes = "UPDATE writes SET type = ?, value = ?"
+    owner.sql(f"{writes} WHERE channel IN ('value', '__interrupt__', '__resume__')", *value)
+
+
+def read_everything(owner):
+    owner.page(), owner.page(text="x", within="contents")
+    for row in owner.view().rows:
+        owner.view(at=row.id), owner.look(states.state, row.id, None)
+        owner.look(states.effects, row.id)
+
+
+@pytest.mark.parametrize("kind", ["call", "import", "nested", "pickle"])
+def test_a_booby_trapped_row_is_neither_run_when_read_nor_when_copied(owner, debug, trap, kind):
+    values, sprung = trap
+    owner.run(refund(), {"value": ["bait"]})
+    plant(owner, values[kind])
+    read_everything(owner)
+    debugger, refusals = debug(refund()), []
+    for row in owner.view().rows:
+        try:
+            run = copy_thread(debugger, owner.db, "t", row.id)
+        except InputError as error:
+            refusals.append(str(error))
+            continue
+        for at in range(len(run.history())):
+            Inspector(run).state(at), Inspector(run).effects(at)
+        assert run.fork(run.history()[0].id).resume().status == "interrupted"
+    assert not sprung.exists()
+    assert bool(refusals) == (kind == "pickle")
+    assert all("'pickle', which is not safe" in text for text in refusals)
+
+    # The trap is real: LangGraph's own decoder springs it.
+    JsonPlusSerializer(pickle_fallback=True).loads_typed(values[kind])
+    assert sprung.exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "reason"),
+    [
+        ("pickle", b"\x80\x04.", "pickled"),
+        ("msgpack+aes", b"\x01\x02", "encrypted"),
+        ("msgpack", b"\xc1", "damaged"),
+        ("msgpack", b"\x01", "not a checkpoint"),
+        (None, None, "not a format"),
+    ],
+)
+def test_an_unreadable_checkpoint_is_marked_and_the_rest_shows(sqlite, debug, kind, data, reason):
+    sqlite.run(line("a", "b", "c"), {})
+    bad = sqlite.view().rows[2].id
+    query = "UPDATE checkpoints SET type = ?, checkpoint = ? WHERE checkpoint_id = ?"
+    sqlite.sql(query, kind, data, bad)
+    view = sqlite.view(at=bad)
+    assert [row.unreadable for row in view.rows] == [False, False, True, False, False]
+    assert [row.label for row in view.rows[2:]] == ["a", "b", "c"]
+    assert reason in view.problem
+    assert sqlite.values() == {"trail": ["a", "b", "c"]}
+    with pytest.raises(StorageError, match=reason):
+        sqlite.values(bad)
+
+    debugger = debug(line("a", "b", "c"))
+    with pytest.raises(InputError, match=f"cannot be copied.*{reason}"):
+        copy_thread(debugger, sqlite.db, "t", bad)
+    assert not debugger.runs()
+    run = copy_thread(debugger, sqlite.db, "t", view.rows[3].id)
+    assert "left out: 1" in run.view().notices[0]
+    assert run.resume().values == {"trail": ["a", "b", "c"]}
+
+
+def test_one_unreadable_value_leaves_the_other_keys(pg):
+    pg.run(line("a"), {"value": [1]})
+    pg.sql("UPDATE checkpoint_blobs SET type = 'pickle' WHERE channel = 'value'")
+    assert pg.values()["trail"] == ["a"]
+    assert pg.values()["value"].startswith("<unreadable: it is pickled")
+
+
+def test_a_delta_channel_with_a_lost_write_is_neither_shown_nor_copied_short(sqlite, debug):
+    sqlite.run(chat(Deltas), say("one"))
+    sqlite.sql("UPDATE writes SET value = x'c1' WHERE channel = 'messages' AND rowid < 3")
+    assert sqlite.values()["messages"].startswith("<unreadable: a part of `messages` is lost")
+    with pytest.raises(InputError, match="it builds on step -1"):
+        copy_thread(debug(chat(Deltas)), sqlite.db, "t")
+
+
+def test_objects_nested_without_end_are_refused():
+    value = None
+    for _ in range(2000):
+        value = ormsgpack.Ext(7, ormsgpack.packb(value))
+    with pytest.raises(UnreadableError, match="nested too deeply"):
+        decode(Encoded("msgpack", ormsgpack.packb(value)))
+
+
+def test_checkpoints_that_are_each_others_parents_still_show(sqlite):
+    sqlite.run(line("a", "b"), {})
+    ids = [row.id for row in sqlite.view().rows]
+    query = "UPDATE checkpoints SET parent_checkpoint_id = ? WHERE checkpoint_id = ?"
+    sqlite.sql(query, ids[-1], ids[0])
+    assert [row.id for row in sqlite.view().rows] == ids
+
+
+@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 25))))
+def test_random_damage_gives_no_error_but_ours(sqlite, debug, seed):
+    sqlite.run(refund(), {"value": say("hello")})
+    chance = random.Random(seed)
+    cells = [("checkpoints", c) for c in ("checkpoint", "metadata", "parent_checkpoint_id")]
+    cells += [("writes", c) for c in ("value", "channel", "task_id", "task_path")]
+    for table, column in chance.choices(cells, k=3):
+        query = f"SELECT rowid, CAST({column} AS BLOB) FROM {table} WHERE length({column})"
+        rowid, data = chance.choice(sqlite.saver.conn.execute(query).fetchall())
+        at = chance.randrange(len(data))
+        damaged = data[:at] + bytes([chance.randrange(256)]) + data[at + 1 :]
+        cast = "?" if column in ("checkpoint", "value") else "CAST(? AS TEXT)"
+        sqlite.sql(f"UPDATE {table} SET {column} = {cast} WHERE rowid = ?", damaged, rowid)
+    assert sqlite.ids() == ["t"]
+    debugger = debug(refund())
+    for row in sqlite.view().rows:
+        assert sqlite.view(at=row.id).at.id == row.id
+        for attempt in (
+            lambda at: sqlite.look(states.state, at, None),
+            lambda at: sqlite.look(states.effects, at),
+            lambda at: Inspector(copy_thread(debugger, sqlite.db, "t", at)).state(),
+        ):
+            with contextlib.suppress(GraphstepError):
+                attempt(row.id)
