@@ -31,6 +31,10 @@ class StorageError(GraphstepError):
     """The database cannot be opened, read or written."""
 
 
+class UnavailableError(StorageError):
+    """The database is full, locked, read-only or out of reach. Nothing is wrong with its data."""
+
+
 class LoadError(GraphstepError):
     """A project or one of its graphs cannot be loaded."""
 

@@ -11,7 +11,7 @@ from graphstep.engine.execution import Execution
 from graphstep.engine.gate import Goal, Monitor
 from graphstep.engine.history import History
 from graphstep.engine.recorded import RecordedGraph
-from graphstep.engine.recorder import Recorder
+from graphstep.engine.recorder import MOVED_ON, Recorder
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings, stored_settings
 from graphstep.engine.states import States
@@ -91,8 +91,7 @@ class Driver:
 
     def refresh(self) -> None:
         """Catch up with another process that has driven this run."""
-        last = self.resources.journal.last_seq(self.run_id)
-        if last is not None and last != self.history.last_seq:
+        if self._is_behind():
             self.release()
             self.execution = None
             self.history = self._load()
@@ -169,13 +168,26 @@ class Driver:
 
     @contextmanager
     def command(self) -> Iterator[None]:
+        """While one is under way, no other graphstep can move the run."""
+        database = self.resources.database
         with self.monitor:
+            if not self.busy and not database.claim(self.run_id):
+                raise RunStateError(
+                    "Another graphstep is moving this run. Try again once it rests."
+                )
             self.busy += 1
             try:
+                if self._is_behind():
+                    raise RunStateError(MOVED_ON)
                 yield
             finally:
                 self.busy -= 1
+                if not self.busy:
+                    database.give_up(self.run_id)
                 self.monitor.changed()
+
+    def _is_behind(self) -> bool:
+        return self.resources.journal.last_seq(self.run_id) not in (None, self.history.last_seq)
 
     def _load(self) -> History:
         resources = self.resources

@@ -12,6 +12,8 @@ from graphstep.errors import RunStateError
 from graphstep.storage.journal import Encoded, Event, Kind
 from graphstep.views import Status
 
+MOVED_ON = "Another graphstep has moved this run on. It now shows where that left it."
+
 
 class Recorder:
     """The history learns of an event only once it is stored, so no screen shows it sooner."""
@@ -45,9 +47,7 @@ class Recorder:
         history, resources = self._history, self._resources
         with resources.database.transaction():
             if resources.journal.last_seq(self._run_id) not in (None, history.last_seq):
-                raise RunStateError(
-                    "Another graphstep has moved this run on. It now shows where that left it."
-                )
+                raise RunStateError(MOVED_ON)
             for job in work:
                 job()
             resources.journal.append(events)

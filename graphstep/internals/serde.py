@@ -12,6 +12,7 @@ import ormsgpack
 from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.serde import _msgpack, jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Send
 from pydantic import BaseModel, ValidationError
 
@@ -108,6 +109,16 @@ def share_messages(serde: JsonPlusSerializer) -> None:
 def leave_objects_encoded(serde: JsonPlusSerializer) -> None:
     """Make a serializer build no object, so that what it read is written back to the byte."""
     serde._unpack_ext_hook = ormsgpack.Ext
+
+
+def channels_apart(data: bytes) -> Any:
+    """An encoded checkpoint as a dict, in which only a delta channel's marker is an object."""
+
+    def hook(code: int, content: bytes) -> object:
+        is_delta = code == jsonplus.EXT_DELTA_SNAPSHOT
+        return _DeltaSnapshot(_unpack(content, hook)) if is_delta else ormsgpack.Ext(code, content)
+
+    return _unpack(data, hook)
 
 
 def _unpack(data: bytes, hook: Any) -> Any:

@@ -1,16 +1,16 @@
-"""LangGraph's stock SQLite checkpointer, on our connection and bound to one run."""
+"""A run's checkpoints, which LangGraph's own saver keeps in its own format."""
 
 from __future__ import annotations
 
 import builtins
 import copy
-import sqlite3
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from typing import Any, Self
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
     ChannelVersions,
     Checkpoint,
     CheckpointMetadata,
@@ -18,19 +18,29 @@ from langgraph.checkpoint.base import (
     DeltaChannelHistory,
 )
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.checkpoint.sqlite import SqliteSaver
 
 from graphstep.internals.channels import supersteps_to_replay
 from graphstep.internals.serde import leave_objects_encoded
 from graphstep.storage.codec import Codec, EncodedCheckpoint
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Encoded
+from graphstep.storage.stock import stock_of
 
 Write = tuple[str, str, str, Encoded]
 """A task's id and path, a channel, and the value."""
 
 
-class Saver(SqliteSaver):
+class Packed(NamedTuple):
+    """A checkpoint, to be stored again in any database."""
+
+    namespace: str
+    id: str
+    parent: str | None
+    content: Encoded
+    metadata: Any
+
+
+class Saver(BaseCheckpointSaver[str]):
     """Keeps a run's checkpoints in the thread that has the run's id.
 
     The thread id in the graph's config is left as the user gave it, since nodes can read
@@ -38,14 +48,13 @@ class Saver(SqliteSaver):
     """
 
     def __init__(self, database: Database, codec: Codec) -> None:
-        super().__init__(database.connection, serde=codec)
+        super().__init__(serde=codec)
         self._codec = codec
         self._database = database
         self._run_id = ""
         self._namespace: str | None = None
         self._blank = False
-        with database.reading():
-            self.setup()
+        self._stock = stock_of(database)
 
     def of_run(self, run_id: str) -> Self:
         bound = copy.copy(self)
@@ -71,13 +80,36 @@ class Saver(SqliteSaver):
         self, namespace: str, checkpoint_id: str, task_id: str | None = None
     ) -> builtins.list[Write]:
         """A checkpoint's writes, or one task's, undecoded and in the order that they apply."""
+        table, column = self._stock.writes
         rows = self._database.rows(
-            "SELECT task_id, task_path, channel, type, value FROM writes WHERE thread_id = ?"
-            " AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = coalesce(?, task_id)"
-            " ORDER BY task_path, task_id, idx",
+            f"SELECT task_path, task_id, idx, channel, type, {column} FROM {table}"
+            " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
+            " AND task_id = coalesce(?, task_id)",
             [self._run_id, namespace, checkpoint_id, task_id],
         )
-        return [(task, path, channel, Encoded(*value)) for task, path, channel, *value in rows]
+        return [(task, path, key, Encoded(*value)) for path, task, _, key, *value in sorted(rows)]
+
+    def places(self) -> builtins.list[tuple[str, str]]:
+        """The namespace and id of each of the run's checkpoints."""
+        query = "SELECT checkpoint_ns, checkpoint_id FROM checkpoints WHERE thread_id = ?"
+        return sorted(self._database.rows(query, [self._run_id]))
+
+    def pack(self, namespace: str, checkpoint_id: str, changed: Checkpoint | None = None) -> Packed:
+        """A checkpoint as it is, or with the content of `changed`."""
+        saved = self._encoded(namespace, checkpoint_id)
+        content, _ = self._codec.encode(changed or saved.checkpoint)
+        return Packed(namespace, checkpoint_id, _parent_id(saved), content, saved.metadata)
+
+    def unpack(self, packed: Packed, writes: Sequence[Write]) -> None:
+        frozen: Any = EncodedCheckpoint(packed.id, packed.content)
+        address = self.put(
+            self.address(packed.namespace, packed.parent), frozen, packed.metadata, {}
+        )
+        by_task: dict[tuple[str, str], builtins.list[tuple[str, Encoded]]] = {}
+        for task, path, channel, value in writes:
+            by_task.setdefault((task, path), []).append((channel, value))
+        for (task, path), rows in by_task.items():
+            self.put_writes(address, rows, task, path)
 
     def encoded_checkpoint(self, namespace: str, checkpoint_id: str) -> Checkpoint:
         """A checkpoint whose objects are left as bytes, to be stored again as they were."""
@@ -97,28 +129,14 @@ class Saver(SqliteSaver):
         writes: Sequence[Write],
     ) -> None:
         """Take over a checkpoint, as it is or changed, with just these writes."""
-        saved = source._encoded(namespace, checkpoint_id)
-        self._put_copy(saved, changed, writes)
+        packed = source.pack(namespace, checkpoint_id, changed)
+        self.unpack(packed, writes)
         # A delta channel is rebuilt from the writes since its last full copy.
-        for _ in range(supersteps_to_replay(saved.metadata)):
-            parent_id = _parent_id(saved)
-            if parent_id is None or not source._has(namespace, parent_id):
+        for _ in range(supersteps_to_replay(packed.metadata)):
+            if packed.parent is None or not source._has(namespace, packed.parent):
                 break
-            saved = source._encoded(namespace, parent_id)
-            self._put_copy(saved, None, source.stored_writes(namespace, parent_id))
-
-    def _put_copy(
-        self, saved: CheckpointTuple, changed: Checkpoint | None, writes: Sequence[Write]
-    ) -> None:
-        namespace = saved.config["configurable"]["checkpoint_ns"]
-        encoded, _ = self._codec.encode(changed or saved.checkpoint)
-        frozen: Any = EncodedCheckpoint(saved.checkpoint["id"], encoded)
-        address = self.put(self.address(namespace, _parent_id(saved)), frozen, saved.metadata, {})
-        by_task: dict[tuple[str, str], builtins.list[tuple[str, Encoded]]] = {}
-        for task, path, channel, value in writes:
-            by_task.setdefault((task, path), []).append((channel, value))
-        for (task, path), rows in by_task.items():
-            self.put_writes(address, rows, task, path)
+            packed = source.pack(namespace, packed.parent)
+            self.unpack(packed, source.stored_writes(namespace, packed.id))
 
     def _encoded(self, namespace: str, checkpoint_id: str) -> CheckpointTuple:
         self.require(namespace, checkpoint_id)
@@ -137,22 +155,26 @@ class Saver(SqliteSaver):
         return bool(self._database.rows(query, [self._run_id, namespace, checkpoint_id]))
 
     @contextmanager
-    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        scope = self._database.transaction() if transaction else self._database.reading()
-        with scope as connection, closing(connection.cursor()) as cursor:
-            yield cursor
+    def _theirs(self, *, writing: bool = False) -> Iterator[BaseCheckpointSaver[str]]:
+        with self._database.transaction() if writing else self._database.reading() as connection:
+            yield self._stock.saver(connection, self.serde)
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        return self._stock.next_version(current, channel)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         if self._blank:
             return None
         try:
-            return super().get_tuple(self._own(config))
+            with self._theirs() as saver:
+                return saver.get_tuple(self._own(config))
         except ValueError as error:
             raise self._database.damaged(f"a checkpoint of run {self._run_id}") from error
 
     def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
         # Read to the end at once: a suspended generator would hold the database's lock.
-        return iter([*super().list(self._own(config or {}), **options)])
+        with self._theirs() as saver:
+            return iter([*saver.list(self._own(config or {}), **options)])
 
     def put(
         self,
@@ -161,7 +183,10 @@ class Saver(SqliteSaver):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return super().put(self._own(config), checkpoint, metadata, new_versions)
+        checkpoint = self._stock.storable(checkpoint)
+        versions = checkpoint.get("channel_versions", new_versions)
+        with self._theirs(writing=True) as saver:
+            return saver.put(self._own(config), checkpoint, metadata, versions)
 
     def put_writes(
         self,
@@ -170,12 +195,14 @@ class Saver(SqliteSaver):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        super().put_writes(self._own(config), writes, task_id, task_path)
+        with self._theirs(writing=True) as saver:
+            saver.put_writes(self._own(config), writes, task_id, task_path)
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return super().get_delta_channel_history(config=self._own(config), channels=channels)
+        with self._theirs() as saver:
+            return saver.get_delta_channel_history(config=self._own(config), channels=channels)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self.get_tuple(config)

@@ -1,139 +1,162 @@
-"""One SQLite connection, shared by every thread, with errors that a user can act on."""
+"""One connection to SQLite or Postgres, shared by every thread, with errors to act on.
+
+Queries are written once, in the SQL that both understand, with `?` or `:name` for values.
+"""
 
 from __future__ import annotations
 
 import os
-import sqlite3
+import re
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
-from graphstep.errors import StorageError
+from graphstep.errors import StorageError, UnavailableError
 from graphstep.storage.schema import MIGRATIONS
+from graphstep.storage.sqlite import Sqlite
 
-_LOCK_WAIT_SECONDS = 10
-_DAMAGED = "is damaged, or is not an SQLite database. Move it away, or choose another file"
-_READ_ONLY = "cannot be written. Check its permissions, or choose another file"
-_CAUSES = {
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_READONLY: _READ_ONLY,
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check its path and permissions",
-    sqlite3.SQLITE_BUSY: "is locked by another program. Close that program, and try again",
-    sqlite3.SQLITE_FULL: "cannot grow, as the disk is full. Free some space, and try again",
-}
+if TYPE_CHECKING:
+    from graphstep.storage.postgres import Postgres
+
+Parameters = Sequence[object] | Mapping[str, object]
+
+# A process cannot lock a name against itself.
+_held: set[str] = set()
+_holding = threading.Lock()
 
 
-def default_path() -> Path:
-    """Where runs are kept unless the user names a file."""
+def is_url(where: object) -> bool:
+    return isinstance(where, str) and bool(re.match(r"postgres(ql)?(\+\w+)?://", where, re.I))
+
+
+def default_path() -> Path | str:
+    """Where runs are kept unless the user names a place: a file, or a Postgres URL."""
     named = os.environ.get("GRAPHSTEP_DB")
-    return Path(named) if named else platformdirs.user_data_path("graphstep") / "runs.sqlite"
+    if not named:
+        return platformdirs.user_data_path("graphstep") / "runs.sqlite"
+    return named if is_url(named) else Path(named)
 
 
 class Database:
     """A graphstep database, created or migrated as it is opened."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(self, where: str | os.PathLike[str]) -> None:
+        self.is_postgres = is_url(where)
+        self.backend: Sqlite | Postgres
+        if self.is_postgres:
+            from graphstep.storage import postgres
+
+            self.backend = postgres.Postgres(str(where))
+        else:
+            self.backend = Sqlite(where)
+        self.name = self.backend.name
+        """Its path, or its URL without the password."""
         self._lock = threading.RLock()
-        self._create_file()
-        self._closed = False
-        self._uri = self.path.absolute().as_uri()
+        self._closed = self._in_transaction = False
         with self._explained():
-            self.connection = self._connect(str(self.path))
+            self._connection: Any = self.backend.connect()
         try:
             self._prepare()
         except BaseException:
-            self.connection.close()
+            self._connection.close()
             raise
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self.connection.close()
+            self._connection.close()
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> Iterator[Any]:
         """Also once it is closed, since a run is often looked at after its `with` block."""
         with self._lock, self._explained():
-            if not self._closed:
-                yield self.connection
+            if self._closed:
+                with closing(self.backend.connect(read_only=True)) as connection:
+                    yield connection
                 return
-            with closing(self._connect(f"{self._uri}?mode=rw", uri=True)) as connection:
-                connection.execute("PRAGMA query_only = ON")
-                yield connection
+            if not self._in_transaction and self.backend.is_lost(self._connection):
+                self._connection = self.backend.connect()
+            yield self._connection
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing. One inside another joins it."""
+    def transaction(self, *, alone: bool = False) -> Iterator[Any]:
+        """All or nothing. One inside another joins it. With `alone`, none runs beside it."""
         with self.reading() as connection:
-            if connection.in_transaction:
+            if self._in_transaction:
                 yield connection
                 return
-            connection.execute("BEGIN IMMEDIATE")
+            self.backend.begin(connection, alone=alone)
+            self._in_transaction = True
             try:
                 yield connection
                 connection.commit()
             except BaseException:
-                connection.rollback()
+                with suppress(self.backend.error):
+                    connection.rollback()
                 raise
+            finally:
+                self._in_transaction = False
 
-    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+    def rows(self, query: str, parameters: Parameters = ()) -> list[Any]:
         with self.reading() as connection:
-            return connection.execute(query, parameters).fetchall()
+            rows: list[Any] = connection.execute(self.backend.sql(query), parameters).fetchall()
+            return rows
+
+    def change(self, query: str, parameters: Parameters = ()) -> int:
+        """Returns how many rows it changed."""
+        with self.transaction() as connection:
+            return int(connection.execute(self.backend.sql(query), parameters).rowcount)
+
+    def change_each(self, query: str, rows: Iterable[Parameters]) -> None:
+        with self.transaction() as connection:
+            connection.cursor().executemany(self.backend.sql(query), rows)
 
     def has_table(self, name: str) -> bool:
-        return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
+        with self.reading() as connection:
+            return self.backend.has_table(connection, name)
 
     def shrink(self) -> None:
         """Give the space of deleted rows back to the disk."""
         with self.reading() as connection:
-            connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+            if not self._in_transaction:
+                self.backend.shrink(connection)
+
+    def claim(self, name: str) -> bool:
+        """Take a name that no other holder has, in any process. It ends with the process."""
+        with self.reading() as connection, _holding:
+            if name in _held or not self.backend.lock(connection, name, on=True):
+                return False
+            _held.add(name)
+            return True
+
+    def give_up(self, name: str) -> None:
+        try:
+            with suppress(StorageError), self.reading() as connection:
+                self.backend.lock(connection, name, on=False)
+        finally:
+            _held.discard(name)
 
     def damaged(self, cause: object) -> StorageError:
-        return StorageError(f"The database {self.path} holds a damaged record ({cause}).")
-
-    def _connect(self, where: str, *, uri: bool = False) -> sqlite3.Connection:
-        return sqlite3.connect(
-            where,
-            timeout=_LOCK_WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=uri,
-        )
-
-    def _create_file(self) -> None:
-        if str(self.path) == ":memory:" or self.path.exists():
-            return
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)  # Runs hold conversations: not for other users.
-        except OSError as error:
-            raise StorageError(
-                f"The database {self.path} cannot be created: {error.strerror}."
-            ) from error
+        return StorageError(f"The database {self.name} holds a damaged record ({cause}).")
 
     def _prepare(self) -> None:
-        # The version is read first, so that a file which we refuse stays as it was.
-        outdated = self._version() < len(MIGRATIONS)
-        if outdated:
-            self.rows("PRAGMA auto_vacuum = INCREMENTAL")
-        self.rows("PRAGMA journal_mode = WAL")
-        # A commit then outlives a killed process without waiting for the disk.
-        self.rows("PRAGMA synchronous = NORMAL")
-        if not outdated:
+        # The version is read first, so that a database which we refuse stays as it was.
+        version = self._version()
+        with self.reading() as connection:
+            self.backend.tune(connection, is_new=not version)
+        if version == len(MIGRATIONS):
             return
-        with self.transaction() as connection:
+        with self.transaction(alone=True):
             for migration in MIGRATIONS[self._version() :]:
                 for statement in migration:
-                    connection.execute(statement)
-            connection.execute("CREATE TABLE IF NOT EXISTS graphstep_format (version INTEGER)")
-            connection.execute("DELETE FROM graphstep_format")
-            connection.execute("INSERT INTO graphstep_format VALUES (?)", [len(MIGRATIONS)])
+                    self.change(statement.format(**self.backend.types))
+            self.change("CREATE TABLE IF NOT EXISTS graphstep_format (version INTEGER)")
+            self.change("DELETE FROM graphstep_format")
+            self.change("INSERT INTO graphstep_format VALUES (?)", [len(MIGRATIONS)])
 
     def _version(self) -> int:
         if not self.has_table("graphstep_format"):
@@ -141,8 +164,8 @@ class Database:
         version: int = self.rows("SELECT max(version) FROM graphstep_format")[0][0] or 0
         if version > len(MIGRATIONS):
             raise StorageError(
-                f"The database {self.path} is from a newer graphstep (format {version}; this one"
-                f" reads up to {len(MIGRATIONS)}). Upgrade graphstep, or choose another file."
+                f"The database {self.name} is from a newer graphstep (format {version}; this one"
+                f" reads up to {len(MIGRATIONS)}). Upgrade graphstep, or choose another one."
             )
         return version
 
@@ -150,7 +173,8 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
-            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            cause = _CAUSES.get(primary_code, f"reported an error: {error}")
-            raise StorageError(f"The database {self.path} {cause}.") from error
+        except self.backend.error as error:
+            # A server's error may hold the URL, so it stays out of tracebacks too.
+            cause = None if self.is_postgres else error
+            kind = UnavailableError if isinstance(error, self.backend.unavailable) else StorageError
+            raise kind(f"The database {self.name} {self.backend.cause(error)}.") from cause

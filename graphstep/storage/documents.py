@@ -13,11 +13,11 @@ class Documents:
         self._database = database
 
     def put(self, kind: str, name: str, text: str) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(
-                "INSERT OR REPLACE INTO graphstep_documents VALUES (?, ?, ?, ?)",
-                [kind, name, text, time.time()],
-            )
+        self._database.change(
+            "INSERT INTO graphstep_documents VALUES (?, ?, ?, ?) ON CONFLICT (kind, name)"
+            " DO UPDATE SET text = excluded.text, updated = excluded.updated",
+            [kind, name, text, time.time()],
+        )
 
     def get(self, kind: str, name: str) -> str:
         query = "SELECT text FROM graphstep_documents WHERE kind = ? AND name = ?"
@@ -31,6 +31,5 @@ class Documents:
         return tuple(name for (name,) in self._database.rows(query, [kind]))
 
     def delete(self, kind: str, name: str) -> None:
-        with self._database.transaction() as connection:
-            query = "DELETE FROM graphstep_documents WHERE kind = ? AND name = ?"
-            connection.execute(query, [kind, name])
+        query = "DELETE FROM graphstep_documents WHERE kind = ? AND name = ?"
+        self._database.change(query, [kind, name])

@@ -28,6 +28,10 @@ Kind: TypeAlias = Literal[
 """docs/stored-formats.md says what each holds."""
 
 
+_NOTHING = (None, None)
+_BATCH = 500
+
+
 class Encoded(NamedTuple):
     """A value in LangGraph's serialization."""
 
@@ -56,20 +60,18 @@ class Journal:
         self._database = database
 
     def append(self, entries: Iterable[tuple[Event, Encoded | None]]) -> None:
-        with self._database.transaction() as connection:
-            connection.executemany(
-                "INSERT INTO graphstep_events VALUES (?, ?, ?, ?, ?, ?)",
-                [
-                    (event.run_id, event.seq, event.kind, json.dumps(event.data))
-                    + (value or (None, None))
-                    for event, value in entries
-                ],
-            )
+        self._database.change_each(
+            "INSERT INTO graphstep_events VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (event.run_id, event.seq, event.kind, json.dumps(event.data), *(value or _NOTHING))
+                for event, value in entries
+            ],
+        )
 
     def events(self, run_id: str, upto: int | None = None, kind: Kind | None = None) -> list[Event]:
         """A run's own events, without those of its ancestors."""
         rows = self._database.rows(
-            "SELECT seq, kind, data, type NOT NULL FROM graphstep_events WHERE run_id = ?"
+            "SELECT seq, kind, data, type IS NOT NULL FROM graphstep_events WHERE run_id = ?"
             " AND seq <= coalesce(?, seq) AND kind = coalesce(?, kind) ORDER BY seq",
             [run_id, upto, kind],
         )
@@ -104,16 +106,16 @@ class Journal:
 
     def add_texts(self, run_id: str, texts: Mapping[str, str]) -> None:
         """Keep texts by digest: each model request repeats the messages of the one before."""
-        with self._database.transaction() as connection:
-            connection.executemany(
-                "INSERT OR IGNORE INTO graphstep_texts VALUES (?, ?, ?)",
-                [(run_id, digest, text) for digest, text in texts.items()],
-            )
+        self._database.change_each(
+            "INSERT INTO graphstep_texts VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+            [(run_id, digest, text) for digest, text in texts.items()],
+        )
 
     def texts(self, run_id: str, digests: list[str]) -> list[str]:
-        rows = self._database.rows(
-            "SELECT text FROM json_each(?) AS wanted CROSS JOIN graphstep_texts"
-            " ON run_id = ? AND digest = wanted.value ORDER BY wanted.key",
-            [json.dumps(digests), run_id],
-        )
-        return [text for (text,) in rows]
+        found: dict[str, str] = {}
+        for start in range(0, len(digests), _BATCH):
+            batch = digests[start : start + _BATCH]
+            query = "SELECT digest, text FROM graphstep_texts WHERE run_id = ? AND digest IN ({})"
+            marks = ", ".join("?" * len(batch))
+            found.update(self._database.rows(query.format(marks), [run_id, *batch]))
+        return [found[digest] for digest in digests if digest in found]

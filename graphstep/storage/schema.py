@@ -1,4 +1,7 @@
-"""Our tables, as numbered migrations. The format version is how many have been applied."""
+"""Our tables, as numbered migrations. The format version is how many have been applied.
+
+Each backend fills in its own name for the types in braces.
+"""
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -9,8 +12,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             title TEXT NOT NULL,
             status TEXT NOT NULL,
             steps INTEGER NOT NULL,
-            created REAL NOT NULL,
-            updated REAL NOT NULL,
+            created {time} NOT NULL,
+            updated {time} NOT NULL,
             parent TEXT,
             parent_seq INTEGER,
             breakpoints TEXT NOT NULL DEFAULT '[]',
@@ -24,7 +27,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             kind TEXT NOT NULL,
             data TEXT NOT NULL,
             type TEXT,
-            value BLOB,
+            value {bytes},
             PRIMARY KEY (run_id, seq)
         )""",
         """CREATE TABLE graphstep_texts (
@@ -37,15 +40,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             kind TEXT NOT NULL,
             name TEXT NOT NULL,
             text TEXT NOT NULL,
-            updated REAL NOT NULL,
+            updated {time} NOT NULL,
             PRIMARY KEY (kind, name)
         )""",
         """CREATE TABLE graphstep_store (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            id {serial},
             owner TEXT NOT NULL,
             data TEXT NOT NULL,
             type TEXT NOT NULL,
-            value BLOB NOT NULL
+            value {bytes} NOT NULL
         )""",
         "CREATE INDEX graphstep_store_by_owner ON graphstep_store (owner, id)",
     ),

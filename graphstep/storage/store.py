@@ -76,8 +76,9 @@ class Store(BaseStore):
     def _log(self, op: PutOp) -> None:
         value, _ = self._codec.encode(op.value)
         data = json.dumps({"namespace": op.namespace, "key": op.key, "index": op.index})
-        with self._database.transaction() as connection:
-            connection.execute(
+        # Alone, so that writes are stored in the order of their numbers.
+        with self._database.transaction(alone=True):
+            self._database.change(
                 "INSERT INTO graphstep_store (owner, data, type, value) VALUES (?, ?, ?, ?)",
                 [self.owner, data, *value],
             )

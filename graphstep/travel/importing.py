@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sqlite3
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -16,13 +15,15 @@ from graphstep.engine.debugger import Debugger
 from graphstep.engine.recorded import RecordedGraph, topology_of
 from graphstep.engine.resources import digest
 from graphstep.engine.run import Run
-from graphstep.errors import GraphstepError, InputError, StorageError
+from graphstep.errors import GraphstepError, InputError, UnavailableError
 from graphstep.inspection.inspector import Inspector
 from graphstep.internals.vetting import Vetter
+from graphstep.storage.checkpoints import Packed
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.storage.journal import Encoded
 from graphstep.storage.runs import TITLE_LIMIT, Runs, new_run_id
+from graphstep.storage.store import store_version
 from graphstep.travel.records import DAMAGED, read_records
 from graphstep.travel.run_file import COLUMNS, RECORDED
 from graphstep.views import RunCard
@@ -48,25 +49,21 @@ def import_run(
         if graph is None or not any(node in graph.nodes for node in recorded - {"__start__"}):
             name, graph = f"{RECORDED}:{digest(text)}", RecordedGraph(shape)
         debugger = Debugger(graph, database, name=name, project=project)
-        with debugger, database.transaction() as connection:
+        with debugger, database.transaction(alone=True):
             if isinstance(graph, RecordedGraph):
                 Documents(database).put(RECORDED, name, json.dumps(shape))
-            ids = _Importer(debugger, connection).store(records)
+            ids = _Importer(debugger).store(records)
             return Runs(database).card(ids[wanted])
     except (*_MALFORMED, StopIteration, GraphstepError) as error:
-        cause = error.__cause__
-        if isinstance(error, InputError) or (
-            isinstance(cause, sqlite3.OperationalError) and isinstance(error, StorageError)
-        ):
+        if isinstance(error, InputError | UnavailableError):
             raise
         raise InputError(DAMAGED) from error
 
 
 class _Importer:
-    def __init__(self, debugger: Debugger, connection: sqlite3.Connection) -> None:
+    def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
         self._resources = debugger.resources
-        self._connection = connection
         self._vetter = Vetter()
         self._ids: dict[str, str] = {}
         self._deleted: list[str] = []
@@ -79,18 +76,12 @@ class _Importer:
             table, run_id, *row = record
             if table == "run":
                 self._add_run(run_id, *row)
-                continue
-            column, rest = COLUMNS[table]
-            fields = dict(zip(rest.split(", "), row, strict=True))
-            old_id = self._translate(table, fields)
-            names, marks = ", ".join([column, *fields]), ", ".join("?" * (len(fields) + 1))
-            inserted = self._connection.execute(
-                f"INSERT INTO {table} ({names}) VALUES ({marks})",
-                [self._ids[run_id], *fields.values()],
-            )
-            if old_id is not None:
-                self._old_versions.append(old_id)
-                self._new_versions.append(inserted.lastrowid or 0)
+            elif table == "checkpoint":
+                self._add_checkpoint(self._ids[run_id], row)
+            else:
+                self._add_row(
+                    table, dict(zip(COLUMNS[table], [self._ids[run_id], *row], strict=True))
+                )
         for run_id in self._ids.values():
             self._check(self._debugger.open(run_id))
         for run_id in self._deleted:
@@ -128,19 +119,32 @@ class _Importer:
         if deleted:
             self._deleted.append(new_id)
 
-    def _translate(self, table: str, fields: dict[str, Any]) -> int | None:
-        """Make a row safe, and fit for this database. For a store's, return its old number."""
-        value = "checkpoint" if table == "checkpoints" else "value"
-        if fields.get("type") is not None:
-            fields["type"], fields[value] = self._vetter.vet(Encoded(fields["type"], fields[value]))
-        if (
-            table == "checkpoints"
-            and (fields["parent_checkpoint_id"] or "") >= fields["checkpoint_id"]
-        ):
+    def _add_checkpoint(self, run_id: str, row: list[Any]) -> None:
+        namespace, checkpoint_id, parent, kind, content, metadata, writes = row
+        if (parent or "") >= checkpoint_id:
             raise ValueError("a checkpoint older than its parent")
+        vet = self._vetter.vet
+        self._resources.saver.of_run(run_id).unpack(
+            Packed(
+                namespace, checkpoint_id, parent, vet(Encoded(kind, content)), json.loads(metadata)
+            ),
+            [(task, path, key, vet(Encoded(*value))) for task, path, key, *value in writes],
+        )
+
+    def _add_row(self, table: str, fields: dict[str, Any]) -> None:
+        if fields.get("type") is not None:
+            value = Encoded(fields["type"], fields["value"])
+            fields["type"], fields["value"] = self._vetter.vet(value)
         if table == "graphstep_events":
             fields["data"] = json.dumps(self._event(fields["kind"], json.loads(fields["data"])))
-        return int(fields.pop("id")) if table == "graphstep_store" else None
+        old_version = fields.pop("id", None)
+        database, marks = self._resources.database, ", ".join("?" * len(fields))
+        database.change(
+            f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({marks})", [*fields.values()]
+        )
+        if table == "graphstep_store":
+            self._old_versions.append(int(old_version))
+            self._new_versions.append(store_version(database))
 
     def _event(self, kind: str, data: dict[str, Any]) -> dict[str, Any]:
         first = next(iter(self._ids.values()))

@@ -20,21 +20,13 @@ if TYPE_CHECKING:
 RECORDED = "recorded"
 """The scheme, and the kind of document, of a graph that is known only by its shape."""
 
-# The columns of each table after its first, which is the run's id.
+# The columns of each table: the run's id, the key, and the rest.
 COLUMNS = {
-    "graphstep_store": ("owner", "id, data, type, value"),
-    "graphstep_events": ("run_id", "seq, kind, data, type, value"),
-    "graphstep_texts": ("run_id", "digest, text"),
-    "checkpoints": (
-        "thread_id",
-        "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type, checkpoint, metadata",
-    ),
-    "writes": (
-        "thread_id",
-        "checkpoint_ns, checkpoint_id, task_id, task_path, idx, channel, type, value",
-    ),
+    "graphstep_store": ("owner", "id", "data", "type", "value"),
+    "graphstep_events": ("run_id", "seq", "kind", "data", "type", "value"),
+    "graphstep_texts": ("run_id", "digest", "text"),
 }
-_BATCH = 20
+_BATCH = 100
 
 
 def export_run(resources: Resources, run_id: str) -> bytes:
@@ -61,11 +53,17 @@ def _records(resources: Resources, run_id: str) -> Iterator[list[Any]]:
         )
         yield ["run", member, *database.rows(query, [member])[0]]
     yield from sorted(_store_rows(resources, members), key=lambda row: row[2])
-    for table in ("graphstep_events", "graphstep_texts", "checkpoints", "writes"):
-        for member in members:
+    for member in members:
+        for table in ("graphstep_events", "graphstep_texts"):
             for row in _rows(resources, table, member):
                 if table != "graphstep_events" or row[0] <= events[member]:
                     yield [table, member, *row]
+        saver = resources.saver.of_run(member)
+        for place in saver.places():
+            packed = saver.pack(*place)
+            writes = [[*write, *value] for *write, value in saver.stored_writes(*place)]
+            metadata = json.dumps(packed.metadata)
+            yield ["checkpoint", member, *packed[:3], *packed.content, metadata, writes]
     yield ["end"]
 
 
@@ -90,15 +88,10 @@ def _store_rows(resources: Resources, members: list[str]) -> Iterator[list[Any]]
 
 def _rows(resources: Resources, table: str, owner: str) -> Iterable[tuple[Any, ...]]:
     """A few at a time, so that neither memory nor the database is held for long."""
-    column, rest = COLUMNS[table]
-    rows = resources.database.rows
-    ids = [
-        found
-        for (found,) in rows(
-            f"SELECT rowid FROM {table} WHERE {column} = ? ORDER BY rowid", [owner]
-        )
-    ]
-    for start in range(0, len(ids), _BATCH):
-        batch = json.dumps(ids[start : start + _BATCH])
-        wanted = "rowid IN (SELECT value FROM json_each(?))"
-        yield from rows(f"SELECT {rest} FROM {table} WHERE {wanted} ORDER BY rowid", [batch])
+    column, key, *rest = COLUMNS[table]
+    query = f"SELECT {', '.join([key, *rest])} FROM {table} WHERE {column} = ?"
+    order = f" ORDER BY {key} LIMIT {_BATCH}"
+    rows = resources.database.rows(query + order, [owner])
+    while rows:
+        yield from rows
+        rows = resources.database.rows(f"{query} AND {key} > ?{order}", [owner, rows[-1][0]])

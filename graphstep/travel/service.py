@@ -141,7 +141,7 @@ class TravelService:
             if project != gallery():
                 where["project"] = str(project.file)
             if not any(card.id == where["graph"] for card in project.cards):
-                where["db"] = str(self._host.database.path)
+                where["db"] = self._host.database.name
             return step_test(inspector, step, where)
 
     def _own_graph(self, graph_id: str) -> AnyGraph | None:

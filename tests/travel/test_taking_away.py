@@ -63,15 +63,16 @@ def test_opening_a_file_runs_nothing_that_it_names(desk, shop, tmp_path):
     call = ormsgpack.Ext(0, ormsgpack.packb(["os", "mkdir", str(marker)]))
     records = list(read_records(desk.travel.export_run(desk.ran("parallel")).content))
     records[0][1] = records[0][1].replace("_operator:add", "os:rename")
-    for record in records:
-        if record[0] == "writes" and record[-3] == "found":
-            record[-1] = ormsgpack.packb([call])
+    writes = [write for record in records if record[0] == "checkpoint" for write in record[-1]]
+    for write in writes:
+        if write[2] == "found":
+            write[-1] = ormsgpack.packb([call])
     for where in (desk, shop):
         copy = where.travel.import_run(packed(records))
         assert str(marker) in where.workspace.effects(copy.id, 1)[0].writes[0].preview
         where.shown(copy.id, 1)
     assert not marker.exists()
-    next(record for record in records if record[0] == "writes")[-2] = "pickle"
+    writes[0][-2] = "pickle"
     with pytest.raises(InputError, match="not safe to read"):
         desk.travel.import_run(packed(records))
 

@@ -1,0 +1,120 @@
+"""A database in an SQLite file."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sqlite3
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from graphstep.errors import StorageError
+
+_LOCK_WAIT_SECONDS = 10
+_DAMAGED = "is damaged, or is not an SQLite database. Move it away, or choose another file"
+_CAUSES = {
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_READONLY: "cannot be written. Check its permissions, or choose another file",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check its path and permissions",
+    sqlite3.SQLITE_BUSY: "is locked by another program. Close that program, and try again",
+    sqlite3.SQLITE_FULL: "cannot grow, as the disk is full. Free some space, and try again",
+}
+
+
+class Sqlite:
+    error: type[Exception] = sqlite3.Error
+    unavailable: type[Exception] = sqlite3.OperationalError
+    types = {"bytes": "BLOB", "time": "REAL", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT"}  # noqa: RUF012
+    checkpoint_sizes = {  # noqa: RUF012
+        "checkpoints": "length(checkpoint) + length(metadata)",
+        "writes": "length(value)",
+    }
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        file = Path(path).expanduser()
+        self.name = str(file)
+        self._uri = file.absolute().as_uri()
+        if self.name != ":memory:" and not file.exists():
+            try:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch(mode=0o600)  # Runs hold conversations: not for other users.
+            except OSError as error:
+                raise StorageError(
+                    f"The database {file} cannot be created: {error.strerror}."
+                ) from error
+
+    def connect(self, *, read_only: bool = False) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{self._uri}?mode=rw" if read_only else self.name,
+            timeout=_LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=read_only,
+        )
+        if read_only:
+            connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    def is_lost(self, connection: Any) -> bool:
+        return False
+
+    def tune(self, connection: sqlite3.Connection, *, is_new: bool) -> None:
+        if is_new:
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        connection.execute("PRAGMA journal_mode = WAL")
+        # A commit then outlives a killed process without waiting for the disk.
+        connection.execute("PRAGMA synchronous = NORMAL")
+
+    def sql(self, query: str) -> str:
+        return query
+
+    def begin(self, connection: sqlite3.Connection, *, alone: bool) -> None:
+        connection.execute("BEGIN IMMEDIATE")
+
+    def has_table(self, connection: sqlite3.Connection, name: str) -> bool:
+        query = "SELECT 1 FROM sqlite_master WHERE name = ?"
+        return bool(connection.execute(query, [name]).fetchall())
+
+    def shrink(self, connection: sqlite3.Connection) -> None:
+        connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def cause(self, error: Exception) -> str:
+        primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return _CAUSES.get(primary_code, f"reported an error: {error}")
+
+    def lock(self, connection: Any, name: str, *, on: bool) -> bool:
+        """One byte of a file stands for each name. The system frees it if the process dies."""
+        file = _lock_file()
+        if file is None:
+            return True
+        offset = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=4).digest()) >> 1
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                os.lseek(file, offset, os.SEEK_SET)
+                msvcrt.locking(file, msvcrt.LK_NBLCK if on else msvcrt.LK_UNLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB if on else fcntl.LOCK_UN, 1, offset)
+        except (BlockingIOError, PermissionError):
+            return False
+        except OSError:  # A file system without locks. The journal still refuses a second writer.
+            return True
+        return True
+
+
+@cache
+def _lock_file() -> int | None:
+    """Never closed, since closing it would free all of the process's locks."""
+    with suppress(OSError):
+        folder = platformdirs.user_data_path("graphstep", ensure_exists=True)
+        return os.open(folder / "runs.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    return None
