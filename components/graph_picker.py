@@ -13,6 +13,7 @@ from graphstep.projects.schemes import SCHEMES
 from graphstep.projects.workspaces import app_projects
 
 DEBUGGER = "pages/debugger.py"
+COMPARE = "pages/compare.py"
 FIRST_TO_TRY = "guarded_agent"
 
 
@@ -39,6 +40,14 @@ def project_of(query: Mapping[str, str]) -> Project:
     """The project that an `address` means."""
     named = {"own": app_projects()[0], "gallery": app_projects()[-1]}
     return named.get(query.get("project", "")) or _owner(query.get("graph", ""))
+
+
+def graph_name(graph_id: str) -> str:
+    """A short name. The id of a graph that is in no project file spells out how it is made."""
+    scheme, _, rest = graph_id.partition(":")
+    if scheme == "variant":
+        return f"{graph_name(rest.rpartition('~')[0])} (changed)"
+    return scheme if rest and scheme in SCHEMES else graph_id
 
 
 def choices() -> list[Choice]:
@@ -70,7 +79,7 @@ def graph_picker() -> Choice:
         index=None if shown not in addresses else 0,
         key="graph-picker",
         on_change=lambda: _go(addresses.get(st.session_state["graph-picker"])),
-        placeholder="Pick a graph",
+        placeholder=graph_name(graph_id),
         label_visibility="collapsed",
         width=230,
     )

@@ -76,6 +76,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.globals["roles"] = {
+    "human": "User",
+    "ai": "Model",
+    "tool": "Tool result",
+    "system": "System",
+}
 _TEMPLATES.filters.update(
     counted=count,
     duration=duration,

@@ -10,4 +10,5 @@ choice = graph_picker()
 with st.spinner("Loading the graph…"):
     graphs = workspace(choice.project)
     graph = graphs.graph(choice.card.id)
-workbench(graphs, graph)
+tab, at = (st.query_params.pop(name, "") for name in ("tab", "at"))
+workbench(graphs, graph, tab=tab, at=int(at[:9]) if at.isdecimal() else None)

@@ -1,16 +1,17 @@
 """Home: every graph that can be opened."""
 
-from components.gallery import cards, welcome
+from components.gallery import cards, courses, welcome
 from components.graph_picker import choices, first_to_try
 from components.search import search
 from graphstep.projects.workspaces import workspace
 
 first = first_to_try()
 welcome(first)
+lessons = courses()
 found = search(
     "Search the graphs",
     choices(),
     lambda each: (each.card.id, each.card.title, each.card.summary, each.card.group),
 )
-cards(found)
+cards(found, lessons)
 workspace(first.project)  # its worker starts while the user reads

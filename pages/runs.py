@@ -1,14 +1,17 @@
-"""The stored runs: reopen, rename, delete."""
+"""The stored runs: reopen, compare, download, rename, delete."""
 
 import streamlit as st
 
 from components.markup import render
-from components.run_list import run_list, stored_runs
+from components.run_list import open_run_file, run_list, stored_runs
 from components.search import search
 
 with st.spinner("Reading the runs…"):
     runs = stored_runs()
-st.html(render("runs", number=len(runs), size=sum(run.card.size for run in runs)))
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    st.html(render("runs", number=len(runs), size=sum(run.card.size for run in runs)))
+    if st.button("Open a run file"):
+        open_run_file()
 if runs:
     found = search(
         "Search the runs", runs, lambda run: (run.card.title, run.card.graph, run.card.status)

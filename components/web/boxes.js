@@ -18,12 +18,12 @@ export function measure(node, element) {
   return { node, element, outline, area: { x: outline.x + e, y: outline.y + f, width, height } };
 }
 
-export function decorate(box) {
+export function decorate(box, takesClicks) {
   const { node, element, outline } = box;
   const [left, top] = [outline.x, outline.y];
   const [right, bottom] = [left + outline.width, top + outline.height];
   Object.assign(element.dataset, { node: node.name, kind: node.kind });
-  if (node.kind === "start" || node.kind === "end") return;
+  if (!takesClicks || node.kind === "start" || node.kind === "end") return;
   Object.entries({ role: "switch", tabindex: "0" }).forEach((each) => mark(element, ...each));
   const middle = element.matches(".cluster") ? top + 20 : (top + bottom) / 2;
   box.sign = badge(element, "gs-sign", left - 6, middle);

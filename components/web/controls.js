@@ -7,13 +7,15 @@ export function listen(root, send, signal) {
   });
   root.addEventListener("change", ({ target }) => {
     if (!target.matches("select")) return;
-    if (target.dataset.action) send(target.dataset.action, target.value, typedIn(target.form));
+    const { action, value = target.value } = target.dataset;
+    if (action) send(action, value, typedIn(target.form));
   });
   root.addEventListener("submit", (event) => {
     event.preventDefault();
     send(event.target.dataset.action, event.submitter?.value, typedIn(event.target));
   });
   root.addEventListener("keydown", submitOnEnter);
+  root.addEventListener("keydown", moveInMenu);
   root.addEventListener("beforetoggle", (event) => prepare(root, event), true);
   window.addEventListener("keydown", (event) => shortcut(root, event), { capture: true, signal });
 }
@@ -32,6 +34,15 @@ function submitOnEnter(event) {
   event.preventDefault();
   target.form.requestSubmit();
   target.blur();
+}
+
+function moveInMenu(event) {
+  const menu = event.currentTarget.querySelector(".gs-menu:popover-open");
+  if (!menu || !["ArrowDown", "ArrowUp"].includes(event.key)) return;
+  const items = [...menu.querySelectorAll("button:not([hidden])")];
+  const index = items.indexOf(event.target);
+  items.at(event.key === "ArrowUp" ? Math.max(index, 0) - 1 : (index + 1) % items.length)?.focus();
+  event.preventDefault();
 }
 
 function shortcut(root, event) {
@@ -65,7 +76,9 @@ function prepare(root, { target, newState }) {
   if (target.matches(".gs-help")) listKeys(root, target.querySelector("dl"));
   if (!target.matches(".gs-menu")) return;
   const opener = root.querySelector(`[popovertarget="${target.id}"]`).getBoundingClientRect();
-  target.style.top = `${opener.bottom + 6}px`;
+  const upwards = opener.top > innerHeight * 0.6;
+  target.style.top = upwards ? "" : `${opener.bottom + 6}px`;
+  target.style.bottom = upwards ? `${innerHeight - opener.top + 6}px` : "";
   target.style.right = `${document.documentElement.clientWidth - opener.right}px`;
 }
 

@@ -7,6 +7,7 @@ import { download, draw, mark, standalone } from "./svg.js";
 import { add, completed, edgeKey } from "./trail.js";
 
 export class Diagram {
+  /** With null for `send` it only shows: its boxes take no clicks. */
   constructor(root, send) {
     this.send = send;
     this.element = root.querySelector(".gs-diagram");
@@ -55,7 +56,7 @@ export class Diagram {
     const shown = drawing.nodes.filter((node) => !node.hidden);
     // Measuring all before drawing on any keeps the browser from laying the page out each time.
     const boxes = shown.map((node) => measure(node, shapes.get(node.box)));
-    boxes.forEach(decorate);
+    for (const box of boxes) decorate(box, this.send !== null);
     const byId = new Map(boxes.map((box) => [box.node.box, box]));
     this.shown = boxes;
     this.boxes = new Map(drawing.nodes.map((node) => [node.name, byId.get(node.box)]));

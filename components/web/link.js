@@ -4,7 +4,7 @@ const FIRST_POLL_MS = 40;
 const SLOWEST_POLL_MS = 400;
 const REPEAT_MS = 3000;
 // A double click on these means one.
-const ONCE = new Set(["start", "retry", "follow_up"]);
+const ONCE = new Set(["start", "retry", "follow_up", "fork_at_model", "download_run"]);
 
 export class Link {
   /** `holdings` tells what the browser already has, so that it is not sent again. */
@@ -64,6 +64,13 @@ export class Link {
       .catch(() => null);
     if (reply && token === this.token) show[half](reply);
     return reply !== null;
+  }
+
+  /** The file that waits in the session. Of two requests for it, only the first gets it. */
+  async fetchFile() {
+    const body = JSON.stringify({ token: this.token, events: [] });
+    const response = await fetch(`${this.direct.url}/file`, { method: "POST", body });
+    return response.ok ? response.blob() : null;
   }
 
   close() {

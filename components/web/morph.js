@@ -1,5 +1,6 @@
 // Brings an element in line with new HTML in place, so that focus, scrolling, typed text and a
-// click in progress all survive. An element whose `data-key` differs is replaced.
+// click in progress all survive. An element whose `data-key` differs is replaced, and one
+// with `data-kept` belongs to a script and is left alone.
 
 export function morph(element, html) {
   const template = document.createElement("template");
@@ -44,7 +45,7 @@ function morphNode(node, wanted) {
     if (node.nodeValue !== wanted.nodeValue) node.nodeValue = wanted.nodeValue;
     return;
   }
-  if (node.isEqualNode(wanted)) return;
+  if (node.hasAttribute("data-kept") || node.isEqualNode(wanted)) return;
   for (const name of node.getAttributeNames()) {
     if (name !== "open" && !wanted.hasAttribute(name)) node.removeAttribute(name);
   }

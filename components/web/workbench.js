@@ -6,7 +6,8 @@ import { Diagram } from "./diagram.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
 import { loadStyles } from "./styles.js";
-import { mark } from "./svg.js";
+import { download, mark } from "./svg.js";
+import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 
@@ -56,6 +57,9 @@ class Workbench {
     this.diagram = new Diagram(root, send);
     this.timeline = new Timeline(root.querySelector(".gs-timeline"), (at) => this.scrub(at));
     listen(root, send, signal);
+    this.focused = new WeakSet();
+    new ResizeObserver(() => fitTabs(this.part("tabs"))).observe(this.part("tabs"));
+    document.fonts.ready.then(() => fitTabs(this.part("tabs")));
     // Another tab may have moved the run meanwhile.
     window.addEventListener("focus", () => this.link.refresh(), { signal });
     signal.addEventListener("abort", () => this.link.close());
@@ -86,6 +90,7 @@ class Workbench {
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
     this.patch(stage.parts);
+    if (stage.download) this.save(stage.download);
     if (!whole) return this.link.refresh();
     // While a drag is on its way to Python, the browser knows better where the view is.
     this.look(this.link.awaits("look") ? this.at : stage.at);
@@ -99,8 +104,8 @@ class Workbench {
     const [before, prompt] = [newest(), this.digests.prompt];
     if (tab !== this.tab) {
       panel.replaceChildren();
-      this.part("input").hidden = tab !== "input";
-      panel.hidden = tab === "input";
+      const inView = this.root.querySelector(`[role=tabpanel][data-part="${CSS.escape(tab)}"]`) ?? panel;
+      for (const each of this.root.querySelectorAll("[role=tabpanel]")) each.hidden = each !== inView;
       delete this.digests.panel;
     }
     this.patch(parts);
@@ -119,8 +124,23 @@ class Workbench {
       this.digests[name] = digest;
       if (name === "drawing") this.diagram.layOut(JSON.parse(body), this.stage);
       else morph(this.part(name), body);
+      if (name === "tabs") fitTabs(this.part(name));
+      if (name === "forks") this.timeline.showBranch();
+      if (body.includes("data-focus")) this.focusNew(name);
       if (body.includes('role="alert"')) this.showAlert(name);
     }
+  }
+
+  /** An element with `data-focus` gets the focus once, when it appears. */
+  focusNew(name) {
+    const wanting = [...(this.part(name)?.querySelectorAll("[data-focus]") ?? [])];
+    wanting.find((each) => !this.focused.has(each))?.focus();
+    for (const each of wanting) this.focused.add(each);
+  }
+
+  async save(name) {
+    const file = await this.link.fetchFile();
+    if (file) download(name, "application/octet-stream", file);
   }
 
   showAlert(name) {
@@ -142,6 +162,6 @@ class Workbench {
     this.at = index !== null && index < moments.length - 1 ? index : null;
     this.root.toggleAttribute("data-past", this.at !== null);
     this.diagram.paint(this.trail.frame(this.at, this.stage.present), this.stage);
-    this.timeline.show(moments, this.at);
+    this.timeline.show(moments, this.at, this.stage.longest);
   }
 }

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from components.workbench.events import Event, on
 from components.workbench.session import Focus, Session
-from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError
 from graphstep.projects.api import Command
 
 # Long enough for a quick node to show in the same reply, short enough that Stop feels at once.
@@ -44,6 +45,16 @@ def _open(session: Session, event: Event) -> None:
         if run.card.graph != session.graph.card.id:
             raise NotFoundError(f"That run belongs to {run.card.graph}. Open it from Runs.")
         session.open(run)
+        _show_input(session)
+
+
+def _show_input(session: Session) -> None:
+    """Have Start repeat a run that is reopened."""
+    with suppress(GraphstepError):  # One that cannot be read leaves the example there.
+        given = session.travel.input_of(session.run_id)
+        session.fill_in(given)
+        inputs = [example.input for example in session.graph.card.examples]
+        session.example = inputs.index(given.input) if given.input in inputs else -1
 
 
 @on("step", "over", "out", "continue", "run_to", "play")
@@ -127,7 +138,7 @@ def _supply_secrets(session: Session, event: Event) -> None:
 
 @on("back")
 def _back(session: Session, event: Event) -> None:
-    session.look_at((len(session.moments) - 1 if session.at is None else session.at) - 1)
+    session.look_at(session.index - 1)
 
 
 @on("look")
@@ -140,10 +151,11 @@ def _show_tab(session: Session, event: Event) -> None:
     session.tab, session.focus = event.value, Focus(level=session.focus.level)
 
 
-@on("key")
+@on("key", "history")
 def _pick_key(session: Session, event: Event) -> None:
-    key = None if event.value == session.focus.key else event.value
-    session.focus = replace(session.focus, key=key, page=0)
+    focus, history = session.focus, event.action == "history"
+    key = None if (event.value, history) == (focus.key, focus.history) else event.value
+    session.focus = replace(focus, key=key, history=history, page=0)
 
 
 @on("page")

@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from components.workbench.forms import arguments_of
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
@@ -69,9 +70,7 @@ def _answer(item: Item, choice: str, typed: Mapping[str, str]) -> views.Json:
     if item.approval is None:
         return parse_json(text, "The answer") if choice == "json" else text
     if choice == "edit":
-        args = parse_json(typed.get("args", ""), "The text of the arguments")
-        if not isinstance(args, dict):
-            raise InputError('The arguments must be a JSON object, such as {"amount": 10}.')
+        args = arguments_of(typed.get("args", ""))
         return {"type": "edit", "edited_action": {"name": item.approval.tool, "args": args}}
     if choice == "respond" and not text.strip():
         raise InputError("Type the reply that the model should get in place of the tool's.")

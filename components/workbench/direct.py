@@ -65,6 +65,9 @@ async def _serve(request: Request) -> Response:
             return Response(status_code=400)
     except (ValueError, LookupError, TypeError, RecursionError):
         return Response(status_code=404)
+    if request.path_params["half"] == "file":
+        file, desk.session.download = desk.session.download, None
+        return Response(file.content) if file else Response(status_code=404)
     reply = await run_in_threadpool(_reply, desk, log, request.path_params["half"])
     return Response(reply, media_type="application/json")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ def text_of(entry: views.Field, value: views.Json) -> str:
     return value if entry.kind == "text" and isinstance(value, str) else compact(value)
 
 
-def _value_of(entry: views.Field, text: str) -> views.Json:
+def value_of(entry: views.Field, text: str) -> views.Json:
     match entry.kind:
         case "text":
             return text
@@ -33,6 +34,19 @@ def _value_of(entry: views.Field, text: str) -> views.Json:
             if text not in choices:
                 raise InputError("Pick one of the choices.")
     return parse_json(text, "This")
+
+
+def arguments_of(text: str) -> dict[str, views.Json]:
+    """A tool call's arguments, typed as JSON."""
+    args = parse_json(text, "The text of the arguments")
+    if not isinstance(args, dict):
+        raise InputError('The arguments must be a JSON object, such as {"amount": 10}.')
+    return args
+
+
+def same_text(shown: str, typed: str) -> bool:
+    """Whether a box was left alone. Browsers change its line ends and its NULs by themselves."""
+    return typed in (shown, re.sub(r"\r\n?", "\n", shown).replace("\0", "\ufffd"))
 
 
 def choices_of(entry: views.Field) -> dict[str, str]:
@@ -71,7 +85,7 @@ def _holds(entry: views.Field, value: views.Json) -> bool:
     if not text.strip() or (entry.secret and "\n" in text):
         return False
     try:
-        return entry.kind == "messages" or compact(_value_of(entry, text)) == compact(value)
+        return entry.kind == "messages" or compact(value_of(entry, text)) == compact(value)
     except InputError:
         return False
 
@@ -138,7 +152,7 @@ class Form:
         for box, entry in boxes:
             if (text := self.texts.get(box, "")).strip():
                 try:
-                    values[entry.name] = _value_of(entry, text)
+                    values[entry.name] = value_of(entry, text)
                 except InputError as error:
                     self.errors[box] = str(error)
         return values

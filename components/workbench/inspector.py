@@ -29,6 +29,8 @@ class Tab:
     """A number beside its title."""
     marks: Callable[[Session], Sequence[Mark]] = lambda _: ()
     """Drawn on the diagram while the tab is in view."""
+    stays: bool = False
+    """It has a part of its own in the page, so what is typed there outlasts a look elsewhere."""
 
 
 @cache
@@ -50,6 +52,8 @@ def tab_in_view(session: Session) -> Tab:
 
 def panel(session: Session) -> str:
     tab = tab_in_view(session)
+    if tab.stays:
+        return ""
     if session.run is None and tab.before_start:
         return render("empty", text=tab.before_start)
     try:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import streamlit as st
 
-from components import server
+from components import model_picker, server
 from components.graph_picker import remember_address
 from components.workbench import actions, direct, inspector, scene  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
@@ -31,24 +31,28 @@ def workbench(
     marks: Sequence[Mark] = (),
     keep: bool = False,
     tab: str | None = None,
+    at: int | None = None,
 ) -> Session:
     """Show a graph, with the run that the address names in `run`, and keep that name current.
 
     `height` is a CSS length, and `layout` says where the inspector goes. With `keep`, what was
-    typed and the breakpoints outlast a change of `graph`. `tab` brings that tab into view.
-    A page has at most one workbench.
+    typed and the breakpoints outlast a change of `graph`. `tab` brings that tab into view,
+    and `at` that snapshot. A page has at most one workbench.
     """
     desk: direct.Desk | None = st.session_state.get(f"{key}-session")
     if desk is None or desk.session.workspace is not workspace or desk.session.graph != graph:
         session = Session(workspace, graph)
-        if keep and desk:
+        # After a reload, the same graph may have another shape.
+        if desk and (keep or desk.session.graph.card.id == graph.card.id):
             session.take_over(desk.session)
         desk = st.session_state[f"{key}-session"] = direct.Desk(session)
     with desk.link.lock:
-        desk.session.marks = marks
+        desk.session.marks, desk.session.model = marks, model_picker.chosen()
         # Only a whole rerun follows the address: a quick click may carry an outdated one.
         perform(desk.session, Event("open", st.query_params.get("run")))
         desk.session.tab = tab or desk.session.tab
+        if at is not None:
+            desk.session.look_at(at)
     _live(desk, key, {"height": height, "layout": layout})
     return desk.session
 
@@ -69,3 +73,6 @@ def _live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
         else:
             del st.query_params["run"]
     remember_address()
+    if session.leaves_for:
+        (page, query), session.leaves_for = session.leaves_for, None
+        st.switch_page(page, query_params=query)

@@ -9,10 +9,11 @@ from functools import cache, lru_cache
 
 from components import server
 from components.markup import render
-from components.workbench import inspector
+from components.workbench import forks, inspector, playing
 from components.workbench.drawing import drawing
 from components.workbench.forms import choices_of
 from components.workbench.link import Link
+from components.workbench.progress import progress
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
 from graphstep import views
@@ -35,11 +36,16 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "moments": [_moment(each) for each in session.moments[since:]],
         "present": _present(session),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
+        "longest": max((branch.snapshots for branch in session.family), default=0),
+        "download": session.download and session.download.name,
         "marks": [asdict(mark) for mark in marks],
         "parts": link.parts(
             drawing=drawing(session.topology, session.folded),
             toolbar=_toolbar(frozenset(allowed(session)), bool(run), bool(run and run.playing)),
             targets=_targets(tuple(session.stops)),
+            zoom=render("zoom"),
+            forks=forks.tree(session),
+            tools=forks.tools(session),
             status=render("status", status=status(session), s=session),
         ),
     }
@@ -48,13 +54,16 @@ def stage(session: Session, link: Link) -> dict[str, object]:
 def panels(session: Session, link: Link) -> dict[str, object]:
     """The inspector, and whatever the run asks of the user."""
     tab = inspector.tab_in_view(session)
+    tabs = [(each, each.count(session)) for each in inspector.shown_tabs(session)]
     return {
         **link.receipt(),
         "tab": tab.name,
         "parts": link.parts(
-            tabs=render("tabs", tabs=inspector.shown_tabs(session), in_view=tab, s=session),
-            input=render("input", s=session, choices_of=choices_of),
-            prompt=render("prompt", s=session, run=session.run, choices_of=choices_of).strip(),
+            tabs=render("tabs", tabs=tabs, in_view=tab),
+            **{each.name: each.render(session) for each in inspector.all_tabs() if each.stays},
+            prompt=progress(session)
+            + render("prompt", s=session, run=session.run, choices_of=choices_of).strip()
+            + playing.composer(session),
             panel=inspector.panel(session),
         ),
     }

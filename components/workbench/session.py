@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from components.workbench.answers import Answers
+from components.workbench.config_form import ConfigForm
 from components.workbench.forms import Form
 from components.workbench.marks import Mark
 from graphstep import views
 from graphstep.errors import GraphstepError
 from graphstep.projects.api import Workspace
+from graphstep.providers.choice import ModelChoice
+from graphstep.travel.api import Travel
+from graphstep.travel.views import Branch, File
 
 T = TypeVar("T")
 
@@ -23,6 +27,8 @@ class Focus:
 
     level: int | None = None
     key: str | None = None
+    history: bool = False
+    """Whether `key` shows its writes, and not its whole value."""
     page: int = 0
     picks: dict[type, Any] = field(default_factory=dict)
 
@@ -45,6 +51,8 @@ class Session:
     breakpoints: tuple[views.Breakpoint, ...] = ()
     marks: Sequence[Mark] = ()
     """Those of the page."""
+    model: ModelChoice | None = None
+    """The one that Start gives a run. None is the offline model."""
     moments: list[views.Moment] = field(default_factory=list)
     steps: list[tuple[int | None, views.Step]] = field(default_factory=list)
     """Each step of `moments`, with the snapshot that it led to."""
@@ -53,6 +61,12 @@ class Session:
     errors: dict[str, GraphstepError] = field(default_factory=dict)
     """What was refused, by the place on the screen that shows it."""
     changed_at: float = 0.0
+    family: tuple[Branch, ...] = ()
+    """The run, and those that share a past with it."""
+    download: File | None = None
+    """A file for the browser to fetch and save."""
+    leaves_for: tuple[str, dict[str, str]] | None = None
+    """A page to go to, and its query."""
 
     def __post_init__(self) -> None:
         self._kept: dict[type, Any] = {}
@@ -60,7 +74,7 @@ class Session:
         self.topology = self.graph.topology
         self.input = Form("input", self.graph.input_fields or ())
         self.context = Form("context", self.graph.context_fields)
-        self.config = Form("config")
+        self.config = ConfigForm("config", self.graph.config_fields)
         self.follow_up = Form("follow_up", self.chat_fields or self.input.fields)
         if self.graph.card.examples:
             self.use_example(0)
@@ -72,6 +86,20 @@ class Session:
     @property
     def run_id(self) -> str:
         return self.run.card.id if self.run else ""
+
+    @property
+    def index(self) -> int:
+        """Of the snapshot in view."""
+        return len(self.moments) - 1 if self.at is None else self.at
+
+    @property
+    def travel(self) -> Travel:
+        return self.workspace.service(Travel)
+
+    @property
+    def only_shows(self) -> bool:
+        """Whether the graph is known only from a run file, so that nothing can run."""
+        return self.graph.card.id.startswith("recorded:")
 
     @property
     def busy(self) -> bool:
@@ -93,15 +121,17 @@ class Session:
         return cast(T, self.focus.picks.setdefault(kind, kind()))
 
     def use_example(self, number: int) -> None:
-        example = self.graph.card.examples[number]
         self.example = number
+        self.fill_in(self.graph.card.examples[number])
+
+    def fill_in(self, example: views.Example) -> None:
         self.input.fill(example.input)
         self.context.fill(example.context)
         self.config.fill(example.config)
 
     def take_over(self, other: Session) -> None:
         """Keep what was typed, and the breakpoints, from an earlier form of this graph."""
-        self.example = other.example
+        self.example, self.tab = other.example, other.tab
         mine, theirs = ((each.input, each.context, each.config) for each in (self, other))
         for form, earlier in zip(mine, theirs, strict=True):
             # With the same revision, the browser keeps what it has not sent yet.
@@ -114,23 +144,26 @@ class Session:
         """Move the view. The last snapshot, and anything past it, is the present."""
         past = index is not None and index < len(self.moments) - 1
         self.at = max(index or 0, 0) if past else None
-        self.focus = Focus(key=self.focus.key)
+        self.focus = Focus(key=self.focus.key, history=self.focus.history)
 
     def open(self, run: views.RunView | None) -> None:
         """Make a run the current one, or with None go back to before Start."""
         self.run, self.at, self.focus, self.answers = None, None, Focus(), None
         self.moments, self.steps, self.tail, self.errors = [], [], (), {}
-        self.topology, self._fetched = self.graph.topology, None
+        self.topology, self._fetched, self.family = self.graph.topology, None, ()
         if run is None:
             self.tab = "input"
             return
-        if self.tab in ("input", "breakpoints"):
+        if self.tab in ("input", "breakpoints", "edit"):
             self.tab = "messages" if self.chat_fields else "state"
         self.follow(run)
+        self.family = self.travel.family(run.card.id)
 
     def refresh(self) -> None:
         if self.run:
             self.follow(self.workspace.run(self.run_id))
+            if not self.busy:  # another tab may have forked it
+                self.family = self.travel.family(self.run_id)
 
     def follow(self, run: views.RunView) -> None:
         """Take in the run as it is now, fetching only what is new."""
@@ -152,5 +185,11 @@ class Session:
         self.moments += timeline.moments
         self.steps += [(each.index, step) for each in timeline.moments for step in each.steps]
         self.tail = timeline.tail
+        self.family = tuple(
+            replace(each, card=run.card, snapshots=run.snapshots)
+            if each.card.id == run.card.id
+            else each
+            for each in self.family
+        )
         if timeline.moments and self.at is None:
             self.look_at(None)

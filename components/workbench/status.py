@@ -30,6 +30,8 @@ def status(session: Session) -> Status:
     if session.at is not None:
         return _past(session, session.at)
     done = count(run.card.steps, "step")
+    if session.only_shows:
+        return Status(run.card.status, f"{run.card.status} · {done}", session.graph.card.summary)
     step = f"step {run.card.steps + 1:,}"
     waiting = _names(Counter(task.name for task in run.waiting))
     if run.running and session.busy:
@@ -39,6 +41,8 @@ def status(session: Session) -> Status:
     match "running" if session.busy else run.card.status:
         case "running":
             return Status("running", f"running · {step}", _wait(session))
+        case "paused" if run.at_model:
+            return Status("paused", f"paused at a model call · {step}", "Reply in its place.")
         case "paused":
             before = f" before {waiting}" if waiting else ""
             first = "Press Step to run it." if not run.card.steps and len(run.waiting) == 1 else ""
@@ -78,10 +82,10 @@ def _names(tasks: Mapping[str, int]) -> str:
 def allowed(session: Session) -> set[str]:
     """The actions of the toolbar that make sense now."""
     run: views.RunView | None = session.run
-    actions = {"start"}
+    actions = set() if session.only_shows else {"start"}
     if run is None:
         return actions
-    state = run.card.status
+    state = "stopped" if session.only_shows else run.card.status
     if state in ("paused", "running") and not run.secrets_needed:
         actions |= {"step", "over", "out", "continue", "run_to", "play"}
     if state in ("paused", "running", "interrupted"):

@@ -46,7 +46,12 @@ class Workbench:
 
     def tab(self, name):
         tab = self.page.get_by_role("tab", name=name)
-        tab.click()
+        expect(self.page.get_by_role("tab", name=name, include_hidden=True)).to_be_attached()
+        if tab.is_visible():
+            tab.click()
+        else:
+            self.button("More tabs").click()
+            self.page.get_by_role("menuitem", name=name).click()
         expect(tab).to_have_attribute("aria-selected", "true")
         return self.panel
 

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from components.markup import render
 from components.workbench.events import Event, on
+from components.workbench.forms import choices_of
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 
-# Start reads the form from any tab, so it is a part of its own that never leaves the page.
-TAB = Tab("input", "Input", 0, render=lambda _: "")
+
+def _render(session: Session) -> str:
+    if session.only_shows:
+        return render("empty", text=f"{session.graph.card.summary} Open it from Runs.")
+    return render("input", s=session, choices_of=choices_of)
+
+
+TAB = Tab("input", "Input", 0, _render, shown=lambda s: not (s.only_shows and s.run), stays=True)
 
 
 @on("start", place="input")
@@ -26,6 +34,7 @@ def _start(session: Session, event: Event) -> None:
         context=context or None,
         config=config,
         breakpoints=session.breakpoints,
+        model=session.model,
     )
     session.tab = tab
     session.open(run)
@@ -38,7 +47,7 @@ def _use_example(session: Session, event: Event) -> None:
 
 @on("switch_view", place="input")
 def _switch_view(session: Session, event: Event) -> None:
-    forms = (session.input, session.context, session.follow_up)
+    forms = (session.input, session.context, session.config, session.follow_up)
     form = next(each for each in forms if each.name == event.value)
     form.take(event.typed)
     form.switch_view()

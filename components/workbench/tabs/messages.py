@@ -16,7 +16,7 @@ def _render(session: Session) -> str:
     # The key may have been picked in another graph of the stack, which this one lacks.
     if conversation and focus.key != conversation.key and focus.key in conversation.keys:
         conversation = fetch(focus.key, focus.page)
-    return render("messages", conversation=conversation)
+    return render("messages", conversation=conversation, s=session)
 
 
 TAB = Tab(

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
+from components.workbench.playing import held_reply
 from components.workbench.session import Session
+from components.workbench.status import allowed
 
 
 @dataclass
@@ -16,8 +18,19 @@ class _Pick:
 
 
 def _render(session: Session) -> str:
-    call = session.workspace.model_call(session.run_id, session.at, session.picked(_Pick).number)
-    return render("model", call=call, rule_based=call and "rule-based" in call.model)
+    number = session.picked(_Pick).number
+    reply = held_reply(session) if session.at is None else None
+    held = reply.request if reply and number in (None, reply.request.number) else None
+    call = held or session.workspace.model_call(session.run_id, session.at, number)
+    return render(
+        "model",
+        call=call,
+        total=reply.request.total if reply else call and call.total,
+        held=bool(held),
+        rule_based=call and "rule-based" in call.model,
+        can_play="continue" in allowed(session) and not reply,
+        s=session,
+    )
 
 
 @on("call")

@@ -11,10 +11,23 @@ from components.workbench.session import Focus, Session
 def _render(session: Session) -> str:
     focus, workspace = session.focus, session.workspace
     state = workspace.state(session.run_id, session.at, focus.level)
-    value = None
-    if opened := next((key for key in state.keys if key.name == focus.key and key.is_set), None):
-        value = workspace.value(session.run_id, opened.name, session.at, state.level, focus.page)
-    return render("state", state=state, opened=opened, value=value)
+    picked = next((key for key in state.keys if key.name == focus.key), None)
+    opened = value = history = None
+    if picked:
+        place = session.run_id, picked.name, session.at, state.level, focus.page
+        if focus.history:
+            history = session.travel.key_history(*place)
+        elif picked.is_set:
+            opened, value = picked, workspace.value(*place)
+    return render("state", state=state, opened=opened, value=value, history=history, s=session)
+
+
+@on("look_at_write")
+def _look_at_write(session: Session, event: Event) -> None:
+    """The list that was clicked in stays as it is."""
+    (at, level), page = map(int, event.value.split()), session.focus.page
+    session.look_at(at)
+    session.focus.level, session.focus.page = level, page
 
 
 @on("level")

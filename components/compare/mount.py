@@ -1,0 +1,77 @@
+"""The comparison as an element of a Streamlit page."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import streamlit as st
+
+from components import server
+from components.compare.pair import SIDES, Pair
+from components.compare.paths import path_marks
+from components.graph_picker import DEBUGGER, address, graph_name
+from components.markup import render
+from components.run_list import StoredRun
+from components.workbench.drawing import drawing
+from components.workbench.events import Event
+from components.workbench.link import Link
+from components.workbench.mount import LOADER
+from graphstep.errors import GraphstepError
+
+_KEY = "compare"
+_component = st.components.v2.component("graphstep_compare", js=LOADER, isolate_styles=False)
+
+
+def comparison(runs: Sequence[StoredRun]) -> None:
+    """Compare the runs that the address names as `a` and `b`, and keep the address current."""
+    link = st.session_state.setdefault("compare-link", Link())
+    pair = Pair(runs)
+    try:
+        pair.choose(st.query_params.to_dict())
+    except GraphstepError as error:
+        pair.error = error
+    _live(pair, link)
+
+
+@st.fragment
+def _live(pair: Pair, link: Link) -> None:
+    with link.lock:
+        states = None
+        try:
+            for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
+                pair.error = None
+                _perform(pair, event)
+            states = pair.states()
+        except GraphstepError as error:
+            pair.error = error
+        found = pair.comparison
+        data = {
+            **link.receipt(),
+            "web": server.web_url(),
+            "styles": server.styles(),
+            "script": "compare.js",
+            "mermaid": server.mermaid_url(),
+            "graph": "comparison",
+            "marks": [asdict(mark) for mark in path_marks(found)] if found else [],
+            "drawing": drawing(found.topology, frozenset()) if found else None,
+            "html": render("travel/compare", pair=pair, states=states, graph_name=graph_name),
+        }
+        _component(key=_KEY, data=[data], on_log_change=lambda: None)
+    if pair.error is None and st.query_params.to_dict() != pair.address:
+        st.query_params.from_dict(pair.address)
+
+
+def _perform(pair: Pair, event: Event) -> None:
+    match event.action:
+        case "choose":
+            pair.choose({side: run for side in SIDES if (run := event.typed.get(side))})
+        case "swap":
+            pair.choose(dict(zip(SIDES, reversed(pair.address.values()), strict=False)))
+        case "look" if pair.comparison:
+            pair.look_at([int(index) for index in event.value.split()])
+        case "page":
+            pair.page = int(event.value)
+        case "open" if run := (pair.first, pair.second)[side := int(event.value)]:
+            query = {"run": run.card.id, "at": str(pair.at[side])}
+            st.switch_page(DEBUGGER, query_params=address(run.project, run.card.graph) | query)

@@ -1,0 +1,83 @@
+"""The two runs that a browser tab compares, and where in each it looks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from components.run_list import StoredRun
+from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.projects.workspaces import workspace
+from graphstep.travel import views
+from graphstep.travel.api import Travel
+
+SIDES = ("a", "b")
+
+
+@dataclass
+class Pair:
+    runs: Sequence[StoredRun] = ()
+    """Every stored run, most recently used first."""
+    first: StoredRun | None = None
+    second: StoredRun | None = None
+    comparison: views.Comparison | None = None
+    at: tuple[int, int] = (0, 0)
+    page: int | None = None
+    """Of the conversation. None is the page of the first difference."""
+    error: GraphstepError | None = None
+
+    @property
+    def address(self) -> dict[str, str]:
+        chosen = zip(SIDES, (self.first, self.second), strict=True)
+        return {side: run.card.id for side, run in chosen if run}
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        assert self.comparison
+        one, other = self.comparison.sides
+        return one.snapshots - 1, other.snapshots - 1
+
+    @property
+    def rivals(self) -> list[StoredRun]:
+        """What the first can be compared with, the likeliest first. Projects share no worker."""
+        if (first := self.first) is None:
+            return []
+        others = (run for run in self.runs if run.project == first.project and run != first)
+        return sorted(
+            others,
+            key=lambda run: (
+                run.card.id != first.card.parent and run.card.parent != first.card.id,
+                run.card.graph != first.card.graph,
+            ),
+        )
+
+    def choose(self, query: Mapping[str, str]) -> None:
+        """Compare the runs that a query names. For one left out, take the likeliest."""
+        by_id = {run.card.id: run for run in self.runs}
+        self.comparison, self.page = None, None
+        self.first, self.second = (by_id.get(query.get(side, "")) for side in SIDES)
+        if gone := [query[side] for side in SIDES if query.get(side) not in (None, *by_id)]:
+            raise NotFoundError(f"There is no run `{gone[0]}`. It may have been deleted.")
+        if self.first is None and self.runs:
+            latest = self.second or self.runs[0]
+            source = by_id.get(latest.card.parent or "")
+            self.first, self.second = (source, latest) if source else (latest, None)
+        if self.second not in (rivals := self.rivals):
+            self.second = next(iter(rivals), None)
+        if self.first and self.second:
+            self.comparison = self._travel().compare(self.first.card.id, self.second.card.id)
+            self.at = self.ends
+
+    def look_at(self, at: Sequence[int]) -> None:
+        one, other = (min(max(index, 0), end) for index, end in zip(at, self.ends, strict=True))
+        self.at, self.page = (one, other), None
+
+    def states(self) -> views.StatePair | None:
+        if not (self.first and self.second and self.comparison):
+            return None
+        ids = self.first.card.id, self.second.card.id
+        return self._travel().compare_states(*ids, self.at, self.page)
+
+    def _travel(self) -> Travel:
+        assert self.first
+        return workspace(self.first.project).service(Travel)

@@ -1,0 +1,89 @@
+"""Playing the model: pausing at a model call, and replying in its place."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from components.markup import render
+from components.workbench.actions import send
+from components.workbench.editor.reply import Reply
+from components.workbench.events import Event, on
+from components.workbench.forms import choices_of
+from components.workbench.session import Session
+from graphstep.projects.api import Command
+
+
+@dataclass
+class _Held:
+    reply: Reply | None = None
+    version: int = -1
+
+
+def held_reply(session: Session) -> Reply | None:
+    """The reply being composed, while the run is paused at a model call."""
+    held, run = session.kept(_Held), session.run
+    if run is None or not run.at_model:
+        held.reply = None
+        return None
+    key = f"{run.card.id}-{run.snapshots}-{run.model_calls}"
+    if held.reply is None or held.reply.key != key or held.version != run.version:
+        request = session.travel.held_model_call(run.card.id)
+        if (
+            request is None
+            or held.reply is None
+            or (held.reply.key, held.reply.request) != (key, request)
+        ):
+            held.reply = request and Reply(key, request)
+        held.version = run.version
+    return held.reply
+
+
+def composer(session: Session) -> str:
+    reply = None if session.busy else held_reply(session)
+    return render("travel/reply", reply=reply, choices_of=choices_of, s=session) if reply else ""
+
+
+def _meant_for(session: Session, event: Event) -> Reply | None:
+    """A second click, or another tab's, must not answer a call that it never saw."""
+    session.refresh()
+    reply = held_reply(session)
+    return reply if reply and reply.key == event.typed["call"] else None
+
+
+@on("to_model")
+def _run_to_model(session: Session, event: Event) -> None:
+    session.tab = "model"
+    send(session, Command("to_model"), event)
+
+
+@on("fork_at_model")
+def _fork_at_model(session: Session, event: Event) -> None:
+    if not (session.run and session.run.at_model and event.typed["run"] != session.run_id):
+        session.open(session.travel.fork_at_model(event.typed["run"], int(event.value)))
+
+
+@on("reply", place="reply")
+def _reply(session: Session, event: Event) -> None:
+    if (reply := _meant_for(session, event)) and (value := reply.value(event.typed)):
+        send(session, Command("reply", value=value), event)
+
+
+@on("let_model", place="reply")
+def _let_model_answer(session: Session, event: Event) -> None:
+    if reply := _meant_for(session, event):
+        send(session, Command("step", target=reply.request.node), event)
+
+
+@on("reply_call", place="reply")
+def _change_calls(session: Session, event: Event) -> None:
+    if (reply := _meant_for(session, event)) is None:
+        return
+    verb, _, name = event.value.partition(" ")
+    if verb == "add":
+        reply.add_call(name)
+    elif verb == "drop":
+        reply.calls = [(tool, form) for tool, form in reply.calls if form.name != name]
+    for _, form in reply.calls:
+        form.take(event.typed)
+        if (verb, name) == ("view", form.name):
+            form.switch_view()

@@ -1,0 +1,86 @@
+"""Long-term memory, to browse and to edit."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from components.markup import render
+from components.workbench.events import Event, on
+from components.workbench.inspector import Tab
+from components.workbench.session import Session
+from graphstep.errors import InputError
+from graphstep.limits import parse_json
+from graphstep.travel.views import Memory
+
+
+@dataclass
+class _Shelf:
+    text: str = ""
+    opened: str = ""
+    """The id of the item that is being edited, or `new`."""
+    doomed: str = ""
+    """The id of the item whose deletion waits to be confirmed."""
+
+
+def _id_of(item: Memory) -> str:
+    return json.dumps([item.namespace, item.key])
+
+
+def _render(session: Session) -> str:
+    shelf = session.kept(_Shelf)
+    found = session.travel.memories(
+        session.run_id or None, session.at, shelf.text, session.focus.page
+    )
+    return render("travel/store", found=found, shelf=shelf, id_of=_id_of, s=session)
+
+
+def _is_taken(session: Session, namespace: list[str], key: str) -> bool:
+    path, page, pages = "/".join([*namespace, key]), 0, 1
+    while page < pages:
+        found = session.travel.memories(session.run_id or None, None, path, page)
+        if any((item.namespace, item.key) == (tuple(namespace), key) for item in found.items):
+            return True
+        page, pages = page + 1, found.pages
+    return False
+
+
+@on("store_filter", place="store")
+def _filter(session: Session, event: Event) -> None:
+    session.kept(_Shelf).text, session.focus.page = event.typed["text"], 0
+
+
+@on("store_open", "store_doom", place="store")
+def _pick(session: Session, event: Event) -> None:
+    shelf = session.kept(_Shelf)
+    opens = event.action == "store_open"
+    shelf.opened, shelf.doomed = (event.value, "") if opens else ("", event.value)
+
+
+@on("store_save", place="store")
+def _save(session: Session, event: Event) -> None:
+    typed, shelf = event.typed, session.kept(_Shelf)
+    if not shelf.opened:  # the second of two clicks
+        return
+    if "item" in typed:
+        namespace, key = json.loads(typed["item"])
+    else:
+        namespace = [part.strip() for part in typed["namespace"].split("/") if part.strip()]
+        key = typed["key"].strip()
+        if _is_taken(session, namespace, key):
+            raise InputError(f"That namespace already has `{key}`. Edit it, or pick another key.")
+    value = parse_json(typed["value"], "The value")
+    if value is None:
+        raise InputError("An item's value cannot be null. To remove the item, use Delete.")
+    session.travel.remember(session.run_id or None, tuple(namespace), key, value)
+    shelf.opened = ""
+
+
+@on("store_delete", place="store")
+def _delete(session: Session, event: Event) -> None:
+    namespace, key = json.loads(event.value)
+    session.travel.remember(session.run_id or None, tuple(namespace), key, None)
+    session.kept(_Shelf).doomed = ""
+
+
+TAB = Tab("store", "Store", 72, _render)
