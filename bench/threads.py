@@ -16,9 +16,9 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from bench.postgres import new_database, postgres
 from graphstep.foreign.listing import PAGE_THREADS, thread_page
-from graphstep.foreign.location import locate
 from graphstep.foreign.source import read
 from graphstep.foreign.views import Search
+from graphstep.locations import locate
 
 SIZES = (100, 10_000)
 LIMIT = 2.0

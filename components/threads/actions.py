@@ -12,9 +12,9 @@ from components.workbench.events import Event
 from components.workbench.session import Focus
 from graphstep.errors import GraphstepError, InputError
 from graphstep.foreign.api import Threads
-from graphstep.foreign.location import locate
 from graphstep.foreign.views import Search
 from graphstep.limits import parse_json
+from graphstep.locations import locate
 from graphstep.projects.workspaces import workspace
 from graphstep.views import Json
 

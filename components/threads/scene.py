@@ -11,8 +11,8 @@ from components.markup import render
 from components.threads.actions import choice_key
 from components.threads.state import Browser, reader
 from graphstep.errors import GraphstepError
-from graphstep.foreign.location import Location
 from graphstep.foreign.views import ThreadView
+from graphstep.locations import Location
 
 TABS = {"state": "State", "changes": "Changes", "messages": "Messages", "details": "Details"}
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from components.workbench.session import Focus
 from graphstep.errors import GraphstepError, InputError
 from graphstep.foreign.api import Threads
-from graphstep.foreign.location import Location, locate
 from graphstep.foreign.views import Search, ThreadPage, ThreadView
+from graphstep.locations import Location, locate
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 

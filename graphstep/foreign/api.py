@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Protocol
 
 from graphstep import views
-from graphstep.foreign.location import Location
 from graphstep.foreign.views import Search, ThreadPage, ThreadView
+from graphstep.locations import Location
 from graphstep.projects.services import served_by
 
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from graphstep.errors import InputError
 from graphstep.foreign.tables import StoredWrite
@@ -14,8 +13,7 @@ from graphstep.foreign.thread import Point, Thread
 from graphstep.internals.foreign import CURRENT_FORMAT, RESUME, Stored, UnreadableError
 from graphstep.internals.foreign_tasks import Write, delta_lags, own_metadata
 from graphstep.internals.vetting import Vetter
-from graphstep.storage.checkpoints import Saver
-from graphstep.storage.codec import EncodedCheckpoint
+from graphstep.storage.checkpoints import Packed, Saver
 from graphstep.storage.journal import Encoded
 
 
@@ -64,15 +62,11 @@ class Cargo:
 
     def unload(self, saver: Saver) -> None:
         for point, encoded in self._checkpoints.items():
-            frozen: Any = EncodedCheckpoint(point.id, encoded)
-            metadata: Any = own_metadata(point.metadata)
-            parent = point.parent.id if point.parent in self._checkpoints and point.parent else None
-            address = saver.put(saver.address(point.namespace, parent), frozen, metadata, {})
-            by_task = defaultdict(list)
-            for task, path, channel, value in self._writes[point]:
-                by_task[task, path].append((channel, value))
-            for (task, path), rows in by_task.items():
-                saver.put_writes(address, rows, task, path)
+            parent = point.parent.id if point.parent and point.parent in self._checkpoints else None
+            packed = Packed(
+                point.namespace, point.id, parent, encoded, own_metadata(point.metadata)
+            )
+            saver.unpack(packed, self._writes[point])
 
     def _vetted(self, key: str, value: Encoded) -> Encoded:
         # Postgres keeps plain values as JSON. Anything richer in JSON is LangGraph.js's.

@@ -10,13 +10,13 @@ from graphstep.engine.recorder import Recorder
 from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
 from graphstep.foreign.listing import thread_card
-from graphstep.foreign.location import Location
 from graphstep.foreign.retelling import Retelling
 from graphstep.foreign.source import read
 from graphstep.foreign.tables import Tables
 from graphstep.foreign.thread import Point, Thread
 from graphstep.internals import channels
 from graphstep.internals.foreign_tasks import recursion_limit
+from graphstep.locations import Location
 from graphstep.views import START, Json
 
 _ID_LENGTH = 40

@@ -9,9 +9,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from graphstep.errors import InputError, StorageError
-from graphstep.foreign.location import Location
 from graphstep.foreign.tables import QUERY_SECONDS, Tables
 from graphstep.internals.foreign import Stored, UnreadableError, split_checkpoint
+from graphstep.locations import Location
 from graphstep.storage.journal import Encoded
 
 T = TypeVar("T")

@@ -10,13 +10,13 @@ from graphstep.engine.debugger import Debugger
 from graphstep.foreign import states
 from graphstep.foreign.copying import copy_thread
 from graphstep.foreign.listing import thread_page
-from graphstep.foreign.location import Location
 from graphstep.foreign.overview import overview
 from graphstep.foreign.source import read
 from graphstep.foreign.tables import Tables
 from graphstep.foreign.thread import Point, Thread
 from graphstep.foreign.views import Search, ThreadPage, ThreadView
 from graphstep.inspection.values import conversation_in
+from graphstep.locations import Location
 from graphstep.projects.host import Host
 from graphstep.projects.settings import Settings
 

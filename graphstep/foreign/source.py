@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from graphstep.errors import InputError
 from graphstep.foreign import sqlite
-from graphstep.foreign.location import Location
 from graphstep.foreign.tables import Tables
+from graphstep.locations import Location
 
 T = TypeVar("T")
 

@@ -129,11 +129,13 @@ class Tables(ABC):
         parameters: list[object] = []
         own_writes = f"SELECT 1 FROM {self.writes} AS w WHERE w.thread_id = t.thread_id"
         if search.only:
-            tests.append(
+            wrote = (
                 f"EXISTS ({own_writes} AND w.checkpoint_ns = '' AND w.channel = ?"
                 f" AND w.checkpoint_id = {self._last_of_root()})"
             )
-            parameters.append(INTERRUPT if search.only == "interrupted" else ERROR)
+            # A question stays stored when its node fails on the answer.
+            tests.append(wrote if search.only == "failed" else f"{wrote} AND NOT {wrote}")
+            parameters += [ERROR] if search.only == "failed" else [INTERRUPT, ERROR]
         text = search.text.strip().encode(errors="replace")
         if text and search.within == "id":
             tests.append(self._id_holds())

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from graphstep.errors import StorageError
-from graphstep.foreign.location import locate
+from graphstep.locations import locate
 
 try:
     import psycopg

@@ -8,11 +8,11 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from graphstep.foreign import states
 from graphstep.foreign.listing import thread_page
-from graphstep.foreign.location import locate
 from graphstep.foreign.overview import overview
 from graphstep.foreign.source import read
 from graphstep.foreign.thread import Thread
 from graphstep.foreign.views import Search
+from graphstep.locations import locate
 
 
 def on(thread, **more):

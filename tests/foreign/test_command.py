@@ -7,7 +7,7 @@ import pytest
 from bench.postgres import PASSWORD
 from graphstep.errors import InputError
 from graphstep.foreign.api import Threads
-from graphstep.foreign.location import locate
+from graphstep.locations import locate
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import open_project

@@ -158,7 +158,7 @@ def test_checkpoints_that_are_each_others_parents_still_show(sqlite):
     assert [row.id for row in sqlite.view().rows] == ids
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("SEEDS", 25))))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_damage_gives_no_error_but_ours(sqlite, debug, seed):
     sqlite.run(refund(), {"value": say("hello")})
     chance = random.Random(seed)

@@ -4,8 +4,9 @@ import random
 import time
 
 import pytest
+from langgraph.types import Command
 
-from tests.foreign.graphs import chain, chat, fail, line, refund, say
+from tests.foreign.graphs import ask, chain, chat, fail, line, refund, say
 from tests.foreign.owner import on
 
 
@@ -14,8 +15,10 @@ def test_each_thread_has_its_status_its_size_and_its_first_input(owner):
     owner.run(chat(), say("Hello again"), "done")
     owner.run(refund(), {"value": 7}, "asks")
     owner.run(line("a", "b"), {"value": 8}, "held", interrupt_before="b")
+    breaks = chain(ask=lambda state: fail(ask(state)))
+    owner.run(breaks, {"value": 9}, "broke")
     with pytest.raises(LookupError):
-        owner.run(chain(fail=fail), {"value": 9}, "broke")
+        owner.run(breaks, Command(resume=1), "broke")
     cards = owner.page(order="newest").cards
     assert [(card.id, card.status, card.title) for card in cards] == [
         ("broke", "failed", "value 9"),

@@ -12,8 +12,8 @@ from bench.postgres import PASSWORD, new_database
 from graphstep import foreign
 from graphstep.errors import GraphstepError, InputError, StorageError
 from graphstep.foreign.copying import copy_thread
-from graphstep.foreign.location import locate
 from graphstep.foreign.source import read
+from graphstep.locations import locate
 from tests.foreign.graphs import line, refund
 from tests.foreign.owner import Owner, Reader, on
 

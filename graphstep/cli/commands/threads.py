@@ -9,8 +9,8 @@ import click
 
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.output import Output, printable
-from graphstep.foreign.location import Location, locate
 from graphstep.foreign.views import Search, ThreadView
+from graphstep.locations import Location, locate
 from graphstep.views import Json
 
 if TYPE_CHECKING:
