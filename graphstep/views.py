@@ -289,6 +289,8 @@ class Moment:
     steps: tuple[Step, ...] = ()
     edges: tuple[tuple[str, str], ...] = ()
     """The edges taken on the way here."""
+    dropped: tuple[tuple[str, str], ...] = ()
+    """Edges that an earlier moment counted, and a fork has turned away from."""
     depth: int = 0
     note: str = ""
     """Set where the user acted: a new input, an answer, a retry, a fork."""

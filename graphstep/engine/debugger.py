@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from langgraph.graph import StateGraph
@@ -72,17 +73,24 @@ class Debugger:
         *,
         breakpoints: Sequence[Breakpoint] = (),
         title: str | None = None,
+        run_id: str | None = None,
+        own_store: bool = False,
     ) -> Run:
-        """Begin a run, paused before its first node. A refused input stores nothing."""
+        """Begin a run, paused before its first node. A refused input stores nothing.
+
+        With `own_store`, it shares no long-term memory with the project's other runs.
+        """
         self.check_open()
         resources, settings = self.resources, Settings(check_config(config), context)
         card = self.new_card(title or settings.scrub(title_for(input)))
-        driver = Driver(resources, card.id, settings, History())
+        card = replace(card, id=run_id or card.id)
+        driver = Driver(resources, card.id, settings, History(), own_store=own_store)
         run = Run(self, driver, Breakpoints(breakpoints))
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
         recorder.defer(lambda: resources.runs.set_breakpoints(card.id, run.breakpoints))
-        recorder.add("settings", {}, resources.codec.encode(settings.stored(resources.codec))[0])
+        stored, _ = resources.codec.encode(settings.stored(resources.codec))
+        recorder.add("settings", {"own_store": own_store}, stored)
         return self._adopt(run.take_input(input, recorder))
 
     def open(
@@ -148,8 +156,9 @@ class Debugger:
         replay: bool,
         route: bool = False,
         instead: str | None = None,
+        what: str = "",
     ) -> Run:
-        title = fork_title(self.resources.runs.card(source.id).title, edit.keys)
+        title = fork_title(self.resources.runs.card(source.id).title, what, edit.keys)
         card = self.new_card(title, parent=edit.snapshot.run_id)
         history = Fork(edit, card, route=route, replay=replay, instead=instead).store()
         driver = Driver(self.resources, card.id, copy.copy(source.driver.settings), history)

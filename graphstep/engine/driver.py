@@ -30,6 +30,8 @@ class Driver:
         run_id: str,
         settings: Settings | None,
         history: History | None = None,
+        *,
+        own_store: bool = False,
     ) -> None:
         self.resources = resources
         self.run_id = run_id
@@ -41,6 +43,12 @@ class Driver:
         self.settings = settings or stored_settings(resources.database, run_id)
         self._context = contextvars.copy_context()
         self._answers: dict[int, dict[str, list[Any]]] = {}
+        events = self.history.events
+        # A run from a file or an experiment keeps its memories apart from the project's.
+        if events[0].get("own_store") if events else own_store:
+            self._first_owner = events[0].run_id if events else run_id
+        else:
+            self._first_owner = resources.store.owner or ""
         self._store: Store | None = None
 
     @property
@@ -66,14 +74,6 @@ class Driver:
         inherited = fork["store"] if fork else ()
         self._store = self._store or self.resources.store_of(self.run_id, inherited)
         return self._store
-
-    @property
-    def _first_owner(self) -> str:
-        """A run that came from elsewhere keeps its memories apart from the project's."""
-        events = self.history.events
-        if events and events[0].get("own_store"):
-            return events[0].run_id
-        return self.resources.store.owner or ""
 
     def store_history(self, snapshot: Event) -> list[tuple[str, int]]:
         """The owners of the writes that the store held at a snapshot, each with its last."""

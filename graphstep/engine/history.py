@@ -44,11 +44,13 @@ class History:
         self.shapes: dict[str, Event] = {}
         self.calls: dict[str, str] = {}
         """The caller of each `@task`."""
-        self.edges: dict[tuple[str, str], None] = {}
+        self.edges: Counter[tuple[str, str]] = Counter()
         self.notices: dict[str, None] = {}
         self.totals: Counter[str] = Counter()
         self.seconds = 0.0
         self.forks: list[Event] = []
+        self.tools_to_come: dict[str, None] = {}
+        """Those that a fork's source ran after they parted, and the fork has not yet."""
         self.end: Event | None = None
         self.invoked = 0
         """When a plain run would last have been invoked anew, resetting its limits."""
@@ -73,7 +75,7 @@ class History:
 
     def add(self, event: Event) -> None:
         self.events.append(event)
-        self.edges.update(((source, target), None) for source, target in event.get("edges", ()))
+        self.edges.update((source, target) for source, target in event.get("edges", ()))
         self.totals.update(flag for flag in ("lost", "tuples") if event.get(flag))
         match event.kind:
             case "snapshot":
@@ -94,6 +96,8 @@ class History:
                 self.notices[event["text"]] = None
             case "fork":
                 self.forks.append(event)
+                self.edges -= Counter((source, target) for source, target in event["dropped"])
+                self.tools_to_come = dict.fromkeys(event["tools"])
                 for name in event["edits"]:
                     self.writers[event["frame"], name].append(event)
                     self.asking = {}
@@ -154,6 +158,8 @@ class History:
             return
         key = event["key"]
         self.steps.append(event)
+        for tool in event.get("tools", ()):
+            self.tools_to_come.pop(tool, None)
         self.last_step[key] = event
         if event["outcome"] in COMPLETED:
             self.completed.setdefault(key, event)

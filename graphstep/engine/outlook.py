@@ -134,7 +134,9 @@ class Outlook:
             questions=tuple(self.questions()),
             failure=self.failure(),
             breakpoints=breakpoints,
-            notices=tuple({**history.notices, **dict.fromkeys(self.cold_notices())}),
+            notices=tuple(
+                {**history.notices, **dict.fromkeys(self.cold_notices() + self._tool_notices())}
+            ),
             secrets_needed=driver.settings.needed if can_go_on else (),
             shape=len(topology.nodes) + len(topology.edges),
             model_calls=len(history.model_calls),
@@ -158,6 +160,15 @@ class Outlook:
         if history.totals["tuples"]:
             notices.append("This run goes on from the database, where tuples come back as lists.")
         return notices
+
+    def _tool_notices(self) -> list[str]:
+        history = self._driver.history
+        if not history.tools_to_come or history.status in ("finished", "stopped"):
+            return []
+        return [
+            f"The source went on to run {', '.join(f'`{name}`' for name in history.tools_to_come)}."
+            " Tools are not replayed: going on may really run them again."
+        ]
 
     def _copy(self, value: object) -> object:
         """Callers may change what they are given. A live resource can only be itself."""

@@ -251,7 +251,9 @@ class Run(Stepping):
         edit = self.edit(snapshot)
         instead, output = stand_in_for(edit, node), typed_output(edit, node, output)
         self.driver.check_ready()
-        fork = self._debugger.fork(self, edit, replay=replay, instead=instead)
+        fork = self._debugger.fork(
+            self, edit, replay=replay, instead=instead, what=f"wrote as {node}"
+        )
 
         def aim(gate: Gate) -> None:
             task = task_of(pick(gate, node))

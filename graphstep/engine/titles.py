@@ -24,9 +24,9 @@ def title_for(input: object) -> str:
     return text if len(text) <= _LENGTH else text[: _LENGTH - 1] + "…"
 
 
-def fork_title(source: str, edited: Sequence[str]) -> str:
-    what = f"edited {', '.join(edited)}" if edited else "fork"
-    return f"{source.partition(_FORKED)[0]}{_FORKED}{what}"
+def fork_title(source: str, what: str, edited: Sequence[str] = ()) -> str:
+    what = what or (f"edited {', '.join(edited)}" if edited else "fork")
+    return f"{source.partition(_FORKED)[0][:_LENGTH]}{_FORKED}{what[:_LENGTH]}"
 
 
 def _words(value: object) -> str:

@@ -57,6 +57,7 @@ def _moment(history: History, index: int) -> Moment:
         next=dict(snapshot["next"]),
         steps=tuple(step_view(event) for event in events if event.kind == "step"),
         edges=tuple((a, b) for event in events for a, b in event.get("edges", ())),
+        dropped=tuple((a, b) for event in events for a, b in event.get("dropped", ())),
         depth=depth,
         note=notes[-1] if notes and index else "",
     )

@@ -16,7 +16,7 @@ from typing import Any
 import ormsgpack
 from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.serde import _msgpack, jsonplus
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretBytes, SecretStr
 
 from graphstep.errors import InputError
 from graphstep.names import find
@@ -29,6 +29,9 @@ _NAMING_CODES = (
     jsonplus.EXT_PYDANTIC_V1,
     jsonplus.EXT_PYDANTIC_V2,
 )
+_SAFE_TYPES = _msgpack.SAFE_MSGPACK_TYPES | {
+    (kind.__module__, kind.__name__) for kind in (SecretStr, SecretBytes)
+}
 _BUNDLE = Path(__file__).parents[1] / "bundle"
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _DEPTH_LIMIT = 100
@@ -43,6 +46,8 @@ class Vetter:
     def __init__(self) -> None:
         self._seen: dict[tuple[int, bytes], Any] = {}
         self._depth = 0
+        self.defused: set[str] = set()
+        """The classes whose objects were left as their plain content."""
 
     def vet(self, value: Encoded) -> Encoded:
         if value.type in ("null", "bytes", "bytearray"):
@@ -71,7 +76,9 @@ class Vetter:
         content = self._unpack(data)
         if code in _NAMING_CODES:
             module, name, payload, *_ = content
-            allowed = (module, name) in _msgpack.SAFE_MSGPACK_TYPES or _is_data_class(module, name)
+            allowed = (module, name) in _SAFE_TYPES or _is_data_class(module, name)
+            if not allowed:
+                self.defused.add(f"{module}.{name}")
         elif code == jsonplus.EXT_METHOD_SINGLE_ARG:
             module, name, payload, method = content
             allowed = (module, name, method) in _msgpack.SAFE_MSGPACK_METHODS

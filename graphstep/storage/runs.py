@@ -113,6 +113,19 @@ class Runs:
                     self._database.change(f"DELETE FROM {table} WHERE {column} = ?", [member])
         self._database.shrink()
 
+    def move(self, run_id: str, project: str) -> None:
+        self._update(run_id, project=project)
+
+    def delete_project(self, project: str) -> None:
+        """Remove all runs that are listed under a project. None of them may have a fork."""
+        listed = "FROM graphstep_runs WHERE project = ?"
+        with self._database.transaction():
+            for table, (column, _) in self._parts().items():
+                query = f"DELETE FROM {table} WHERE {column} IN (SELECT id {listed})"
+                self._database.change(query, [project])
+            self._database.change(f"DELETE {listed}", [project])
+        self._database.shrink()
+
     def _parts(self) -> dict[str, tuple[str, str]]:
         # LangGraph creates its own tables, when a graph is first opened.
         sizes = self._database.backend.checkpoint_sizes

@@ -71,9 +71,10 @@ def _hits(inspector: Inspector, pattern: re.Pattern[str]) -> Iterator[Hit]:
         for where, value in _contents(inspector, event, requests_seen):
             if found := next(filter(None, map(pattern.search, _texts(to_plain(value)))), None):
                 start, end = found.span()
-                before = found.string[max(0, start - _AROUND) : start]
+                text = found.string
+                before = "…" * (start > _AROUND) + text[max(0, start - _AROUND) : start]
                 node = event["name"] if event.kind == "model" else writer_of(event)
-                after = found.string[end : end + _AROUND]
+                after = text[end : end + _AROUND] + "…" * (len(text) > end + _AROUND)
                 yield Hit(shown_at(history, event), node, where, before, found[0], after)
                 break
 

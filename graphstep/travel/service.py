@@ -11,6 +11,7 @@ from langgraph.store.base import BaseStore
 from graphstep.engine.history import last_by
 from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
+from graphstep.engine.titles import fork_title
 from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.inspection.inspector import Inspector
 from graphstep.internals.graphs import AnyGraph
@@ -77,7 +78,9 @@ class TravelService:
                 and each.seq > snapshot.seq
                 for each in before
             )
-            fork_id = self._host.adopt(run.fork(snapshot_id(snapshot))).card.id
+            card = self._host.adopt(run.fork(snapshot_id(snapshot))).card
+        fork_id = card.id
+        self._host.rename(fork_id, fork_title(card.title, f"reply at call {number}"))
         with self._host.using(fork_id) as fork:
             fork.run_to_call_like(call, earlier)
         return self._host.run(fork_id)

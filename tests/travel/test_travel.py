@@ -38,6 +38,7 @@ def test_compare_finds_where_a_fork_parts_from_its_source(desk):
     assert (compared.shared, parting.step, parting.kind) == (2, 2, "path")
     assert (parting.nodes, parting.at) == (("reject", "send_coupon"), (2, 3))
     assert [[change.key for change in side.edits] for side in compared.sides] == [[], ["passed"]]
+    assert ("check_blacklist", "reject") not in compared.sides[1].edges
     same = {key.key: key.same for key in desk.travel.compare_states(run, fork, parting.at).keys}
     assert (same["amount"], same["passed"]) == (True, False)
 

@@ -14,7 +14,7 @@ from langgraph.checkpoint.base import Checkpoint
 
 from graphstep.engine import untracked
 from graphstep.engine.editing.edit import Edit
-from graphstep.engine.editing.rerouting import Rerouting
+from graphstep.engine.editing.rerouting import Rerouting, last_routing
 from graphstep.engine.history import History, upto
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import snapshot_id
@@ -71,11 +71,6 @@ class Fork:
             recorder.add("snapshot", {**edit.snapshot.data, "next": first})
         if not first:
             recorder.add("end", {"status": "finished"})
-        elif tools := tools_run_again(edit):
-            recorder.notice(
-                f"The source went on to run {', '.join(f'`{name}`' for name in tools)}."
-                " Tools are not replayed: going on may really run them again."
-            )
         recorder.flush()
         return edit.past
 
@@ -98,7 +93,20 @@ class Fork:
             "frame": edit.boundary["frame"],
             "edits": edit.keys,
             "edges": self._rerouting.edges if self._rerouting else [],
+            "dropped": self._abandoned_edges(),
+            "tools": tools_run_again(edit),
         }
+
+    def _abandoned_edges(self) -> list[tuple[str, str]]:
+        """Those that led to what was next, and no longer is."""
+        edit, rerouting = self._edit, self._rerouting
+        if not (rerouting or self._instead):
+            return []
+        _, steps = last_routing(edit.past, edit.boundary, edit.states)
+        changed = [step for step in steps if not rerouting or step["task"] in rerouting.routes]
+        # An earlier fork at this place may have routed again already.
+        forks = [f for f in edit.past.forks if f["edges"] and changed and f.seq > changed[-1].seq]
+        return [(a, b) for event in forks[-1:] or changed for a, b in event.get("edges", ())]
 
     def _heads(self) -> Iterator[Event]:
         past = self._edit.past
