@@ -11,9 +11,9 @@ from components.markup import literal, pretty, render
 from components.visitor import visitor
 from graphstep.errors import InputError
 from graphstep.projects.environment import model_environment
+from graphstep.projects.models_api import Models
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
-from graphstep.providers.api import Models
 from graphstep.providers.choice import (
     MAX_RETRIES,
     MAX_TIMEOUT,

@@ -10,7 +10,7 @@ import threading
 import time
 import tomllib
 import webbrowser
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -30,13 +30,14 @@ _SETTINGS = APP_FOLDER / ".streamlit" / "config.toml"
 _USUAL_PORTS = range(8501, 8601)
 
 
-def launch(project: Project | None, port: int | None, db: Path, *, browser: bool) -> None:
+def launch(project: Project | None, port: int | None, db: Path | str, *, browser: bool) -> None:
     """Serve the app until Ctrl+C. A taken port, a damaged database or an unfit Python raises."""
     address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
     port = _free_port(address, port)
-    Database(db).close()
+    with closing(Database(db)) as database:
+        name = database.name
     if project:
-        check_interpreter(interpreter(project))
+        check_interpreter(interpreter(project), db)
     os.environ["GRAPHSTEP_DB"] = str(db)
     if project:
         os.environ[PROJECT_VARIABLE] = str(project.file)
@@ -45,7 +46,7 @@ def launch(project: Project | None, port: int | None, db: Path, *, browser: bool
     try:
         # The worker imports LangGraph while this process imports Streamlit.
         workspace(app_projects()[0])
-        threading.Thread(target=_announce, args=(address, port, db, browser), daemon=True).start()
+        threading.Thread(target=_announce, args=(address, port, name, browser), daemon=True).start()
         with suppress(KeyboardInterrupt, click.Abort):
             _serve(port)
     finally:
@@ -63,7 +64,7 @@ def _free_port(address: str, wanted: int | None) -> int:
     raise InputError(f"Port {port} is not available ({problem}). Choose another with --port.")
 
 
-def _announce(address: str, port: int, db: Path, browser: bool) -> None:
+def _announce(address: str, port: int, db: str, browser: bool) -> None:
     """Print the address, and open it, as soon as the server listens."""
     while True:
         with suppress(OSError), socket.create_connection((address, port), timeout=1):

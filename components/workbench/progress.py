@@ -10,7 +10,7 @@ from components.workbench.events import Event, on
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
 from graphstep.projects.api import Command
-from graphstep.providers.api import Models
+from graphstep.projects.models_api import Models
 
 
 def progress(session: Session) -> str:

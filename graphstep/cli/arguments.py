@@ -24,8 +24,8 @@ json_flag = click.option(
 )
 db_option = click.option(
     "--db",
-    metavar="PATH",
-    help="The SQLite file for runs. Default: $GRAPHSTEP_DB, else your user data folder.",
+    metavar="PATH_OR_URL",
+    help="A SQLite file or Postgres URL for runs. Default: $GRAPHSTEP_DB, else your data folder.",
 )
 model_option = click.option(
     "--model",
@@ -65,13 +65,13 @@ def with_defaults(given: Mapping[str, Json], card: GraphCard) -> Example:
     return replace(base, **given)
 
 
-def database_path(db: str | None) -> Path:
-    """In full, since the working directory is about to become the project's."""
-    from graphstep.storage.database import default_path
+def database_path(db: str | None) -> Path | str:
+    from graphstep.projects.environment import in_full
+    from graphstep.storage.database import default_path, is_url
 
-    if db is not None and (not db or "://" in db):
-        raise InputError("--db should be the path of a SQLite file.")
-    return (Path(db) if db else default_path()).expanduser().absolute()
+    if db is not None and (not db or ("://" in db and not is_url(db))):
+        raise InputError("--db should be the path of a SQLite file, or a postgresql:// URL.")
+    return in_full(db or default_path())
 
 
 @cache

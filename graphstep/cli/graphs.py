@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import pkgutil
 import subprocess
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_graph(
-    output: Output, reference: str, db: Path | None = None
+    output: Output, reference: str, db: Path | str | None = None
 ) -> Iterator[tuple[Opener, str]]:
     """Enter a graph's project, and give its id. With no `db`, nothing is stored.
 
@@ -34,7 +35,7 @@ def open_graph(
     """
     reader = next((home for end, home in FILE_TYPES.items() if reference.endswith(end)), None)
     project, name = (gallery(), str(Path(reference).absolute())) if reader else _find(reference)
-    _move_to(interpreter(project))
+    _move_to(interpreter(project), db)
     output.reserve()
     environment = model_environment(project.file)
     apply_env(project.manifest)
@@ -47,15 +48,16 @@ def open_graph(
         yield opener, pkgutil.resolve_name(reader)(opener.loader, Path(name)) if reader else name
 
 
-def _move_to(python: str) -> None:
+def _move_to(python: str, db: Path | str | None) -> None:
     """If the project has a Python of its own, run the whole command again there, and exit."""
     if python == sys.executable or sys.argv[0] == str(BOOT):
         return
-    check_interpreter(python)
+    check_interpreter(python, db)
     # Standard input may have been read already.
     given = standard_input() if any(word.endswith("@-") for word in sys.argv) else None
-    command = [python, "-P", str(BOOT), *sys.argv[1:]]
-    sys.exit(subprocess.run(command, input=given, env=variables_for(python)).returncode)
+    # Other users can read a command line, and one of these words may hold a password.
+    variables = variables_for(python) | {"GRAPHSTEP_COMMAND": json.dumps(sys.argv[1:])}
+    sys.exit(subprocess.run([python, "-P", BOOT], input=given, env=variables).returncode)
 
 
 def _find(reference: str) -> tuple[Project, str]:

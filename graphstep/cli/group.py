@@ -15,7 +15,7 @@ _PYTHON = click.Option(
     ["--python"],
     metavar="PATH",
     expose_value=False,
-    callback=lambda _context, _option, path: path is None or choose_python(path),
+    callback=lambda _context, _option, path: None if path is None else choose_python(path),
     help="The Python that has the project's packages. Default: its .venv, else graphstep's own.",
 )
 
@@ -48,7 +48,7 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     options_metavar="",
     subcommand_metavar=(
-        "[PROJECT] [--port N] [--db PATH] [--python PATH] [--no-browser] | COMMAND ..."
+        "[PROJECT] [--port N] [--db PATH_OR_URL] [--python PATH] [--no-browser] | COMMAND ..."
     ),
 )
 @click.version_option(package_name="graphstep", message="graphstep %(version)s")

@@ -60,9 +60,12 @@ class FollowingModel(OfflineModel):
             yield from model.stream(*arguments, **options)
 
     async def astream(self, *arguments: Any, **options: Any) -> AsyncIterator[AIMessageChunk]:
-        run = self._followed()
-        with key_hidden(run.key if run else ""):
-            model, options = self._translated(run, options) if run else (super(), options)
+        if (run := self._followed()) is None:
+            async for chunk in super().astream(*arguments, **options):
+                yield chunk
+            return
+        with key_hidden(run.key):
+            model, options = self._translated(run, options)
             async for chunk in model.astream(*arguments, **options):
                 yield chunk
 

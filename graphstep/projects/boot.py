@@ -4,6 +4,8 @@ It loads graphstep from where this file is, and adds nothing to `sys.path`: grap
 not be installed, and what lies beside it must not be visible to the user's project.
 """
 
+import json
+import os
 import sys
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -15,5 +17,6 @@ if __name__ == "__main__":
     sys.modules["graphstep"] = module_from_spec(spec)
     spec.loader.exec_module(sys.modules["graphstep"])
 
-    # With arguments, it is the command line, run again on the project's Python.
+    # With these, it is the command line, run again on the project's Python.
+    sys.argv += json.loads(os.environ.pop("GRAPHSTEP_COMMAND", "[]"))
     import_module("graphstep.cli" if sys.argv[1:] else "graphstep.projects.worker").main()

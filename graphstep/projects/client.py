@@ -14,6 +14,7 @@ from graphstep import views
 from graphstep.errors import GraphstepError, WorkerError
 from graphstep.limits import check_limits
 from graphstep.projects.api import Command, Freshness, Printed, Progress
+from graphstep.projects.environment import in_full
 from graphstep.projects.process import Ended, WorkerProcess
 from graphstep.projects.project import Project
 from graphstep.projects.reloading import Reloader
@@ -46,19 +47,20 @@ class _Frozen(WorkerError):
 
 def connect(project: Project, db: str | Path) -> Client:
     """Start a worker for the project, and return at once. Close the result when done."""
-    return Client(project, Path(db).expanduser().absolute())
+    return Client(project, in_full(db))
 
 
 class Client:
     """The `Workspace` of a worker process. Any number of threads may call it at once."""
 
-    def __init__(self, project: Project, db: Path) -> None:
+    def __init__(self, project: Project, db: str | Path) -> None:
         self._reloader = Reloader(project, self._is_busy, self._start_afresh)
         self._db = db
         self._lock = threading.RLock()
         self._closed = False
         self._seen: dict[str, views.RunView] = {}
         self._notices: dict[str, str] = {}
+        self._secrets: views.Json = None
         self._worker = WorkerProcess(project, db, self._reloader.sources)
 
     @property
@@ -281,6 +283,7 @@ class Client:
             with suppress(TimeoutError):
                 if worker.request("ended", run_id).result(STOP_SECONDS + _SILENCE_SECONDS):
                     return
+                self._save_secrets()
             self._restart(worker, run_id)
 
     def _restart(self, worker: WorkerProcess, culprit: str) -> None:
@@ -296,13 +299,17 @@ class Client:
         return bool(self._ask_briefly("is_busy", otherwise=self._busy_runs()))
 
     def _start_afresh(self) -> None:
-        secrets = self._ask_briefly("secrets", otherwise=None)
+        self._save_secrets()
         with self._lock:
             if self._closed:
                 return
             worker = self._worker
-            self._start_worker({}, secrets)
+            self._start_worker({})
         worker.dismiss()
+
+    def _save_secrets(self) -> None:
+        """For the next worker, so that its runs need not ask for them again."""
+        self._secrets = self._ask_briefly("secrets", otherwise=None) or self._secrets
 
     def _ask_briefly(self, method: str, *, otherwise: object) -> Any:
         """`otherwise` if the worker is silent, and None if it has nothing open."""
@@ -322,11 +329,15 @@ class Client:
             hit = [run_id for run_id, view in self._seen.items() if view.card.status not in at_rest]
             self._start_worker(dict.fromkeys(hit, _crash_message(self._worker)))
 
-    def _start_worker(self, notices: dict[str, str], secrets: views.Json = None) -> None:
+    def _start_worker(self, notices: dict[str, str]) -> None:
         self._notices.update(notices)
         self._seen.clear()
         self._worker = WorkerProcess(
-            self.project, self._db, self._reloader.sources, after=self._worker, inherits=secrets
+            self.project,
+            self._db,
+            self._reloader.sources,
+            after=self._worker,
+            inherits=self._secrets,
         )
 
 

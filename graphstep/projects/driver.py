@@ -13,6 +13,7 @@ from graphstep.engine.run import Run
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.inspection.inspector import Inspector
 from graphstep.projects.api import Command
+from graphstep.projects.fit import misfit
 from graphstep.projects.run_models import KEY_NAME
 from graphstep.projects.settings import secret_places
 from graphstep.projects.wire import portable
@@ -61,7 +62,8 @@ class Driver:
         self._changed = threading.Condition()
         self._jobs: deque[_Job] = deque()
         """The first is being carried out."""
-        self._notice = ""
+        self._misfit = misfit(run)
+        self._notice = self._misfit
         run.touch()
 
     @property
@@ -126,6 +128,8 @@ class Driver:
     def _check(self, command: Command) -> None:
         if command.name not in _ACTIONS:
             raise InputError(f"There is no command called {command.name!r}.")
+        if self._misfit:
+            raise RunStateError(self._misfit)
         self.model.check_key()
         if len(self._jobs) >= MAX_QUEUED:
             raise RunStateError(f"{MAX_QUEUED} commands are waiting already. Pause drops them.")

@@ -22,6 +22,7 @@ from graphstep.projects.manifest import Manifest
 from graphstep.projects.project import PROJECT_VARIABLE, Project, open_project
 from graphstep.projects.uv import local_packages
 from graphstep.providers.environment import Environment
+from graphstep.storage.database import is_url
 
 _path_lock = threading.Lock()
 
@@ -56,6 +57,11 @@ def model_environment(file: str | Path | None = None) -> Environment:
             env = manifest.env
             sources.append(manifest.root / env if isinstance(env, str) else env)
     return Environment.here(*sources)
+
+
+def in_full(db: str | Path) -> str | Path:
+    """A database's place, as it must be given once the working directory is the project's."""
+    return db if is_url(db) else Path(db).expanduser().absolute()
 
 
 def enter(project: Project) -> None:

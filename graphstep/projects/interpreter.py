@@ -13,6 +13,7 @@ from pathlib import Path
 
 from graphstep.errors import LoadError
 from graphstep.projects.project import Project
+from graphstep.storage.database import is_url
 
 PYTHON_VARIABLE = "GRAPHSTEP_PYTHON"
 BOOT = Path(__file__).with_name("boot.py")
@@ -29,6 +30,7 @@ NEEDS = (
     "simpleeval>=1.0.8,<2",
 )
 """What the worker and the command line import, as pyproject.toml has it."""
+POSTGRES_NEEDS = ("langgraph-checkpoint-postgres>=3.3,<4", "psycopg[binary]>=3.2,<4")
 
 _OLDEST_PYTHON = [3, 11]
 _PROBE_SECONDS = 30
@@ -46,7 +48,7 @@ if sys.version_info >= (3, 8):
 print("\\n" + json.dumps([list(sys.version_info[:2]), found]))
 """
 
-_fit: set[str] = set()
+_fit: set[tuple[str, tuple[str, ...]]] = set()
 
 
 def choose_python(given: str) -> None:
@@ -78,13 +80,14 @@ def variables_for(python: str) -> dict[str, str]:
     return variables
 
 
-def check_interpreter(python: str) -> None:
+def check_interpreter(python: str, db: object = None) -> None:
     """Raise `LoadError`, with the command that mends it, if graphstep cannot work there."""
-    if python == sys.executable or python in _fit:
+    texts = NEEDS + POSTGRES_NEEDS if is_url(db) else NEEDS
+    if python == sys.executable or (python, texts) in _fit:
         return
     from packaging.requirements import Requirement
 
-    needs = {text: Requirement(text) for text in NEEDS}
+    needs = {text: Requirement(text) for text in texts}
     version, installed = _probe(python, [need.name for need in needs.values()])
     if version < _OLDEST_PYTHON:
         raise LoadError(
@@ -107,7 +110,7 @@ def check_interpreter(python: str) -> None:
             f" To mend that, run\n`{install_command(python, list(unmet))}`\n"
             "Or name another environment with --python."
         )
-    _fit.add(python)
+    _fit.add((python, texts))
 
 
 def install_command(python: str, requirements: Sequence[str]) -> str:

@@ -31,7 +31,9 @@ class Opener:
     What a run holds open goes on the `resources` that its caller passes, and later closes.
     """
 
-    def __init__(self, project: Project, db: Path, environment: Environment | None = None) -> None:
+    def __init__(
+        self, project: Project, db: str | Path, environment: Environment | None = None
+    ) -> None:
         self.project = project
         self.database = Database(db)
         self.runs = Runs(self.database)

@@ -48,7 +48,7 @@ class WorkerProcess:
     def __init__(
         self,
         project: Project,
-        db: Path,
+        db: str | Path,
         sources: Sources,
         *,
         after: WorkerProcess | None = None,
@@ -106,7 +106,7 @@ class WorkerProcess:
         # On Linux the worker dies with the thread that started it, so this one waits for it.
         key = secrets.token_bytes(32)
         try:
-            check_interpreter(self._python)
+            check_interpreter(self._python, self._settings["db"])
             with (
                 connection.Listener(authkey=key) as listener,
                 TemporaryDirectory(prefix="graphstep-", ignore_cleanup_errors=True) as folder,

@@ -83,6 +83,7 @@ def _tail(text: str) -> str:
 def _hear(call: UUID, chunk: Any, token: object) -> None:
     if (task := current_task()) is None:
         return
+    task.gate.check()  # Stop ends the reply here, and with it the cost.
     reply = _replies.get(task)
     if reply is None or reply.call != call:
         reply = _replies[task] = _Reply(call)

@@ -26,8 +26,8 @@ _KIND = "model of a run"
 class RunModels:
     def __init__(self, database: Database, environment: Environment) -> None:
         self.environment = environment
-        self.typed_keys: dict[str, str] = {}
-        """By run. Those of the environment are looked up afresh."""
+        self.typed_keys: dict[str, tuple[str, str]] = {}
+        """Each run's endpoint and key. Those of the environment are looked up afresh."""
         self._documents = Documents(database)
         self._open: dict[str, RunModel] = {}
 
@@ -39,7 +39,9 @@ class RunModels:
         with suppress(NotFoundError):
             fields = json.loads(self._documents.get(_KIND, run_id))
             had_key = fields.pop("had_key")
-            choice = ModelChoice(**fields, key=self.typed_keys.get(run_id, ""))
+            choice = ModelChoice(**fields)
+            endpoint, key = self.typed_keys.get(run_id, ("", ""))
+            choice = replace(choice, key=key if endpoint == choice.endpoint else "")
             return RunModel(choice, self.environment, had_key=had_key)
         return RunModel(None, self.environment)
 
@@ -59,7 +61,7 @@ class RunModels:
         del fields["key"]
         self._documents.put(_KIND, run_id, json.dumps(fields))
         if model.typed_key:
-            self.typed_keys[run_id] = model.typed_key
+            self.typed_keys[run_id] = (model.choice.endpoint, model.typed_key)
 
     def switch(self, run: Run, choice: ModelChoice | None) -> None:
         model = self.of(run.id)

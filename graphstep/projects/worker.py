@@ -104,7 +104,7 @@ class _Server:
                 from graphstep.projects.output import capture_output
                 from graphstep.projects.progress import hear_tokens
 
-                opener = Opener(project, Path(self._settings["db"]), self._environment)
+                opener = Opener(project, self._settings["db"], self._environment)
                 if secrets := self._settings["secrets"]:
                     opener.inherit(secrets)
                 capture_output()

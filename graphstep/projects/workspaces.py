@@ -12,7 +12,7 @@ from graphstep.projects.client import Client, connect
 from graphstep.projects.project import PROJECT_VARIABLE, Project, gallery, open_project
 from graphstep.storage.database import default_path
 
-_clients: dict[tuple[Project, Path], Client] = {}
+_clients: dict[tuple[Project, Path | str], Client] = {}
 _lock = threading.Lock()
 _open_once = cache(open_project)
 

@@ -1,1 +1,1 @@
-"""Real models: the user's choice of one, its key, and what its calls cost."""
+"""Real models: the user's choice of one, its key, its client, and what its errors mean."""

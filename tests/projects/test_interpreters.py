@@ -11,7 +11,13 @@ import pytest
 
 from graphstep.errors import LoadError
 from graphstep.projects.client import connect
-from graphstep.projects.interpreter import NEEDS, PYTHON_VARIABLE, check_interpreter, interpreter
+from graphstep.projects.interpreter import (
+    NEEDS,
+    POSTGRES_NEEDS,
+    PYTHON_VARIABLE,
+    check_interpreter,
+    interpreter,
+)
 from graphstep.projects.project import gallery, open_project
 from tests.cli.support import CHECKOUT, document, graphstep
 from tests.projects.support import finish, one_file_project, write
@@ -101,12 +107,13 @@ def test_which_python_is_taken(root, tmp_path, monkeypatch):
 
 
 def test_the_needs_are_those_of_the_package_and_are_enough():
-    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert set(NEEDS) <= set(listed)
+    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    assert set(NEEDS) <= set(listed["dependencies"])
+    assert set(POSTGRES_NEEDS) == set(listed["optional-dependencies"]["postgres"])
     apps_own = ["streamlit", "jinja2", "markupsafe", "pygments", "starlette", "langchain_openai"]
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({apps_own}))\n"
         "import graphstep.projects.worker, graphstep.projects.host, graphstep.cli.running\n"
-        "import graphstep.providers.service"
+        "import graphstep.projects.models_service"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

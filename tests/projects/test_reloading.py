@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from graphstep.errors import LoadError
+from graphstep.errors import LoadError, RunStateError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import open_project
@@ -97,9 +97,15 @@ def test_settings_reload_too_but_never_under_a_running_node(workspace, root):
 
     with pytest.raises(LoadError, match="does not exist"):
         workspace.graph("new")
-    write(root, {"new.py": code("graph = giving(1)")})
+    orphan = workspace.start("waits", {}).card.id
+    write(
+        root, {"new.py": code("graph = giving(1)"), "agent.py": code(AGENT.replace("slow", "late"))}
+    )
     assert workspace.reload().revision == 2
     assert "new" in [card.id for card in workspace.project.cards]
+    assert "`slow`, which its graph no longer has" in workspace.run(orphan).notices[0]
+    with pytest.raises(RunStateError, match="no longer has"):
+        workspace.command(orphan, Command("continue"))
 
 
 def test_mending_a_module_that_never_loaded_is_noticed(root):

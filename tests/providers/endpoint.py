@@ -3,7 +3,6 @@
 import json
 import threading
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -44,6 +43,7 @@ class Endpoint(ThreadingHTTPServer):
         self.replies = deque()
         self.requests = []
         self.closing = threading.Event()
+        self.hung_up = threading.Event()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -75,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/chat/completions" or body["model"] not in MODELS:
             reply = Reply(status=404, message="No such model.")
         self.close_connection = True
-        with suppress(OSError):
+        try:
             if reply.status != 200:
                 self._json(
                     reply.status, {"error": {"message": reply.message.format(key=request.key)}}
@@ -88,6 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
                 message = {"role": "assistant", "content": "".join(reply.words)}
                 choice = {"index": 0, "message": message, "finish_reason": "stop"}
                 self._json(200, {**_head(body), "choices": [choice], "usage": _usage(body)})
+        except OSError:
+            self.server.hung_up.set()
 
     def _headers(self):
         return {name.lower(): value for name, value in self.headers.items()}

@@ -4,8 +4,8 @@ import os
 
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
+from graphstep.projects.models_api import Models
 from graphstep.projects.project import gallery
-from graphstep.providers.api import Models
 from graphstep.providers.choice import ModelChoice
 from tests.cli.support import document
 from tests.projects.support import settle

@@ -1,17 +1,19 @@
 """Runs on real models, through a worker and over HTTP."""
 
+import itertools
 import sqlite3
 import threading
 from contextlib import closing
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from graphstep.errors import InputError, LoadError, SecretsNeededError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
+from graphstep.projects.models_api import Models, Price
 from graphstep.projects.project import open_project
-from graphstep.providers.api import Models, Price
 from graphstep.providers.choice import ModelChoice
 from graphstep.travel.api import Travel
 from graphstep.travel.views import Edit
@@ -223,6 +225,17 @@ def test_tokens_show_as_they_come(workspace, home, graph):
         gate.set()
     assert settle(workspace, run_id).card.status == "finished"
     assert workspace.progress(run_id) == ()
+
+
+def test_stop_ends_a_reply_as_it_streams(workspace, endpoint, choice):
+    endpoint.will(Reply(words=itertools.repeat("more ")))
+    run_id = workspace.start("agent", HELLO, model=choice).card.id
+    workspace.command(run_id, Command("continue"))
+    until(lambda: workspace.progress(run_id))
+    workers = psutil.Process().children()
+    workspace.stop(run_id)
+    until(endpoint.hung_up.is_set)
+    assert psutil.Process().children() == workers
 
 
 def test_a_fork_keeps_the_model_and_pays_only_for_new_calls(workspace, endpoint, choice):

@@ -13,7 +13,7 @@ from components.workbench.numbering import numbered_steps
 from components.workbench.paging import newest_first
 from components.workbench.session import Session
 from graphstep.errors import InputError
-from graphstep.providers.api import CallUsage, Models, Price
+from graphstep.projects.models_api import CallUsage, Models, Price
 
 _MOST_BARS = 120
 

@@ -9,8 +9,8 @@ import pytest
 
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
+from graphstep.projects.models_api import Models
 from graphstep.projects.project import gallery
-from graphstep.providers.api import Models
 from graphstep.providers.choice import ModelChoice
 from tests.cli.support import free_port, get
 from tests.projects.support import settle, until

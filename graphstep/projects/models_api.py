@@ -53,7 +53,7 @@ class Usage:
     """Of each model that was called."""
 
 
-@served_by("graphstep.providers.service:ModelService")
+@served_by("graphstep.projects.models_service:ModelService")
 class Models(Protocol):
     def test(self, choice: ModelChoice) -> Connection:
         """Ask for a word, with no retries."""

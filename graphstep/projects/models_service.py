@@ -12,8 +12,8 @@ from graphstep.engine.failures import summary
 from graphstep.engine.history import History
 from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.projects.host import Host
+from graphstep.projects.models_api import CallUsage, Connection, Price, Usage
 from graphstep.projects.run_models import follows_choice
-from graphstep.providers.api import CallUsage, Connection, Price, Usage
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.clients import build_model, compatible, key_hidden
 from graphstep.providers.hints import model_hint
