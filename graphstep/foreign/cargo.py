@@ -26,6 +26,11 @@ class Cargo:
         self._checkpoints: dict[Point, Encoded] = {}
         self._writes: dict[Point, list[Write]] = defaultdict(list)
 
+    @property
+    def defused(self) -> list[str]:
+        """The classes whose objects were left as their plain contents."""
+        return sorted(self._vetter.defused)
+
     def load(self, point: Point) -> tuple[Stored, list[StoredWrite]]:
         """A checkpoint and its writes, vetted. Raises `UnreadableError`."""
         if point.problem or point.step is None:

@@ -61,6 +61,11 @@ def _record(
             f"The thread has no checkpoint after {_listed(retelling.unsaved)}: its program"
             " stopped there, or the writes collided. The copy stands before that step."
         )
+    if defused := retelling.cargo.defused:
+        recorder.notice(
+            f"Objects of {_listed(defused)} were copied as their plain contents: only data classes"
+            " that your project has loaded are built from another database."
+        )
     if retelling.left_out:
         recorder.notice(
             f"Checkpoints of the past that are unreadable, or that another version of the graph"
@@ -72,7 +77,7 @@ def _record(
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(f"`{name}`" for name in list(dict.fromkeys(names))[:10])
+    return ", ".join(f"`{name[:200]}`" for name in list(dict.fromkeys(names))[:10])
 
 
 def _past_the_input(thread: Thread, point: Point) -> Point:

@@ -8,6 +8,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, interrupt
+from pydantic import SecretStr
 
 from graphstep.errors import InputError
 from graphstep.foreign.copying import copy_thread
@@ -165,6 +166,14 @@ def test_the_projects_own_classes_context_and_thread_id_reach_the_nodes(owner, d
     owner.run(graph, {"value": Parcel(3)}, interrupt_before="weigh")
     run = copy_thread(debug(graph), owner.db, "t", context={"unit": "kg"})
     assert run.resume().values["trail"] == [3, "kg", "t"]
+
+
+def test_a_secret_in_the_state_stays_a_secret(sqlite, debug):
+    graph = chain(use=lambda state: {"trail": [len(state["value"].get_secret_value())]})
+    sqlite.run(graph, {"value": SecretStr("sk-12345")}, interrupt_before="use")
+    run = copy_thread(debug(graph), sqlite.db, "t")
+    assert "sk-12345" not in f"{Inspector(run).state()} {run.view()} {sqlite.page()}"
+    assert run.resume().values["trail"] == [8]
 
 
 class Other(TypedDict):

@@ -76,7 +76,7 @@ def test_a_booby_trapped_row_is_neither_run_when_read_nor_when_copied(owner, deb
     owner.run(refund(), {"value": ["bait"]})
     plant(owner, values[kind])
     read_everything(owner)
-    debugger, refusals = debug(refund()), []
+    debugger, refusals, notices = debug(refund()), [], set()
     for row in owner.view().rows:
         try:
             run = copy_thread(debugger, owner.db, "t", row.id)
@@ -85,8 +85,10 @@ def test_a_booby_trapped_row_is_neither_run_when_read_nor_when_copied(owner, deb
             continue
         for at in range(len(run.history())):
             Inspector(run).state(at), Inspector(run).effects(at)
+        notices.update(run.view().notices)
         assert run.fork(run.history()[0].id).resume().status == "interrupted"
     assert not sprung.exists()
+    assert any("plain contents" in text for text in notices) == (kind != "pickle")
     assert bool(refusals) == (kind == "pickle")
     assert all("'pickle', which is not safe" in text for text in refusals)
 
