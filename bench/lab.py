@@ -1,11 +1,15 @@
 """From a layer's switch to the new diagram, against a bare Streamlit button.
 
-Each round changes the stack's title first, so that every toggle makes an agent that no cache holds.
+Mermaid's layout is most of a toggle. The page keeps layouts, and begins one when the pointer
+reaches a switch, so there are three cases. Each round has layers with new names, which no cache
+can hold.
 """
 
 from __future__ import annotations
 
 import statistics
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,45 +20,55 @@ from bench.app import SCREEN, chromium, graphstep, streamlit
 _HERE = Path(__file__).parent
 _TIME_CLICK = (_HERE / "time_click.js").read_text(encoding="utf-8")
 _TIME_TOGGLE = (_HERE / "time_toggle.js").read_text(encoding="utf-8")
-_PRESETS = ("guarded", "production")
-_WARM_UP, _ROUNDS = 4, 20
+_POINTING_MS = 300
+_WARM_UP, _ROUNDS = 2, 12
 _TARGET = 6.0
 
 
 def main() -> None:
+    times: defaultdict[str, list[float]] = defaultdict(list)
     with TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
         with streamlit(_HERE / "subjects/bare_button.py", folder) as bare, graphstep(folder) as app:
-            button = browser.new_page(viewport=SCREEN)
+            button, lab = browser.new_page(viewport=SCREEN), browser.new_page(viewport=SCREEN)
             button.goto(bare.url)
             button.get_by_text("clicks: 0").wait_for()
-            labs = {preset: browser.new_page(viewport=SCREEN) for preset in _PRESETS}
-            for preset, page in labs.items():
-                page.goto(f"{app.url}/middleware?preset={preset}")
-                page.wait_for_selector("[data-node]", timeout=120_000)
-
-            times: dict[str, list[float]] = {name: [] for name in ("bare button", *labs)}
+            lab.goto(f"{app.url}/middleware?preset=guarded")
+            lab.get_by_role("button", name="PII[email] redact").click(timeout=120_000)
+            lab.get_by_label("Pattern").fill(r"\d{8}")
             for number in range(_WARM_UP + _ROUNDS):
                 times["bare button"].append(button.evaluate(_TIME_CLICK, "[data-testid=stText]"))
-                for preset, page in labs.items():
-                    times[preset].append(_toggle(page, number))
+                for case, milliseconds in _toggles(lab, number):
+                    times[case].append(milliseconds)
 
-    medians = {name: statistics.median(each[_WARM_UP:]) for name, each in times.items()}
+    medians = {case: statistics.median(each[_WARM_UP:]) for case, each in times.items()}
     print(f"Toggle to new diagram, median of {_ROUNDS} (target: at most {_TARGET:.0f}× the first)")
-    for name, median in medians.items():
-        print(f"  {name:<16} {median:6.1f} ms  {median / medians['bare button']:.2f}×")
+    for case, median in medians.items():
+        print(f"  {case:<34} {median:6.1f} ms  {median / medians['bare button']:.2f}×")
 
 
-def _toggle(page: Page, number: int) -> float:
-    composer = page.get_by_role("complementary", name="Composer")
-    composer.get_by_role("tab", name="Agent").click()
-    composer.get_by_label("Title").fill(f"Round {number}")
-    composer.get_by_role("tab", name="Stack").click()
-    switch = composer.get_by_role("switch", name="PII[email]")
+def _toggles(page: Page, number: int) -> Iterator[tuple[str, float]]:
+    switch = page.get_by_role("switch", name="Summarization", exact=True)
+    _rename_layer(page, f"pointed_{number}")
+    switch.hover()
+    page.wait_for_timeout(_POINTING_MS)
+    yield f"new, pointed at for {_POINTING_MS} ms", switch.evaluate(_TIME_TOGGLE)
+    page.mouse.move(0, 0)
+    _rename_layer(page, f"sudden_{number}")
+    yield "new, with no warning", switch.evaluate(_TIME_TOGGLE)
+    for _ in range(2):  # twice, so that the next round begins as this one did
+        _settle(page)
+        again = switch.evaluate(_TIME_TOGGLE)
+    yield "seen before", again
     _settle(page)
-    milliseconds = float(switch.evaluate(_TIME_TOGGLE))
+
+
+def _rename_layer(page: Page, name: str) -> None:
     _settle(page)
-    return milliseconds
+    page.get_by_label("Type", exact=True).fill(name)
+    page.keyboard.press("Enter")
+    page.wait_for_selector(f"[data-node*='[{name}]']")
+    _settle(page)
 
 
 def _settle(page: Page) -> None:

@@ -28,7 +28,7 @@ def on(action: str) -> Callable[[Handler], Handler]:
 def perform(lab: Lab, event: Event) -> None:
     """Carry out an event. If it changes the agent, the diagram marks what is different."""
     subject, reading = lab.subject, lab.subject.reading
-    if event.action != "refresh":
+    if event.action not in ("refresh", "foresee"):
         lab.error, lab.notice, lab.download, lab.asking = None, "", None, None
     try:
         _HANDLERS[event.action](lab, event)

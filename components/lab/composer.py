@@ -6,7 +6,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -44,8 +44,8 @@ class Draft:
 
     @classmethod
     def of(cls, stack: dict[str, Any], keys: Sequence[str] = ()) -> Draft:
-        copy = deepcopy(stack)
-        return cls(copy, dict(zip(keys or _keys, copy["layers"], strict=False)))
+        own = deepcopy(stack)
+        return cls(own, dict(zip(keys or _keys, own["layers"], strict=False)))
 
 
 class Composer(Subject):
@@ -87,6 +87,12 @@ class Composer(Subject):
                 changed.stack["summary"] = ""  # it told of the stack as it was
             self.draft = changed
             self._compose()
+
+    def trial(self) -> Composer:
+        """A copy whose edits leave this one as it is."""
+        twin = copy(self)
+        twin._earlier = deque()
+        return twin
 
     def require_valid(self) -> None:
         if self.problems:

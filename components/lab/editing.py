@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
-from components.lab.actions import on
+from components.lab.actions import on, perform
 from components.lab.composer import Composer, Draft, catalogue, stacks
 from components.lab.state import Download, Lab
 from components.workbench.events import Event
@@ -155,6 +155,14 @@ def _switch(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
         return
     with composer.editing() as draft:
         draft.layers[key]["on"] = is_on
+
+
+@_on("foresee")
+def _foresee(lab: Lab, composer: Composer, value: tuple[str, str, bool]) -> None:
+    trial = Lab(composer.trial())
+    if value[0] in ("switch", "switch_kind"):
+        perform(trial, Event(value[0], value[1:]))
+    lab.foreseen = trial.graph.topology
 
 
 @_on("allow")

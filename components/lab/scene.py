@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
+from components import server
 from components.graph_picker import Choice, choices
 from components.lab import explorer
 from components.lab.actions import check_key
@@ -23,6 +24,7 @@ from graphstep.errors import GraphstepError
 from graphstep.findings import Check
 from graphstep.middleware.views import short_name
 from graphstep.projects.project import gallery
+from graphstep.structure.mermaid import diagram
 from graphstep.views import GraphCard
 
 VIEWS = {"run": "Run", "hooks": "Hooks", "orders": "Orders", "source": "Python"}
@@ -66,6 +68,8 @@ def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
         "view": lab.view,
         "busy": lab.explorer.busy and lab.view == "orders",
         "version": result.done if result else 0,
+        "foreseen": lab.foreseen and diagram(lab.foreseen).text,
+        "mermaid": server.mermaid_url(),
         "download": lab.download and asdict(lab.download),
         "parts": link.parts(
             bar=render("lab/bar", views=VIEWS, **shared),

@@ -57,6 +57,8 @@ class Lab:
     """Whether the workbench last showed this same subject."""
     bench_events: list[Event] = field(default_factory=list)
     """What to do in the workbench once it shows the run."""
+    foreseen: views.Topology | None = None
+    """What the switch under the pointer would make, for the browser to lay out in advance."""
     previous: Subject | None = None
     """The edited subject that this one took the place of, for Undo to go back to."""
 

@@ -1,6 +1,7 @@
 // The middleware lab in the browser. All HTML comes from Python's escaping templates.
 
 import { listen } from "./controls.js";
+import { layOut } from "./layout.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
 import { Sorter } from "./sorter.js";
@@ -19,6 +20,9 @@ const SKELETON = `
 // One byte more than Python accepts is enough for it to refuse a file.
 const MOST_BYTES = 200_001;
 const COPIED_MS = 1500;
+const DWELL_MS = 40;
+// The user does not wait for these.
+const UNASKED = ["refresh", "foresee"];
 
 let lab;
 const downloaded = new Set();
@@ -48,6 +52,8 @@ class Lab {
     this.sorter = new Sorter(root, (keys) => (keys ? this.send("arrange", keys) : this.patch()));
     listen(root, this.send, this.closed.signal);
     root.addEventListener("change", ({ target }) => this.changed(target));
+    root.addEventListener("pointerover", ({ target }) => this.foresee(target));
+    root.addEventListener("focusin", ({ target }) => this.foresee(target));
     root.addEventListener("click", ({ target }) => copy(target.closest("[data-copy]")));
     root.addEventListener("submit", ({ target }) => target.closest("[popover]")?.hidePopover());
     this.closed.signal.addEventListener("abort", () => this.link.close());
@@ -68,10 +74,24 @@ class Lab {
     }
     this.patch();
     if (data.download) save(data.download);
+    if (data.foreseen && data.foreseen !== this.foreseen) {
+      // If it cannot be drawn, the diagram will say so when its time comes.
+      layOut(data.mermaid, data.foreseen, getComputedStyle(this.root).fontFamily).catch(() => {});
+    }
+    this.foreseen = data.foreseen;
+  }
+
+  /** Mermaid takes longer than all the rest of a toggle, so it begins as a switch is reached. */
+  foresee(control) {
+    clearTimeout(this.dwell);
+    if (this.root.dataset.view !== "run" || !control.dataset.change?.startsWith("switch")) return;
+    const { change, path } = control.dataset;
+    const ask = () => this.link.pending.length || this.send("foresee", [change, path, !control.checked]);
+    this.dwell = setTimeout(ask, DWELL_MS);
   }
 
   isAhead() {
-    return this.link.pending.some(({ action }) => action !== "refresh");
+    return this.link.pending.some(({ action }) => !UNASKED.includes(action));
   }
 
   /** While the user is ahead of Python, its HTML would take back what they have just done. */
@@ -91,6 +111,7 @@ class Lab {
   }
 
   async changed(control) {
+    clearTimeout(this.dwell);
     if (control.dataset.change) this.send(control.dataset.change, [control.dataset.path, valueOf(control)]);
     if (!control.files?.length) return;
     const [file] = control.files;

@@ -96,9 +96,9 @@ PRESETS: dict[str, Json] = {
     ),
     "skipped_approval": _stack(
         "A jump over the approval",
-        "FastTrack sends a look-up straight to the tools, and the refund beside it goes too.",
+        "FastTrack sends a look-up straight to the tools, and the large refund beside it goes too.",
         _APPROVAL,
-        {"kind": "fast_track", "trusted": ["look_up_order"]},
+        {"kind": "fast_track"},
         examples=[example("Two calls", "Look up order A100 and refund 99 on order B123."), _REFUND],
     ),
     "six_hooks": _stack(
@@ -109,7 +109,7 @@ PRESETS: dict[str, Json] = {
         {"kind": "trimmer"},
         {"kind": "dynamic_prompt"},
         {"kind": "tools_by_role", "restricted": ["refund"]},
-        {"kind": "fast_track", "trusted": ["get_weather"]},
+        {"kind": "fast_track"},
         examples=[
             _WEATHER,
             example("A manager's refund", "Refund 99 on order B123.", role="manager"),

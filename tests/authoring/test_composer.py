@@ -2,9 +2,13 @@
 
 import pytest
 
+from components.lab import editing  # noqa: F401 (it registers handlers)
+from components.lab.actions import perform
 from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer, catalogue, stacks
 from components.lab.marks import marks
+from components.lab.state import Lab
+from components.workbench.events import Event
 from graphstep.authoring.presets import PRESETS
 from graphstep.findings import Add
 from graphstep.projects.project import gallery
@@ -59,6 +63,16 @@ def test_each_further_layer_of_a_kind_begins_valid():
     key = edited.add(pii)
     assert "twice" in edited.problems[f"layers.{key}.pii_type"]
     assert len(edited.reading.agent.layers) == len(pii.fresh)
+
+
+def test_foreseeing_a_switch_changes_nothing():
+    lab = Lab(composer(PRESETS["pii"]), notice="Saved.")
+    (key,), before = lab.composer.draft.layers, lab.subject.reading
+    perform(lab, Event("foresee", ["switch", key, False]))
+    assert (lab.subject.reading, lab.can_undo, lab.notice) == (before, False, "Saved.")
+    assert lab.composer.draft.layers[key]["on"]
+    perform(lab, Event("switch", [key, False]))
+    assert lab.foreseen == lab.graph.topology != before.graph.topology
 
 
 def test_only_what_changed_is_marked():

@@ -77,6 +77,7 @@ def test_the_trimmer_throws_the_summary_away():
 
 def test_the_jump_takes_the_refund_past_the_approval():
     assert sorted(run(PRESETS["skipped_approval"]).tools) == ["look_up_order", "refund"]
+    assert run(PRESETS["skipped_approval"], "Refund 99 on order B123.").tools == []
     asked = run(swapped("skipped_approval"))
     assert asked.tools == []
     assert "__interrupt__" in asked.state

@@ -9,8 +9,6 @@ from pydantic import Field
 from graphstep.authoring.catalogue.layer import Layer
 from graphstep.authoring.forms import Count, Line, Positive, Prose, ToolNames, setting
 
-_SomeTools = Annotated[ToolNames, Field(min_length=1)]
-
 
 class Timer(Layer):
     """Times the whole run, and each model and tool call that passes through it."""
@@ -43,7 +41,7 @@ class ToolsByRole(Layer):
     fresh = ({"restricted": ["refund"]},)
 
     kind: str = "tools_by_role"
-    restricted: _SomeTools = setting(..., "Restrict")
+    restricted: Annotated[ToolNames, Field(min_length=1)] = setting(..., "Restrict")
     role: Line = setting("manager", "To the role", "Set `role` under Context, in the Input tab.")
 
 
@@ -62,15 +60,14 @@ class Guard(Layer):
 
 
 class FastTrack(Layer):
-    """Jumps from the model's reply straight to the tools, when it calls a trusted one."""
+    """Jumps from the model's reply straight to the tools, when a call is a small one."""
 
     class_name = title = "FastTrack"
-    gist = "{trusted}"
+    gist = "up to {up_to}"
     snippet = "fast_track"
-    fresh = ({"trusted": ["look_up_order"]},)
 
     kind: str = "fast_track"
-    trusted: _SomeTools = setting(..., "Trusted tools")
+    up_to: Count = setting(50, "Small means no number over")
 
 
 class Trimmer(Layer):
