@@ -22,8 +22,8 @@ def main() -> None:
             press(page, "Continue", until="interrupted")
             press(page, "Approve", until="paused")
             press(page, "Continue", until="finished")
-            for tab in page.get_by_role("tab").all():
-                tab.click()
+            for tab in page.get_by_role("tab", include_hidden=True).all():
+                tab.dispatch_event("click")
         page.goto(f"{app.url}/runs")
         page.get_by_text(f"{_RUNS} runs").wait_for()
         server, *workers = (process.memory_info().rss / 1e6 for process in app.processes())

@@ -50,6 +50,11 @@ def ago(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
+def own_title(title: str) -> str:
+    """A fork's title without that of its source, which it begins with unless it was renamed."""
+    return title.rpartition(" ↳ ")[2]
+
+
 def pretty(value: views.Json) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
@@ -88,6 +93,7 @@ _TEMPLATES.filters.update(
     size=size,
     ago=ago,
     file_name=lambda path: Path(path).name,
+    own_title=own_title,
     pretty=pretty,
     compact=compact,
     quoted_code=_quoted_code,

@@ -65,7 +65,7 @@ def _live(pair: Pair, link: Link) -> None:
 def _perform(pair: Pair, event: Event) -> None:
     match event.action:
         case "choose":
-            pair.choose({side: run for side in SIDES if (run := event.typed.get(side))})
+            pair.choose({side: run_id for side, run_id in event.typed.items() if run_id})
         case "swap":
             pair.choose(dict(zip(SIDES, reversed(pair.address.values()), strict=False)))
         case "look" if pair.comparison:

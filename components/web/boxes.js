@@ -71,7 +71,8 @@ export function paintBox(box, look) {
   ];
   mark(element, "aria-label", words.filter(Boolean).join(", "));
   mark(element, "aria-checked", String(breakpoint));
-  setBadge(box.sign, state ? STATES[state].sign + (tasks > 1 ? tasks : "") : failures ? "!" : "");
+  const neverMended = failures && !visits ? "!" : "";
+  setBadge(box.sign, state ? STATES[state].sign + (tasks > 1 ? tasks : "") : neverMended);
   setBadge(box.count, visits ? String(visits) : "");
 }
 

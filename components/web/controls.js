@@ -1,6 +1,7 @@
 // Turns clicks, forms and keys into events. An element says what it does in `data-action`.
 
 export function listen(root, send, signal) {
+  dropStrayClicks(root);
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("button[data-action]");
     if (button) send(button.dataset.action, button.getAttribute("value"), typedIn(button.form));
@@ -18,6 +19,20 @@ export function listen(root, send, signal) {
   root.addEventListener("keydown", moveInMenu);
   root.addEventListener("beforetoggle", (event) => prepare(root, event), true);
   window.addEventListener("keydown", (event) => shortcut(root, event), { capture: true, signal });
+}
+
+/** The second half of a double click must not press a button that has just taken that place. */
+function dropStrayClicks(root) {
+  const meaning = (button) => button && `${button.form?.dataset.action} ${button.textContent}`;
+  let first;
+  const check = (event) => {
+    const now = meaning(event.target.closest("button"));
+    if (event.detail < 2) first = now;
+    if (event.detail < 2 || !now || now === first) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  root.addEventListener("click", check, true);
 }
 
 function typedIn(form) {
@@ -58,7 +73,9 @@ function shortcut(root, event) {
 }
 
 function usesKey({ target, key }) {
-  if (target.matches("input[type=range], select[name=pace]")) return key.startsWith("Arrow");
+  if (target.matches("[type=range], [type=radio], [type=checkbox], select[name=pace]")) {
+    return key.startsWith("Arrow");
+  }
   return target.matches("input, textarea, select") || target.isContentEditable;
 }
 

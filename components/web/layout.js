@@ -1,9 +1,23 @@
 // Has Mermaid lay a graph out, and takes its own styling off the result.
 
+const LAYOUTS_KEPT = 32;
+const layouts = new Map();
 let loading;
 let drawn = 0;
 
+/** A picture of its own for the caller. Mermaid is slow, so the latest layouts are kept. */
 export async function layOut(url, text, fontFamily) {
+  const layout = layouts.get(text) ?? render(url, text, fontFamily);
+  layouts.delete(text);
+  layouts.set(text, layout);
+  if (layouts.size > LAYOUTS_KEPT) layouts.delete(layouts.keys().next().value);
+  layout.catch(() => layouts.delete(text));
+  const picture = (await layout).cloneNode(true);
+  picture.id = `gs-drawing-${++drawn}`;
+  return picture;
+}
+
+async function render(url, text, fontFamily) {
   const mermaid = await (loading ??= load(url, fontFamily));
   const { svg } = await mermaid.render(`gs-drawing-${++drawn}`, text);
   const template = document.createElement("template");

@@ -42,7 +42,7 @@ export class Timeline {
       const lanes = lane.parentElement;
       const above = lane.offsetTop - lanes.scrollTop;
       if (above < 0 || above + lane.offsetHeight > lanes.clientHeight) {
-        lanes.scrollTop = lane.offsetTop - lanes.clientHeight / 2;
+        lanes.scrollTop = lane.offsetTop - lane.offsetHeight;
       }
     }
     this.lane = lane;

@@ -32,12 +32,13 @@ export class Trail {
     while (this.applied > index + 1) this.count(this.moments[--this.applied], -1);
   }
 
-  count({ steps, edges }, sign) {
+  count({ steps, edges, dropped }, sign) {
     for (const [name, outcome, times] of steps) {
       if (completed(outcome)) add(this.visits, name, sign * times);
       if (failed(outcome)) add(this.failures, name, sign * times);
     }
     for (const edge of edges) add(this.edges, edgeKey(edge), sign);
+    for (const edge of dropped) add(this.edges, edgeKey(edge), -sign);
   }
 }
 

@@ -171,3 +171,8 @@ def _turn_tasks(session: Session, event: Event) -> None:
 @on("fold")
 def _fold(session: Session, event: Event) -> None:
     session.folded ^= {event.value}
+
+
+@on("dismiss")
+def _dismiss(session: Session, event: Event) -> None:
+    session.dismissed |= {event.value}

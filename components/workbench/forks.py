@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from components.graph_picker import COMPARE
-from components.markup import render
+from components.markup import own_title, render
 from components.workbench.events import Event, on
 from components.workbench.session import Session
 from graphstep.travel.views import Branch
@@ -39,9 +39,9 @@ def lanes(family: Sequence[Branch]) -> list[Lane]:
         row = rows[run_id] = len(found)
         name, about = "Source", ""
         if run_id in numbers:
-            name, about = f"Fork {numbers[run_id]}", f"at {branch.start + 1:,}"
-        if branch.edits:
-            about += f" · {', '.join(branch.edits)}"
+            what = own_title(branch.card.title)
+            name = f"Fork {numbers[run_id]}"
+            about = f"at {branch.start + 1:,}" + ("" if what == "fork" else f" · {what}")
         found.append(Lane(branch, name, about, row - rows.get(branch.parent, row)))
         pending += children[run_id]
     return found

@@ -16,7 +16,8 @@ from graphstep.projects.api import Command
 @dataclass
 class _Held:
     reply: Reply | None = None
-    version: int = -1
+    seen: tuple[str, int] = ("", 0)
+    """The run, and its version."""
 
 
 def held_reply(session: Session) -> Reply | None:
@@ -25,16 +26,12 @@ def held_reply(session: Session) -> Reply | None:
     if run is None or not run.at_model:
         held.reply = None
         return None
-    key = f"{run.card.id}-{run.snapshots}-{run.model_calls}"
-    if held.reply is None or held.reply.key != key or held.version != run.version:
-        request = session.travel.held_model_call(run.card.id)
-        if (
-            request is None
-            or held.reply is None
-            or (held.reply.key, held.reply.request) != (key, request)
-        ):
-            held.reply = request and Reply(key, request)
-        held.version = run.version
+    if held.seen != (run.card.id, run.version):
+        held.seen, request = (run.card.id, run.version), session.travel.held_model_call(run.card.id)
+        key = f"{run.card.id}-{run.snapshots}-{run.model_calls}"
+        # What is typed stays for as long as the call does.
+        if not held.reply or (held.reply.key, held.reply.request) != (key, request):
+            held.reply = Reply(key, request) if request else None
     return held.reply
 
 

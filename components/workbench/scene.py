@@ -87,6 +87,7 @@ def _moment(moment: views.Moment) -> dict[str, object]:
         "next": list(moment.next.items()),
         "steps": _outcomes(moment.steps),
         "edges": moment.edges,
+        "dropped": moment.dropped,
         "depth": moment.depth,
         "note": moment.note,
     }

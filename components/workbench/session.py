@@ -63,6 +63,8 @@ class Session:
     changed_at: float = 0.0
     family: tuple[Branch, ...] = ()
     """The run, and those that share a past with it."""
+    dismissed: frozenset[str] = frozenset()
+    """The run's notices that have been read."""
     download: File | None = None
     """A file for the browser to fetch and save."""
     leaves_for: tuple[str, dict[str, str]] | None = None
@@ -151,6 +153,7 @@ class Session:
         self.run, self.at, self.focus, self.answers = None, None, Focus(), None
         self.moments, self.steps, self.tail, self.errors = [], [], (), {}
         self.topology, self._fetched, self.family = self.graph.topology, None, ()
+        self.dismissed = frozenset()
         if run is None:
             self.tab = "input"
             return

@@ -6,6 +6,9 @@ import sys
 
 from playwright.sync_api import expect
 
+from graphstep import Debugger
+from graphstep.travel.run_file import export_run
+from tests.browser.project.awkward import nested
 from tests.browser.screens import Workbench, go_to, run_row
 
 
@@ -45,6 +48,7 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     bench.says("paused before reject")
     bench.press("Continue", until="finished")
     expect(bench.value("result")).to_contain_text("No coupon")
+    expect(page.locator("[data-taken]")).to_have_count(3)  # not the edge that was given up
     expect(lanes(page)).to_have_text([re.compile("Source"), re.compile("Fork 1 at 2")])
     fork = bench.run_id
 
@@ -159,6 +163,34 @@ def test_what_is_not_typed_in_stays_exact(bench, page):
     )
 
 
+def test_edit_after_a_failure_and_at_each_depth(bench, page):
+    bench.open("tool_error").start().press("Continue", until="failed in tools")
+    bench.press("Edit the state here")
+    bench.press("Edit messages")
+    page.get_by_role("group", name="Message 1").get_by_text("Change").click()
+    bench.field("Arguments").fill('{"city": "Paris", "days": 3}')
+    bench.press("Show the difference")
+    bench.press("Fork with this edit", until="paused before tools")
+    bench.press("Continue", until="finished")
+
+    page.get_by_role("combobox", name="Graph").fill("nested")
+    page.keyboard.press("Enter")
+    bench.says("ready")
+    bench.start().press("Step", until="inner/first")
+    for level, total in (("inner", "42"), ("root graph", "140")):
+        act(bench, "Edit the state here")
+        page.get_by_role("radiogroup", name="Whose state").get_by_text(level).click()
+        bench.press("Edit n")
+        bench.field("n").fill("39" if level == "inner" else "137")
+        bench.press("Show the difference")
+        bench.button("Fork with this edit").click()
+        expect(lanes(page).first).not_to_have_attribute("aria-current", "true")
+        bench.press("Continue", until="finished")
+        expect(bench.value("n")).to_have_text(total)
+        lanes(page).first.click()
+        bench.says("paused before inner/first")
+
+
 def test_the_store_and_taking_a_run_away(bench, page, tmp_path):
     bench.open("long_term_memory").start().press("Continue", until="finished")
     expect(bench.tab("Store")).to_contain_text("The project's store")
@@ -202,3 +234,20 @@ def test_the_store_and_taking_a_run_away(bench, page, tmp_path):
     bench.says("finished")
     assert bench.run_id != source
     expect(bench.tab("Store")).to_contain_text("This run's own store")
+
+
+def test_a_run_file_without_its_graph_only_shows(bench, page, tmp_path):
+    with Debugger(nested, tmp_path / "theirs.sqlite", name="elsewhere") as debugger:
+        run = debugger.start({"n": 0}).step().step()
+        content = export_run(debugger.resources, run.fork(set={"n": 7}).id)
+    page.goto("/runs")
+    bench.press("Open a run file")
+    file = {"name": "a.graphstep", "mimeType": "text/plain", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+    expect(bench.value("n")).to_have_text("7")
+    bench.lit("inner/second")
+    expect(lanes(page)).to_have_count(2)
+    expect(bench.button("Start")).to_be_disabled()
+    expect(bench.button("Step")).to_be_disabled()
+    expect(page.get_by_role("button", name=re.compile("Edit|Fork here"))).to_have_count(0)
+    expect(page.get_by_role("tab", name="Input")).to_have_count(0)

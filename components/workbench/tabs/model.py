@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
+from components.workbench.paging import newest_first
 from components.workbench.playing import held_reply
 from components.workbench.session import Session
 from components.workbench.status import allowed
@@ -22,6 +23,7 @@ def _render(session: Session) -> str:
     reply = held_reply(session) if session.at is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
     call = held or session.workspace.model_call(session.run_id, session.at, number)
+    shown, paging = newest_first(len(call.request) if call else 0, session.focus.page)
     return render(
         "model",
         call=call,
@@ -29,13 +31,15 @@ def _render(session: Session) -> str:
         held=bool(held),
         rule_based=call and "rule-based" in call.model,
         can_play="continue" in allowed(session) and not reply,
+        shown=shown,
         s=session,
+        **paging,
     )
 
 
 @on("call")
 def _pick_call(session: Session, event: Event) -> None:
-    session.picked(_Pick).number = int(event.value)
+    session.picked(_Pick).number, session.focus.page = int(event.value), 0
 
 
 TAB = Tab(
