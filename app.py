@@ -13,6 +13,7 @@ def main() -> None:
         st.Page("pages/debugger.py", title="Debugger"),
         st.Page("pages/middleware.py", title="Middleware"),
         st.Page("pages/compare.py", title="Compare"),
+        st.Page("pages/experiments.py", title="Experiments"),
         st.Page("pages/runs.py", title="Runs"),
         st.Page("pages/threads.py", title="Threads"),
     ]

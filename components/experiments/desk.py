@@ -1,0 +1,125 @@
+"""What one browser tab has open on the Experiments page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from components.experiments.setup import Setup
+from components.graph_picker import project_of
+from graphstep.errors import GraphstepError, LoadError, NotFoundError
+from graphstep.experiments.api import Experiments
+from graphstep.experiments.presets import presets
+from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Variant
+from graphstep.projects.project import Project, gallery
+from graphstep.projects.workspaces import app_projects, workspace
+
+
+def experiments_of(project: Project) -> Experiments:
+    return workspace(project).service(Experiments)
+
+
+def side_of(project: Project) -> str:
+    """A project's name in an address."""
+    return "gallery" if project == gallery() else "own"
+
+
+@dataclass
+class Shown:
+    """The experiment in view."""
+
+    project: Project
+    report: Report
+    query: Query = field(default_factory=Query)
+    tab: str = "summary"
+
+    @property
+    def id(self) -> str:
+        return self.report.experiment.id
+
+    @property
+    def service(self) -> Experiments:
+        return experiments_of(self.project)
+
+    def look(self, query: Query | None = None) -> None:
+        query = query or self.query
+        self.report, self.query = self.service.report(self.id, query), query
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Runs that may cost money, and wait for a yes."""
+
+    estimate: Estimate
+    go: Callable[[], None]
+
+
+class Desk:
+    def __init__(self) -> None:
+        self.shown: Shown | None = None
+        self.pending: Pending | None = None
+        self.errors: dict[str, GraphstepError] = {}
+        self.download: dict[str, str] | None = None
+        self.debug: dict[str, str] | None = None
+        """The address of a run to go to."""
+        self.setup = _first_setup()
+
+    @property
+    def address(self) -> dict[str, str]:
+        shown = self.shown
+        return {"experiment": shown.id, "project": side_of(shown.project)} if shown else {}
+
+    def follow(self, query: Mapping[str, str]) -> None:
+        if "graph" in query:
+            self.setup = Setup(project_of(query), Design((Variant(query["graph"]),)))
+            self.shown = None
+        elif "experiment" in query and query["experiment"] != (self.shown and self.shown.id):
+            self.open(project_of(query), query["experiment"])
+        elif self.shown:
+            self.refresh()
+
+    def refresh(self) -> None:
+        try:
+            if self.shown:
+                self.shown.look()
+        except NotFoundError:
+            self.shown = None
+            raise
+
+    def show(self, project: Project, experiment_id: str) -> Experiment:
+        self.shown = Shown(project, experiments_of(project).report(experiment_id, Query()))
+        return self.shown.report.experiment
+
+    def open(self, project: Project, experiment_id: str) -> None:
+        """Show a stored experiment, with the form filled in to run it again."""
+        design = self.show(project, experiment_id).design
+        with suppress(LoadError, NotFoundError):  # its results outlast its graphs
+            self.setup = Setup(project, design, experiments_of(project).table(experiment_id))
+
+    def use_preset(self, name: str) -> None:
+        self.setup = _preset_setup(name)
+
+    def stored(self) -> list[tuple[str, Experiment]]:
+        found = [
+            (side_of(project), experiment)
+            for project in app_projects()
+            for experiment in experiments_of(project).experiments()
+        ]
+        return sorted(found, key=lambda each: -each[1].created)
+
+
+def _preset_setup(name: str) -> Setup:
+    preset = presets()[name]
+    setup = Setup(gallery(), preset.design)
+    setup.use_file(preset.table.name, preset.table.read_bytes())
+    return setup
+
+
+def _first_setup() -> Setup:
+    """The user's first graph, or else a preset."""
+    project = app_projects()[0]
+    if project != gallery() and project.cards:
+        with suppress(GraphstepError):
+            return Setup(project, Design((Variant(project.cards[0].id),)))
+    return _preset_setup(next(iter(presets())))

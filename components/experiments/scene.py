@@ -1,0 +1,91 @@
+"""What the browser is sent of the Experiments page."""
+
+from __future__ import annotations
+
+import json
+
+from components import server
+from components.experiments.desk import Desk, side_of
+from components.experiments.setup import NUMBER_LABELS
+from components.markup import render
+from components.workbench.drawing import drawing
+from components.workbench.forms import choices_of
+from components.workbench.link import Link
+from graphstep.errors import GraphstepError
+from graphstep.experiments import views
+from graphstep.experiments.presets import presets, sample_tables
+from graphstep.limits import MAX_BYTES
+from graphstep.projects.workspaces import app_projects
+
+_WORDS = {"views": views, "as_text": views.as_text}
+
+
+def scene(desk: Desk, link: Link) -> dict[str, object]:
+    shown, stored = desk.shown, []
+    if shown is None:
+        try:
+            stored = desk.stored()
+        except GraphstepError as error:
+            desk.errors["main"] = error
+    summaries = shown.report.summaries if shown and shown.tab == "paths" else ()
+    states = [shown.report.experiment.state] if shown else [each.state for _, each in stored]
+    download, desk.download = desk.download, None
+    parts = link.parts(
+        setup=_setup(desk),
+        head=_results("head", desk) if shown else "",
+        main=_results(shown.tab, desk)
+        if shown
+        else render("experiments/home", desk=desk, presets=presets(), stored=stored, **_WORDS),
+        diagrams=json.dumps([_diagram(summary) for summary in summaries]),
+    )
+    return link.receipt() | {
+        "parts": parts,
+        "view": shown.tab if shown else "home",
+        "busy": "running" in states,
+        "download": download,
+        "mermaid": server.mermaid_url(),
+        "most_bytes": MAX_BYTES,
+    }
+
+
+def _setup(desk: Desk) -> str:
+    return render(
+        "experiments/setup",
+        desk=desk,
+        setup=desk.setup,
+        projects={side_of(project): project for project in app_projects()},
+        side=side_of(desk.setup.project),
+        samples=sample_tables(),
+        labels=NUMBER_LABELS,
+        choices_of=choices_of,
+        **_WORDS,
+    )
+
+
+def _results(template: str, desk: Desk) -> str:
+    shown = desk.shown
+    assert shown
+    return render(
+        f"experiments/{template}",
+        desk=desk,
+        shown=shown,
+        report=shown.report,
+        side=side_of(shown.project),
+        **_WORDS,
+    )
+
+
+def _diagram(summary: views.Summary) -> dict[str, object]:
+    """Each node has its count, so an edge needs one only where a choice makes it another."""
+    choices = {(edge.source, edge.target) for edge in summary.topology.edges if edge.conditional}
+    return {
+        "graph": summary.label,
+        "drawing": drawing(summary.topology, frozenset()),
+        "visits": list(summary.nodes.items()),
+        "edges": list(summary.edges),
+        "marks": [
+            {"on": edge, "style": "count", "badge": str(runs)}
+            for edge, runs in summary.edges.items()
+            if edge in choices and runs != summary.nodes.get(edge[1])
+        ],
+    }

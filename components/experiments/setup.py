@@ -1,0 +1,138 @@
+"""The form of an experiment: its variants, its table and its numbers."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from components.workbench.forms import Form
+from graphstep import views
+from graphstep.errors import InputError
+from graphstep.experiments.cells import AmbiguousNumberError, cases_for, field_names, match_columns
+from graphstep.experiments.tables import read_table
+from graphstep.experiments.views import LETTERS, RANGES, Design, Table, Variant
+from graphstep.projects.project import Project
+from graphstep.projects.workspaces import workspace
+
+NUMBER_LABELS = {
+    "repeat": "Times each",
+    "at_once": "At once",
+    "max_nodes": "Nodes",
+    "max_model_calls": "Model calls",
+    "max_seconds": "Seconds",
+}
+
+
+class Entry:
+    """One variant being typed."""
+
+    def __init__(self, project: Project, variant: Variant, letter: str) -> None:
+        self.letter = letter
+        self.graph = workspace(project).graph(variant.graph)
+        self.context = Form(f"context-{letter}", self.graph.context_fields)
+        self.config = Form(f"config-{letter}")
+        self.context.fill(variant.context)
+        self.config.fill(variant.config)
+
+    def variant(self) -> Variant:
+        return Variant(self.graph.card.id, self.context.value() or None, self.config.value())
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How the table suits the graphs."""
+
+    inputs: frozenset[int] = frozenset()
+    """The columns that some graph takes."""
+    problems: tuple[str, ...] = ()
+    """Of single rows, which will count as failed."""
+    error: InputError | None = None
+
+    @property
+    def asks_decimal(self) -> bool:
+        return isinstance(self.error, AmbiguousNumberError)
+
+
+class Setup:
+    def __init__(self, project: Project, design: Design, table: Table | None = None) -> None:
+        self.project = project
+        self.base = design
+        self.numbers = {name: str(getattr(design, name)) for name in RANGES}
+        self.table = table
+        self.fit = Fit()
+        self.revision = time.time_ns()
+        """Changes when what was typed is replaced."""
+        self._file: tuple[str, bytes] | None = None
+        self.set_variants(list(design.variants))
+
+    def set_variants(self, variants: list[Variant], project: Project | None = None) -> None:
+        project = project or self.project
+        self.entries = [Entry(project, *each) for each in zip(variants, LETTERS, strict=False)]
+        self.project = project
+        self._refit()
+
+    def variants(self) -> list[Variant]:
+        return [entry.variant() for entry in self.entries]
+
+    def use_file(self, name: str, content: bytes) -> None:
+        self._file, self.table = (name, content), None
+        self._refit()
+
+    def use_decimal(self, mark: str) -> None:
+        self.table = self.table and replace(self.table, decimal=mark)
+        self._refit()
+
+    def take(self, typed: Mapping[str, str]) -> None:
+        self.numbers = {name: typed.get(name, text) for name, text in self.numbers.items()}
+        for entry in self.entries:
+            entry.context.take(typed)
+            entry.config.take(typed)
+
+    def design(self) -> Design:
+        """Raises `InputError`. A preset's title and field last while its variants do."""
+        variants = tuple(self.variants())
+        for entry in self.entries:
+            if entry.context.errors or entry.config.errors:
+                raise InputError(f"Mend the settings of {entry.letter} first.")
+        numbers = {name: _whole(name, text) for name, text in self.numbers.items()}
+        base = self.base if variants == self.base.variants else Design(variants)
+        if not (self.table and base.expected in self.table.columns):
+            base = replace(base, expected="")
+        return replace(base, **numbers)  # type: ignore[arg-type]
+
+    @property
+    def field_names(self) -> list[str]:
+        return field_names(entry.graph for entry in self.entries)
+
+    @property
+    def runs(self) -> int | None:
+        repeat = self.numbers["repeat"].strip()
+        if not self.table or not repeat.isdecimal() or len(repeat) > 9:
+            return None
+        return len(self.table.rows) * int(repeat) * len(self.entries)
+
+    def _refit(self) -> None:
+        graphs = [entry.graph for entry in self.entries]
+        try:
+            # Where the header is depends on the graphs' fields.
+            if self._file and not self.table:
+                self.table = read_table(*self._file, self.field_names)
+            self.fit = _fit(self.table, graphs) if self.table else Fit()
+        except InputError as error:
+            self.fit = Fit(error=error)
+
+
+def _fit(table: Table, graphs: list[views.GraphView]) -> Fit:
+    inputs = frozenset(place for graph in graphs for place in match_columns(table, graph))
+    problems = (case.problem for graph in graphs for case in cases_for(table, graph))
+    return Fit(inputs, tuple(dict.fromkeys(filter(None, problems))))
+
+
+def _whole(name: str, text: str) -> int:
+    least, most = RANGES[name]
+    with suppress(ValueError):
+        if least <= (number := int(text)) <= most:
+            return number
+    raise InputError(f"{NUMBER_LABELS[name]} should be a whole number from {least} to {most:,}.")

@@ -1,0 +1,4 @@
+"""Experiments: graphs or variants run over a table of inputs, and what came of that.
+
+The app may import `api`, `views`, `tables`, `cells` and `presets`. The rest runs in the worker.
+"""

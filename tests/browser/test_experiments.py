@@ -1,0 +1,77 @@
+"""The Experiments page, from a preset to a row in the debugger."""
+
+import re
+
+from playwright.sync_api import expect
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def finished(page, runs):
+    expect(page.get_by_role("status")).to_contain_text(f"finished {runs} runs")
+
+
+def score(page, name):
+    return page.get_by_role("row").filter(has=page.get_by_role("rowheader", name=name))
+
+
+def test_a_preset_is_counted_drawn_opened_found_again_and_deleted(page, bench):
+    page.goto("/experiments")
+    button(page, "A graph against an agent").click()
+    finished(page, 30)
+    expect(page.get_by_role("note")).to_contain_text("say nothing about real models")
+    expect(score(page, "As expected")).to_contain_text(re.compile(r"15 of 15.*10 of 15", re.S))
+
+    page.get_by_role("tab", name="Paths").click()
+    expect(bench.node("reject")).to_have_attribute("data-visits", "15")
+    bench.node("tools").click()
+    expect(page.get_by_text("Rows with a run where")).to_contain_text("ran tools is true: 3")
+    button(page, "Show all").click()
+    page.get_by_role("radio", name="Not as expected").click()
+    expect(button(page, "Open line")).to_have_count(10)
+    address = page.url
+
+    button(page, "Open line 4, B, run 2").click()
+    bench.says("finished")
+    page.get_by_role("tab", name="Messages").click()
+    expect(bench.panel).to_contain_text("Sent a coupon worth 50 to U666")
+
+    page.goto(address)
+    finished(page, 30)
+    expect(button(page, "Start 30 runs")).to_be_enabled()
+    button(page, "All experiments").click()
+    stored = page.get_by_role("listitem").filter(has_text="A graph against an agent")
+    button(stored, "Delete").click()
+    button(stored, "Delete for good").click()
+    expect(stored).to_have_count(0)
+
+
+def test_a_spreadsheets_file_is_run_cancelled_and_downloaded(page):
+    def upload(text):
+        file = {"name": "people.csv", "mimeType": "text/csv", "buffer": text.encode("utf-8-sig")}
+        page.get_by_label("Open a file").set_input_files(file)
+
+    page.goto("/experiments?graph=coupon")
+    upload("name\nAnn\n")
+    expect(page.get_by_role("alert")).to_contain_text("No column of people.csv is an input")
+    upload("People\nUser ID;Amount\n007;1.000\n=1+1<img src=//127.0.0.1:9/x>;5\n")
+    expect(page.get_by_role("alert")).to_contain_text("1.000 could be 1 or 1000")
+    page.get_by_role("radio", name="comma").click()
+    button(page, "Start 2 runs").click()
+    finished(page, 2)
+    page.get_by_label("Count by").select_option("result")
+    expect(score(page, "Sent a coupon worth 1000 to 007.")).to_be_visible()
+    expect(score(page, "<img src")).to_be_visible()
+
+    button(page, "Download").click()
+    with page.expect_download() as download:
+        button(page, "CSV").click()
+    assert "\n'=1+1<img" in download.value.path().read_text(encoding="utf-8-sig")
+
+    page.get_by_label("Times each").fill("1000")
+    button(page, "Start 2,000 runs").click()
+    button(page, "Cancel").click()
+    expect(page.get_by_role("status")).to_contain_text(re.compile(r"cancelled \d+ of 2,000"))
+    expect(button(page, "Run the rest")).to_be_visible()

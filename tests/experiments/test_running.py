@@ -1,0 +1,172 @@
+"""Experiments in a real worker, on graphs that misbehave."""
+
+import csv
+import io
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from graphstep.errors import InputError, NotFoundError
+from graphstep.experiments.views import Design, Query, Share, Variant
+from graphstep.projects.api import Command
+from graphstep.providers.choice import ModelChoice
+from tests.projects.support import until
+from tests.providers.endpoint import Endpoint
+
+
+def counts(report):
+    return {count.value: count.runs for count in report.counts}
+
+
+def stored_bytes(desk):
+    return b"".join(file.read_bytes() for file in desk.db.parent.iterdir())
+
+
+def test_no_row_stops_the_rest(desk, tmp_path):
+    rows = f"do,amount\nfail\nask\nloop\nawait {tmp_path}/go\nsay a,ten\nsay b\n"
+    report = desk.ran("moody", rows, at_once=1, max_nodes=5, max_seconds=2)
+    entries = desk.entries(report)
+    statuses = ["failed", "interrupted", "paused", "stopped", "failed", "finished"]
+    assert [entry["status"] for entry in entries] == statuses
+    assert [row.results[0][0].error for row in report.rows] == [
+        "ValueError in act: as asked",
+        "",
+        "It was paused at the limit of 5 nodes.",
+        "It was stopped at the limit of 2 s.",
+        "rows.csv, line 6, `amount`: 'ten' is not a whole number.",
+        "",
+    ]
+    assert entries[-1]["values"] == {"do": "say b", "result": "b"}
+    assert (report.shown["unfinished"], report.still_busy) == (5, 1)
+    assert ("act", "act") in {(e.source, e.target) for e in report.summaries[0].topology.edges}
+    (tmp_path / "go").touch()
+
+
+def test_runs_go_at_once_and_come_back_in_order(desk):
+    report = desk.ran("moody", "do\nmeet a\nmeet b\nmeet c\n", repeat=2, at_once=3)
+    assert [entry["values"]["result"] for entry in desk.entries(report)] == list("aabbcc")
+
+
+def test_agreement_stability_and_differences_are_counted(desk):
+    design = Design((Variant("moody"), Variant("moody", {"shout": True})), repeat=2)
+    report = desk.ran(design, "do,Expected result\nsay a,a\nsay 1,2\nsay b,\nfail,c\n")
+    assert (report.field, report.expected) == ("result", "Expected result")
+    assert [summary.agreement for summary in report.summaries] == [Share(2, 6)] * 2
+    assert counts(report)["a"] == (2, 0)
+    assert [(wanted, got.value) for wanted, got in report.mistakes] == [
+        ("2", "1"),
+        ("c", "(failed)"),
+    ]
+    differing = desk.report(report.experiment.id, show="differing")
+    assert [row.line for row in differing.rows] == [2, 4]
+    assert counts(desk.report(report.experiment.id, field="(status)"))["failed"] == (2, 2)
+
+    report = desk.ran("moody", "do\nvary\nsay a\nsay b\n", repeat=3)
+    assert (report.summaries[0].stability, report.shown["unstable"]) == (Share(2, 3), 1)
+
+
+@pytest.mark.parametrize(("graph", "own"), [("remembering", []), ("made", ["direct {}"])])
+def test_rows_share_no_memories_with_each_other_or_the_project(desk, graph, own):
+    def plain_run(word):
+        run = desk.workspace.start(graph, {"do": word}).card.id
+        desk.workspace.command(run, Command("continue"), wait=30)
+        return desk.workspace.value(run, "result").text
+
+    plain_run("before")
+    report = desk.ran(graph, "do\nrow1\nrow2\n", repeat=2, at_once=1)
+    for entry in desk.entries(report):
+        assert entry["values"]["result"] == [key.format(entry["input"]["do"]) for key in own]
+    remembered = plain_run("after")
+    assert "before" in remembered
+    assert "row" not in remembered
+
+
+def test_a_row_opens_as_the_run_that_was_counted_and_only_then_is_listed(desk):
+    before = {card.id for card in desk.workspace.runs()}
+    report = desk.ran("moody", "do\nvary\nask\n", repeat=2)
+    experiment_id, entries = report.experiment.id, desk.entries(report)
+    assert {card.id for card in desk.workspace.runs()} == before
+
+    varied, asking = (desk.service.open_run(experiment_id, index).id for index in (1, 2))
+    assert desk.workspace.value(varied, "result").text == str(entries[1]["values"]["result"])
+    (question,) = desk.workspace.run(asking).questions
+    desk.workspace.command(asking, Command("answer", value={question.id: "yes"}), wait=30)
+    assert desk.workspace.value(asking, "result").text == "yes"
+    assert desk.entries(report) == entries
+
+    desk.service.delete(experiment_id)
+    assert {card.id for card in desk.workspace.runs()} == before | {varied, asking}
+    with pytest.raises(NotFoundError):
+        desk.report(experiment_id)
+    with closing(sqlite3.connect(desk.db)) as connection:
+        dump = "\n".join(connection.iterdump())
+    assert experiment_id not in dump
+    assert entries[0]["run"] not in dump
+
+
+def test_every_repeat_asks_a_paid_model_anew_within_its_limit(desk):
+    with Endpoint() as endpoint:
+        model = ModelChoice("big", endpoint.url, key="sk-never-stored")
+        design = Design((Variant("chatty"),), repeat=3, max_model_calls=2)
+        estimate = desk.service.estimate(design, 2, model)
+        assert estimate.text.startswith("This makes 6 runs. Each may call big (127.0.0.1")
+        assert desk.service.estimate(design, 2).models == ()
+        assert not endpoint.requests
+        report = desk.ran(design, "amount\n2\n9\n", model)
+        assert len(endpoint.requests) == 12
+    assert counts(report) == {"Hello from the endpoint.": (3,), "(hit a limit)": (3,)}
+    assert (report.models, report.offline, report.summaries[0].model_calls) == (("big",), False, 2)
+    assert b"sk-never-stored" not in stored_bytes(desk)
+
+
+def test_a_csv_download_holds_no_formula_and_reads_back(desk):
+    rows = "do,=note\nsay =1+1,@x\n"
+    report = desk.ran("moody", rows)
+    text = desk.service.download(report.experiment.id, "csv", Query()).decode("utf-8-sig")
+    (row,) = csv.DictReader(io.StringIO(text))
+    assert (row["'=note"], row["output.result"], row["run.status"]) == ("'@x", "'=1+1", "finished")
+    assert desk.entries(desk.ran("moody", text))[0]["input"] == {"do": "say =1+1"}
+
+
+@pytest.mark.parametrize(
+    ("design", "words"),
+    [
+        (Design((Variant("moody", {"nope": 1}),)), "context does not fit"),
+        (Design((Variant("moody", None, {"recursion_limit": 0}),)), "recursion_limit"),
+        (Design((Variant("moody"),), expected="label"), "has no column `label`"),
+        (Design((Variant("moody"),), repeat=1000), "101,000 runs, and the limit is 100,000"),
+    ],
+)
+def test_a_bad_design_is_refused_before_anything_is_stored(desk, design, words):
+    before = desk.service.experiments()
+    with pytest.raises(InputError, match=words):
+        desk.start(design, "do\n" + "say a\n" * 101)
+    assert desk.service.experiments() == before
+
+
+def test_cancel_and_restart_keep_what_ran_and_the_rest_can_follow(desk, tmp_path):
+    rows = f"do\nvary\nawait {tmp_path}/go\nsay c\n"
+    secretive = Design((Variant("moody", {"api_key": "hunter2-hunter2"}),), at_once=1)
+    cancelled, cut, keyed = (desk.start(d, rows, at_once=1) for d in ("moody", "moody", secretive))
+    until(lambda: all(desk.report(each).experiment.done for each in (cancelled, cut, keyed)))
+    desk.service.cancel(cancelled)
+    (first,) = desk.entries(desk.report(cancelled))
+
+    desk.restart()
+    (tmp_path / "go").touch()
+    assert [desk.ended(each).experiment.state for each in (cancelled, cut)] == [
+        "cancelled",
+        "cut off",
+    ]
+    assert {cancelled, cut} <= {each.id for each in desk.service.experiments()}
+    assert desk.service.estimate_rest(cut).runs == 2
+    for each in (cancelled, cut):
+        desk.service.resume(each)
+        assert desk.ended(each).summaries[0].statuses == {"finished": 3}
+    assert desk.entries(desk.report(cancelled))[0] == first
+
+    desk.ended(keyed)
+    assert b"hunter2" not in stored_bytes(desk)
+    with pytest.raises(InputError, match="secrets were not stored"):
+        desk.service.resume(keyed)
