@@ -48,7 +48,7 @@ def chosen() -> ModelChoice | None:
 def show() -> None:
     choice = chosen()
     name = choice.model if choice else "offline"
-    label = f"Model: **{literal(name if len(name) <= 28 else f'…{name[-27:]}')}**"
+    label = f"Model: **{literal(name if len(name) <= 20 else f'…{name[-19:]}')}**"
     if st.button(label, key="model-picker", icon=":material/tune:"):
         _settings()
 

@@ -1,6 +1,6 @@
 // The browser's half of components/reloading.py: it has the page rerun when the project changes.
 
-const POLL_MS = 200;
+const POLL_MS = 150;
 const REPEAT_MS = 3000;
 
 let page;

@@ -8,6 +8,7 @@ import pkgutil
 import click
 
 from graphstep.cli import commands
+from graphstep.cli.consent import YES
 from graphstep.projects.interpreter import choose_python
 from graphstep.projects.manifest import suggestion
 
@@ -30,6 +31,8 @@ class _Commands(click.Group):
         runs_code = "graph" in names or cmd_name == "open"
         if runs_code and _PYTHON not in command.params:
             command.params.append(_PYTHON)
+        if "graph" in names and "yes" not in names:
+            command.params.append(YES)
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -57,7 +60,8 @@ def graphstep() -> None:
 
     \b
     PROJECT is a folder, a langgraph.json or a .py file.
-    GRAPH is a gallery id, path/file.py:name or path/langgraph.json:id.
+    GRAPH is a gallery id, path/file.py:name, path/langgraph.json:id,
+    a *.graph.json draft or a *.stack.json stack.
 
     \b
       graphstep                    explore the gallery in your browser

@@ -58,8 +58,8 @@ class Loader:
         self.project = project
         self.database = database
         index = project.manifest.index
-        self._indexed = indexed_store(index, partial(_embedder, project)) if index else None
-        self.store = open_store(database, project.key, self._indexed)
+        self.indexed = indexed_store(index, partial(_embedder, project)) if index else None
+        self.store = open_store(database, project.key, self.indexed)
 
     def card(self, graph_id: str) -> GraphCard:
         if self._scheme(graph_id) is None:
@@ -89,9 +89,9 @@ class Loader:
                     " compiled graph, a StateGraph, an @entrypoint, or a function that returns one."
                 )
             # A factory may have compiled `runtime.store` in, which is no store of the graph's own.
-            if found.store is self.store or (self._indexed and found.store is None):
+            if found.store is self.store or (self.indexed and found.store is None):
                 found = copy.copy(found)
-                found.store = self._indexed
+                found.store = self.indexed
             return Loaded(project.card(graph_id), found, resources.pop_all())
 
     def factory(self, graph_id: str) -> object:

@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 from graphstep.engine.run import Run
 from graphstep.errors import NotFoundError
 from graphstep.internals.graphs import AnyGraph
-from graphstep.models.following import FollowingModel
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.environment import Environment
 from graphstep.providers.running import RunModel
@@ -83,4 +82,6 @@ class RunModels:
 
 def follows_choice(graph: AnyGraph) -> bool:
     """Whether a graph can be seen to use `chat_model()`, and not only models of its own."""
+    from graphstep.models.following import FollowingModel  # A reload should not wait for this.
+
     return any(isinstance(thing, FollowingModel) for thing in reach_all(graph))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 SCHEMES: dict[str, str] = {
+    "draft": "graphstep.authoring.drafts.loading:load_draft",
     "recorded": "graphstep.travel.run_file:load_recorded",
     "stack": "graphstep.authoring.loading:load_stack",
     "variant": "graphstep.middleware.loading:load_variant",
@@ -15,6 +16,7 @@ drawings are cached by it, and runs reopen by it.
 """
 
 FILE_TYPES: dict[str, str] = {
+    ".graph.json": "graphstep.cli.consent:draft_file_id",
     ".stack.json": "graphstep.authoring.loading:stack_file_id",
 }
 """For a GRAPH on the command line with such an ending as `.stack.json`.

@@ -4,10 +4,14 @@ import json
 
 import pytest
 
+from graphstep import Debugger
 from graphstep.errors import LoadError, RunStateError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
+from graphstep.projects.fit import misfit
 from graphstep.projects.project import open_project
+from tests.engine.driving import move, start
+from tests.engine.shapes import SHAPES
 from tests.projects.support import code, finish, settle, until, write
 
 AGENT = """
@@ -106,6 +110,19 @@ def test_settings_reload_too_but_never_under_a_running_node(workspace, root):
     assert "`slow`, which its graph no longer has" in workspace.run(orphan).notices[0]
     with pytest.raises(RunStateError, match="no longer has"):
         workspace.command(orphan, Command("continue"))
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_a_run_always_fits_the_graph_that_it_began_with(name, tmp_path):
+    case = SHAPES[name]([])
+    with Debugger(case.graph, tmp_path / "runs.sqlite") as debugger:
+        run = start(debugger, case)
+        for _ in range(4):
+            debugger.release(run.id)
+            run = debugger.open(run.id)
+            assert misfit(run) == ""
+            if run.status in ("paused", "interrupted"):
+                move(run, lambda run: run.step())
 
 
 def test_mending_a_module_that_never_loaded_is_noticed(root):
