@@ -34,7 +34,7 @@ def request_fields(texts: Sequence[str]) -> dict[str, Any]:
     settings, *messages = map(json.loads, texts)
     tools = settings.pop("tools", None) or ()
     return {
-        "request": tuple(message_view(message) for message in messages),
+        "request": tuple(message_view(message, None) for message in messages),
         "tools": tuple(tools),
         "settings": {
             name: value

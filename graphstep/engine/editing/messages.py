@@ -77,6 +77,11 @@ def typed_reply(content: object, tool_calls: object) -> BaseMessage:
 
 
 def _from_data(item: Any, earlier: Callable[[str], BaseMessage | None]) -> BaseMessage:
+    # An id alone stands for that message as it was, which spares sending a long chat back.
+    if isinstance(item, dict) and item.keys() == {"id"}:
+        if kept := earlier(str(item["id"])):
+            return kept
+        raise ValueError("no message had this id")
     if not isinstance(item, dict) or "type" not in item:
         return convert_to_messages([item])[0]
     old = earlier(item["id"]) if isinstance(item.get("id"), str) else None

@@ -245,6 +245,10 @@ def test_messages_can_be_changed_deleted_and_inserted(debug):
     assert (messages[1], messages[2].content, messages[2].artifact) == (CHAT[1], "changed", b"\x01")
     for bad, says in [
         ([result], r"`messages\[0\]` is a tool's result, but no message before it"),
+        (
+            [{"id": "h"}, {"id": "other"}],
+            r"`messages\[1\]` is not a message: no message had this id",
+        ),
         ([call, call], "id of an earlier message"),
         ([{"type": "robot", "content": ""}], "its type must be"),
         ([{"type": "human"}], "lacks 'content'"),
