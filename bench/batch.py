@@ -89,6 +89,12 @@ def app_with(graphs: int | None, folder: Path) -> tuple[Server, int]:
     for name, content in (("langgraph.json", manifest), ("graphstep.json", cards)):
         content["graphs"] = {key: content["graphs"][key] for key in kept}
         (folder / name).write_text(json.dumps(content), encoding="utf-8")
+    for file in folder.glob("lessons/*.toml"):
+        head, *lessons = file.read_text(encoding="utf-8").split("[[lesson]]")
+        fitting = [each for each in lessons if each.split('"')[1] in kept]
+        file.write_text("[[lesson]]".join([head, *fitting]), encoding="utf-8")
+        if not fitting:
+            file.unlink()
     options = ("--port", "{port}", "--no-browser", str(folder))
     return Server("-c", _APP, *options, folder=folder), len(kept)
 

@@ -12,9 +12,11 @@ from components import model_picker
 from components.experiments.desk import Desk, Pending, Shown, experiments_of
 from components.graph_picker import address, project_of
 from components.workbench.events import Event
+from graphstep.authoring.api import Stacks
 from graphstep.errors import GraphstepError, InputError
 from graphstep.experiments.presets import sample_tables
 from graphstep.experiments.views import RAN, Estimate, Query, Variant
+from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 
 
@@ -38,6 +40,11 @@ def perform(desk: Desk, event: Event) -> None:
 
 def _pick_graph(desk: Desk, event: Event) -> None:
     place, side, graph = json.loads(event.value)
+    if side == "stack":
+        side, graph = (
+            "gallery",
+            workspace(gallery()).service(Stacks).open_saved(graph).graph.card.id,
+        )
     setup, project = desk.setup, project_of({"project": side})
     variants = setup.variants()
     variants[place] = Variant(graph)
@@ -146,6 +153,11 @@ def _tab(desk: Desk, shown: Shown, event: Event) -> None:
     shown.tab = event.value
 
 
+def _fold(desk: Desk, shown: Shown, event: Event) -> None:
+    variant, subgraph = event.value
+    shown.toggled ^= {(variant, subgraph)}
+
+
 def _count_by(desk: Desk, shown: Shown, event: Event) -> None:
     shown.look(Query(event.value))
 
@@ -204,6 +216,7 @@ def _restart(desk: Desk, shown: Shown, event: Event) -> None:
 
 _ON_RESULTS: dict[str, Callable[[Desk, Shown, Event], None]] = {
     "tab": _tab,
+    "fold": _fold,
     "count_by": _count_by,
     "expect": _expect,
     "list": _list,

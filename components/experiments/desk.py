@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from components.experiments.setup import Setup
 from components.graph_picker import project_of
+from graphstep.authoring.api import Stacks
 from graphstep.errors import GraphstepError, LoadError, NotFoundError
 from graphstep.experiments.api import Experiments
 from graphstep.experiments.presets import presets
@@ -33,6 +34,8 @@ class Shown:
     report: Report
     query: Query = field(default_factory=Query)
     tab: str = "summary"
+    toggled: set[tuple[int, str]] = field(default_factory=set)
+    """The subgraphs that the user has folded or unfolded, each with its variant."""
 
     @property
     def id(self) -> str:
@@ -41,6 +44,13 @@ class Shown:
     @property
     def service(self) -> Experiments:
         return experiments_of(self.project)
+
+    def folded(self, variant: int) -> frozenset[str]:
+        """Side by side there is less room, so subgraphs begin folded."""
+        summaries = self.report.summaries
+        holders = {node.parent for node in summaries[variant].topology.nodes if node.parent}
+        at_first = len(summaries) > 1
+        return frozenset(name for name in holders if ((variant, name) in self.toggled) != at_first)
 
     def look(self, query: Query | None = None) -> None:
         query = query or self.query
@@ -63,6 +73,8 @@ class Desk:
         self.download: dict[str, str] | None = None
         self.debug: dict[str, str] | None = None
         """The address of a run to go to."""
+        self.stacks: tuple[str, ...] = ()
+        """The titles of those saved on the Middleware page."""
         self.setup = _first_setup()
 
     @property
@@ -71,6 +83,7 @@ class Desk:
         return {"experiment": shown.id, "project": side_of(shown.project)} if shown else {}
 
     def follow(self, query: Mapping[str, str]) -> None:
+        self.stacks = workspace(gallery()).service(Stacks).saved()
         if "graph" in query:
             self.setup = Setup(project_of(query), Design((Variant(query["graph"]),)))
             self.shown = None

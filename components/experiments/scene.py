@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from components import server
-from components.experiments.desk import Desk, side_of
+from components.experiments.desk import Desk, Shown, side_of
 from components.experiments.setup import NUMBER_LABELS
 from components.markup import render
 from components.workbench.drawing import drawing
@@ -27,7 +27,6 @@ def scene(desk: Desk, link: Link) -> dict[str, object]:
             stored = desk.stored()
         except GraphstepError as error:
             desk.errors["main"] = error
-    summaries = shown.report.summaries if shown and shown.tab == "paths" else ()
     states = [shown.report.experiment.state] if shown else [each.state for _, each in stored]
     download, desk.download = desk.download, None
     parts = link.parts(
@@ -36,7 +35,7 @@ def scene(desk: Desk, link: Link) -> dict[str, object]:
         main=_results(shown.tab, desk)
         if shown
         else render("experiments/home", desk=desk, presets=presets(), stored=stored, **_WORDS),
-        diagrams=json.dumps([_diagram(summary) for summary in summaries]),
+        diagrams=json.dumps(_diagrams(shown) if shown and shown.tab == "paths" else []),
     )
     return link.receipt() | {
         "parts": parts,
@@ -75,12 +74,16 @@ def _results(template: str, desk: Desk) -> str:
     )
 
 
-def _diagram(summary: views.Summary) -> dict[str, object]:
+def _diagrams(shown: Shown) -> list[dict[str, object]]:
+    return [_diagram(each, shown.folded(n)) for n, each in enumerate(shown.report.summaries)]
+
+
+def _diagram(summary: views.Summary, folded: frozenset[str]) -> dict[str, object]:
     """Each node has its count, so an edge needs one only where a choice makes it another."""
     choices = {(edge.source, edge.target) for edge in summary.topology.edges if edge.conditional}
     return {
         "graph": summary.label,
-        "drawing": drawing(summary.topology, frozenset()),
+        "drawing": drawing(summary.topology, folded),
         "visits": list(summary.nodes.items()),
         "edges": list(summary.edges),
         "marks": [

@@ -77,7 +77,10 @@ class Page {
   }
 
   patch(part, html) {
+    const menu = part.querySelector(":popover-open");
+    const place = menu?.getAttribute("style");
     morph(part, html);
+    menu?.setAttribute("style", place);
     part.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
   }
 
@@ -93,10 +96,12 @@ class Page {
 
   addDiagram() {
     const holder = Object.assign(document.createElement("div"), { innerHTML: DIAGRAM });
-    holder.dataset.variant = this.diagrams.length;
+    const variant = this.diagrams.length;
+    holder.dataset.variant = variant;
     this.root.querySelector(".gs-exp-diagrams").append(holder);
     const pick = (action, node) => {
       if (action === "toggle_breakpoint") this.send("list_node", node);
+      if (action === "fold") this.send("fold", [variant, node]);
     };
     return { holder, diagram: new Diagram(holder, pick) };
   }

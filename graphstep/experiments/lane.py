@@ -119,7 +119,7 @@ class Lane:
         place = self._place
         # A factory is handed a store, which has to be the run's own as well.
         loader = copy.copy(place.loader)
-        loader.store = Store(place.database, Codec(), run_id)
+        loader.store = Store(place.database, Codec(), run_id, beneath=loader.indexed)
         loaded = loader.load(variant.graph, settings)
         with loaded.resources:
             debugger = Debugger(

@@ -128,7 +128,8 @@ class ExperimentService:
                 return replace(last, experiment=experiment)
         variants = range(len(experiment.design.variants))
         topologies = [self._records.topology(experiment_id, variant) for variant in variants]
-        report = Tally(experiment, table, _in_order(outcomes), query).report(topologies)
+        ended = _in_order(outcomes)
+        report = Tally(replace(experiment, done=len(ended)), table, ended, query).report(topologies)
         self._counted = query, report, began + _COUNTING_SHARE * (time.monotonic() - began)
         batch = self._batches.get(experiment_id)
         return replace(report, still_busy=batch.still_busy if batch else 0)

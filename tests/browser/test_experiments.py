@@ -4,6 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
+from bench.app import SCREEN
+from tests.providers.endpoint import Endpoint
+
 
 def button(page, name):
     return page.get_by_role("button", name=name)
@@ -22,7 +25,9 @@ def test_a_preset_is_counted_drawn_opened_found_again_and_deleted(page, bench):
     button(page, "A graph against an agent").click()
     finished(page, 30)
     expect(page.get_by_role("note")).to_contain_text("say nothing about real models")
-    expect(score(page, "As expected")).to_contain_text(re.compile(r"15 of 15.*10 of 15", re.S))
+    expect(score(page, re.compile("^As expected"))).to_contain_text(
+        re.compile(r"15 of 15.*10 of 15", re.S)
+    )
 
     page.get_by_role("tab", name="Paths").click()
     expect(bench.node("reject")).to_have_attribute("data-visits", "15")
@@ -75,3 +80,31 @@ def test_a_spreadsheets_file_is_run_cancelled_and_downloaded(page):
     button(page, "Cancel").click()
     expect(page.get_by_role("status")).to_contain_text(re.compile(r"cancelled \d+ of 2,000"))
     expect(button(page, "Run the rest")).to_be_visible()
+
+
+def test_a_paid_model_is_not_called_before_the_number_of_runs_is_agreed(browser, app):
+    # A browser of its own, since the choice of model outlasts a page.
+    with browser.new_context(viewport=SCREEN) as context, Endpoint() as endpoint:
+        page = context.new_page()
+        page.goto(f"{app.url}/experiments?graph=weather_agent")
+        expect(page.get_by_label("Graph A")).to_be_visible()
+        button(page, "Model: offline").click()
+        dialog = page.get_by_role("dialog")
+        dialog.get_by_text("Custom", exact=True).click()
+        dialog.get_by_label("Base URL").fill(endpoint.url)
+        dialog.get_by_label("Model", exact=True).last.fill("big")
+        button(dialog, "Use this model").click()
+        expect(button(page, "Model: big")).to_be_visible()
+
+        button(page, "Paste").click()
+        page.get_by_label("Pasted table").fill("Messages\nHello\nHi, you\n")
+        button(page, "Use this table").click()
+        button(page, "Compare with another").click()
+        button(page, "Start 4 runs").click()
+        expect(page.get_by_role("alertdialog")).to_contain_text("4 runs. Each may call big")
+        assert not endpoint.requests
+        button(page, "Make 4 runs").click()
+        finished(page, 4)
+        expect(score(page, "Hello from the endpoint.")).to_be_visible()
+        expect(page.get_by_role("note")).to_have_count(0)
+        assert len(endpoint.requests) == 4
