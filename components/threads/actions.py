@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from components import model_picker
 from components.graph_picker import Choice, choices
 from components.threads.state import Browser
 from components.workbench.events import Event
@@ -112,9 +113,8 @@ def _copy(browser: Browser, event: Event) -> None:
     if browser.db and browser.view and not browser.copied:
         context, config = _json(event, "context"), _json(event, "config")
         place = browser.db, browser.view.card.id, browser.view.at.id
-        run = (
-            workspace(choice.project).service(Threads).copy(*place, choice.card.id, context, config)
-        )
+        threads = workspace(choice.project).service(Threads)
+        run = threads.copy(*place, choice.card.id, context, config, model_picker.chosen())
         browser.copied = choice.address | {"run": run.card.id}
 
 

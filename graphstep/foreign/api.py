@@ -8,6 +8,7 @@ from graphstep import views
 from graphstep.foreign.views import Search, ThreadPage, ThreadView
 from graphstep.locations import Location
 from graphstep.projects.services import served_by
+from graphstep.providers.choice import ModelChoice
 
 
 @served_by("graphstep.foreign.service:ThreadService")
@@ -43,5 +44,6 @@ class Threads(Protocol):
         graph_id: str,
         context: views.Json = None,
         config: views.Json = None,
+        model: ModelChoice | None = None,
     ) -> views.RunView:
         """Store the thread up to a checkpoint as a run of a graph. No node runs."""

@@ -19,6 +19,8 @@ from graphstep.inspection.values import conversation_in
 from graphstep.locations import Location
 from graphstep.projects.host import Host
 from graphstep.projects.settings import Settings
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.running import RunModel, using_model
 
 T = TypeVar("T")
 
@@ -62,6 +64,7 @@ class ThreadService:
         graph_id: str,
         context: views.Json = None,
         config: views.Json = None,
+        model: ModelChoice | None = None,
     ) -> views.RunView:
         host, settings = self._host, Settings.given(config, context)
         loaded = host.loader.load(graph_id, settings)
@@ -71,7 +74,8 @@ class ThreadService:
         ):
             context = settings.context_for(loaded.graph.context_schema)
             run = copy_thread(ours, db, thread_id, at, settings.config, context)
-        return host.adopt(run)
+        with using_model(RunModel(model, host.models.environment)):
+            return host.adopt(run)
 
 
 def _at(db: Location, thread_id: str, at: str, look: Callable[[Thread, Point], T]) -> T:

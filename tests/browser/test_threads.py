@@ -107,3 +107,21 @@ def test_a_password_is_never_shown_linked_or_logged(app, bench, page):
             assert PASSWORD not in page.content() + page.url
             bench.press("Close")
     assert PASSWORD not in app.log.read_text()
+
+
+def test_the_keys_work_after_a_rerun_that_overtook_the_first_drawing(page, owner):
+    owner.run(line("a", "b"), {})
+    slow, held = page.context.new_page(), []
+    slow.route("**/threads.css", lambda route: held.append(route))
+    with slow.expect_request("**/threads.css"):
+        slow.goto(f"/threads?{urlencode({'db': owner.address, 'thread': 't'})}")
+    slow.get_by_role("button", name="Model:").click()
+    expect(slow.get_by_role("dialog")).to_be_visible()
+    slow.keyboard.press("Escape")
+    expect(slow.get_by_role("dialog")).to_be_hidden()
+    expect(slow.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    held[0].continue_()
+    current = timeline(slow).locator("[aria-current] code")
+    expect(current).to_have_text("b")
+    slow.keyboard.press("ArrowUp")
+    expect(current).to_have_text("a")

@@ -1,5 +1,6 @@
 """`graphstep threads`, and the worker's service."""
 
+from contextlib import closing
 from textwrap import dedent
 
 import pytest
@@ -11,6 +12,10 @@ from graphstep.locations import locate
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import open_project
+from graphstep.projects.run_models import RunModels
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.environment import Environment
+from graphstep.storage.database import Database
 from tests.cli.support import document, graphstep
 from tests.foreign.graphs import chat, refund, say
 from tests.projects.support import write
@@ -89,3 +94,9 @@ def test_the_worker_copies_a_thread_into_a_projects_graph(sqlite, tmp_path):
         )
         assert workspace.conversation(run.card.id).messages[-1].text == "a key of 9"
         assert [card.graph for card in workspace.runs()] == ["bot"]
+
+        # The copy keeps the model that was chosen for it. Nothing calls that here.
+        chosen = ModelChoice("small", base_url="http://127.0.0.1:1/v1")
+        copied = workspace.service(Threads).copy(sqlite.db, "t", None, "bot", model=chosen)
+    with closing(Database(tmp_path / "runs.sqlite")) as ours:
+        assert RunModels(ours, Environment()).stored(copied.card.id).choice == chosen
