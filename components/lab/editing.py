@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import re
-import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -215,23 +214,23 @@ def _delete(lab: Lab, event: Event) -> None:
 @on("open_file")
 def _open_file(lab: Lab, event: Event) -> None:
     name, data = event.value[0], base64.b64decode(event.value[1])
-    if len(data) > files.MOST_BYTES:
-        raise InputError(files.too_large(name))
+    if len(data) > files.STACK.most_bytes:
+        raise InputError(files.STACK.too_large(name))
     lab.open_stack(stacks().take_in(parse_json(data, name), name))
 
 
 @_on("download")
 def _download(lab: Lab, composer: Composer, value: None) -> None:
     composer.require_valid()
-    _offer(lab, files.SUFFIX, files.file_text(composer.composed.stack).encode())
+    _offer(lab, files.STACK.suffix, files.file_text(composer.composed.stack).encode())
 
 
 @_on("export")
-def _export(lab: Lab, composer: Composer, value: None) -> None:
+def _export(lab: Lab, composer: Composer, value: str | None) -> None:
     composer.require_valid()
-    _offer(lab, ".zip", stacks().export(composer.reading.id))
+    _offer(lab, ".zip", stacks().export(composer.reading.id, server=value == "server"))
 
 
 def _offer(lab: Lab, suffix: str, data: bytes) -> None:
     name = files.slug(lab.subject.title) + suffix
-    lab.download = Download(secrets.token_hex(8), name, base64.b64encode(data).decode())
+    lab.download = Download.of(name, data)

@@ -17,7 +17,7 @@ from components.lab.state import Lab
 from components.markup import render
 from components.onion import hook_table, onion
 from components.workbench.link import Link
-from graphstep.authoring.files import to_link
+from graphstep.authoring.files import STACK
 from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.views import Kind
 from graphstep.errors import GraphstepError
@@ -73,7 +73,9 @@ def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
         "download": lab.download and asdict(lab.download),
         "parts": link.parts(
             bar=render("lab/bar", views=VIEWS, **shared),
-            menus=render("lab/menus", **_menus(lab, page_url), **shared),
+            menus=render(
+                "lab/menus", most_bytes=STACK.most_bytes, **_menus(lab, page_url), **shared
+            ),
             rail=_rail(lab, checks, shared),
             checks=render("lab/checks", checks=checks, check_key=check_key, **shared),
             main=_main(lab, shared),
@@ -94,7 +96,7 @@ def _menus(lab: Lab, page_url: str) -> dict[str, object]:
     share = share_error = ""
     if lab.composer:
         try:
-            share = f"{page_url}?stack={to_link(lab.composer.composed.stack)}"
+            share = f"{page_url}?stack={STACK.to_link(lab.composer.composed.stack)}"
         except GraphstepError as error:
             share_error = str(error)
     return {

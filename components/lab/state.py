@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import secrets
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -14,7 +16,7 @@ from components.lab.subject import Subject
 from components.workbench.events import Event
 from components.workbench.marks import Mark
 from graphstep import views
-from graphstep.authoring.files import SCHEME, from_link
+from graphstep.authoring.files import SCHEME, STACK
 from graphstep.authoring.presets import FIRST, PRESETS
 from graphstep.authoring.views import Composed
 from graphstep.errors import GraphstepError, NotFoundError
@@ -30,6 +32,10 @@ class Download:
     id: str
     name: str
     base64: str
+
+    @classmethod
+    def of(cls, name: str, data: bytes) -> Download:
+        return cls(secrets.token_hex(8), name, b64encode(data).decode())
 
 
 @dataclass
@@ -111,7 +117,7 @@ class Lab:
         """Open what an address names. One that names nothing leaves the lab as it was."""
         graph_id = query.get("graph")
         if "stack" in query:
-            self.open_stack(stacks().take_in(from_link(query["stack"]), "The link's stack"))
+            self.open_stack(stacks().take_in(STACK.from_link(query["stack"]), "The link's stack"))
         elif "preset" in query:
             self.open_stack(preset(query["preset"]))
         elif not graph_id or graph_id == self.subject.reading.id:

@@ -38,5 +38,5 @@ class Stacks(Protocol):
     def delete(self, title: str) -> None:
         """Forget a saved stack. Its runs still open."""
 
-    def export(self, graph_id: str) -> bytes:
+    def export(self, graph_id: str, *, server: bool = False) -> bytes:
         """The stack as a project of its own, zipped."""

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import linecache
 import sys
 import threading
+from collections.abc import Callable, Mapping
 from types import ModuleType
 
 _lock = threading.Lock()
 
 
-def module_of(source: str) -> ModuleType:
+def module_of(
+    source: str, prepare: Callable[[ast.Module], Mapping[str, object]] | None = None
+) -> ModuleType:
     """The module that this source makes.
 
     Its name follows from its text, because checkpoints name the classes of their values, and
-    must find them again after a restart.
+    must find them again after a restart. `prepare` may add to its syntax tree, and returns the
+    globals that the additions need.
     """
     name = f"authored_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
     with _lock:
@@ -26,7 +31,9 @@ def module_of(source: str) -> ModuleType:
             lines = [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
             linecache.cache[file] = (len(source), None, lines, file)
             try:
-                exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+                tree = ast.parse(source, file)
+                vars(module).update(prepare(tree) if prepare else {})
+                exec(compile(tree, file, "exec", dont_inherit=True), vars(module))
             except BaseException:
                 del sys.modules[name]
                 raise

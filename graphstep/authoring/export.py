@@ -14,13 +14,14 @@ from graphstep.authoring.stack import Faults, Stack
 _MOST_STEPS = 500
 
 
-def export_stack(stack: Stack) -> dict[str, str]:
+def export_stack(stack: Stack, *, server: bool = False) -> dict[str, str]:
     """The files of the export, by path. Faults are left behind."""
     graph = Module(DOCSTRING, local=LOCAL_MODULES)
     extras = write_builder(graph, stack)
     model = write_model(graph)()
     graph.add(graph.statement("graph = ", _building(stack, Name("build"), model, extras)))
-    return project_files(graph, _test(stack, extras))
+    request = stack.card("").examples[0].input
+    return project_files(graph, _test(stack, extras), request, server=server)
 
 
 def _building(stack: Stack, build: Name, model: object, extras: tuple[str, ...]) -> object:
@@ -62,10 +63,7 @@ def _expectations(module: Module, agent: Any, request: Any, options: dict[str, A
     try:
         result = agent.invoke(request, **options)
     except Exception as error:  # as a layer that blocks the example is meant to
-        module.require("pytest")
-        opening = Pattern(re.escape(str(error)[:30]))
-        raises = Name("pytest.raises")(Name("Exception"), match=opening)
-        return [module.statement("with ", raises, ":", 1), module.statement("", invoking, depth=2)]
+        return expecting_failure(module, invoking, error)
     messages = result["messages"]
     called = [call["name"] for each in messages for call in getattr(each, "tool_calls", ())]
     asks = "in" if "__interrupt__" in result else "not in"
@@ -79,3 +77,11 @@ def _expectations(module: Module, agent: Any, request: Any, options: dict[str, A
         module.statement("assert said == ", [str(each.text) for each in messages[-1:]], depth=1),
         f'{INDENT}assert "__interrupt__" {asks} result',
     ]
+
+
+def expecting_failure(module: Module, invoking: object, error: Exception) -> list[str]:
+    """The lines of a test that a call goes on failing as it has just done."""
+    module.require("pytest")
+    opening = Pattern(re.escape(str(error)[:30]))
+    raises = Name("pytest.raises")(Name("Exception"), match=opening)
+    return [module.statement("with ", raises, ":", 1), module.statement("", invoking, depth=2)]

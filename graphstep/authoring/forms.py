@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
-from graphstep.authoring.views import Setting, Widget
+from graphstep.authoring.views import Problem, Setting, Widget
 
 LONGEST_TEXT = 20_000
 
@@ -35,6 +35,29 @@ def setting(
 def refusal(place: str, message: str) -> PydanticCustomError:
     """An error for a model's validator to raise, which is shown at one of the model's fields."""
     return PydanticCustomError("refusal", "{message}", {"place": place, "message": message})
+
+
+def problem(error: ErrorDetails) -> Problem:
+    facts: dict[str, Any] = error.get("ctx", {})
+    place = ".".join(str(part) for part in (*error["loc"], facts.get("place", "")) if part != "")
+    match error["type"]:
+        case "value_error":
+            message = str(facts["error"])
+        case "missing" | "string_too_short":
+            message = "This needs a value."
+        case _ if error["input"] in (None, "") and error["type"] != "extra_forbidden":
+            message = "This needs a value."
+        case "extra_forbidden":
+            message = "There is no such setting."
+        case "too_short":
+            message = "This needs at least one entry."
+        case "string_pattern_mismatch":
+            message = f"This is not a usable name: it should match {facts['pattern']}"
+        case "int_parsing" | "int_from_float":
+            message = "This should be a whole number."
+        case _:
+            message = error["msg"].replace("Input should", "This should").removesuffix(".") + "."
+    return Problem(place, message)
 
 
 def form(part: type[Part]) -> tuple[Setting, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphstep.authoring.files import VERSION
+from graphstep.authoring.files import STACK
 from graphstep.views import Json
 
 FIRST = "guarded"
@@ -21,7 +21,7 @@ def _stack(title: str, summary: str, *layers: Json, **rest: Json) -> Json:
         "system_prompt": "You help customers with their orders and the weather.",
         "examples": [_WEATHER, _REFUND, _LONG_CHAT],
     }
-    head = {"version": VERSION, "title": title, "summary": summary}
+    head = {"version": STACK.version, "title": title, "summary": summary}
     return head | usual | {"layers": list(layers)} | rest
 
 

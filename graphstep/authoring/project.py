@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import io
 import json
+import shlex
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -16,10 +17,16 @@ from pathlib import Path
 from graphstep.authoring.python import WIDTH, Module, Name
 from graphstep.authoring.snippets import snippet
 from graphstep.errors import InputError
+from graphstep.views import Json
 
 LOCAL_MODULES = ("demo_tools", "graph", "offline_classifier", "offline_model")
 _PINNED = ("langchain", "langchain-core", "langgraph", "pydantic")
+_SERVER_PINS = ("fastapi==0.170.9", "uvicorn==0.58.0")
+"""graphstep does not install FastAPI. The tests of installing run the server on these."""
 
+_EMPTY_ENV_EXAMPLE = (
+    "# Copy this file to .env, which `langgraph dev` reads. The graph needs no key.\n"
+)
 _ENV_EXAMPLE = """\
 # Copy this file to .env, which `langgraph dev` reads.
 # With no MODEL, the graph uses the rule-based offline model, and needs no key.
@@ -28,20 +35,31 @@ _ENV_EXAMPLE = """\
 # OPENAI_API_KEY=
 """
 _README = """\
-# An agent for LangGraph
+# A graph for LangGraph
 
     pip install -r requirements.txt pytest
     pytest
 
-| File | Holds |
-|---|---|
-| `graph.py` | `build(...)`, and the `graph` that it makes |
-| `test_graph.py` | what the graph did on the offline model when it was exported |
-| `demo_tools.py`, `offline_*` | made-up tools and rule-based models, to be replaced by yours |
-| `langgraph.json`, `.env.example` | what `langgraph dev` needs, and how to choose a real model |
+`graph.py` holds `build(...)` and the `graph` that it makes, and `test_graph.py` what that did when
+it was exported. `langgraph.json` and `.env.example` are for `langgraph dev`.
 
-A graph that asks for approval needs a checkpointer and a `thread_id` in order to go on.
+A graph that asks a person needs a checkpointer and a `thread_id` in order to go on.
 `langgraph dev` supplies both.
+"""
+_README_COPIES = """
+The demo tools and the offline model are made up and rule-based, so that this runs with no key.
+Replace them with yours: `.env.example` says how to choose a real model.
+"""
+_README_SERVER = """
+## The server
+
+    uvicorn server:app
+    curl -N localhost:8000/stream --json {request}
+
+The events are `thread`, an `update` for each node, and last `done`, `error` or `interrupt`. To
+answer an interrupt, post `{{"thread_id": ..., "resume": ...}}`. In Docker:
+
+    docker build --tag graph . && docker run --publish 127.0.0.1:8000:8000 graph
 """
 
 
@@ -60,24 +78,40 @@ def write_model(module: Module) -> Name:
     return Name("chat_model")
 
 
-def project_files(graph: Module, test: Module, pinned: Iterable[str] = ()) -> dict[str, str]:
-    """Every file of an export, by its path. `pinned` names further installed packages."""
-    models = files("graphstep.models")
+def project_files(graph: Module, test: Module, request: Json, *, server: bool) -> dict[str, str]:
+    """Every file of an export, by its path. `request` is an input to show the server with."""
     manifest = {"dependencies": ["."], "graphs": {"agent": "./graph.py:graph"}, "env": ".env"}
+    pins = [f"{name}=={version(name)}" for name in _PINNED]
+    copies = _copies(graph)
     made = {
         "graph.py": graph.text(),
         "test_graph.py": test.text(),
         "langgraph.json": json.dumps(manifest, indent=2) + "\n",
-        "requirements.txt": "".join(f"{n}=={version(n)}\n" for n in sorted({*_PINNED, *pinned})),
-        ".env.example": _ENV_EXAMPLE,
-        "README.md": _README,
+        "requirements.txt": "\n".join(sorted([*pins, *(_SERVER_PINS if server else ())])) + "\n",
+        ".env.example": _ENV_EXAMPLE if copies else _EMPTY_ENV_EXAMPLE,
+        "README.md": _README + (_README_COPIES if copies else ""),
         "ruff.toml": f"line-length = {WIDTH}\n",
-        "demo_tools.py": models.joinpath("tools.py").read_text(encoding="utf-8"),
     }
-    for file in sorted(models.joinpath("offline").iterdir(), key=lambda each: each.name):
-        if file.name.endswith(".py"):
-            made[f"offline_model/{file.name}"] = file.read_text(encoding="utf-8")
-    if "OfflineClassifier" in graph.names:
+    if server:
+        serving = files("graphstep.authoring") / "serving"
+        for name in ("server.py", "Dockerfile"):
+            made[name] = serving.joinpath(f"{name}.txt").read_text(encoding="utf-8")
+        made[".dockerignore"] = ".env\n.git\n.venv\n__pycache__\n"
+        body = shlex.quote(json.dumps({"input": request}, ensure_ascii=False))
+        made["README.md"] += _README_SERVER.format(request=body)
+    return made | copies
+
+
+def _copies(graph: Module) -> dict[str, str]:
+    """Those of our tools and models that the graph imports."""
+    models, made = files("graphstep.models"), {}
+    if graph.imports("demo_tools"):
+        made["demo_tools.py"] = models.joinpath("tools.py").read_text(encoding="utf-8")
+    if graph.imports("offline_model"):
+        for file in sorted(models.joinpath("offline").iterdir(), key=lambda each: each.name):
+            if file.name.endswith(".py"):
+                made[f"offline_model/{file.name}"] = file.read_text(encoding="utf-8")
+    if graph.imports("offline_classifier"):
         made["offline_classifier.py"] = snippet("classifier")
     return made
 

@@ -25,6 +25,15 @@ class Name:
 
 
 @dataclass(frozen=True)
+class Code(Name):
+    """An expression that is already source. If it is too long, its `pieces` get a line each."""
+
+    pieces: tuple[str, ...] = ()
+    opening: str = "("
+    closing: str = ")"
+
+
+@dataclass(frozen=True)
 class Call:
     function: Name
     args: Sequence[object] = ()
@@ -61,6 +70,9 @@ class Module:
         self._imports[module].add(None)
         self.names.add(module)
 
+    def imports(self, module: str) -> bool:
+        return module in self._imports
+
     def add(self, *lines: str) -> None:
         """Add a top-level definition, unless it is there already."""
         if (block := "\n".join(lines)) not in self._blocks:
@@ -85,12 +97,17 @@ class Module:
     def statement(self, before: str, value: object, after: str = "", depth: int = 0) -> str:
         """`before`, a value and `after`, on as many lines as they need."""
         margin = INDENT * depth
-        flat = f"{margin}{before}{self._flat(value)}{after}"
+        flat = f"{margin}{before}{self.flat(value)}{after}"
         if _width(flat) <= WIDTH:
             return flat
         if isinstance(value, str | Pattern):
             pieces = _wrap(value, WIDTH - len(margin + INDENT))
             opening, inner, closing = "(", [margin + INDENT + piece for piece in pieces], ")"
+        elif isinstance(value, Code) and (value.pieces or not value.text.startswith("*")):
+            opening, closing = value.opening, value.closing
+            whole = margin + INDENT + (value.text if opening == "(" else " ".join(value.pieces))
+            broken = [margin + INDENT + piece for piece in value.pieces]
+            inner = broken if broken and _width(whole) > WIDTH else [whole]
         elif parts := self._parts(value):
             opening, items, closing = parts
             inner = [self.statement(label, item, ",", depth + 1) for label, item in items]
@@ -123,21 +140,22 @@ class Module:
                 named = [(f"{key}=", item) for key, item in kwargs.items()]
                 return f"{self.name(function)}(", [*(("", item) for item in args), *named], ")"
             case dict():
-                return "{", [(f"{self._flat(key)}: ", item) for key, item in value.items()], "}"
+                return "{", [(f"{self.flat(key)}: ", item) for key, item in value.items()], "}"
             case list():
                 return "[", [("", item) for item in value], "]"
             case tuple():
                 return "(", [("", item) for item in value], ")"
         return None
 
-    def _flat(self, value: object) -> str:
+    def flat(self, value: object) -> str:
+        """A value on one line."""
         if isinstance(value, Name):
             return self.name(value)
         if isinstance(value, str | Pattern):
             return quoted(value)
         if parts := self._parts(value):
             opening, items, closing = parts
-            inner = ", ".join(label + self._flat(item) for label, item in items)
+            inner = ", ".join(label + self.flat(item) for label, item in items)
             comma = "," if isinstance(value, tuple) and len(value) == 1 else ""
             return opening + inner + comma + closing
         if isinstance(value, float) and repr(value) in ("inf", "-inf", "nan"):
@@ -161,13 +179,17 @@ def names_in(value: object) -> Iterator[Name]:
                 yield from names_in(item)
 
 
-def listing(before: str, items: Sequence[str], after: str = "", *, bare: bool = False) -> str:
+def listing(
+    before: str, items: Sequence[str], after: str = "", *, bare: bool = False, depth: int = 0
+) -> str:
     """Parameters or imported names: on one line if they fit, `bare` of brackets if asked."""
     joined = ", ".join(items)
-    flat = before + (joined if bare else f"({joined})") + after
+    margin = INDENT * depth
+    flat = margin + before + (joined if bare else f"({joined})") + after
     if _width(flat) <= WIDTH:
         return flat
-    return "\n".join([f"{before}(", *(f"{INDENT}{item}," for item in items), f"){after}"])
+    lines = [f"{before}(", *(f"{INDENT}{item}," for item in items), f"){after}"]
+    return "\n".join(margin + line for line in lines)
 
 
 def quoted(value: str | Pattern) -> str:

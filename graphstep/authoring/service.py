@@ -73,9 +73,9 @@ class StackService:
     def delete(self, title: str) -> None:
         self._documents.delete(_SAVED, title)
 
-    def export(self, graph_id: str) -> bytes:
+    def export(self, graph_id: str, *, server: bool = False) -> bytes:
         stack = kept(self._host.database, graph_id)
-        return zipped(export_stack(stack), slug(stack.title))
+        return zipped(export_stack(stack, server=server), slug(stack.title))
 
     def _composed(self, stack: Stack) -> Composed:
         text = source(stack).text

@@ -14,6 +14,7 @@ from graphstep.authoring.views import Problem
 DOCSTRING = "An agent, and the order of its middleware."
 
 _CHAT_MODEL = Name("BaseChatModel", "langchain_core.language_models")
+_TOOL = Name("BaseTool", "langchain_core.tools")
 _EXTRAS = {
     layer.HELPER_MODEL: _CHAT_MODEL,
     layer.FALLBACK_MODEL: _CHAT_MODEL,
@@ -70,15 +71,24 @@ def write_builder(module: Module, stack: Stack, function: str = "build") -> tupl
     extras = tuple(name.text for name in _EXTRAS if name in set(names_in(calls)))
     sequence = module.name(Name("Sequence", "collections.abc"))
     parameters = [
-        f"model: {module.name(_CHAT_MODEL)}",
-        f"tools: {sequence}[{module.name(Name('BaseTool', 'langchain_core.tools'))}]",
+        f"model: {parameter_type(module, 'model')}",
+        f"tools: {sequence}[{module.name(_TOOL)}]",
         *(["*"] if extras else []),
-        *(f"{name}: {module.name(_EXTRAS[Name(name)])}" for name in extras),
+        *(f"{name}: {parameter_type(module, name)}" for name in extras),
     ]
-    graph = module.name(Name("CompiledStateGraph", "langgraph.graph.state"))
-    returns = f" -> {graph}[{any_}, {any_}, {any_}, {any_}]:"
-    module.add(listing(f"def {function}", parameters, returns), *body)
+    module.add(listing(f"def {function}", parameters, f" -> {graph_type(module)}:"), *body)
     return extras
+
+
+def parameter_type(module: Module, name: str) -> str:
+    """The type of a builder's parameter: the model, one of the extras, or else a tool."""
+    return module.name(_CHAT_MODEL if name == "model" else _EXTRAS.get(Name(name), _TOOL))
+
+
+def graph_type(module: Module) -> str:
+    any_ = module.name(Name("Any", "typing"))
+    graph = module.name(Name("CompiledStateGraph", "langgraph.graph.state"))
+    return f"{graph}[{any_}, {any_}, {any_}, {any_}]"
 
 
 def _write_output(module: Module, output: Output) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from langchain_core.tools import BaseTool
 from pydantic import (
@@ -17,13 +17,12 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_core import ErrorDetails
 
 from graphstep import views
 from graphstep.authoring.catalogue import KINDS
 from graphstep.authoring.catalogue.layer import Layer
-from graphstep.authoring.files import MOST_BYTES, VERSION, file_text, too_large
-from graphstep.authoring.forms import Line, Part, Prose, ToolNames, refusal, setting
+from graphstep.authoring.files import STACK
+from graphstep.authoring.forms import Line, Part, Prose, ToolNames, problem, refusal, setting
 from graphstep.authoring.views import Problem
 from graphstep.errors import InputError
 from graphstep.models import tools as demo_tools
@@ -101,7 +100,7 @@ def _layer(value: object) -> Layer:
 
 
 class Stack(Part):
-    version: int = VERSION
+    version: int = STACK.version
     title: Line = setting("My agent", "Title")
     summary: Prose = ""
     model: Literal["selected", "offline"] = setting(
@@ -130,30 +129,15 @@ class Stack(Part):
 
 def read_stack(document: views.Json, subject: str = "The stack") -> Stack:
     """The stack in a JSON value. Raises `StackError`."""
-    if problem := _wrong_format(document):
-        raise StackError(problem, subject=subject)
+    if wrong := STACK.wrong_version(document) or STACK.wrong_size(document):
+        raise StackError(wrong, subject=subject)
     try:
         stack = Stack.model_validate(document)
     except ValidationError as error:
-        raise StackError(*map(_problem, error.errors()[:50]), subject=subject) from None
+        raise StackError(*map(problem, error.errors()[:50]), subject=subject) from None
     if problems := list(_conflicts(stack)):
         raise StackError(*problems, subject=subject)
     return stack
-
-
-def _wrong_format(document: views.Json) -> Problem | None:
-    if not isinstance(document, dict) or not isinstance(version := document.get("version"), int):
-        return Problem("version", f'A stack is a JSON object that has "version": {VERSION}.')
-    if version > VERSION:
-        known = f"this graphstep reads up to {VERSION}"
-        return Problem("version", f"It is in format {version}, and {known}. Upgrade graphstep.")
-    try:
-        # What counts is its size as a download, which must open again. The first test is quick.
-        fits = len(repr(document)) <= 10 * MOST_BYTES
-        fits = fits and len(file_text(document).encode()) <= MOST_BYTES
-    except UnicodeEncodeError:
-        return Problem("", "It holds half of a character (a lone surrogate).")
-    return None if fits else Problem("", too_large("It"))
 
 
 def _conflicts(stack: Stack) -> Iterator[Problem]:
@@ -179,26 +163,3 @@ def _conflicts(stack: Stack) -> Iterator[Problem]:
             if tool not in stack.tools:
                 place = f"layers.{index}.{layer.names_real_tools}"
                 yield Problem(place, f"`{tool}` is not one of the agent's tools.")
-
-
-def _problem(error: ErrorDetails) -> Problem:
-    facts: dict[str, Any] = error.get("ctx", {})
-    place = ".".join(str(part) for part in (*error["loc"], facts.get("place", "")) if part != "")
-    match error["type"]:
-        case "value_error":
-            message = str(facts["error"])
-        case "missing" | "string_too_short":
-            message = "This needs a value."
-        case _ if error["input"] in (None, "") and error["type"] != "extra_forbidden":
-            message = "This needs a value."
-        case "extra_forbidden":
-            message = "There is no such setting."
-        case "too_short":
-            message = "This needs at least one entry."
-        case "string_pattern_mismatch":
-            message = f"This is not a usable name: it should match {facts['pattern']}"
-        case "int_parsing" | "int_from_float":
-            message = "This should be a whole number."
-        case _:
-            message = error["msg"].replace("Input should", "This should").removesuffix(".") + "."
-    return Problem(place, message)

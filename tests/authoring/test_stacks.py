@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from graphstep.authoring.files import from_link, to_link
+from graphstep.authoring.files import STACK
 from graphstep.authoring.patterns import checked_pattern
 from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.source import source
@@ -114,19 +114,19 @@ def test_catastrophic_patterns_are_refused(pattern):
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_stack_survives_its_link(name):
     whole = read_stack(PRESETS[name])
-    token = to_link(whole.model_dump())
+    token = STACK.to_link(whole.model_dump())
     assert re.fullmatch(r"[\w-]+", token)
-    assert read_stack(from_link(token)) == whole
+    assert read_stack(STACK.from_link(token)) == whole
 
 
 @pytest.mark.parametrize("damage", [lambda t: t[:-9], lambda t: t[3:], lambda t: "", lambda t: "é"])
 def test_a_damaged_link_says_so(damage):
     with pytest.raises(InputError, match="damaged or cut short"):
-        from_link(damage(to_link(PRESETS["guarded"])))
+        STACK.from_link(damage(STACK.to_link(PRESETS["guarded"])))
 
 
 def test_links_have_limits_both_ways():
     with pytest.raises(InputError, match="200 kB"):
-        from_link(base64.urlsafe_b64encode(zlib.compress(b" " * 5_000_000)).decode())
+        STACK.from_link(base64.urlsafe_b64encode(zlib.compress(b" " * 5_000_000)).decode())
     with pytest.raises(InputError, match="Download it"):
-        to_link(stack(system_prompt="".join(map(chr, range(0x4E00, 0x8E00)))))
+        STACK.to_link(stack(system_prompt="".join(map(chr, range(0x4E00, 0x8E00)))))

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from graphstep.authoring.files import to_link
+from graphstep.authoring.files import STACK
 from tests.browser.screens import Workbench, go_to, run_row
 
 
@@ -140,7 +140,7 @@ def test_links_files_saving_and_export(lab, page, tmp_path):
     hostile = '<img src="http://127.0.0.1:9/x"> {x} "q"'
     layers = [{"kind": "shell"}, {"kind": "guard", "words": [hostile]}]
     stack = {"version": 1, "title": hostile, "summary": hostile, "layers": layers}
-    lab.open(f"stack={to_link(stack)}")
+    lab.open(f"stack={STACK.to_link(stack)}")
     expect(lab.toast).to_contain_text("ShellTool. That stays off")
     expect(lab.composer).to_contain_text(hostile)
     lab.switch("ShellTool").click()

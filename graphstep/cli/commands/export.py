@@ -4,29 +4,48 @@ from pathlib import Path
 
 import click
 
-from graphstep.authoring.files import SUFFIX
+from graphstep.authoring.drafts.files import DRAFT
+from graphstep.authoring.files import STACK
 from graphstep.cli.arguments import json_flag
+from graphstep.cli.consent import YES, read_draft_file
 from graphstep.cli.output import Output, printable
 from graphstep.errors import InputError
+from graphstep.limits import read_json
 
 
-@click.command("export")
-@click.argument("stack", type=click.Path(path_type=Path))
+@click.command("export", params=[YES])
+@click.argument("file", metavar="DRAFT_OR_STACK", type=click.Path(path_type=Path))
 @click.option("--out", required=True, metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--server", is_flag=True, help="Add a FastAPI server that streams, and a Dockerfile.")
 @click.option("--force", is_flag=True, help="Replace files in DIR that differ.")
 @json_flag
 @click.pass_obj
-def command(output: Output, stack: Path, out: Path, force: bool) -> None:
-    """Write STACK to DIR as a Python project that runs without graphstep."""
-    if not stack.name.endswith(".json"):
-        raise InputError(f"{stack} is not a stack. Name a *{SUFFIX} file from the Middleware page.")
+def command(output: Output, file: Path, out: Path, server: bool, force: bool) -> None:
+    """Write a draft or a stack to DIR as a Python project that runs without graphstep."""
+    if not file.name.endswith(".json"):
+        raise InputError(
+            f"{file} is neither a draft nor a stack. Name a *{DRAFT.suffix} file from the Builder"
+            f" page, or a *{STACK.suffix} file from the Middleware page."
+        )
+    from graphstep.authoring.drafts.export import export_draft
     from graphstep.authoring.export import export_stack
     from graphstep.authoring.loading import read_stack_file
     from graphstep.authoring.project import write_files
 
-    made = export_stack(read_stack_file(stack.expanduser()))
+    file = file.expanduser()
+    if _is_draft(file):
+        made = export_draft(read_draft_file(file), server=server)
+    else:
+        made = export_stack(read_stack_file(file), server=server)
     write_files(made, out.expanduser(), force=force)
     if output.as_json:
         output.json({"folder": str(out), "files": list(made)})
     else:
         output.line(printable(f"Wrote {len(made)} files to {out}. Start with graph.py."))
+
+
+def _is_draft(file: Path) -> bool:
+    if file.name.endswith((DRAFT.suffix, STACK.suffix)):
+        return file.name.endswith(DRAFT.suffix)
+    # A browser saves a second download as `coupon.graph (1).json`.
+    return isinstance(document := read_json(file), dict) and "edges" in document

@@ -1,0 +1,51 @@
+"""What a screen may ask a worker about drafts. A draft that is not well-formed is refused."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from graphstep.authoring.drafts.views import Offer, Reading, Risk, Saved
+from graphstep.projects.services import served_by
+from graphstep.views import GraphView, Json
+
+
+@served_by("graphstep.authoring.drafts.service:DraftService")
+class Drafts(Protocol):
+    def offer(self) -> Offer:
+        """The kinds of node, and the demo tools."""
+
+    def read(self, draft: Json, subject: str = "The draft") -> Reading:
+        """Check a draft. Nothing of it runs. `subject` begins the message of an `InputError`."""
+
+    def risks(self, draft: Json) -> tuple[Risk, ...]:
+        """All that it would do to this computer, whether or not that was accepted before."""
+
+    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[Reading, Saved]:
+        """Check and keep a draft: under a new key, if `over` is not the latest save of its own.
+
+        With `accept`, the user has seen or typed all of its Python.
+        """
+
+    def saved(self) -> dict[str, str]:
+        """The title under each key, the latest first."""
+
+    def open(self, key: str) -> tuple[Reading, Saved]:
+        """A saved draft."""
+
+    def delete(self, key: str) -> None:
+        """Forget a saved draft. Its runs still open."""
+
+    def graph(self, draft: Json) -> GraphView:
+        """Keep this version of a finished draft for its runs, and load it."""
+
+    def version(self, graph_id: str) -> Reading:
+        """The draft that a graph was made from."""
+
+    def source(self, draft: Json) -> str:
+        """Its Python. What is unfinished raises `NotImplementedError` there."""
+
+    def file(self, draft: Json) -> Json:
+        """The draft without the settings that it has by default."""
+
+    def export(self, draft: Json, *, server: bool) -> bytes:
+        """The draft as a project of its own, zipped."""

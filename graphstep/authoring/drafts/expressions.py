@@ -1,0 +1,312 @@
+"""The subset of Python that a draft's expressions and prompts are written in.
+
+Only what is listed here is let through. In the tree that comes out, a field of the state is always
+`state["name"]`, however it was spelt.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from graphstep.authoring.drafts.metering import FUNCTIONS, METHODS, constant_value
+from graphstep.errors import InputError
+
+LONGEST = 2000
+DEEPEST = 50
+MOST_HOLES = 50
+ATTRIBUTES = frozenset({"content", "id", "name", "text", "tool_calls", "type"})
+HOLE = re.compile(r"\{\{([^{}\n]{1,200})\}\}|\{([^{}\n]{1,200})\}")
+
+_CONSTANT_WORK = 2000
+_OPTIONS = {"sorted": "reverse", "min": "default", "max": "default", "enumerate": "start"}
+_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
+_FORMAT = re.compile(r"([\w .*-]?[<>=^])?[-+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[bdefgosx%]?", re.ASCII)
+# The code around an expression uses these names, and linters refuse the last three.
+_NOT_FOR_ITEMS = FUNCTIONS | {"state", "update", "add_messages", "l", "I", "O"}
+_NOT_OFFERED: dict[type, str] = {
+    ast.Lambda: "`lambda`",
+    ast.NamedExpr: "`:=`",
+    ast.Starred: "Unpacking with `*`",
+    ast.DictComp: "A dict comprehension",
+    ast.SetComp: "A set comprehension",
+}
+
+
+class ExpressionError(InputError):
+    """An expression or a prompt was refused."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    tree: ast.expr
+    """Shared through a cache: never change it."""
+    reads: tuple[str, ...]
+
+
+def field_read(name: str) -> ast.expr:
+    return ast.Subscript(ast.Name("state", ast.Load()), ast.Constant(name), ast.Load())
+
+
+def field_of(node: ast.AST) -> str | None:
+    """The field that a node of a checked tree reads, if that is all it does."""
+    match node:
+        case ast.Subscript(ast.Name("state"), ast.Constant(str(name))):
+            return name
+    return None
+
+
+@lru_cache(maxsize=8192)
+def parse(text: str) -> Expression:
+    """Raises `ExpressionError`."""
+    if not text.strip():
+        raise ExpressionError("This needs a value.")
+    if len(text) > LONGEST:
+        raise ExpressionError(f"An expression may have at most {LONGEST:,} characters.")
+    checker = _Checker()
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            tree = ast.parse(f"({text.strip()}\n)", mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise ExpressionError(_syntax_message(text, error)) from None
+        tree = checker.check(tree, frozenset(), 0)
+        _try_constants(tree)
+    return Expression(tree, tuple(checker.reads))
+
+
+def parse_prompt(text: str, fields: Collection[str]) -> Expression:
+    """Text with `{field}` holes. `{{name}}` is `{name}`, and other braces are just text."""
+    parts: list[ast.expr] = []
+    reads: list[str] = []
+    plain, end = "", 0
+    for match in HOLE.finditer(text):
+        escaped, name = match.groups()
+        plain, end = plain + text[end : match.start()], match.end()
+        if name and is_hole(name, fields):
+            reads.append(name)
+            parts += [ast.Constant(plain), ast.FormattedValue(field_read(name), -1, None)]
+            plain = ""
+        else:
+            plain += f"{{{escaped}}}" if escaped and is_hole(escaped, fields) else match[0]
+    if len(reads) > MOST_HOLES:
+        raise ExpressionError(f"A prompt may fill in at most {MOST_HOLES} values.")
+    parts.append(ast.Constant(plain + text[end:]))
+    return Expression(ast.JoinedStr(parts) if reads else parts[0], tuple(dict.fromkeys(reads)))
+
+
+def is_hole(name: str, fields: Collection[str]) -> bool:
+    return name in fields or name.isidentifier()
+
+
+def type_of(node: ast.expr) -> str | None:
+    """The type of field that a value certainly suits, where its form alone tells."""
+    match node:
+        case ast.Constant(bool()) | ast.Compare() | ast.UnaryOp(ast.Not()):
+            return "boolean"
+        case ast.Constant(str()) | ast.JoinedStr():
+            return "text"
+        case ast.Constant(int()):
+            return "integer"
+        case ast.Constant(float()) | ast.BinOp(_, ast.Div()):
+            return "number"
+        case ast.List() | ast.ListComp():
+            return "list"
+        case ast.Dict():
+            return "object"
+        case ast.Call(ast.Name(name)):
+            kinds = {"len": "integer", "int": "integer", "float": "number", "str": "text"}
+            return "boolean" if name in ("any", "all", "bool") else kinds.get(name)
+        case ast.IfExp(_, first, second) | ast.BoolOp(_, [first, second]):
+            return kind if (kind := type_of(first)) == type_of(second) else None
+        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
+            return type_of(right) or type_of(left)
+    return None
+
+
+class _Checker:
+    def __init__(self) -> None:
+        self.reads: dict[str, None] = {}
+
+    def check(self, node: ast.expr, items: frozenset[str], depth: int) -> ast.expr:
+        """`items` are the names that enclosing comprehensions have bound."""
+        if depth > DEEPEST:
+            raise ExpressionError(f"An expression may be nested at most {DEEPEST} deep.")
+
+        def one(child: ast.expr) -> ast.expr:
+            return self.check(child, items, depth + 1)
+
+        def every(children: Iterable[ast.expr]) -> list[ast.expr]:
+            return [one(child) for child in children]
+
+        if (name := field_of(node)) is not None:
+            return self._read(name)
+        match node:
+            case ast.Constant(str() | int() | float() | None):
+                return node
+            case ast.Name(name):
+                return node if name in items else self._read(_bare(name))
+            case ast.Attribute(ast.Name("state"), name) if not name.startswith("_"):
+                return self._read(name)
+            case ast.Attribute(value, name):
+                return ast.Attribute(one(value), _offered(name, ATTRIBUTES), ast.Load())
+            case ast.Call():
+                return self._call(node, items, depth)
+            case ast.BinOp(left, op, right) if isinstance(op, _OPERATORS):
+                return ast.BinOp(one(left), op, one(right))
+            case ast.BinOp() | ast.UnaryOp(ast.Invert()):
+                raise ExpressionError("The operators are + - * / // % **, `and`, `or` and `not`.")
+            case ast.UnaryOp(op, operand):
+                return ast.UnaryOp(op, one(operand))
+            case ast.BoolOp(op, values):
+                return ast.BoolOp(op, every(values))
+            case ast.Compare(left, ops, others):
+                return ast.Compare(one(left), list(map(_comparison, ops, others)), every(others))
+            case ast.IfExp(test, body, otherwise):
+                return ast.IfExp(one(test), one(body), one(otherwise))
+            case ast.Subscript(value, key):
+                return ast.Subscript(one(value), one(key), ast.Load())
+            case ast.Slice(lower, upper, step):
+                return ast.Slice(lower and one(lower), upper and one(upper), step and one(step))
+            case ast.List(values) | ast.Tuple(values):
+                return type(node)(every(values), ast.Load())
+            case ast.Set(values):
+                return ast.Set(every(values))
+            case ast.Dict(keys, values):
+                return ast.Dict([*every(_keys(keys))], every(values))
+            case ast.JoinedStr(values):
+                return _f_string(every(values))
+            case ast.FormattedValue(value, conversion, spec) if conversion != ord("a"):
+                return ast.FormattedValue(one(value), conversion, spec and _format_spec(spec))
+            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
+                checked = []
+                for loop in loops:
+                    source = one(loop.iter)
+                    items |= _bound(loop)
+                    checked.append(ast.comprehension(loop.target, source, every(loop.ifs), 0))
+                return type(node)(one(item), checked)
+        what = _NOT_OFFERED.get(type(node), "This kind of Python")
+        raise ExpressionError(f"{what} is not part of expressions. A Python node can use it.")
+
+    def _read(self, name: str) -> ast.expr:
+        self.reads[name] = None
+        return field_read(name)
+
+    def _call(self, node: ast.Call, items: frozenset[str], depth: int) -> ast.expr:
+        function: ast.expr
+        match node.func:
+            case ast.Name(name):
+                function = ast.Name(_offered(name, FUNCTIONS), ast.Load())
+            case ast.Attribute(value, name):
+                _offered(name, METHODS)
+                function = ast.Attribute(self.check(value, items, depth + 1), name, ast.Load())
+            case _:
+                raise ExpressionError("Only a function or a method can be called, by its name.")
+        args = [self.check(each, items, depth + 1) for each in node.args]
+        if name == "sum" and len(args) != 1:
+            raise ExpressionError("`sum` takes one list of numbers.")
+        if name == "format" and len(args) > 1:
+            _format_spec(args[1])
+        options: list[ast.keyword] = []
+        for option in node.keywords:
+            if option.arg is None or option.arg != _OPTIONS.get(name) or options:
+                raise ExpressionError(f"`{name}` takes no `{option.arg or '**'}` here.")
+            options.append(ast.keyword(option.arg, self.check(option.value, items, depth + 1)))
+        return ast.Call(function, args, options)
+
+
+def _bare(name: str) -> str:
+    if name == "state":
+        raise ExpressionError('Name a field, as in `amount` or `state["amount"]`.')
+    if name.startswith("__"):
+        raise ExpressionError(f"`{name}` is not available in expressions.")
+    return name
+
+
+def _offered(name: str, offered: frozenset[str]) -> str:
+    if name in offered:
+        return name
+    if name in METHODS and offered is ATTRIBUTES:
+        raise ExpressionError(f"`.{name}` needs brackets after it: `.{name}()`.")
+    if name in ("format", "format_map"):
+        raise ExpressionError('To fill in text, write f"Hello {name}".')
+    raise ExpressionError(
+        f"`{name}` is not available here. These are: {', '.join(sorted(offered))}."
+    )
+
+
+def _comparison(op: ast.cmpop, other: ast.expr) -> ast.cmpop:
+    """`is` goes with None and with nothing else, whichever of the two was typed."""
+    is_none = isinstance(other, ast.Constant) and other.value is None
+    if isinstance(op, ast.Eq | ast.Is):
+        return ast.Is() if is_none else ast.Eq()
+    if isinstance(op, ast.NotEq | ast.IsNot):
+        return ast.IsNot() if is_none else ast.NotEq()
+    return op
+
+
+def _keys(keys: list[ast.expr | None]) -> list[ast.expr]:
+    given = [key for key in keys if key is not None]
+    constants = [key.value for key in given if isinstance(key, ast.Constant)]
+    if len(given) < len(keys):
+        raise ExpressionError("Unpacking with `**` is not part of expressions.")
+    if len(set(constants)) < len(constants):
+        raise ExpressionError("A key is given twice.")
+    return given
+
+
+def _f_string(parts: list[ast.expr]) -> ast.expr:
+    texts = [str(part.value) for part in parts if isinstance(part, ast.Constant)]
+    if len(parts) - len(texts) > MOST_HOLES:
+        raise ExpressionError(f"An f-string may fill in at most {MOST_HOLES} values.")
+    return ast.Constant("".join(texts)) if len(texts) == len(parts) else ast.JoinedStr(parts)
+
+
+def _format_spec(spec: ast.expr) -> ast.expr:
+    text = _f_string(spec.values) if isinstance(spec, ast.JoinedStr) else spec
+    match text:
+        case ast.Constant(str(value)) if _FORMAT.fullmatch(value):
+            return text
+    raise ExpressionError("A format is written out, like `.2f` or `>10`, with numbers below 100.")
+
+
+def _bound(loop: ast.comprehension) -> frozenset[str]:
+    targets = loop.target.elts if isinstance(loop.target, ast.Tuple) else [loop.target]
+    names = [each.id for each in targets if isinstance(each, ast.Name)]
+    if loop.is_async or len(names) < len(targets):
+        raise ExpressionError("After `for` comes a name, or several with commas.")
+    for name in names:
+        if name in _NOT_FOR_ITEMS or name.startswith("__"):
+            raise ExpressionError(f"Pick another name than `{name}` to go after `for`.")
+    return frozenset(names)
+
+
+def _try_constants(node: ast.AST) -> None:
+    """Refuse at once the arithmetic that would fail whatever the state holds."""
+    is_constant = isinstance(node, ast.BinOp | ast.Call) and not any(
+        isinstance(each, ast.JoinedStr) or (isinstance(each, ast.Name) and each.id not in FUNCTIONS)
+        for each in ast.walk(node)
+    )
+    if not is_constant:
+        for child in ast.iter_child_nodes(node):
+            _try_constants(child)
+        return
+    try:
+        constant_value(ast.unparse(node), _CONSTANT_WORK)
+    except Exception as error:
+        reason = str(error).removesuffix(".")
+        raise ExpressionError(f"`{ast.unparse(node)[:60]}` cannot be used: {reason}.") from None
+
+
+def _syntax_message(text: str, error: BaseException) -> str:
+    reason = getattr(error, "msg", "it is nested too deeply, or holds a null character")
+    if re.search("[“”‘’]", text) and "character" in reason:
+        return 'Text goes in straight quotes, like "this".'
+    if re.search(r"(?<![=!<>])=(?!=)", text) and "syntax" in reason:
+        return "To compare, write `==`. A single `=` has no place in an expression."
+    if re.fullmatch(r"[\w\s.,!?'{}]+", text) and " " in text.strip():
+        return 'This is not an expression. Text goes in quotes: "Hello", or f"Hello {name}".'
+    return f"This is not an expression: {re.sub(r' [(]detected .*', '', reason).rstrip('.?')}."

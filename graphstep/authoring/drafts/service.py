@@ -1,0 +1,95 @@
+"""The worker's half of `Drafts`."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import threading
+from contextlib import suppress
+
+from graphstep.authoring.drafts import trust
+from graphstep.authoring.drafts.checks import flaws, require_finished
+from graphstep.authoring.drafts.export import export_draft
+from graphstep.authoring.drafts.loading import as_text, digest, keep, kept
+from graphstep.authoring.drafts.model import KINDS, Draft, read_draft
+from graphstep.authoring.drafts.outline import outline
+from graphstep.authoring.drafts.source import source
+from graphstep.authoring.drafts.views import Offer, Reading, Risk, Saved
+from graphstep.authoring.files import slug
+from graphstep.authoring.project import zipped
+from graphstep.authoring.stack import DEMO_TOOLS
+from graphstep.errors import NotFoundError
+from graphstep.projects.host import Host
+from graphstep.storage.documents import Documents
+from graphstep.views import GraphView, Json
+
+_SAVED = "saved draft"
+_TITLE = "title of a draft"
+
+
+class DraftService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._documents = Documents(host.database)
+        self._saving = threading.Lock()
+
+    def offer(self) -> Offer:
+        kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}
+        if trust.in_workshop():
+            del kinds["python"]
+        return Offer(kinds, {name: tool.description for name, tool in DEMO_TOOLS.items()})
+
+    def read(self, draft: Json, subject: str = "The draft") -> Reading:
+        return _reading(read_draft(draft, subject))
+
+    def risks(self, draft: Json) -> tuple[Risk, ...]:
+        return () if trust.in_workshop() else trust.risks(read_draft(draft))
+
+    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[Reading, Saved]:
+        checked = read_draft(draft, "That change")
+        if accept:
+            trust.accept(trust.risks(checked))
+        reading, text, key = _reading(checked), as_text(checked), secrets.token_hex(5)
+        with self._saving:
+            with suppress(NotFoundError):
+                if over and digest(self._documents.get(_SAVED, over.key)) == over.digest:
+                    key = over.key
+            self._documents.put(_TITLE, key, checked.title)
+            self._documents.put(_SAVED, key, text)
+        return reading, Saved(key, digest(text))
+
+    def saved(self) -> dict[str, str]:
+        with self._saving:
+            return {key: self._documents.get(_TITLE, key) for key in self._documents.names(_SAVED)}
+
+    def open(self, key: str) -> tuple[Reading, Saved]:
+        text = self._documents.get(_SAVED, key)
+        return self.read(json.loads(text)), Saved(key, digest(text))
+
+    def delete(self, key: str) -> None:
+        with self._saving:
+            self._documents.delete(_SAVED, key)
+            self._documents.delete(_TITLE, key)
+
+    def graph(self, draft: Json) -> GraphView:
+        checked = read_draft(draft)
+        require_finished(checked)
+        return self._host.graph(keep(self._host.database, checked))
+
+    def version(self, graph_id: str) -> Reading:
+        return _reading(kept(self._host.database, graph_id))
+
+    def source(self, draft: Json) -> str:
+        return source(read_draft(draft))[0]
+
+    def file(self, draft: Json) -> Json:
+        return read_draft(draft).document()
+
+    def export(self, draft: Json, *, server: bool) -> bytes:
+        checked = read_draft(draft)
+        return zipped(export_draft(checked, server=server), slug(checked.title))
+
+
+def _reading(draft: Draft) -> Reading:
+    waiting = () if trust.in_workshop() else trust.unaccepted(draft)
+    return Reading(draft.model_dump(), outline(draft), flaws(draft), waiting)

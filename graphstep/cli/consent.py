@@ -1,0 +1,56 @@
+"""A draft file on the command line. If it holds Python, that is shown before any of it runs."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+import click
+
+from graphstep.errors import InputError
+from graphstep.limits import read_json
+
+if TYPE_CHECKING:
+    from graphstep.authoring.drafts.model import Draft
+    from graphstep.projects.loader import Loader
+
+YES = click.Option(
+    ["--yes"],
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _option, given: context.meta.update(yes=given),
+    help="Run the Python in a draft without asking.",
+)
+
+
+def draft_file_id(loader: Loader, file: Path) -> str:
+    from graphstep.authoring.drafts.loading import keep
+
+    return keep(loader.database, read_draft_file(file))
+
+
+def read_draft_file(file: Path) -> Draft:
+    """A finished draft. Its Python is asked about each time, whatever was accepted before."""
+    from graphstep.authoring.drafts import trust
+    from graphstep.authoring.drafts.checks import require_finished
+    from graphstep.authoring.drafts.model import read_draft
+
+    draft = read_draft(read_json(file), str(file))
+    require_finished(draft, str(file))
+    if risks := trust.risks(draft):
+        code = "".join(f"\n{risk.node}:\n{indent(risk.text, '    ')}\n" for risk in risks)
+        _agree(f"{file} holds code that can do whatever you can do on this computer.\n{code}")
+        trust.accept(risks)
+    return draft
+
+
+def _agree(warning: str) -> None:
+    context = click.get_current_context()
+    if context.meta.get("yes") or context.params.get("yes"):
+        return
+    if context.obj.as_json or not sys.stdin.isatty():
+        raise InputError(f"{warning}\nNothing was run. If you trust it, add --yes.")
+    if not click.confirm(f"{warning}\nDo you trust it?", err=True):
+        raise InputError("Nothing was run.")
