@@ -12,6 +12,7 @@ def main() -> None:
         st.Page("pages/gallery.py", title="Gallery", default=True),
         st.Page("pages/debugger.py", title="Debugger"),
         st.Page("pages/middleware.py", title="Middleware"),
+        st.Page("pages/builder.py", title="Builder"),
         st.Page("pages/compare.py", title="Compare"),
         st.Page("pages/experiments.py", title="Experiments"),
         st.Page("pages/runs.py", title="Runs"),

@@ -1,0 +1,110 @@
+"""What the builder shows, as parts of HTML and a drawing."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+from components import server
+from components.builder.state import Builder, drafts
+from components.lab.composer import stacks
+from components.markup import render
+from components.workbench.drawing import drawing
+from components.workbench.link import Link
+from graphstep.authoring.drafts.files import DRAFT, starters
+from graphstep.authoring.drafts.views import Flaw, Offer, Reading
+from graphstep.authoring.presets import PRESETS
+from graphstep.views import END, START, Json
+
+_MOST_FLAWS = 30
+_KINDS = {
+    "set": "Set fields",
+    "model": "Call the model",
+    "ask": "Ask a person",
+    "tools": "Run tools",
+    "agent": "Agent",
+    "subgraph": "Subgraph",
+    "python": "Python function",
+}
+_TYPES = {
+    "text": "text",
+    "integer": "integer",
+    "number": "number",
+    "boolean": "yes or no",
+    "texts": "list of texts",
+    "list": "list",
+    "object": "object",
+    "messages": "messages",
+}
+
+
+@cache
+def _offer() -> Offer:
+    return drafts().offer()
+
+
+def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
+    reading = builder.opened.reading
+    values: dict[str, Any] = {
+        "builder": builder,
+        "draft": builder.draft,
+        "reading": reading,
+        "offer": _offer(),
+        "kinds": _KINDS,
+        "types": _TYPES,
+        "starters": starters(),
+        "saved": drafts().saved(),
+        "shown": _shown,
+        "typed": _typed,
+        "flaws": {flaw.place: flaw for flaw in reversed(reading.flaws)},
+        "listed": reading.flaws[:_MOST_FLAWS],
+        "presets": PRESETS,
+        "saved_stacks": lambda: stacks().saved(),
+        "source": lambda: drafts().source(builder.draft),
+        "share": builder.link and f"{url.partition('?')[0]}?shared={builder.link}",
+        "most_bytes": DRAFT.most_bytes,
+    }
+    names = ("bar", "rail", "checks", "tools", "main", "menus", "message")
+    parts = {name: render(f"builder/{name}", **values) for name in names}
+    if builder.view == "build":
+        parts["drawing"] = drawing(reading.topology, frozenset())
+    return link.receipt() | {
+        "parts": link.parts(**parts),
+        "view": builder.view,
+        "selected": builder.selected,
+        "marks": _marks(reading),
+        "focus": builder.focus,
+        "graph": f"draft-{builder.openings}",
+        "mermaid": server.mermaid_url(),
+        "download": builder.download and asdict(builder.download),
+    }
+
+
+def _marks(reading: Reading) -> list[dict[str, object]]:
+    worst: dict[object, Flaw] = {
+        (flaw.node, flaw.target) if flaw.target else flaw.node: flaw
+        for flaw in reversed(reading.flaws)
+        if flaw.node and reading.draft["nodes"]
+    }
+    return [
+        {"on": on, "style": "bad" if flaw.blocks else "wait", "badge": "!" if flaw.blocks else "?"}
+        for on, flaw in worst.items()
+    ]
+
+
+def _shown(name: str) -> str:
+    return {START: "START", END: "END"}.get(name, name)
+
+
+def _typed(field: Json, value: Json) -> str:
+    """A value as `edits.typed_value` would read it back."""
+    match field["type"], value:
+        case _, None:
+            return ""
+        case "text", str():
+            return value or '""'
+        case "messages", [{"role": "user", "content": str(text)}] if not text.startswith("["):
+            return text
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,113 @@
+// The builder in the browser: the forms beside a diagram that is edited in place.
+
+import { Canvas } from "./builder_canvas.js";
+import { Composing, showing } from "./composing.js";
+
+const tool = (name, label, keys, icon) => `
+  <button data-tool="${name}" aria-label="${label}" title="${label}" aria-keyshortcuts="${keys}">
+    <i class="gs-icon" data-icon="${icon}"></i>
+  </button>`;
+const SKELETON = `
+  <div class="gs-lab-bar" data-part="bar"></div>
+  <div class="gs-board">
+    <section class="gs-diagram" aria-label="Diagram">
+      <div class="gs-board-tools" role="toolbar" aria-label="Editing" data-part="tools"></div>
+      <div class="gs-viewport"><div class="gs-canvas"></div></div>
+      <p class="gs-drawing">Drawing the graph…</p>
+      <p class="gs-board-hint" aria-live="polite"></p>
+      <div class="gs-tools"><div class="gs-group">
+        ${tool("enlarge", "Enlarge", "Plus =", "plus")}
+        ${tool("shrink", "Shrink", "-", "minus")}
+        ${tool("fit", "Fit", "F", "fit")}
+      </div></div>
+    </section>
+  </div>
+  <aside class="gs-lab-side" aria-label="Editor">
+    <section class="gs-lab-rail" data-part="rail"></section>
+    <section class="gs-lab-checks" aria-label="Checks" data-part="checks"></section>
+  </aside>
+  <section class="gs-lab-main gs-panel" data-part="main"></section>
+  <div class="gs-lab-floating" data-part="menus"></div>
+  <div class="gs-lab-floating" data-part="message"></div>`;
+const PAUSE_IN_TYPING_MS = 900;
+
+class Builder extends Composing {
+  constructor(parent) {
+    super(parent, SKELETON);
+    const { root } = this;
+    const { signal } = this.closed;
+    root.classList.add("gs-builder");
+    this.board = root.querySelector(".gs-board");
+    this.canvas = new Canvas(this.board, this.send, () => this.editSelection());
+    root.addEventListener("input", ({ target }) => this.typing(target));
+    root.addEventListener("pointerdown", ({ target }) => (this.held = !target.closest("select")));
+    for (const type of ["pointerup", "pointercancel"]) {
+      window.addEventListener(type, () => setTimeout(() => this.release()), { signal });
+    }
+    window.addEventListener("keydown", (event) => this.key(event), { signal });
+  }
+
+  isHeld() {
+    return this.held;
+  }
+
+  release() {
+    if (!this.held) return;
+    this.held = false;
+    this.patch();
+  }
+
+  patch() {
+    const { view, selected, marks, focus } = this.data;
+    // Away from the page, the diagram's ids and keys cannot get in the way of the workbench's.
+    if (view !== "build") this.board.remove();
+    else if (!this.board.isConnected) this.parts.get("bar").after(this.board);
+    if (!super.patch()) return false;
+    this.canvas.show(selected, marks);
+    if (this.focused !== undefined && this.focused !== focus[0]) take(document.getElementById(focus[1]));
+    [this.focused] = focus;
+    if (this.wantsForm) take(this.parts.get("rail").querySelector("input, textarea, select"));
+    this.wantsForm = false;
+    return true;
+  }
+
+  showPart(name, body) {
+    if (name === "drawing") this.canvas.layOut(JSON.parse(body), this.data);
+    else super.showPart(name, body);
+  }
+
+  /** The form may still be on its way. */
+  editSelection() {
+    this.wantsForm = true;
+    this.patch();
+  }
+
+  /** A long text is saved in the pauses too, so that closing the tab loses none of it. */
+  typing(box) {
+    clearTimeout(this.pause);
+    if (!box.matches("textarea:not([data-enter])")) return;
+    const save = () => box === document.activeElement && this.changed(box);
+    this.pause = setTimeout(save, PAUSE_IN_TYPING_MS);
+  }
+
+  key(event) {
+    const { key, target, ctrlKey, metaKey, shiftKey } = event;
+    if (this.data.view === "run" || document.querySelector(":popover-open")) return;
+    if (key === "Escape") return this.canvas.escape();
+    if (key === "F2") return this.editSelection();
+    if (target.matches("textarea, select, input:not([type=checkbox])")) return;
+    if (!(ctrlKey || metaKey)) return this.canvas.move(event);
+    const action = { z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
+    if (!action) return;
+    event.preventDefault();
+    this.send(action);
+  }
+}
+
+function take(control) {
+  control?.closest("details")?.setAttribute("open", "");
+  control?.focus();
+  if (control?.id === "gs-node-name") control.select();
+}
+
+export const show = showing(Builder);
