@@ -1,26 +1,61 @@
-"""Telling one browser from another, for what must outlast a reload of the page."""
+"""Who is asking: which browser, and in a workshop which visitor."""
 
 from __future__ import annotations
 
 import secrets
 
 import streamlit as st
+from markupsafe import Markup
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from components.markup import render
+from components.server import WEB
+from graphstep.projects.workspaces import share_workspaces
+from graphstep.workshop import door
+from graphstep.workshop.keys import keys
+from graphstep.workshop.settings import workshop
+from graphstep.workshop.visitors import HEADER, TEACHER, Visitor
 
 _COOKIE = "graphstep_visitor"
 
 
+def asker() -> Visitor:
+    """Whose script run, or whose request to a route of ours, this is.
+
+    In a workshop it raises anywhere else, such as on a thread of one's own, and so does
+    `workspace()`: nobody is taken for the teacher.
+    """
+    if workshop() is None:
+        return TEACHER
+    if get_script_run_ctx(suppress_warning=True):
+        return Visitor(st.context.headers[HEADER])
+    return door.asking.get()
+
+
 def visitor() -> str:
     """A name for this browser until it is closed; without cookies, for this tab's session."""
+    if workshop():
+        return asker().id
     own: str = st.session_state.setdefault(_COOKIE, secrets.token_hex(16))
     return st.context.cookies.get(_COOKIE) or own
 
 
 def middleware() -> Middleware:
-    return Middleware(_naming)
+    if (settings := workshop()) is None:
+        return Middleware(_naming)
+    from graphstep.workshop.workspace import workspace_of
+
+    share_workspaces(lambda client: workspace_of(asker(), client))
+    return Middleware(door.Door, settings, keys(), _code_page)
+
+
+def _code_page(problem: str, query: list[tuple[str, str]]) -> str:
+    logo = Markup((WEB / "logo.svg").read_text(encoding="utf-8"))
+    return render("door", problem=problem, query=query, logo=logo)
 
 
 def _naming(app: ASGIApp) -> ASGIApp:

@@ -1,7 +1,8 @@
-"""Serving the app, on this machine only, whatever the user's own Streamlit settings say."""
+"""Serving the app: to this machine only, whatever Streamlit's settings say, or to a workshop."""
 
 from __future__ import annotations
 
+import errno
 import os
 import signal
 import socket
@@ -12,6 +13,7 @@ import tomllib
 import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -25,19 +27,38 @@ from graphstep.projects.workspaces import (
     workspace,
 )
 from graphstep.storage.database import Database
+from graphstep.workshop import settings
+
+if TYPE_CHECKING:
+    from graphstep.workshop.opening import Plan
 
 _SETTINGS = APP_FOLDER / ".streamlit" / "config.toml"
 _USUAL_PORTS = range(8501, 8601)
 
 
-def launch(project: Project | None, port: int | None, db: Path | str, *, browser: bool) -> None:
-    """Serve the app until Ctrl+C. A taken port, a damaged database or an unfit Python raises."""
+def launch(
+    project: Project | None,
+    port: int | None,
+    db: Path | str,
+    *,
+    browser: bool,
+    plan: Plan | None = None,
+) -> None:
+    """Serve the app until Ctrl+C. A taken port, a damaged database or an unfit Python raises.
+
+    With a `plan`, it is a workshop.
+    """
     address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
-    port = _free_port(address, port)
-    with closing(Database(db)) as database:
-        name = database.name
+    port = _free_port(plan.host if plan else address, port)
     if project:
         check_interpreter(interpreter(project), db)
+    os.environ.pop(settings.VARIABLE, None)
+    with closing(Database(db)) as database:
+        opening = plan.open(port, database) if plan else None
+        kept = f"Runs are kept in {database.name}. Press Ctrl+C to quit."
+    url = opening.own_link if opening else f"http://{address}:{port}"
+    text = opening.invitation if opening else f"graphstep is at {click.style(url, bold=True)}"
+    address = plan.own_address if plan else address
     os.environ["GRAPHSTEP_DB"] = str(db)
     if project:
         os.environ[PROJECT_VARIABLE] = str(project.file)
@@ -46,38 +67,40 @@ def launch(project: Project | None, port: int | None, db: Path | str, *, browser
     try:
         # The worker imports LangGraph while this process imports Streamlit.
         workspace(app_projects()[0])
-        threading.Thread(target=_announce, args=(address, port, name, browser), daemon=True).start()
+        news = (address, port, f"{text}\n{kept}", url if browser else None)
+        threading.Thread(target=_announce, args=news, daemon=True).start()
         with suppress(KeyboardInterrupt, click.Abort):
-            _serve(port)
+            _serve(port, opening.server_options if opening else [])
     finally:
         close_workspaces()
 
 
 def _free_port(address: str, wanted: int | None) -> int:
     problem = None
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     for port in _USUAL_PORTS if wanted is None else [wanted]:
         try:
-            with socket.create_server((address, port)) as trial:
+            with socket.create_server((address, port), family=family) as trial:
                 return int(trial.getsockname()[1])
         except OSError as error:
+            if error.errno == errno.EADDRNOTAVAIL:
+                raise InputError(f"This machine has no address {address}. Check --host.") from None
             problem = os.strerror(error.errno or 0)
     raise InputError(f"Port {port} is not available ({problem}). Choose another with --port.")
 
 
-def _announce(address: str, port: int, db: str, browser: bool) -> None:
-    """Print the address, and open it, as soon as the server listens."""
+def _announce(address: str, port: int, text: str, url: str | None) -> None:
+    """Print the text, and open the URL, as soon as the server listens."""
     while True:
         with suppress(OSError), socket.create_connection((address, port), timeout=1):
             break
         time.sleep(0.02)
-    url = f"http://{address}:{port}"
-    click.echo(f"graphstep is at {click.style(url, bold=True)}")
-    click.echo(f"Runs are kept in {db}. Press Ctrl+C to quit.")
-    if browser:
+    click.echo(text)
+    if url:
         webbrowser.open(url)
 
 
-def _serve(port: int) -> None:
+def _serve(port: int, more: list[tuple[str, object]]) -> None:
     # Settings meant for the user's own Streamlit apps could open this one to the network,
     # or have the browser fetch a theme's fonts. Streamlit has no switch to ignore them.
     for name in [name for name in os.environ if name.startswith("STREAMLIT_")]:
@@ -95,5 +118,5 @@ def _serve(port: int) -> None:
         "logger.hideWelcomeMessage": "true",
         "logger.level": "warning",
     }
-    flags = [f"--{name}={value}" for name, value in options.items()]
+    flags = [f"--{name}={value}" for name, value in [*options.items(), *more]]
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "streamlit", standalone_mode=False)

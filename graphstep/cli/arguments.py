@@ -79,15 +79,16 @@ def standard_input() -> bytes:
     return sys.stdin.buffer.read(MAX_BYTES + 1)
 
 
-def chosen_model(text: str | None, environment: Environment) -> ModelChoice | None:
-    """What `--model` says."""
+def chosen_model(
+    text: str | None, environment: Environment, option: str = "--model"
+) -> ModelChoice | None:
     if text is None or text == "offline":
         return None
     if text != "env":
         return ModelChoice.named(text)
     choice = environment.choice()
     if choice is None or not choice.model:
-        raise InputError("--model env needs LLM_MODEL or OPENAI_MODEL, in the shell or in .env.")
+        raise InputError(f"{option} env needs LLM_MODEL or OPENAI_MODEL, in the shell or in .env.")
     return choice
 
 

@@ -51,7 +51,8 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     options_metavar="",
     subcommand_metavar=(
-        "[PROJECT] [--port N] [--db PATH_OR_URL] [--python PATH] [--no-browser] | COMMAND ..."
+        "[PROJECT] [--port N] [--db PATH_OR_URL] [--python PATH] [--no-browser]"
+        " [--workshop [--host H]] | COMMAND ..."
     ),
 )
 @click.version_option(package_name="graphstep", message="graphstep %(version)s")
@@ -66,5 +67,6 @@ def graphstep() -> None:
     \b
       graphstep                    explore the gallery in your browser
       graphstep .                  debug the project in this folder
+      graphstep --workshop         open it to a room (see graphstep open --help)
       graphstep run guarded_agent  run a gallery graph's first example
     """

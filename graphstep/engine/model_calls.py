@@ -17,6 +17,7 @@ from graphstep.engine.gate import Hold
 from graphstep.engine.resources import digest
 from graphstep.engine.settings import is_secret
 from graphstep.plain import to_plain
+from graphstep.providers.running import charge_call
 from graphstep.storage.journal import Event
 
 if TYPE_CHECKING:
@@ -49,13 +50,16 @@ class ModelCall:
         self.request = digest(model + "".join(self.digests))
         self.began = time.monotonic()
         self._calls = calls
+        self._settings = settings
 
     def stand_in(self) -> ChatResult | None:
         self.began = time.monotonic()
         if self.typed is not None:
             self.origin = "typed"
             return ChatResult(generations=[ChatGeneration(message=self.typed)])
-        return self._calls.replay(self)
+        if (reply := self._calls.replay(self)) is None:
+            charge_call(self._settings)
+        return reply
 
     def ended(self, result: ChatResult | BaseException) -> None:
         self._calls.record(self, result)

@@ -69,6 +69,11 @@ class Settings:
         markers = _marked([self.config, self.context], _WITHHELD)
         return tuple(marker[_WITHHELD] for marker in markers)
 
+    @property
+    def has_instances(self) -> bool:
+        """Whether going on would make objects of the classes that it names."""
+        return any(_marked([self.config, self.context], _INSTANCE))
+
     def stored(self, codec: Codec) -> dict[str, Any]:
         config = {key: value for key, value in self.config.items() if key not in _NOT_STORED}
         return {

@@ -34,12 +34,12 @@ from graphstep.internals.listening import listening
 from graphstep.internals.watching import Halted
 from graphstep.middleware.answers import Answers
 from graphstep.plain import to_plain
+from graphstep.providers.running import OFFLINE_TYPE, charge_call
 
 MOST_MODEL_CALLS = 50
 MOST_STEPS = 1_000
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _IDS = frozenset({"id", "tool_call_id"})
-_OFFLINE = "offline-rule-based"
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,17 @@ class Replies:
 class _Call:
     hold = None
 
-    def __init__(self, run: _Run, request: Request, occurrence: int, *, free: bool) -> None:
-        self._run, self._key, self._free = run, (request, occurrence), free
+    def __init__(
+        self, run: _Run, request: Request, occurrence: int, settings: dict[str, Any]
+    ) -> None:
+        self._run, self._key, self._settings = run, (request, occurrence), settings
+        self._free = settings.get("_type") == OFFLINE_TYPE
 
     def stand_in(self) -> ChatResult | None:
-        return None if self._free else self._run.replies.recall(*self._key)
+        reply = None if self._free else self._run.replies.recall(*self._key)
+        if reply is None:
+            charge_call(self._settings)
+        return reply
 
     def ended(self, result: ChatResult | BaseException) -> None:
         for generation in getattr(result, "generations", ()):
@@ -129,7 +135,7 @@ class _Run:
         with self._lock:
             self.sequence.append(request)
             occurrence = self.sequence.count(request)
-        return _Call(self, request, occurrence, free=settings.get("_type") == _OFFLINE)
+        return _Call(self, request, occurrence, settings)
 
     def tool_call(self, name: str, arguments: object) -> None:
         if self._cancelled.is_set():

@@ -24,6 +24,7 @@ from graphstep.middleware.variants import variant_id, variant_of
 from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage, short_name
 from graphstep.projects.api import Command
 from graphstep.projects.host import Host
+from graphstep.providers.running import RunModel, using_model
 from graphstep.views import RunView
 
 if TYPE_CHECKING:
@@ -48,6 +49,10 @@ class LayerService:
         self._host = host
         self._jobs: OrderedDict[str, _Job] = OrderedDict()
         self._lock = threading.Lock()
+
+    @property
+    def at_work(self) -> int:
+        return sum(not job.explorer.ended.is_set() for job in list(self._jobs.values()))
 
     def agents(self, graph_id: str) -> tuple[AgentView, ...]:
         return tuple(agent.view() for agent in agents_in(self._host.compiled(graph_id)))
@@ -90,7 +95,8 @@ class LayerService:
             if plan.real and not confirmed:
                 raise InputError(f"{plan.estimate().text} Confirm that to go on.")
             self._keep(_Job(explorer, graph_id, plan.agent.place, scenario))
-            work = threading.Thread(target=_explore, args=(explorer, resources.pop_all()))
+            offline = RunModel(None, self._host.models.environment)
+            work = threading.Thread(target=_explore, args=(explorer, resources.pop_all(), offline))
             work.daemon = True
             work.start()
         return explorer.view()
@@ -157,9 +163,9 @@ class LayerService:
         return job
 
 
-def _explore(explorer: Explorer, resources: ExitStack) -> None:
+def _explore(explorer: Explorer, resources: ExitStack, model: RunModel) -> None:
     try:
-        with resources:
+        with resources, using_model(model):
             explorer.run()
     except GraphstepError:
         pass  # Its view says why.

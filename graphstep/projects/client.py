@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self
 
 from graphstep import views
 from graphstep.errors import GraphstepError, WorkerError
-from graphstep.limits import check_limits
-from graphstep.projects.api import Command, Freshness, Printed, Progress
+from graphstep.projects.api import Command, Freshness
+from graphstep.projects.calls import Calls
 from graphstep.projects.environment import in_full
 from graphstep.projects.process import Ended, WorkerProcess
 from graphstep.projects.project import Project
 from graphstep.projects.reloading import Reloader
-from graphstep.projects.services import Proxy
 from graphstep.projects.wire import PING, STOP_SECONDS
-from graphstep.providers.choice import ModelChoice
-
-_Service = TypeVar("_Service")
+from graphstep.workshop.settings import workshop
 
 _UNREPEATABLE = frozenset({"start", "command", "delete", "serve"})
 _SILENCE_SECONDS = 0.75
@@ -50,7 +46,7 @@ def connect(project: Project, db: str | Path) -> Client:
     return Client(project, in_full(db))
 
 
-class Client:
+class Client(Calls):
     """The `Workspace` of a worker process. Any number of threads may call it at once."""
 
     def __init__(self, project: Project, db: str | Path) -> None:
@@ -58,6 +54,8 @@ class Client:
         self._db = db
         self._lock = threading.RLock()
         self._closed = False
+        self._is_shared = workshop() is not None
+        """If so, Stop abandons a busy node: a restart would cut the others' runs short."""
         self._seen: dict[str, views.RunView] = {}
         self._notices: dict[str, str] = {}
         self._secrets: views.Json = None
@@ -67,6 +65,10 @@ class Client:
     def project(self) -> Project:
         """As it was last reloaded."""
         return self._reloader.project
+
+    @property
+    def revision(self) -> int:
+        return self._reloader.revision
 
     def __enter__(self) -> Self:
         return self
@@ -80,44 +82,17 @@ class Client:
             self._closed = True
         self._worker.dismiss()
 
-    # Graphs
-
-    def graph(self, graph_id: str) -> views.GraphView:
-        return cast(views.GraphView, self._call("graph", graph_id))
-
     def reload(self, *, force: bool = False) -> Freshness:
         return self._reloader.reload(force=force)
 
-    def source(self, graph_id: str, node: str) -> views.Source | None:
-        return cast(views.Source | None, self._call("source", graph_id, node))
-
-    # Driving a run
-
-    def start(
-        self,
-        graph_id: str,
-        input: views.Json,
-        *,
-        context: views.Json = None,
-        config: views.Json = None,
-        breakpoints: Sequence[views.Breakpoint] = (),
-        model: ModelChoice | None = None,
-    ) -> views.RunView:
-        check_limits(input, "The input")
-        check_limits(context, "The context")
-        check_limits(config, "The config")
-        given = (graph_id, input, context, config, tuple(breakpoints), model)
-        return self._note(self._call("start", *given))
-
     def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
-        check_limits(command.value, "The answer" if command.name == "answer" else "The input")
         with self._lock:
             self._replace_if_ended()
             self._notices.pop(run_id, None)
             if before := self._seen.get(run_id):
                 self._seen[run_id] = replace(before, card=replace(before.card, status="running"))
         try:
-            return self._view("command", run_id, command, wait, wait=wait)
+            return super().command(run_id, command, wait=wait)
         except GraphstepError:
             with self._lock:
                 # The error has told of a crash, or the command was refused and nothing runs.
@@ -127,92 +102,15 @@ class Client:
                     self._seen[run_id] = before
             raise
 
-    def pause(self, run_id: str) -> views.RunView:
-        return self._view("pause", run_id)
-
-    def stop(self, run_id: str) -> views.RunView:
-        return self._note(self._end("stop", run_id))
-
-    def run(self, run_id: str, *, after: int | None = None, wait: float = 0.0) -> views.RunView:
-        return self._view("run", run_id, after, wait, wait=wait)
-
-    def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
-        return self._view("set_breakpoints", run_id, tuple(points))
-
-    def check_breakpoint(self, point: views.Breakpoint) -> None:
-        self._call("check_breakpoint", point)
-
-    def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
-        check_limits(dict(secrets), "The secret")
-        return self._view("supply_secrets", run_id, dict(secrets))
-
-    # Looking into a run
-
-    def progress(self, run_id: str) -> tuple[Progress, ...]:
-        return cast(tuple[Progress, ...], self._call("progress", run_id))
-
-    def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
-        return cast(dict[int, tuple[Printed, ...]], self._call("output", run_id, tuple(steps)))
-
-    def topology(self, run_id: str) -> views.Topology:
-        return cast(views.Topology, self._inspect(run_id, "topology"))
-
-    def timeline(self, run_id: str, since: int = 0) -> views.Timeline:
-        return cast(views.Timeline, self._inspect(run_id, "timeline", since))
-
-    def state(self, run_id: str, at: int | None = None, level: int | None = None) -> views.State:
-        return cast(views.State, self._inspect(run_id, "state", at, level))
-
-    def value(
-        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
-    ) -> views.Page:
-        return cast(views.Page, self._inspect(run_id, "value", key, at, level, page))
-
-    def effects(self, run_id: str, at: int | None = None) -> tuple[views.StepEffect, ...]:
-        return cast(tuple[views.StepEffect, ...], self._inspect(run_id, "effects", at))
-
-    def conversation(
-        self,
-        run_id: str,
-        at: int | None = None,
-        level: int | None = None,
-        key: str | None = None,
-        page: int = 0,
-    ) -> views.Conversation | None:
-        found = self._inspect(run_id, "conversation", at, level, key, page)
-        return cast(views.Conversation | None, found)
-
-    def model_call(
-        self, run_id: str, at: int | None = None, number: int | None = None
-    ) -> views.ModelCall | None:
-        return cast(views.ModelCall | None, self._inspect(run_id, "model_call", at, number))
-
-    # Stored runs
-
-    def runs(self) -> tuple[views.RunCard, ...]:
-        return cast(tuple[views.RunCard, ...], self._call("runs"))
-
-    def rename(self, run_id: str, title: str) -> None:
-        self._call("rename", run_id, title)
-
-    def delete(self, run_id: str) -> None:
-        self._end("delete", run_id)
-
-    def service(self, protocol: Callable[..., _Service]) -> _Service:
-        return cast(_Service, Proxy(protocol, self._serve))
+    def relay(self, home: str, method: str, *arguments: object, like: str) -> Any:
+        """Call a service that passes on the call `like`, which says if it may be sent twice."""
+        return self._send("serve", (home, method, arguments, {}), 0, once=like in _UNREPEATABLE)
 
     # Calls
 
-    def _serve(self, *call: object) -> Any:
-        result = self._call("serve", *call)
-        return self._note(result) if isinstance(result, views.RunView) else result
-
-    def _inspect(self, run_id: str, question: str, *arguments: object) -> Any:
-        return self._call("inspect", run_id, question, arguments)
-
     def _view(self, method: str, run_id: str, *arguments: object, wait: float = 0) -> views.RunView:
         try:
-            return self._note(self._call(method, run_id, *arguments, wait=wait))
+            return super()._view(method, run_id, *arguments, wait=wait)
         except _Frozen:
             # The request stays in line. Meanwhile the page must go on, to offer Stop.
             last = self._seen.get(run_id)
@@ -231,6 +129,9 @@ class Client:
         return replace(view, notices=(notice, *view.notices)) if notice else view
 
     def _call(self, method: str, *arguments: object, wait: float = 0) -> Any:
+        return self._send(method, arguments, wait, once=method in _UNREPEATABLE)
+
+    def _send(self, method: str, arguments: tuple[object, ...], wait: float, *, once: bool) -> Any:
         """Make a call, on a new worker if need be. What must happen once is sent once."""
         crashes = 0
         while True:
@@ -245,14 +146,14 @@ class Client:
                 if worker.refusal:
                     raise worker.refusal from None
                 crashes += not worker.dismissed
-                if crashes > 1 or (ended.sent and method in _UNREPEATABLE):
+                if crashes > 1 or (ended.sent and once):
                     raise WorkerError(_crash_message(worker), worker.last_words) from None
 
     def _await(self, worker: WorkerProcess, reply: futures.Future[Any], wait: float) -> None:
         """Wait for as long as a call takes, unless a node has frozen the whole worker."""
         while not futures.wait([reply], wait + _SILENCE_SECONDS).done:
             wait = 0
-            if worker.has_replied and self._busy_runs():
+            if worker.has_replied and self._busy_runs() and not self._is_shared:
                 signs = [reply, worker.request(PING)]
                 if not futures.wait(signs, _SILENCE_SECONDS, futures.FIRST_COMPLETED).done:
                     raise _Frozen(_FROZEN)
@@ -284,7 +185,8 @@ class Client:
                 if worker.request("ended", run_id).result(STOP_SECONDS + _SILENCE_SECONDS):
                     return
                 self._save_secrets()
-            self._restart(worker, run_id)
+            if not self._is_shared:
+                self._restart(worker, run_id)
 
     def _restart(self, worker: WorkerProcess, culprit: str) -> None:
         with self._lock:

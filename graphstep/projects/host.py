@@ -16,7 +16,7 @@ from graphstep.engine.run import Run
 from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.api import Command, Printed, Progress
 from graphstep.projects.configurable import config_fields
-from graphstep.projects.live import LiveRuns
+from graphstep.projects.live import MAX_IDLE, LiveRuns
 from graphstep.projects.opener import Opener
 from graphstep.projects.output import output_of
 from graphstep.projects.progress import progress
@@ -31,13 +31,13 @@ _KEPT_DRAWINGS = 128
 
 
 class Host:
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: Opener, most_idle: int = MAX_IDLE) -> None:
         self._opener = opener
         self.project = opener.project
         self.models = opener.models
         self.database = self._opener.database
         self.loader = self._opener.loader
-        self._live = LiveRuns(opener)
+        self._live = LiveRuns(opener, most_idle)
         self._draw = lru_cache(_KEPT_DRAWINGS)(self._load_for_reading)
         self._ending: dict[str, Run] = {}
         self._services: dict[str, object] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,7 @@ class _Slot:
     driver: Driver | None = None
     resources: ExitStack = field(default_factory=ExitStack)
     users: int = 0
+    used: float = field(default_factory=time.monotonic)
     changing: threading.Lock = field(default_factory=threading.Lock)
     """Held while its run is being opened or closed."""
 
@@ -30,8 +32,9 @@ class _Slot:
 class LiveRuns:
     """Opens a run when it is asked for. The longest unused of many idle runs are closed."""
 
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: Opener, most_idle: int) -> None:
         self._opener = opener
+        self._most_idle = most_idle
         self._lock = threading.Lock()
         self._slots: OrderedDict[str, _Slot] = OrderedDict()
 
@@ -71,6 +74,14 @@ class LiveRuns:
             except Exception:
                 _log.exception("Cleaning up after the run %s failed", run_id)
 
+    def release_idle(self, seconds: float) -> None:
+        """Close the runs that are at rest, and that nobody has asked for in so long."""
+        before = time.monotonic() - seconds
+        with self._lock:
+            unused = [run_id for run_id, slot in self._slots.items() if slot.used < before]
+        for run_id in unused:
+            self.release(run_id, only_if_unused=True)
+
     def _driver(self, run: Run) -> Driver:
         return Driver(run, self._opener.models.of(run.id))
 
@@ -85,6 +96,7 @@ class LiveRuns:
         finally:
             with self._lock:
                 slot.users -= 1
+                slot.used = time.monotonic()
                 if not slot.users and slot.driver is None:
                     del self._slots[run_id]
 
@@ -94,7 +106,7 @@ class LiveRuns:
         older = sorted(
             idle[:-1], key=lambda item: item[1].run.status not in ("finished", "stopped")
         )
-        for run_id, _ in older[: max(0, len(idle) - MAX_IDLE)]:
+        for run_id, _ in older[: max(0, len(idle) - self._most_idle)]:
             # A factory's clean-up may be slow, and no caller should wait for another run's.
             threading.Thread(
                 target=self.release, args=(run_id,), kwargs={"only_if_unused": True}, daemon=True

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import astuple
 from pathlib import Path
+from typing import Self
 
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.resources import Resources
@@ -34,15 +35,26 @@ class Opener:
     def __init__(
         self, project: Project, db: str | Path, environment: Environment | None = None
     ) -> None:
-        self.project = project
-        self.database = Database(db)
+        database = Database(db)
+        self._begin(Loader(project, database), RunModels(database, environment or Environment()))
+        enter(project)
+
+    @classmethod
+    def beside(cls, loader: Loader, models: RunModels) -> Self:
+        """A further one, in a process that has entered the loader's project already."""
+        opener = cls.__new__(cls)
+        opener._begin(loader, models)
+        return opener
+
+    def _begin(self, loader: Loader, models: RunModels) -> None:
+        self.project = loader.project
+        self.database = loader.database
         self.runs = Runs(self.database)
-        self.loader = Loader(project, self.database)
-        self.models = RunModels(self.database, environment or Environment())
+        self.loader = loader
+        self.models = models
         self._debuggers: dict[Resources, Debugger] = {}
         self._given: dict[str, Settings] = {}
         """The settings of runs, with the secrets that the database lacks."""
-        enter(project)
 
     def card(self, run_id: str) -> RunCard:
         card = self.runs.card(run_id)

@@ -27,7 +27,7 @@ class Reloader:
         self._is_busy = is_busy
         self._restart = restart
         self._lock = threading.Lock()
-        self._revision = 0
+        self.revision = 0
         self._forced = False
         self._judged: tuple[dict[str, Stamp], Project | LoadError] | None = None
 
@@ -37,7 +37,7 @@ class Reloader:
             if force:
                 self._forced, self._judged = True, None
             if not changes and not self._forced:
-                return Freshness(self._revision)
+                return Freshness(self.revision)
             if self._judged is None or self._judged[0] != changes:
                 time.sleep(_SETTLE_SECONDS)
                 changes = self.sources.changes()
@@ -45,14 +45,14 @@ class Reloader:
             verdict = self._judged[1]
             if isinstance(verdict, LoadError):
                 self._forced = False
-                return Freshness(self._revision, problem=str(verdict))
+                return Freshness(self.revision, problem=str(verdict))
             if self._is_busy():
-                return Freshness(self._revision, waiting=True)
+                return Freshness(self.revision, waiting=True)
             self.project, self.sources = verdict, Sources(verdict)
             self._forced, self._judged = False, None
-            self._revision += 1
+            self.revision += 1
             self._restart()
-            return Freshness(self._revision)
+            return Freshness(self.revision)
 
     def _judge(self, changes: dict[str, Stamp]) -> Project | LoadError:
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +28,8 @@ class Environment:
     """
 
     sources: tuple[Mapping[str, str] | Path, ...] = field(default=(), repr=False)
+    charge: Callable[[], None] | None = None
+    """Counts a real model's call against a budget, and raises if that is spent."""
 
     @classmethod
     def here(cls, *more: Mapping[str, str] | Path) -> Environment:

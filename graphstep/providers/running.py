@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -14,6 +14,8 @@ from graphstep.providers.choice import ModelChoice
 from graphstep.providers.clients import build_model
 from graphstep.providers.environment import Environment
 
+OFFLINE_TYPE = "offline-rule-based"
+
 
 class RunModel:
     """A run's choice, which may be changed while the run is at rest."""
@@ -22,6 +24,7 @@ class RunModel:
         self, choice: ModelChoice | None, environment: Environment, *, had_key: bool = False
     ) -> None:
         self._environment = environment
+        self.charge = environment.charge
         self.choose(choice, had_key=had_key)
 
     def choose(self, choice: ModelChoice | None, *, had_key: bool = False) -> None:
@@ -79,6 +82,19 @@ def real_model() -> RunModel | None:
     """None outside a run, and in one that uses the offline model."""
     current = current_model()
     return current if current and current.choice else None
+
+
+def is_charged() -> bool:
+    """Whether the calling code works for someone with a budget: a workshop's visitor."""
+    return bool((current := current_model()) and current.charge)
+
+
+def charge_call(settings: Mapping[str, object]) -> None:
+    """Just before a model with these settings is really asked."""
+    if (current := current_model()) and current.charge:
+        kind = str(settings.get("_type"))
+        if kind != OFFLINE_TYPE and "fake" not in kind:
+            current.charge()
 
 
 @contextmanager

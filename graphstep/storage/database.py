@@ -44,6 +44,10 @@ def default_path() -> Path | str:
 class Database:
     """A graphstep database, created or migrated as it is opened."""
 
+    realm = ""
+    """What the names of its projects, documents and stores begin with. In a workshop, each visitor
+    sees the database through a realm of their own."""
+
     def __init__(self, where: str | os.PathLike[str]) -> None:
         self.is_postgres = is_url(where)
         self.backend: Sqlite | Postgres
@@ -124,6 +128,9 @@ class Database:
         with self.reading() as connection:
             if not self._in_transaction:
                 self.backend.shrink(connection)
+
+    def allow_steps(self, steps: int) -> None:
+        """Asked as a run is stored with so many steps. Only a visitor's realm has a limit."""
 
     def claim(self, name: str) -> bool:
         """Take a name that no other holder has, in any process. It ends with the process."""

@@ -6,6 +6,7 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
 from graphstep.errors import InputError, NotFoundError
 from graphstep.storage.database import Database
@@ -29,38 +30,50 @@ def new_run_id() -> str:
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._realm = database.realm
 
     def cards(self, project: str) -> tuple[RunCard, ...]:
         """A project's runs with their sizes, most recently used first."""
-        size = " + ".join(
-            f"(SELECT coalesce(sum({length}), 0) FROM {table} WHERE {column} = run.id)"
-            for table, (column, length) in self._parts().items()
-        )
         rows = self._database.rows(
-            f"SELECT {_CARD.format(size=size)} FROM graphstep_runs AS run"
+            f"SELECT {_CARD.format(size=self._size())} FROM graphstep_runs AS run"
             " WHERE project = ? AND deleted = 0 ORDER BY updated DESC",
-            [project],
+            [self._realm + project],
         )
-        return tuple(RunCard(*row) for row in rows)
+        return tuple(self._card(*row) for row in rows)
+
+    def size_between(self, first: str, last: str) -> int:
+        """The bytes of all runs whose projects, as stored, sort between two names."""
+        query = (
+            f"SELECT coalesce(sum({self._size()}), 0) FROM graphstep_runs AS run"
+            " WHERE project BETWEEN ? AND ?"
+        )
+        return int(self._database.rows(query, [first, last])[0][0])
 
     def card(self, run_id: str) -> RunCard:
         rows = self._database.rows(
             f"SELECT {_CARD.format(size=0)} FROM graphstep_runs WHERE id = ? AND deleted = 0",
             [run_id],
         )
-        if not rows:
+        if not rows or not rows[0][1].startswith(self._realm):
             raise NotFoundError(f"There is no run {run_id!r}. It may have been deleted.")
-        return RunCard(*rows[0])
+        return self._card(*rows[0])
 
     def add(self, card: RunCard, parent_seq: int | None = None) -> None:
         self._database.change(
             "INSERT INTO graphstep_runs (id, project, graph, title, status, steps, created,"
             " updated, parent, parent_seq) VALUES (:id, :project, :graph, :title, :status,"
             " :steps, :created, :updated, :parent, :parent_seq)",
-            {**vars(card), "title": _on_one_line(card.title), "parent_seq": parent_seq},
+            {
+                **vars(card),
+                "project": self._realm + card.project,
+                "title": _on_one_line(card.title),
+                "parent_seq": parent_seq,
+            },
         )
 
     def progress(self, run_id: str, status: Status, steps: int, when: float) -> None:
+        if status != "stopped":
+            self._database.allow_steps(steps)
         self._update(run_id, status=status, steps=steps, updated=when)
 
     def rename(self, run_id: str, title: str) -> None:
@@ -114,17 +127,26 @@ class Runs:
         self._database.shrink()
 
     def move(self, run_id: str, project: str) -> None:
-        self._update(run_id, project=project)
+        self._update(run_id, project=self._realm + project)
 
     def delete_project(self, project: str) -> None:
         """Remove all runs that are listed under a project. None of them may have a fork."""
-        listed = "FROM graphstep_runs WHERE project = ?"
+        listed, project = "FROM graphstep_runs WHERE project = ?", self._realm + project
         with self._database.transaction():
             for table, (column, _) in self._parts().items():
                 query = f"DELETE FROM {table} WHERE {column} IN (SELECT id {listed})"
                 self._database.change(query, [project])
             self._database.change(f"DELETE {listed}", [project])
         self._database.shrink()
+
+    def _card(self, run_id: str, project: str, *rest: Any) -> RunCard:
+        return RunCard(run_id, project.removeprefix(self._realm), *rest)
+
+    def _size(self) -> str:
+        return " + ".join(
+            f"(SELECT coalesce(sum({length}), 0) FROM {table} WHERE {column} = run.id)"
+            for table, (column, length) in self._parts().items()
+        )
 
     def _parts(self) -> dict[str, tuple[str, str]]:
         # LangGraph creates its own tables, when a graph is first opened.
@@ -134,8 +156,11 @@ class Runs:
 
     def _update(self, run_id: str, **columns: object) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns)
-        query = f"UPDATE graphstep_runs SET {assignments} WHERE id = ? AND deleted = 0"
-        if not self._database.change(query, [*columns.values(), run_id]):
+        query = (
+            f"UPDATE graphstep_runs SET {assignments} WHERE id = ? AND deleted = 0"
+            f" AND substr(project, 1, {len(self._realm)}) = ?"
+        )
+        if not self._database.change(query, [*columns.values(), run_id, self._realm]):
             self.card(run_id)
 
 

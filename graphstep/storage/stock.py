@@ -74,12 +74,12 @@ class Stock:
         return postgres
 
 
-_stocks: WeakKeyDictionary[Database, Stock] = WeakKeyDictionary()
+_stocks: WeakKeyDictionary[object, Stock] = WeakKeyDictionary()
 
 
 def stock_of(database: Database) -> Stock:
-    """Its tables are set up once, however many graphs use the database."""
+    """Its tables are set up once, however many graphs and realms use the database."""
     with database.reading():
-        if database not in _stocks:
-            _stocks[database] = Stock(database)
-        return _stocks[database]
+        if database.backend not in _stocks:
+            _stocks[database.backend] = Stock(database)
+        return _stocks[database.backend]

@@ -122,4 +122,4 @@ class Store(BaseStore):
 
 def open_store(database: Database, project: str, beneath: BaseStore | None = None) -> Store:
     """The store that a project's runs share."""
-    return Store(database, Codec(), f"project:{project}", beneath=beneath)
+    return Store(database, Codec(), f"{database.realm}project:{project}", beneath=beneath)

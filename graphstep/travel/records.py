@@ -44,14 +44,7 @@ def write_records(records: Iterable[list[Any]]) -> bytes:
 
 def read_records(content: bytes) -> Iterator[list[Any]]:
     """Raises `InputError` for what is no run file, and `ValueError` for a damaged one."""
-    if len(content) > RUN_FILE_LIMIT:
-        raise _too_large()
-    if not (header := _HEADER.match(content)):
-        raise InputError("This is not a graphstep run file.")
-    if int(header[1]) > VERSION:
-        raise InputError("This run file is from a newer graphstep. Upgrade to open it.")
-    unpacked = zstandard.ZstdDecompressor().stream_reader(content[header.end() :])
-    stream = io.BufferedReader(unpacked)
+    stream = _unpacked(content)
     total = 0
     try:
         while size := int.from_bytes(stream.read(4)):
@@ -63,6 +56,16 @@ def read_records(content: bytes) -> Iterator[list[Any]]:
         raise ValueError(str(error)) from None
 
 
+def check_unpacked(content: bytes, limit: int) -> None:
+    """Raises `InputError` if a run file unpacks to more bytes than that."""
+    try:
+        size = len(_unpacked(content).read(limit + 1))
+    except zstandard.ZstdError:
+        raise InputError(DAMAGED) from None
+    if size > limit:
+        raise InputError(f"This run file unpacks to over the limit of {limit // 10**6} MB.")
+
+
 def graph_in(content: bytes) -> str:
     """The id of the graph whose runs a file holds."""
     try:
@@ -71,6 +74,16 @@ def graph_in(content: bytes) -> str:
         raise
     except (ValueError, TypeError, LookupError, StopIteration, RecursionError):
         raise InputError(DAMAGED) from None
+
+
+def _unpacked(content: bytes) -> io.BufferedReader[Any]:
+    if len(content) > RUN_FILE_LIMIT:
+        raise _too_large()
+    if not (header := _HEADER.match(content)):
+        raise InputError("This is not a graphstep run file.")
+    if int(header[1]) > VERSION:
+        raise InputError("This run file is from a newer graphstep. Upgrade to open it.")
+    return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(content[header.end() :]))
 
 
 def _too_large() -> InputError:

@@ -1,9 +1,15 @@
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
 import click
 
-from graphstep.cli.arguments import database_path, db_option
-from graphstep.projects.project import open_project
+from graphstep.cli.arguments import chosen_model, database_path, db_option
+from graphstep.errors import InputError
+from graphstep.projects.project import Project, open_project
+
+if TYPE_CHECKING:
+    from graphstep.workshop.opening import Plan
 
 
 @click.command("open")
@@ -16,9 +22,39 @@ from graphstep.projects.project import open_project
 )
 @db_option
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
-def command(project: str | None, port: int | None, db: str | None, no_browser: bool) -> None:
+@click.option("--workshop", is_flag=True, help="Open it to the network, behind a join code.")
+@click.option("--host", metavar="H", help="Workshop: the one address to listen on. Default: all.")
+@click.option("--url", metavar="URL", help="Workshop: its address as visitors see it.")
+@click.option("--lend", metavar="MODEL", help="Workshop: env or PROVIDER:MODEL, for visitors.")
+@click.option(
+    "--limit", metavar="NAME=N", multiple=True, help="Workshop: such as model_calls=50. Repeat it."
+)
+@click.option("--new-codes", is_flag=True, help="Workshop: shut out all who have joined so far.")
+def command(
+    project: str | None,
+    port: int | None,
+    db: str | None,
+    no_browser: bool,
+    workshop: bool,
+    **of_workshop: Any,
+) -> None:
     """Open the app, with the gallery and your PROJECT (the default)."""
     from graphstep.launcher import launch
 
+    given = {name: value for name, value in of_workshop.items() if value or value == ""}
+    if given and not workshop:
+        raise InputError(f"--{min(given).replace('_', '-')} is for a workshop. Add --workshop.")
     own = open_project(project) if project else None
-    launch(own, port, database_path(db), browser=not no_browser)
+    plan = _plan(own, **given) if workshop else None
+    launch(own, port, database_path(db), browser=not no_browser, plan=plan)
+
+
+def _plan(
+    own: Project | None, lend: str | None = None, limit: tuple[str, ...] = (), **others: Any
+) -> Plan:
+    from graphstep.projects.environment import model_environment
+    from graphstep.workshop.opening import Plan
+    from graphstep.workshop.settings import Limits
+
+    lent = chosen_model(lend, model_environment(own.file if own else None), "--lend")
+    return Plan(limits=Limits.given(limit), lent=lent, **others)

@@ -1,0 +1,1 @@
+"""Workshop mode: one server for a room of visitors, who are kept apart and within limits."""

@@ -1,0 +1,88 @@
+"""A visitor's copy of the teacher's run: its line of steps, and nothing else of its family."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from graphstep.errors import GraphstepError, InputError
+from graphstep.storage.documents import Documents
+from graphstep.travel.importing import import_run
+from graphstep.travel.records import check_unpacked, read_records, write_records
+from graphstep.travel.run_file import export_run
+from graphstep.views import RunCard
+from graphstep.workshop.host import VisitorHost
+from graphstep.workshop.settings import MEGABYTE
+
+MOST_MB = 20
+"""Of one run, unpacked. It is stored in one transaction, which everyone waits for."""
+
+_Record = list[Any]
+_DIGEST = re.compile(rb"[0-9a-f]{20}")
+# The graph of such an id is a document of that kind and name. A variant's id holds its base's.
+_DOCUMENT = re.compile(r"(?:variant:)*((stack|draft):[^~]+)")
+
+
+def copy_for(host: VisitorHost, card: RunCard) -> RunCard:
+    """It passes as a run file does, so the visitor gets no secret, path or live object."""
+    _hand_over_graph(host, card.graph)
+    with host.teacher.using(card.id) as run:
+        resources = run.driver.resources
+        line = dict(resources.runs.lineage(card.id))
+        content = export_run(resources, card.id, list(line))
+    try:
+        check_unpacked(content, MOST_MB * MEGABYTE)
+    except InputError:
+        raise InputError(f"In a workshop, a run of over {MOST_MB} MB cannot be forked.") from None
+    records = list(read_records(content))
+    for ancestor, last in line.items():
+        if last is not None:
+            records = list(_cut_off(records, ancestor, last))
+    content = host.hider.run_file(write_records(records))
+    return import_run(host.database, host.project.key, content, host.compiled)
+
+
+def _hand_over_graph(host: VisitorHost, graph_id: str) -> None:
+    """Raises if the graph is not for visitors."""
+    found = _DOCUMENT.match(graph_id)
+    if found:
+        name, kind = found.groups()
+        Documents(host.database).put(kind, name, Documents(host.teacher.database).get(kind, name))
+    try:
+        host.graph(graph_id)
+    except GraphstepError:
+        if found:
+            Documents(host.database).delete(kind, name)
+        raise
+
+
+def _cut_off(records: list[_Record], ancestor: str, last: int) -> Iterator[_Record]:
+    """Hide an ancestor, and leave out all that it did after its event `last`."""
+    events = [record[2:] for record in records if record[:2] == ["graphstep_events", ancestor]]
+    kept = [(kind, json.loads(data)) for seq, kind, data, *_ in events if seq <= last]
+    later_tasks = {json.loads(data).get("task") for seq, _, data, *_ in events if seq > last}
+    newest = max((data["checkpoint"] for kind, data in kept if kind == "boundary"), default="")
+    version = max((data["store"] for kind, data in kept if kind == "snapshot"), default=0)
+    texts = {
+        digest.decode()
+        for seq, _, data, _, value in events
+        if seq <= last
+        for digest in _DIGEST.findall(data.encode() + b" " + (value or b""))
+    }
+    for record in records:
+        match record:
+            case ["run", owner, _, created, parent, seq, _] if owner == ancestor:
+                yield ["run", owner, "Source", created, parent, seq, 1]
+            case ["checkpoint", owner, _, checkpoint, *_, writes] if owner == ancestor:
+                if checkpoint <= newest:
+                    yield [*record[:-1], [each for each in writes if each[0] not in later_tasks]]
+            case ["graphstep_events", owner, seq, *_] if owner == ancestor and seq > last:
+                pass
+            case ["graphstep_store", owner, number, *_] if owner == ancestor and number > version:
+                pass
+            case ["graphstep_texts", owner, digest, _] if owner == ancestor and digest not in texts:
+                pass
+            case _:
+                yield record

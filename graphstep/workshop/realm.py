@@ -1,0 +1,74 @@
+"""A visitor's part of the database. This is what keeps visitors apart.
+
+`Runs`, `Documents` and `open_store` put a database's `realm` before every name that they store,
+and find nothing without it. So no feature has to know of visitors, or can forget to check.
+"""
+
+from __future__ import annotations
+
+import time
+
+from graphstep.errors import UnavailableError
+from graphstep.storage.database import Database, Parameters
+from graphstep.storage.runs import Runs
+from graphstep.workshop.settings import MEGABYTE, Limits
+from graphstep.workshop.visitors import Visitor
+
+# Adding up what a visitor has stored may take one part in so many of the time.
+_MEASURING_SHARE = 30
+_OWN_SIZE = (
+    "SELECT (SELECT coalesce(sum(length(text)), 0) FROM graphstep_documents"
+    " WHERE kind BETWEEN :first AND :last)"
+    " + (SELECT coalesce(sum(length(value)), 0) FROM graphstep_store"
+    " WHERE owner BETWEEN :first AND :last)"
+)
+
+
+class Realm(Database):
+    """The shared connection, under the visitor's name. Past a limit, it acts as a full disk does.
+
+    The step or the document is refused whole, and what was stored before stays usable.
+    """
+
+    __slots__ = ("_limits", "_measure_at", "realm")
+
+    def __init__(self, shared: Database, visitor: Visitor, limits: Limits) -> None:
+        self.__dict__ = vars(shared)  # All but the slots is the shared one's.
+        self.realm = f"visitor{visitor.id}x:"
+        self._limits = limits
+        self._measure_at = 0.0
+
+    def close(self) -> None:
+        """The connection is everyone's."""
+
+    def shrink(self) -> None:
+        """Everyone would wait for it, and the space is used again anyway."""
+
+    def change(self, query: str, parameters: Parameters = ()) -> int:
+        if query.startswith("INSERT"):
+            self._check_size()
+        return super().change(query, parameters)
+
+    def allow_steps(self, steps: int) -> None:
+        if steps > self._limits.steps:
+            raise UnavailableError(
+                f"In this workshop, a run may take {self._limits.steps:,} steps, and this one has."
+                " Start another, or fork it from an earlier step."
+            )
+        self._check_size()
+
+    def size(self) -> int:
+        # From its `x` to a `y`: letters sort alike in every collation, and the indexes serve.
+        span = {"first": self.realm[:-1], "last": f"{self.realm[:-2]}y"}
+        return int(self.rows(_OWN_SIZE, span)[0][0]) + Runs(self).size_between(*span.values())
+
+    def _check_size(self) -> None:
+        with self.reading():
+            if (began := time.monotonic()) < self._measure_at:
+                return
+            if self.size() > self._limits.stored_mb * MEGABYTE:
+                raise UnavailableError(
+                    f"You have used your {self._limits.stored_mb} MB of this workshop's space."
+                    " Delete some runs or experiments, and go on."
+                )
+            self._measure_at = began + _MEASURING_SHARE * (time.monotonic() - began)
