@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from urllib.parse import urlencode
 
 import streamlit as st
 
+from components import server
 from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, Choice, address
 from components.markup import count, literal, render
@@ -17,6 +17,8 @@ from graphstep.projects.project import Project
 from graphstep.projects.workspaces import app_projects
 
 Courses = Mapping[Project, Sequence[Lesson]]
+_LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
+_links = st.components.v2.component("graphstep_links", js=_LOADER)
 
 
 def welcome(first: Choice) -> None:
@@ -73,14 +75,6 @@ def cards(choices: Sequence[Choice], lessons: Courses) -> None:
         groups[f"Your project: {choice.project.name}" if own else choice.card.group].append(choice)
     if not groups:
         st.html(render("empty", text="No graph has all of those words. Try fewer."))
-    shelf = st.container(key="cards")
-    for group, members in groups.items():
-        shelf.html(render("heading", text=group, number=len(members)))
-        grid = shelf.grid(4, min_column_width=240)
-        for choice in members:
-            with grid.container(gap=None, height="stretch"):
-                title = literal(choice.card.title)
-                st.page_link(DEBUGGER, label=title, query_params=choice.address)
-                lesson = numbers.get((choice.project, choice.card.id))
-                query = urlencode(choice.address | {"tab": "lesson"})
-                st.html(render("card", card=choice.card, lesson=lesson, query=query))
+    # One element for all: a link and a box for each card would make the page as slow as it is long.
+    st.html(render("cards", groups=groups, lessons=numbers))
+    _links(key="card-links", data=[{"web": server.web_url(), "script": "links.js"}])
