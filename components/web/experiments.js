@@ -31,9 +31,10 @@ export async function show({ data, parentElement, setStateValue }) {
     page?.closed.abort();
     page = new Page(parentElement);
   }
-  const { closed } = page;
+  const { root, closed } = page;
   page.show(data, setStateValue);
-  return () => closed.abort();
+  // Streamlit also calls this for a showing that a rerun has overtaken.
+  return () => root.isConnected || closed.abort();
 }
 
 class Page {

@@ -22,6 +22,7 @@ _YES = ("true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero", "sí"
 _NO = ("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "否")
 _TRUTH = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|SPILL|VALUE)!)")
+_TAKES_TEXT = re.compile(r"(^|\| )(str|Decimal|date)($| \|)")
 _COLLECTION = re.compile(r"(list|dict|set|tuple|Sequence|Mapping)\b[^|]*(\| None)?")
 
 
@@ -87,7 +88,7 @@ def _case(table: Table, number: int, fields: Mapping[int, Field], mark: str) -> 
         if field.name in values:
             raise InputError(f"{where}: two columns give `{field.name}`. Rename or remove one.")
         try:
-            values[field.name] = _typed(cell, field, mark, table.separator)
+            values[field.name] = _typed(cell, field, mark, table)
         except AmbiguousNumberError as error:
             raise AmbiguousNumberError(f"{where}: {error}") from None
         except InputError as error:
@@ -96,7 +97,7 @@ def _case(table: Table, number: int, fields: Mapping[int, Field], mark: str) -> 
     return Case(values, " ".join(problems))
 
 
-def _typed(cell: Json, field: Field, mark: str, separator: str) -> Json:
+def _typed(cell: Json, field: Field, mark: str, table: Table) -> Json:
     if isinstance(cell, list | dict):
         return cell
     text = as_text(cell)
@@ -109,13 +110,13 @@ def _typed(cell: Json, field: Field, mark: str, separator: str) -> Json:
             return _messages(text)
         case "integer" | "number":
             whole = field.kind == "integer"
-            return _number(text, mark if cell is text else ".", separator, whole=whole)
+            return _number(text, mark if cell is text else ".", table.separator, whole=whole)
         case "boolean":
             return _one_of(text, _TRUTH, "true or false")
         case "choice":
             choices = {as_text(choice): choice for choice in field.choices}
             return _one_of(text, choices, f"one of {', '.join(choices)}")
-    return _json(text, field) if cell is text else cell
+    return _json(text, field) if cell is text and not table.is_json else cell
 
 
 def _messages(text: str) -> Json:
@@ -158,7 +159,9 @@ def _json(text: str, field: Field) -> Json:
                 return value
         raise InputError(f'{_quoted(text)} is no {field.type_name}. Write JSON, as in ["a", "b"].')
     with suppress(InputError):
-        return parse_json(text, "This")
+        value = parse_json(text, "This")
+        if isinstance(value, list | dict) or not _TAKES_TEXT.search(field.type_name):
+            return value
     return text
 
 

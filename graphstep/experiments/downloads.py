@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from graphstep.experiments.judging import Judge
 from graphstep.experiments.outcomes import Outcome, fields_in, route
 from graphstep.experiments.views import LETTERS, Design, Table, as_text
+from graphstep.plain import to_plain
 from graphstep.views import Json
 
 _SIGN = "=+\\-@＝＋－＠"
@@ -36,7 +37,7 @@ def entry(
     """A run as `--json` and JSON Lines give it."""
     row, repeat, variant = design.place(outcome.index)
     return {
-        "input": input,
+        "input": to_plain(input),
         "status": outcome.status,
         "values": values,
         "error": outcome.error,
@@ -46,7 +47,7 @@ def entry(
         "graph": design.variants[variant].graph,
         "run": outcome.run,
         "path": outcome.path,
-        "expected": judge.expected(row),
+        "expected": to_plain(judge.expected(row)),
         "agrees": judge.agrees(row, outcome),
         **{name: getattr(outcome, name) for name in _MEASURES},
     }

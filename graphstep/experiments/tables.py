@@ -163,7 +163,10 @@ def _objects(name: str, text: str) -> Iterator[tuple[int, Json]]:
         return
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line := line.strip().lstrip("\ufeff"):
-            yield number, parse_json(line, f"{name}, line {number},")
+            try:
+                yield number, parse_json(line, name)
+            except InputError as error:
+                raise InputError(str(error).replace("at line 1,", f"at line {number},")) from None
 
 
 def _from_objects(name: str, objects: Iterable[tuple[int, Json]]) -> Table:
@@ -180,4 +183,4 @@ def _from_objects(name: str, objects: Iterable[tuple[int, Json]]) -> Table:
     if not found:
         raise InputError(f"{name} is empty. It needs a line for each input.")
     rows = [[value.get(column) for column in columns] for value in found.values()]
-    return Table(name, list(columns), rows, list(found))
+    return Table(name, list(columns), rows, list(found), is_json=True)

@@ -50,6 +50,8 @@ class Table:
     """The decimal mark, if the user has named it."""
     notes: tuple[str, ...] = ()
     """What of the file was passed over."""
+    is_json: bool = False
+    """Then a text was meant as text, and is not read as JSON again."""
 
 
 @dataclass(frozen=True)

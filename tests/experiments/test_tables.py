@@ -127,6 +127,14 @@ def test_a_graph_that_takes_one_value_reads_the_column_called_input():
     assert inputs("Input\nhello\n[1]\n", graph=replace(GRAPH, input_fields=None)) == ["hello", [1]]
 
 
+def test_text_stays_text_where_its_field_or_its_file_allows():
+    graph = replace(
+        GRAPH, input_fields=(Field("id", "json", "int | str"), Field("x", "json", "Any"))
+    )
+    assert inputs("id,x\n12,12\n", graph=graph) == [{"id": "12", "x": 12}]
+    assert inputs('{"id": 12, "x": "12"}', graph=graph) == [{"id": 12, "x": "12"}]
+
+
 def test_an_ambiguous_number_needs_the_tables_evidence_or_the_users_word():
     unclear = "user_id;price\na;1.234\n"
     with pytest.raises(InputError, match=r"line 2, `price`: 1\.234 could be 1\.234 or 1234"):
@@ -166,7 +174,7 @@ REFUSED = {
     "two columns called `price`": "price,price\n1,2\n",
     "two columns give `price`": "price,Price\n1,2\n",
     r"not UTF-8 text \(see line 2\)": "user_id\nMüller\n".encode("cp1252"),
-    "line 2, is not valid JSON": '{"price": 1}\n{"price": \n',
+    "not valid JSON: Expecting value at line 2": '{"price": 1}\n{"price": \n',
     "line 2: a row should be like": '{"price": 1}\n3\n',
     "is damaged": xlsx([["price"], [1]])[:-40],
     "old xls": b"\xd0\xcf\x11\xe0\xa1\xb1",
