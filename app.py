@@ -3,6 +3,7 @@
 import streamlit as st
 
 from components import chrome, reloading, server, top_bar, visitor
+from components.room import navigation
 from components.workbench import direct
 
 
@@ -17,6 +18,7 @@ def main() -> None:
         st.Page("pages/experiments.py", title="Experiments"),
         st.Page("pages/runs.py", title="Runs"),
         st.Page("pages/threads.py", title="Threads"),
+        *navigation.pages(),
     ]
     with chrome.refusals_shown():
         top_bar.show()
@@ -26,7 +28,7 @@ def main() -> None:
 # With a callable, a first visit by deep link goes through `main` too.
 app = st.App(
     main,
-    routes=[*server.routes(), *direct.routes(), *reloading.routes()],
+    routes=[*server.routes(), *direct.routes(), *reloading.routes(), *navigation.routes()],
     middleware=[*server.middleware(), visitor.middleware()],
     on_script_error=chrome.show_error,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -61,6 +62,27 @@ class Server:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+
+class Workshop(Server):
+    """`graphstep --workshop`, on this machine only, with the codes that it prints."""
+
+    def __init__(self, *options: object, folder: Path) -> None:
+        command = ("-m", "graphstep", "--workshop", "--host", "127.0.0.1", "--no-browser")
+        super().__init__(*command, "--port", "{port}", *map(str, options), folder=folder)
+
+    def start(self) -> None:
+        self.log.write_text("", encoding="utf-8")
+        super().start()
+        deadline = time.monotonic() + 60
+        while "Ctrl+C" not in self.printed and time.monotonic() < deadline:
+            time.sleep(0.02)
+        self.code: str = re.findall(r"\?code=(\S+)", self.printed)[0]
+        self.teachers_key: str = re.findall(r"\?teacher=(\S+)", self.printed)[0]
+
+    @property
+    def printed(self) -> str:
+        return self.log.read_text(encoding="utf-8")
 
 
 def graphstep(folder: Path, project: Path | None = None) -> Server:

@@ -26,17 +26,23 @@ export class Camera {
 
   /** As much of the graph as can be read, around the box that was last followed. */
   home() {
-    this.fit(LEAST_READABLE);
+    this.fit(this.bound("--least-scale", LEAST_READABLE));
     if (this.target) this.reveal(this.target);
   }
 
   fit(least = 0) {
     const { view, picture } = this;
     const room = (side) => (view[side] - 2 * MARGIN) / picture[side];
-    const scale = Math.max(least, Math.min(room("width"), room("height"), MOST_WHEN_FITTING));
+    const most = this.bound("--most-scale", MOST_WHEN_FITTING);
+    const scale = Math.max(least, Math.min(room("width"), room("height"), most));
     const y = Math.max(MARGIN, (view.height - picture.height * scale) / 2);
     this.moved = least === 0 && scale < LEAST_READABLE;
     this.place((view.width - picture.width * scale) / 2, y, scale);
+  }
+
+  /** Presenter view has its own. */
+  bound(name, usual) {
+    return Number(getComputedStyle(this.viewport).getPropertyValue(name)) || usual;
   }
 
   follow(box) {

@@ -4,7 +4,7 @@ const FIRST_POLL_MS = 40;
 const SLOWEST_POLL_MS = 400;
 const REPEAT_MS = 3000;
 // A double click on these means one.
-const ONCE = new Set(["start", "retry", "follow_up", "fork_at_model", "download_run"]);
+const ONCE = new Set(["start", "retry", "follow_up", "fork_at_model", "download_run", "fork_shown"]);
 
 export class Link {
   /** `holdings` tells what the browser already has, so that it is not sent again. */

@@ -12,7 +12,7 @@ import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 
 let loading;
-const benches = new Map();
+export const benches = new Map();
 const lastPanels = new Map();
 
 export async function show({ data, parentElement, setStateValue }) {
@@ -34,7 +34,8 @@ export async function show({ data, parentElement, setStateValue }) {
   bench.showStage(data);
   // While this module loads, the two messages may change places.
   if (!bench.tab && lastPanels.has(data.key)) bench.showPanels(lastPanels.get(data.key));
-  return () => bench.closed.abort();
+  // Streamlit also cleans up after a call that a rerun has overtaken, while the page stays.
+  return () => bench.root.isConnected || bench.closed.abort();
 }
 
 class Workbench {
@@ -122,7 +123,7 @@ class Workbench {
         continue;
       }
       this.digests[name] = digest;
-      if (name === "drawing") this.diagram.layOut(JSON.parse(body), this.stage);
+      if (name === "drawing") this.diagram.layOut(JSON.parse(body)[0], this.stage);
       else morph(this.part(name), body);
       if (name === "tabs") fitTabs(this.part(name));
       if (name === "forks") this.timeline.showBranch();

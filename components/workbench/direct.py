@@ -9,17 +9,17 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from components import server
 from components.workbench import scene
-from components.workbench.events import perform
+from components.workbench.events import Event, perform
 from components.workbench.link import Link
 from components.workbench.session import Session
 
@@ -35,15 +35,24 @@ class Desk:
 
     session: Session
     link: Link = field(default_factory=Link)
+    actions: ClassVar[tuple[str, ...]] = ACTIONS
+    limiter: ClassVar[CapacityLimiter | None] = None
+    """Of the threads that answer such desks."""
 
     def __post_init__(self) -> None:
         _desks[self.link.token] = self
 
-    def stage(self, log: dict[str, Any] | None) -> dict[str, object]:
+    def stage(self, log: dict[str, Any] | None) -> dict[str, Any]:
         """Carry out what is new in the log. The caller holds the link's lock."""
         for event in self.link.receive(log):
-            perform(self.session, event)
+            self.carry_out(event)
         return scene.stage(self.session, self.link)
+
+    def carry_out(self, event: Event) -> None:
+        perform(self.session, event)
+
+    def panels(self) -> dict[str, object]:
+        return scene.panels(self.session, self.link)
 
 
 def url() -> str:
@@ -61,14 +70,15 @@ async def _serve(request: Request) -> Response:
     try:
         log = await request.json()
         desk = _desks[log["token"]]
-        if any(event["action"] not in ACTIONS for event in log["events"]):
+        if any(event["action"] not in desk.actions for event in log["events"]):
             return Response(status_code=400)
     except (ValueError, LookupError, TypeError, RecursionError):
         return Response(status_code=404)
     if request.path_params["half"] == "file":
         file, desk.session.download = desk.session.download, None
         return Response(file.content) if file else Response(status_code=404)
-    reply = await run_in_threadpool(_reply, desk, log, request.path_params["half"])
+    half = request.path_params["half"]
+    reply = await to_thread.run_sync(_reply, desk, log, half, limiter=desk.limiter)
     return Response(reply, media_type="application/json")
 
 
@@ -76,4 +86,4 @@ def _reply(desk: Desk, log: dict[str, Any], half: str) -> str:
     with desk.link.lock:
         if half == "stage":
             return json.dumps(desk.stage(log))
-        return json.dumps(scene.panels(desk.session, desk.link))
+        return json.dumps(desk.panels())

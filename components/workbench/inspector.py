@@ -42,12 +42,17 @@ def all_tabs() -> tuple[Tab, ...]:
 
 
 def shown_tabs(session: Session) -> list[Tab]:
-    return [tab for tab in all_tabs() if tab.shown(session)]
+    return [tab for tab in all_tabs() if session.offers(tab.name) and tab.shown(session)]
 
 
 def tab_in_view(session: Session) -> Tab:
     shown = shown_tabs(session)
     return next((tab for tab in shown if tab.name == session.tab), shown[0])
+
+
+def strip(session: Session) -> str:
+    counted = [(each, each.count(session)) for each in shown_tabs(session)]
+    return render("tabs", tabs=counted, in_view=tab_in_view(session))
 
 
 def panel(session: Session) -> str:

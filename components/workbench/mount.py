@@ -9,7 +9,7 @@ import streamlit as st
 
 from components import model_picker, server
 from components.graph_picker import remember_address
-from components.workbench import actions, direct, inspector, scene  # noqa: F401 (for its handlers)
+from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
 from components.workbench.session import Session
@@ -17,6 +17,7 @@ from graphstep import views
 from graphstep.projects.api import Workspace
 
 LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
+WHOLE_PAGE = "calc(100dvh - 76px)"
 _component = st.components.v2.component("graphstep_workbench", js=LOADER, isolate_styles=False)
 inspector.all_tabs()  # importing them registers theirs
 
@@ -26,7 +27,7 @@ def workbench(
     graph: views.GraphView,
     *,
     key: str = "workbench",
-    height: str = "calc(100dvh - 4.75rem)",
+    height: str = WHOLE_PAGE,
     layout: Literal["beside", "stacked"] = "beside",
     marks: Sequence[Mark] = (),
     keep: bool = False,
@@ -53,20 +54,20 @@ def workbench(
         desk.session.tab = tab or desk.session.tab
         if at is not None:
             desk.session.look_at(at)
-    _live(desk, key, {"height": height, "layout": layout})
+    live(desk, key, {"height": height, "layout": layout})
     return desk.session
 
 
 @st.fragment
-def _live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
+def live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
     session = desk.session
     common = {"key": key, "web": server.web_url(), "styles": server.styles()}
-    frame = frame | {"direct": {"url": direct.url(), "actions": direct.ACTIONS}}
+    frame = frame | {"direct": {"url": direct.url(), "actions": desk.actions}}
     with desk.link.lock:
         # The diagram goes first, so that it does not wait for the inspector's questions.
         stage = desk.stage(st.session_state.get(key, {}).get("log"))
         _component(key=key, data=[common | frame | stage], on_log_change=lambda: None)
-        _component(key=f"{key}-panels", data=[common | scene.panels(session, desk.link)])
+        _component(key=f"{key}-panels", data=[common | desk.panels()])
     if session.run_id != st.query_params.get("run", ""):
         if session.run:
             st.query_params["run"] = session.run_id

@@ -13,19 +13,24 @@ from graphstep.projects.api import Command
 from graphstep.projects.models_api import Models
 
 
+def tokens_so_far(session: Session) -> str:
+    if session.run and session.run.running and session.busy and session.at is None:
+        with suppress(GraphstepError):
+            return render("progress", tasks=session.workspace.progress(session.run_id)).strip()
+    return ""
+
+
 def progress(session: Session) -> str:
     run = session.run
     if run is None or session.at is not None:
         return ""
     # The prompt below has the run's errors, and must be drawn whatever happens here.
     with suppress(GraphstepError):
-        if run.running and session.busy:
-            return render("progress", tasks=session.workspace.progress(run.card.id)).strip()
         if run.card.status == "failed" and run.model_calls:
             models = session.workspace.service(Models)
             if models.can_switch(run.card.id, session.model):
                 return render("model_switch", choice=session.model)
-    return ""
+    return tokens_so_far(session)
 
 
 @on("switch_model")

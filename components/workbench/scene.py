@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -9,7 +10,7 @@ from functools import cache, lru_cache
 
 from components import server
 from components.markup import render
-from components.workbench import forks, inspector, playing
+from components.workbench import forks, inspector, playing, showing
 from components.workbench.drawing import drawing
 from components.workbench.forms import choices_of
 from components.workbench.link import Link
@@ -21,13 +22,13 @@ from graphstep import views
 
 def stage(session: Session, link: Link) -> dict[str, object]:
     """The diagram, the timeline and the controls. It asks the worker for nothing."""
-    run = session.run
+    run, graph_id = session.run, session.graph.card.id
     marks = [*session.marks, *inspector.tab_in_view(session).marks(session)]
     since = min(link.moments_held(session.run_id), len(session.moments))
     return {
         **link.receipt(),
         "mermaid": server.mermaid_url(),
-        "graph": session.graph.card.id,
+        "graph": graph_id,
         "run": session.run_id,
         "busy": session.busy,
         "version": run.version if run else 0,
@@ -40,7 +41,8 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "download": session.download and session.download.name,
         "marks": [asdict(mark) for mark in marks],
         "parts": link.parts(
-            drawing=drawing(session.topology, session.folded),
+            # Two graphs may look alike, and the second must still be drawn as a new one.
+            drawing=f"[{drawing(session.topology, session.folded)}, {json.dumps(graph_id)}]",
             toolbar=_toolbar(frozenset(allowed(session)), bool(run), bool(run and run.playing)),
             targets=_targets(tuple(session.stops)),
             zoom=render("zoom"),
@@ -54,12 +56,12 @@ def stage(session: Session, link: Link) -> dict[str, object]:
 def panels(session: Session, link: Link) -> dict[str, object]:
     """The inspector, and whatever the run asks of the user."""
     tab = inspector.tab_in_view(session)
-    tabs = [(each, each.count(session)) for each in inspector.shown_tabs(session)]
     return {
         **link.receipt(),
         "tab": tab.name,
         "parts": link.parts(
-            tabs=render("tabs", tabs=tabs, in_view=tab),
+            tabs=inspector.strip(session),
+            showing=showing.switch(session),
             **{each.name: each.render(session) for each in inspector.all_tabs() if each.stays},
             prompt=progress(session)
             + render("prompt", s=session, run=session.run, choices_of=choices_of).strip()

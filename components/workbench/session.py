@@ -99,9 +99,14 @@ class Session:
         return self.workspace.service(Travel)
 
     @property
-    def only_shows(self) -> bool:
-        """Whether the graph is known only from a run file, so that nothing can run."""
+    def is_recorded(self) -> bool:
+        """Whether the graph is known only from a run file."""
         return self.graph.card.id.startswith("recorded:")
+
+    @property
+    def only_shows(self) -> bool:
+        """Whether nothing can be run or changed here."""
+        return self.is_recorded
 
     @property
     def busy(self) -> bool:
@@ -113,6 +118,12 @@ class Session:
     def stops(self) -> list[str]:
         """The nodes that a run can pause before."""
         return [node.name for node in self.topology.nodes if node.kind not in ("start", "end")]
+
+    def offers(self, tab: str) -> bool:
+        return True
+
+    def relatives(self) -> tuple[Branch, ...]:
+        return self.travel.family(self.run_id)
 
     def kept(self, kind: type[T]) -> T:
         """A feature's own state: one `kind()`, for as long as this graph is open."""
@@ -160,13 +171,13 @@ class Session:
         if self.tab in ("input", "breakpoints", "edit"):
             self.tab = "messages" if self.chat_fields else "state"
         self.follow(run)
-        self.family = self.travel.family(run.card.id)
+        self.family = self.relatives()
 
     def refresh(self) -> None:
         if self.run:
             self.follow(self.workspace.run(self.run_id))
             if not self.busy:  # another tab may have forked it
-                self.family = self.travel.family(self.run_id)
+                self.family = self.relatives()
 
     def follow(self, run: views.RunView) -> None:
         """Take in the run as it is now, fetching only what is new."""

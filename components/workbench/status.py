@@ -30,7 +30,7 @@ def status(session: Session) -> Status:
     if session.at is not None:
         return _past(session, session.at)
     done = count(run.card.steps, "step")
-    if session.only_shows:
+    if session.is_recorded:
         return Status(run.card.status, f"{run.card.status} · {done}", session.graph.card.summary)
     step = f"step {run.card.steps + 1:,}"
     waiting = _names(Counter(task.name for task in run.waiting))

@@ -29,8 +29,10 @@ COLUMNS = {
 _BATCH = 100
 
 
-def export_run(resources: Resources, run_id: str) -> bytes:
-    return write_records(_records(resources, run_id))
+def export_run(resources: Resources, run_id: str, members: list[str] | None = None) -> bytes:
+    """`members` are the runs to take, each after its parent. By default, the whole family."""
+    members = members or [member for member, *_ in resources.runs.family(run_id)]
+    return write_records(_records(resources, run_id, members))
 
 
 def load_recorded(loader: Loader, graph_id: str, settings: object) -> Loaded:
@@ -39,10 +41,8 @@ def load_recorded(loader: Loader, graph_id: str, settings: object) -> Loaded:
     return Loaded(GraphCard(graph_id, shape["graph"], summary), RecordedGraph(shape))
 
 
-def _records(resources: Resources, run_id: str) -> Iterator[list[Any]]:
-    database, runs = resources.database, resources.runs
-    members = [member for member, *_ in runs.family(run_id)]
-    graph = resources.graph
+def _records(resources: Resources, run_id: str, members: list[str]) -> Iterator[list[Any]]:
+    database, graph = resources.database, resources.graph
     shape = graph.shape if isinstance(graph, RecordedGraph) else resources.shape("", graph)
     yield ["graph", json.dumps({"graph": resources.name, **shape}), run_id]
     # Events first: whatever they refer to is then there, even while the run goes on.

@@ -1,29 +1,12 @@
 """A workshop as its command starts it, on this machine only, and browsers of the plainest kind."""
 
-import re
 
 import httpx
 
-from bench.app import Server
-from tests.projects.support import until
+from bench import app
 
 
-class Workshop(Server):
-    def __init__(self, *options, folder):
-        command = ("-m", "graphstep", "--workshop", "--host", "127.0.0.1", "--no-browser")
-        super().__init__(*command, "--port", "{port}", *map(str, options), folder=folder)
-
-    def start(self):
-        self.log.write_text("")
-        super().start()
-        until(lambda: "Ctrl+C" in self.printed)
-        self.code = re.search(r"\?code=(\S+)", self.printed)[1]
-        self.teachers_key = re.search(r"\?teacher=(\S+)", self.printed)[1]
-
-    @property
-    def printed(self):
-        return self.log.read_text(encoding="utf-8")
-
+class Workshop(app.Workshop):
     def stranger(self, **options):
         return httpx.Client(base_url=self.url, trust_env=False, timeout=60, **options)
 
@@ -31,3 +14,33 @@ class Workshop(Server):
         client = self.stranger()
         assert client.get("/", params={"code": self.code}).status_code == 303
         return client
+
+
+@contextmanager
+def worker(project, folder, lent=None, **limits):
+    """The teacher's workspace on a workshop's real worker."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRAPHSTEP_DB", str(folder / "runs.sqlite"))
+        patch.setenv(settings.VARIABLE, "")
+        settings.Workshop("http://127.0.0.1", settings.Limits(**limits), lent).announce()
+        with connect(project, folder / "runs.sqlite") as teacher:
+            yield teacher
+
+
+def newcomer(teacher):
+    return workspace_of(Visitor(secrets.token_hex(8)), teacher)
+
+
+def ran(workspace, graph, input=None, **settings):
+    """The view of a new run, after one Continue."""
+    run = workspace.start(graph, input or {}, **settings).card.id
+    workspace.command(run, Command("continue"), wait=30)
+    return settle(workspace, run)
+
+
+def stack(*layers):
+    return {"version": 1, "layers": list(layers)}
+
+
+def said(text):
+    return {"messages": [{"role": "user", "content": text}]}

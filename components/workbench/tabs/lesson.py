@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
@@ -14,6 +15,8 @@ from components.workbench.tabs.proof import proof_marks
 from graphstep.errors import GraphstepError
 from graphstep.lessons.format import Lesson, label
 from graphstep.lessons.player import Player, Tutor
+from graphstep.workshop.settings import workshop
+from graphstep.workshop.stage_api import Stage
 
 
 @dataclass
@@ -70,6 +73,11 @@ def _show(session: Session, player: Player) -> None:
         session.follow(player.run)
     else:
         session.open(player.run)
+    if workshop():
+        number = (_course(session).lessons or ()).index(player.lesson)
+        right = player.judgement.is_right if player.judgement else None
+        with suppress(GraphstepError):  # The lesson matters more than the teacher's count.
+            session.workspace.service(Stage).reach(number, player.number, right)
 
 
 def _meant_for(session: Session, event: Event) -> Player | None:

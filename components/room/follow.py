@@ -1,0 +1,116 @@
+"""The teacher's run in a visitor's browser: a workbench that only looks, and a way to fork."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import streamlit as st
+
+from components import server
+from components.graph_picker import DEBUGGER, address
+from components.markup import render
+from components.room import pulse
+from components.workbench import direct, inspector, mount
+from components.workbench.events import Event, on, perform
+from components.workbench.progress import tokens_so_far
+from components.workbench.session import Session
+from components.workbench.status import allowed, status
+from graphstep.projects.project import Project
+from graphstep.projects.workspaces import client, workspace
+from graphstep.travel.views import Branch
+from graphstep.views import RunView
+from graphstep.workshop.audience import audience_of
+from graphstep.workshop.stage_api import Stage
+
+KEY = "follow"
+
+_TABS = ("state", "changes", "messages", "model", "layers", "source", "steps")
+_LOOKING = ("refresh", "look", "back", "forward", "fold", "tab", "page", "key", "history", "level")
+_IN_TABS = ("look_at_write", "call", "passage", "beat", "walk", "source")
+
+
+@dataclass(kw_only=True)
+class _Watching(Session):
+    project: Project
+
+    @property
+    def only_shows(self) -> bool:
+        return True
+
+    def offers(self, tab: str) -> bool:
+        return tab in _TABS
+
+    def relatives(self) -> tuple[Branch, ...]:
+        return ()
+
+
+class _Seat(direct.Desk):
+    actions: ClassVar = (*_LOOKING, *_IN_TABS)
+    limiter: ClassVar = pulse.TURNS
+
+    def carry_out(self, event: Event) -> None:
+        # The worker would refuse the rest too. A click on a node is no cause for an error.
+        if event.action in (*self.actions, "fork_shown"):
+            super().carry_out(event)
+
+    def stage(self, log: dict[str, Any] | None) -> dict[str, Any]:
+        reply, session = super().stage(log), self.session
+        said = replace(status(session), note="")
+        reply["parts"] |= self.link.parts(
+            toolbar=render("room/toolbar", s=session, allowed=allowed(session)),
+            status=render("status", status=said, s=session),
+            tools="",
+        )
+        return reply | {"busy": False, "pulse": pulse.of(session.run)}
+
+    def panels(self) -> dict[str, object]:
+        session = self.session
+        tab = inspector.tab_in_view(session)
+        prompt = tokens_so_far(session) + render("room/prompt", s=session, run=session.run).strip()
+        parts = self.link.parts(
+            tabs=inspector.strip(session), prompt=prompt, panel=inspector.panel(session)
+        )
+        return {**self.link.receipt(), "tab": tab.name, "parts": parts}
+
+
+def follow() -> None:
+    """The page: it changes over by itself when the teacher shows another run, or none."""
+    found = None
+    try:
+        if found := pulse.on_show():
+            mount.live(_seat(*found), KEY, {"height": mount.WHOLE_PAGE, "layout": "beside"})
+        else:
+            st.html(render("room/waiting"))
+    finally:  # After an error too, so that the page recovers.
+        watcher = st.components.v2.component("graphstep_following", js=mount.LOADER)
+        data = {"web": server.web_url(), "script": "following.js", "url": pulse.url()}
+        data |= {"bench": KEY, "run": found[1].card.id if found else ""}
+        watcher(key="follow-watcher", data=[data], on_moved_change=lambda: None)
+
+
+def _seat(project: Project, run: RunView) -> _Seat:
+    seat: _Seat | None = st.session_state.get(f"{KEY}-session")
+    if seat is None or seat.session.run_id != run.card.id:
+        audience = audience_of(client(project))
+        session = _Watching(audience, audience.graph(run.card.graph), project=project)
+        session.tab = seat.session.tab if seat else session.tab
+        session.open(run)
+        seat = st.session_state[f"{KEY}-session"] = _Seat(session)
+    with seat.link.lock:
+        perform(seat.session, Event("refresh"))
+    return seat
+
+
+@on("forward")
+def _forward(session: Session, event: Event) -> None:
+    session.look_at(session.index + 1)
+
+
+@on("fork_shown")
+def _fork(session: Session, event: Event) -> None:
+    """At the snapshot that was on the screen: the teacher may have stepped on since."""
+    if isinstance(session, _Watching):
+        stage = workspace(session.project).service(Stage)
+        card = stage.fork(session.run_id, int(event.value)).card
+        session.leaves_for = DEBUGGER, {**address(session.project, card.graph), "run": card.id}

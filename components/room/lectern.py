@@ -1,0 +1,68 @@
+"""The teacher's screen for the projector: how to join, and how far the room has come."""
+
+from __future__ import annotations
+
+import segno
+import streamlit as st
+
+from components.chrome import refusals_shown
+from components.graph_picker import DEBUGGER, address, graph_name
+from components.markup import literal, render
+from components.room.pulse import on_show
+from graphstep.projects.workspaces import app_projects, workspace
+from graphstep.workshop.keys import keys
+from graphstep.workshop.settings import Workshop
+from graphstep.workshop.stage_api import Stage
+
+_PAGES = {"The gallery": "", "The run that I show": "follow"}
+_COUNTING_SECONDS = 2
+
+
+def invitation(workshop: Workshop) -> None:
+    poster = st.container()
+    with st.container(horizontal=True, vertical_alignment="center", key="lectern"):
+        st.caption("The link leads to", width="content")
+        goal = st.segmented_control(
+            "The link leads to",
+            list(_PAGES),
+            default=next(iter(_PAGES)),
+            required=True,
+            label_visibility="collapsed",
+        )
+        st.space("stretch")
+        _on_show()
+    page = f"{workshop.url}/{_PAGES[goal]}"
+    link = keys().join_link(page)
+    picture = segno.make(link, micro=False).svg_data_uri(light="#fff", border=3, omitsize=True)
+    place = page.removeprefix("http://").removesuffix("/")
+    poster.html(render("room/invitation", link=link, place=place, code=keys().code, qr=picture))
+
+
+@st.fragment(run_every=_COUNTING_SECONDS)
+def headcounts() -> None:
+    with refusals_shown():
+        counts = [count for stage in _stages() for count in stage.headcounts()]
+        st.html(render("room/headcounts", counts=counts))
+        if counts:
+            with st.popover("Reset the counts", type="tertiary"):
+                st.button("Forget everyone's progress", on_click=_forget)
+
+
+def _on_show() -> None:
+    if (found := on_show()) is None:
+        st.caption("To show a run, press **Show to the room** on its diagram.", width="content")
+        return
+    project, card = found[0], found[1].card
+    query = {**address(project, card.graph), "run": card.id}
+    label = f"The room follows **{literal(graph_name(card.graph))}** →"
+    st.page_link(DEBUGGER, label=label, query_params=query)
+    st.button("Stop showing", on_click=workspace(project).service(Stage).show, args=[None])
+
+
+def _stages() -> list[Stage]:
+    return [workspace(project).service(Stage) for project in app_projects()]
+
+
+def _forget() -> None:
+    for stage in _stages():
+        stage.forget_headcounts()

@@ -1,0 +1,22 @@
+// The switch for presenter view (pages/presenter.css). It is kept for each tab, so that the window
+// on the projector can have it while the one on the laptop does not.
+
+const NAME = "graphstep-presenter";
+
+export function show({ parentElement }) {
+  if (parentElement.querySelector(".gs-presenter")) return;
+  const button = Object.assign(document.createElement("button"), {
+    className: "gs-presenter",
+    ariaLabel: "Presenter view",
+    title: "Presenter view: larger type and fewer panels",
+    onclick: () => turn(button, button.ariaPressed !== "true"),
+  });
+  parentElement.append(button);
+  turn(button, sessionStorage.getItem(NAME) === "true");
+}
+
+function turn(button, on) {
+  button.ariaPressed = on;
+  sessionStorage.setItem(NAME, on);
+  document.documentElement.toggleAttribute("data-presenter", on);
+}

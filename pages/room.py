@@ -1,0 +1,13 @@
+"""The teacher's page in a workshop: the join link, and who has reached which stop."""
+
+import streamlit as st
+
+from components.room import lectern
+from graphstep.workshop.settings import workshop
+
+if settings := workshop():
+    joining, lessons = st.tabs(["Join", "Lessons"], key="room-tabs")
+    with joining:
+        lectern.invitation(settings)
+    with lessons:
+        lectern.headcounts()
