@@ -11,14 +11,14 @@ def main() -> None:
     chrome.set_up()
     pages = [
         st.Page("pages/gallery.py", title="Gallery", default=True),
+        *navigation.pages(),
         st.Page("pages/debugger.py", title="Debugger"),
         st.Page("pages/middleware.py", title="Middleware"),
         st.Page("pages/builder.py", title="Builder"),
         st.Page("pages/compare.py", title="Compare"),
         st.Page("pages/experiments.py", title="Experiments"),
         st.Page("pages/runs.py", title="Runs"),
-        st.Page("pages/threads.py", title="Threads"),
-        *navigation.pages(),
+        *([st.Page("pages/threads.py", title="Threads")] if visitor.asker().is_teacher else []),
     ]
     with chrome.refusals_shown():
         top_bar.show()
