@@ -16,7 +16,7 @@ from bench.app import SCREEN, Server, chromium, graphstep, open_graph, press, st
 
 SUBJECTS = Path(__file__).parent / "subjects"
 _TIME_CLICK = (Path(__file__).parent / "time_click.js").read_text(encoding="utf-8")
-_LIT = "[aria-current=step]"
+LIT = "[aria-current=step]"
 _WARM_UP, _ROUNDS = 3, 30
 _TARGET = 2.0
 
@@ -31,18 +31,11 @@ def main() -> None:
             page = browser.new_page(viewport=SCREEN)
             page.goto(bare.url)
             page.get_by_role("button", name="Step").wait_for()
-            rings = {
-                f"{n} nodes": (_started(browser, app, f"ring_{n}"), _LIT) for n in (8, 50, 200)
-            }
-            _compare({"bare button": (page, "[data-testid=stText]"), **rings})
-
-            early, late = (_started(browser, app, "chatter", "Hello") for _ in range(2))
-            press(late, "Continue", until="paused before node_4 · step 501")
-            press(late, "Continue", until="paused before node_0 · step 1,001")
-            _compare({"from step 1": (early, _LIT), "from step 1,001": (late, _LIT)})
+            rings = {f"{n} nodes": (started(browser, app, f"ring_{n}"), LIT) for n in (8, 50, 200)}
+            compare_clicks({"bare button": (page, "[data-testid=stText]"), **rings})
 
 
-def _started(browser: Browser, app: Server, graph: str, message: str = "") -> Page:
+def started(browser: Browser, app: Server, graph: str, message: str = "") -> Page:
     page = browser.new_page(viewport=SCREEN)
     page.set_default_timeout(300_000)
     open_graph(page, app, graph)
@@ -52,14 +45,20 @@ def _started(browser: Browser, app: Server, graph: str, message: str = "") -> Pa
     return page
 
 
-def _compare(subjects: Mapping[str, tuple[Page, str]]) -> None:
+def time_click(page: Page, selector: str) -> float:
+    """Milliseconds from a click on Step to the frame in which the selected element changes."""
+    took: float = page.evaluate(_TIME_CLICK, selector)
+    page.wait_for_selector("[data-test-script-state=notRunning]")
+    page.wait_for_timeout(100)  # the inspector follows, and must not slow the next one
+    return took
+
+
+def compare_clicks(subjects: Mapping[str, tuple[Page, str]]) -> None:
     """Print each subject's median, and its ratio to the first's."""
     times: dict[str, list[float]] = {name: [] for name in subjects}
     for _ in range(_WARM_UP + _ROUNDS):
         for name, (page, selector) in subjects.items():
-            times[name].append(page.evaluate(_TIME_CLICK, selector))
-            page.wait_for_selector("[data-test-script-state=notRunning]")
-            page.wait_for_timeout(100)  # the inspector follows, and must not slow the next one
+            times[name].append(time_click(page, selector))
     medians = {name: statistics.median(each[_WARM_UP:]) for name, each in times.items()}
     base = next(iter(medians.values()))
     print(f"Click to next frame, median of {_ROUNDS} (target: at most {_TARGET:.0f}× the first)")

@@ -10,5 +10,8 @@ choice = graph_picker()
 with st.spinner("Loading the graph…"):
     graphs = workspace(choice.project)
     graph = graphs.graph(choice.card.id)
-tab, at = (st.query_params.pop(name, "") for name in ("tab", "at"))
+tab, at = (st.query_params.get(name, "") for name in ("tab", "at"))
 workbench(graphs, graph, tab=tab, at=int(at[:9]) if at.isdecimal() else None)
+# Only now that they have had their effect: a rerun may be cut short by the next.
+for name in ("tab", "at"):
+    st.query_params.pop(name, None)

@@ -18,6 +18,7 @@ from components.workbench.events import Event
 from components.workbench.link import Link
 from components.workbench.mount import LOADER
 from graphstep.errors import GraphstepError
+from graphstep.views import RunCard
 
 _KEY = "compare"
 _component = st.components.v2.component("graphstep_compare", js=LOADER, isolate_styles=False)
@@ -26,12 +27,19 @@ _component = st.components.v2.component("graphstep_compare", js=LOADER, isolate_
 def comparison(runs: Sequence[StoredRun]) -> None:
     """Compare the runs that the address names as `a` and `b`, and keep the address current."""
     link = st.session_state.setdefault("compare-link", Link())
-    pair = Pair(runs)
+    pair, earlier = Pair(runs), st.session_state.get("compare-pair")
+    st.session_state["compare-pair"] = pair
     try:
         pair.choose(st.query_params.to_dict())
+        if earlier and _cards(earlier) == _cards(pair):
+            pair.at, pair.page = earlier.at, earlier.page
     except GraphstepError as error:
         pair.error = error
     _live(pair, link)
+
+
+def _cards(pair: Pair) -> list[RunCard]:
+    return [run.card for run in (pair.first, pair.second) if run]
 
 
 @st.fragment

@@ -15,10 +15,10 @@ export async function show({ data, parentElement, setStateValue }) {
     page?.closed.abort();
     page = new Comparison(parentElement);
   }
-  const { closed } = page;
+  const { root, closed } = page;
   page.link.acknowledge(data, setStateValue);
   page.show(data);
-  return () => closed.abort();
+  return () => root.isConnected || closed.abort();
 }
 
 class Comparison {

@@ -61,6 +61,7 @@ function moveInMenu(event) {
 }
 
 function shortcut(root, event) {
+  if (!root.isConnected) return;
   if (event.ctrlKey || event.metaKey || event.altKey || usesKey(event)) return;
   const name = keyName(event);
   const button = [...root.querySelectorAll("[aria-keyshortcuts]")].find((each) =>

@@ -50,6 +50,7 @@ export class Diagram {
     const focused = document.activeElement?.dataset.fold;
     this.canvas.replaceChildren(svg);
     this.notice.hidden = true;
+    mark(this.element, "data-graph", this.graph);
     addArrowheads(svg);
 
     const shapes = byMermaidId(svg);

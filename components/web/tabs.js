@@ -1,20 +1,22 @@
-// Keeps the inspector's tabs on one line. The last ones go behind "More", but never the one in view.
+// Keeps the inspector's tabs on one line. The last ones go behind "More", but never the one in
+// view, nor one with a count while another can go.
 
 export function fitTabs(strip) {
   const more = strip.querySelector(".gs-more");
   if (!more) return;
   const tabs = [...strip.querySelectorAll("[role=tab]")];
-  const items = [...strip.querySelectorAll("[role=menuitem]")];
   for (const each of [more, ...tabs]) each.hidden = false;
-  const widths = tabs.map((tab) => tab.getBoundingClientRect().width);
-  const room = strip.querySelector("[role=tablist]").getBoundingClientRect().width;
-  let needed = widths.reduce((sum, width) => sum + width, 0);
-  more.hidden = needed <= room + more.offsetWidth;
-  for (let index = tabs.length - 1; index >= 0; index--) {
-    const leaves = !more.hidden && needed > room && tabs[index].ariaSelected !== "true";
-    if (leaves) needed -= widths[index];
-    tabs[index].hidden = leaves;
-    items[index].hidden = !leaves;
+  const widths = new Map(tabs.map((tab) => [tab, widthOf(tab)]));
+  const room = widthOf(strip.querySelector("[role=tablist]"));
+  let needed = [...widths.values()].reduce((sum, width) => sum + width, 0);
+  more.hidden = needed <= room + widthOf(more);
+  const mayLeave = more.hidden ? [] : tabs.filter((tab) => tab.ariaSelected !== "true");
+  for (const tab of mayLeave.reverse().sort((one, other) => hasCount(one) - hasCount(other))) {
+    tab.hidden = needed > room;
+    if (tab.hidden) needed -= widths.get(tab);
   }
-  more.toggleAttribute("data-counts", items.some((item) => !item.hidden && item.querySelector("b")));
+  strip.querySelectorAll("[role=menuitem]").forEach((item, n) => (item.hidden = !tabs[n].hidden));
 }
+
+const widthOf = (element) => element.getBoundingClientRect().width;
+const hasCount = (tab) => tab.querySelector("b") !== null;

@@ -1,4 +1,4 @@
-"""One app and one browser for all the tests. Each visit is a new session of the app."""
+"""One app and one browser for all the tests. Each graph is opened in a new workbench."""
 
 import re
 from pathlib import Path

@@ -6,6 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
+_FORWARD = "url => (history.pushState({}, '', url), dispatchEvent(new PopStateEvent('popstate')))"
+
 
 class Workbench:
     def __init__(self, page):
@@ -17,7 +19,17 @@ class Workbench:
         self.timeline = page.get_by_role("slider", name="Timeline")
 
     def open(self, graph):
-        self.page.goto(f"/debugger?graph={graph}")
+        address, diagram = f"/debugger?graph={graph}", self.page.locator(".gs-diagram")
+        shown = re.search(r"/debugger\?graph=(\w+)", self.page.url)
+        offline = self.page.get_by_role("button", name="Model: offline")
+        if shown and shown[1] != graph and "&" not in graph and diagram.count() and offline.count():
+            # As the browser's Forward button does, which takes a third of the time of a visit.
+            self.page.keyboard.press("Escape")
+            self.page.evaluate(_FORWARD, address)
+            expect(diagram).to_have_attribute("data-graph", graph)
+            self.says("ready")
+        else:
+            self.page.goto(address)
         expect(self.node("__start__")).to_be_visible()
         expect(self.panel).to_contain_text("Input")
         return self

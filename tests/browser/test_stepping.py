@@ -156,6 +156,7 @@ def test_stop_frees_the_user_from_a_node_that_never_returns(bench):
 
 def test_a_page_at_rest_sends_nothing(bench):
     sent = []
+    bench.page.goto("about:blank")  # so that a websocket is opened
     bench.page.on("websocket", lambda socket: socket.on("framesent", sent.append))
     bench.page.on("request", lambda request: request.post_data and sent.append(request))
     bench.open("sequence").start().press("Step", until="paused before draft")

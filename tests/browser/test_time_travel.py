@@ -74,9 +74,21 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     bench.press("Swap", until="A ran reject, B ran send_coupon")
     bench.press("Open B", until="looking at the past: before send_coupon")
 
+    other = bench.open("loop").start().run_id
+    page.goto(f"/compare?a={source}&b=gone")
+    expect(page.get_by_role("alert")).to_contain_text("There is no run gone")
+    page.get_by_role("combobox", name="Run B").select_option(other)
+    bench.says("different inputs")
+    expect(bench.node("send_coupon")).to_have_attribute("data-mark", "a")
+
 
 def test_edit_a_tool_call_replay_and_play_the_model(bench, page):
     bench.open("weather_agent").start().press("Continue", until="finished")
+    bench.button("More tabs").focus()
+    for key in ("Enter", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Proof")
+    assert len({tab.bounding_box()["y"] for tab in page.get_by_role("tab").all()}) == 1
     page.keyboard.press("/")
     bench.field("Text to find").fill("SHANGHAI")
     expect(bench.panel.locator("mark").first).to_have_text("Shanghai")
@@ -173,10 +185,7 @@ def test_edit_after_a_failure_and_at_each_depth(bench, page):
     bench.press("Fork with this edit", until="paused before tools")
     bench.press("Continue", until="finished")
 
-    page.get_by_role("combobox", name="Graph").fill("nested")
-    page.keyboard.press("Enter")
-    bench.says("ready")
-    bench.start().press("Step", until="inner/first")
+    bench.open("nested").start().press("Step", until="inner/first")
     for level, total in (("inner", "42"), ("root graph", "140")):
         act(bench, "Edit the state here")
         page.get_by_role("radiogroup", name="Whose state").get_by_text(level).click()
@@ -192,7 +201,8 @@ def test_edit_after_a_failure_and_at_each_depth(bench, page):
 
 
 def test_the_store_and_taking_a_run_away(bench, page, tmp_path):
-    bench.open("long_term_memory").start().press("Continue", until="finished")
+    bench.open("long_term_memory").field("messages").fill("I am Leonora")
+    bench.start().press("Continue", until="finished")
     expect(bench.tab("Store")).to_contain_text("The project's store")
     expect(bench.panel).to_contain_text("Leo")
     bench.press("Add an item")
@@ -233,6 +243,8 @@ def test_the_store_and_taking_a_run_away(bench, page, tmp_path):
     upload.set_input_files(file.value.path())
     bench.says("finished")
     assert bench.run_id != source
+    bench.tab("Input")
+    expect(bench.field("messages")).to_have_value("I am Leonora")
     expect(bench.tab("Store")).to_contain_text("This run's own store")
 
 

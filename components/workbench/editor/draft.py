@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
+from components.workbench.editor.messages import MessageList
 from components.workbench.editor.values import KeyDraft
 from graphstep import views
 from graphstep.errors import InputError
@@ -54,7 +55,7 @@ class Draft:
         for name, key in self.keys.items():
             with beside(key):
                 if not key.unset and key.is_changed(value := key.value()):
-                    values[name] = value
+                    values[name] = self._shortened(name, value)
                 faults -= 1
         if faults:
             return
@@ -69,6 +70,15 @@ class Draft:
     def write(self, *, replay: bool) -> views.RunView:
         output = parse_json(self.output, "The output")
         return self.travel.write_as(self.run_id, self.node, output, self.at, replay=replay)
+
+    def _shortened(self, name: str, value: views.Json) -> views.Json:
+        """With each untouched message as its id alone, which the worker need not compare."""
+        reducer = next(key.reducer for key in self.state.keys if key.name == name)
+        old = self.keys[name].original.value
+        if reducer != "add_messages" or not (MessageList.holds(old) and MessageList.holds(value)):
+            return value
+        known = {str(each["id"]): each for each in old if each.get("id")}
+        return [{"id": m["id"]} if known.get(str(m.get("id"))) == m else m for m in value]
 
     def _blame(self, edit: Edit, error: InputError) -> bool:
         """Put an error beside each key that is refused by itself. False if none is."""

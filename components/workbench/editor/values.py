@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from components.markup import pretty
+from components.markup import compact, pretty
 from components.workbench.editor.messages import MessageList
 from components.workbench.forms import choices_of, same_text, text_of, value_of
 from graphstep import views
@@ -58,7 +58,7 @@ class KeyDraft:
 
     def is_changed(self, value: views.Json) -> bool:
         # As text, since in Python 1 equals 1.0 and True.
-        return not self.original.is_set or pretty(value) != pretty(self.original.value)
+        return not self.original.is_set or compact(value) != compact(self.original.value)
 
     def switch_view(self) -> None:
         was_json = self.as_json
