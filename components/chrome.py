@@ -10,7 +10,9 @@ import streamlit as st
 
 from components.markup import render
 from components.server import WEB
+from components.visitor import asker
 from graphstep.errors import GraphstepError
+from graphstep.projects.workspaces import app_projects
 
 
 def set_up() -> None:
@@ -38,11 +40,18 @@ def refusals_shown() -> Iterator[None]:
 
 
 def show_error(error: Exception) -> bool:
-    """Show an error in words, with its traceback one click away. True means "handled"."""
+    """Show an error in words, with its traceback one click away for all but visitors.
+
+    True means "handled".
+    """
     if isinstance(error, GraphstepError):
         message, details = str(error), error.details
     else:
         message = "graphstep hit an error of its own. Your runs are stored; reload the page."
         details = "".join(traceback.format_exception(error))
+    if not asker().is_teacher:
+        from graphstep.workshop.workspace import app_hider
+
+        message, details = app_hider(app_projects()[0]).text(message), ""
     st.html(render("error", message=message, details=details))
     return True

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import streamlit as st
 
+from components import lent_model
 from components.chrome import refusals_shown
 from components.markup import literal, pretty, render
-from components.visitor import visitor
+from components.visitor import asker, visitor
 from graphstep.errors import InputError
 from graphstep.projects.environment import model_environment
 from graphstep.projects.models_api import Models
@@ -41,6 +42,8 @@ _picks: dict[str, _Picks] = {}
 
 def chosen() -> ModelChoice | None:
     """The model that this browser's next run gets. None is the offline one."""
+    if not asker().is_teacher:
+        return lent_model.chosen()
     picks = _picks.get(visitor())
     return picks.used.get(picks.kind) if picks else None
 
@@ -50,7 +53,7 @@ def show() -> None:
     name = choice.model if choice else "offline"
     label = f"Model: **{literal(name if len(name) <= 20 else f'…{name[-19:]}')}**"
     if st.button(label, key="model-picker", icon=":material/tune:"):
-        _settings()
+        (_settings if asker().is_teacher else lent_model.settings)()
 
 
 @st.dialog("Model", width="medium")

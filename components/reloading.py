@@ -9,6 +9,7 @@ from starlette.routing import BaseRoute, Route
 
 from components import server
 from components.markup import render
+from components.visitor import asker
 from graphstep.projects.api import Freshness
 from graphstep.projects.workspaces import app_projects, workspace
 
@@ -17,7 +18,7 @@ _LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
 
 def follow() -> None:
     """Rerun the page after each save, and say so if a change cannot be taken up."""
-    if len(app_projects()) == 1:
+    if len(app_projects()) == 1 or not asker().is_teacher:
         return
     forced = st.button(
         "Reload",

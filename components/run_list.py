@@ -12,11 +12,12 @@ import streamlit as st
 from components.chrome import refusals_shown
 from components.graph_picker import COMPARE, DEBUGGER, address, graph_name, project_of
 from components.markup import render, size
+from components.visitor import limits
 from graphstep import views
 from graphstep.projects.project import Project
 from graphstep.projects.workspaces import app_projects, workspace
 from graphstep.travel.api import RUN_FILE_LIMIT, RUN_FILE_SUFFIX, Travel
-from graphstep.travel.records import graph_in
+from graphstep.travel.records import check_unpacked, graph_in
 
 _RUNS_A_PAGE = 15
 
@@ -94,10 +95,12 @@ def _open(run: StoredRun) -> None:
 @st.dialog("Open a run file")
 def open_run_file() -> None:
     st.caption("It holds data only: opening it runs no code. Its runs are added to yours.")
-    limit = RUN_FILE_LIMIT // 10**6
+    limit = own.upload_mb if (own := limits()) else RUN_FILE_LIMIT // 10**6
     if file := st.file_uploader(f"A {RUN_FILE_SUFFIX} file", max_upload_size=limit):
         with refusals_shown(), st.spinner("Reading the file…"):
             content = file.getvalue()
+            if own:
+                check_unpacked(content, own.unpacked_bytes)
             project = project_of({"graph": graph_in(content)})
             _open(StoredRun(project, workspace(project).service(Travel).import_run(content)))
 

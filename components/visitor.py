@@ -17,7 +17,7 @@ from components.server import WEB
 from graphstep.projects.workspaces import share_workspaces
 from graphstep.workshop import door
 from graphstep.workshop.keys import keys
-from graphstep.workshop.settings import workshop
+from graphstep.workshop.settings import Limits, workshop
 from graphstep.workshop.visitors import HEADER, TEACHER, Visitor
 
 _COOKIE = "graphstep_visitor"
@@ -34,6 +34,18 @@ def asker() -> Visitor:
     if get_script_run_ctx(suppress_warning=True):
         return Visitor(st.context.headers[HEADER])
     return door.asking.get()
+
+
+def limits() -> Limits | None:
+    """The asker's. The teacher has none."""
+    settings = workshop()
+    return settings.limits if settings and not asker().is_teacher else None
+
+
+def check_upload(size: int) -> None:
+    """For a file that the app reads itself, before it does."""
+    if own := limits():
+        own.check_upload(size)
 
 
 def visitor() -> str:

@@ -26,6 +26,7 @@ from graphstep.middleware.views import short_name
 from graphstep.projects.project import gallery
 from graphstep.structure.mermaid import diagram
 from graphstep.views import GraphCard
+from graphstep.workshop.settings import workshop
 
 VIEWS = {"run": "Run", "hooks": "Hooks", "orders": "Orders", "source": "Python"}
 
@@ -131,6 +132,7 @@ def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, objec
         layers=layers,
         blamed={name for check in findings for name in check.involves},
         catalogue=catalogue(),
+        in_workshop=workshop() is not None,
         **shared,
     )
 

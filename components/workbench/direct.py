@@ -18,10 +18,12 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from components import server
+from components.visitor import asker
 from components.workbench import scene
 from components.workbench.events import Event, perform
 from components.workbench.link import Link
 from components.workbench.session import Session
+from graphstep.workshop.visitors import Visitor
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
 ACTIONS = ("step", "over", "out", "continue", "back", "look", "pause", "stop", "refresh")
@@ -35,6 +37,7 @@ class Desk:
 
     session: Session
     link: Link = field(default_factory=Link)
+    owner: Visitor = field(default_factory=asker, kw_only=True)
     actions: ClassVar[tuple[str, ...]] = ACTIONS
     limiter: ClassVar[CapacityLimiter | None] = None
     """Of the threads that answer such desks."""
@@ -70,6 +73,8 @@ async def _serve(request: Request) -> Response:
     try:
         log = await request.json()
         desk = _desks[log["token"]]
+        if desk.owner != asker():
+            return Response(status_code=404)
         if any(event["action"] not in desk.actions for event in log["events"]):
             return Response(status_code=400)
     except (ValueError, LookupError, TypeError, RecursionError):

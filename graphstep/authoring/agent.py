@@ -11,12 +11,16 @@ from graphstep.authoring.execution import module_of
 from graphstep.authoring.snippets.classifier import OfflineClassifier
 from graphstep.authoring.source import source
 from graphstep.authoring.stack import DEMO_TOOLS, Stack
+from graphstep.errors import InputError
 from graphstep.models import chat_model
 from graphstep.models.offline import Fault, OfflineModel, failing
+from graphstep.workshop.settings import workshop
 
 
 def build_agent(stack: Stack) -> Any:
     """The compiled graph."""
+    if workshop() and (risky := [layer.title for layer in stack.active if layer.risk]):
+        raise InputError(f"{risky[0]} reaches the server itself, so a workshop does not offer it.")
     written = source(stack)
     extras = {name: _extra(stack, name) for name in written.extras}
     return module_of(written.text).build(_main_model(stack), _tools(stack), **extras)

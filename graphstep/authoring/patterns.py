@@ -15,6 +15,8 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
+from graphstep.workshop.settings import workshop
+
 MOST_WAYS = 1000
 _LONG_RUN = 64
 """A repeat that may go on for longer than this is treated as endless."""
@@ -38,14 +40,19 @@ _TOO_SLOW = (
 _TOO_INTRICATE = "This pattern is too intricate to be checked for speed. Split it over two layers."
 
 
-@lru_cache(maxsize=128)
 def checked_pattern(pattern: str) -> str:
     """The pattern, if it is valid, finds something and is quick. Else raises `ValueError`."""
+    room = workshop()
+    return _checked(pattern, min(room.limits.pattern_ways, MOST_WAYS) if room else MOST_WAYS)
+
+
+@lru_cache(maxsize=128)
+def _checked(pattern: str, most_ways: int) -> str:
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             re.compile(pattern)
             tree = _parser.parse(pattern)
-        automaton = _Automaton()
+        automaton = _Automaton(most_ways)
         whole = automaton.sequence(tree, tree.state.flags)
     except (re.error, OverflowError) as error:
         raise ValueError(f"This is not a regular expression: {error}.") from None
@@ -76,7 +83,8 @@ def _times(ways: Counter[int], factor: int) -> Counter[int]:
 class _Automaton:
     """A position is a place in the pattern that consumes one character."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_ways: int) -> None:
+        self._most_ways = most_ways
         self._tests: list[re.Pattern[str]] = []
         self._follow: list[Counter[int]] = []
         self._groups: dict[int, Any] = {}
@@ -105,7 +113,7 @@ class _Automaton:
                     reached.add(tuple(sorted(each for each in offer.items() if each[0] in kind)))
             ranked = sorted((sum(n for _, n in ways), ways) for ways in reached - seen)
             seen |= reached
-            if ranked and ranked[-1][0] > MOST_WAYS:
+            if ranked and ranked[-1][0] > self._most_ways:
                 raise ValueError(_TOO_SLOW)
             # One text for each furthest position, so that no part of the pattern goes unvisited.
             kept = {ways[-1][0]: ways for _, ways in ranked if ways}.values()
@@ -172,7 +180,7 @@ class _Automaton:
             before.first + _times(after.first, before.empty),
             after.last + _times(before.last, after.empty),
         )
-        if max([piece.empty, *piece.last.values()]) > MOST_WAYS:
+        if max([piece.empty, *piece.last.values()]) > self._most_ways:
             raise ValueError(_TOO_SLOW)
         return piece
 

@@ -6,7 +6,7 @@ import builtins
 import copy
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -18,6 +18,7 @@ from langgraph.checkpoint.base import (
     DeltaChannelHistory,
 )
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.constants import TASKS
 
 from graphstep.internals.channels import supersteps_to_replay
 from graphstep.internals.serde import leave_objects_encoded
@@ -183,6 +184,8 @@ class Saver(BaseCheckpointSaver[str]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
+        if isinstance(frozen := cast(object, checkpoint), EncodedCheckpoint):
+            self._database.note_growth(len(frozen.encoded.data))
         checkpoint = self._stock.storable(checkpoint)
         versions = checkpoint.get("channel_versions", new_versions)
         with self._theirs(writing=True) as saver:
@@ -195,8 +198,19 @@ class Saver(BaseCheckpointSaver[str]):
         task_id: str,
         task_path: str = "",
     ) -> None:
+        self._database.note_growth(sum(len(v.data) for _, v in writes if isinstance(v, Encoded)))
         with self._theirs(writing=True) as saver:
             saver.put_writes(self._own(config), writes, task_id, task_path)
+            if self._database.realm and any(channel == TASKS for channel, _ in writes):
+                # Each `Send` will be a step, and all are prepared before the first one runs.
+                self._database.allow_steps(self._sends(self._own(config)["configurable"]))
+
+    def _sends(self, place: Mapping[str, Any]) -> int:
+        query = (
+            f"SELECT count(*) FROM {self._stock.writes[0]} WHERE thread_id = :thread_id AND"
+            " checkpoint_ns = :checkpoint_ns AND checkpoint_id = :checkpoint_id AND channel = :name"
+        )
+        return int(self._database.rows(query, {**place, "name": TASKS})[0][0])
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]

@@ -132,6 +132,9 @@ class Database:
     def allow_steps(self, steps: int) -> None:
         """Asked as a run is stored with so many steps. Only a visitor's realm has a limit."""
 
+    def note_growth(self, size: int) -> None:
+        """Told of bytes that are written past `change`. Only a visitor's realm counts them."""
+
     def claim(self, name: str) -> bool:
         """Take a name that no other holder has, in any process. It ends with the process."""
         with self.reading() as connection, _holding:

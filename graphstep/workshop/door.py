@@ -24,7 +24,7 @@ _GUESS_SECONDS = 60
 _MOST_ADDRESSES = 10_000
 _TICKET_SECONDS = 30 * 24 * 3600
 _PRIVATE = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
-# An upload travels in Base64, and with the rest of its page's state.
+# A body holds more than its file, and a page can tell of a file that is a little too large.
 _ENVELOPE = 2
 
 _Query = list[tuple[str, str]]
@@ -59,7 +59,7 @@ class Door:
             return await send({"type": "websocket.close", "code": 1008})
         if visitor is None:
             return await self._refusal(request, "", 403)(scope, receive, send)
-        if not visitor.is_teacher:
+        if scope["type"] == "http" and not visitor.is_teacher:
             limit = _ENVELOPE * MEGABYTE * self._workshop.limits.upload_mb
             if _length(request) > limit:
                 text = f"In this workshop, the limit is {self._workshop.limits.upload_mb} MB."
@@ -129,17 +129,13 @@ def _length(request: HTTPConnection) -> int:
 
 
 def _within(limit: int, receive: Receive) -> Receive:
-    """Hang up on a body, or a websocket's message, that turns out longer than the limit."""
+    """Hang up on a body that turns out longer than the limit."""
     read = 0
 
     async def limited() -> Message:
         nonlocal read
         message = await receive()
         read += len(message.get("body", b""))
-        if read > limit:
-            return {"type": "http.disconnect"}
-        if len(message.get("bytes") or message.get("text") or "") > limit:
-            return {"type": "websocket.disconnect", "code": 1009}
-        return message
+        return {"type": "http.disconnect"} if read > limit else message
 
     return limited

@@ -13,11 +13,12 @@ from typing import Any, TypeAlias
 from graphstep.engine.settings import stored_settings
 from graphstep.errors import InputError
 from graphstep.middleware.jobs import planned
+from graphstep.middleware.observing import MOST_STEPS
+from graphstep.middleware.variants import variant_of
 from graphstep.projects.settings import Settings
 from graphstep.travel.records import check_unpacked, graph_in
 from graphstep.workshop.host import VisitorHost
 from graphstep.workshop.screening import check_breakpoints, check_secrets
-from graphstep.workshop.settings import MEGABYTE
 
 _Given: TypeAlias = dict[str, Any]
 _Go: TypeAlias = Callable[[], Any]
@@ -26,8 +27,6 @@ Guard: TypeAlias = Callable[[VisitorHost, _Given, _Go], object]
 MOST_LANES = 2
 """How many runs of a visitor's experiment are made at once."""
 
-# A run file is stored in one transaction, which everyone waits for.
-_UNPACKS_TO = 10
 _NO_GRAPH = "In a workshop, a run file opens only if its graph is in the gallery or the project."
 
 
@@ -58,6 +57,12 @@ def experiment(host: VisitorHost, given: _Given, go: _Go) -> object:
 
 
 def exploration(host: VisitorHost, given: _Given, go: _Go) -> object:
+    # Its runs are not stored, so the limit of steps does not see them.
+    if variant_of(given["graph_id"]).base.startswith("draft:"):
+        raise InputError("In a workshop, explore the stack itself, and not a draft that holds it.")
+    config = Settings.given(given["scenario"].config, None).config or {}
+    if isinstance(most := config.get("recursion_limit"), int) and most > MOST_STEPS:
+        raise InputError(f"In a workshop, explore with a `recursion_limit` up to {MOST_STEPS:,}.")
     with ExitStack() as resources:
         plan, _ = planned(host.loader, resources, given["graph_id"], given["agent"])
     orders = plan.swap_orders if given["swaps"] else plan.classes
@@ -76,7 +81,7 @@ def run_export(host: VisitorHost, given: _Given, go: _Go) -> object:
 
 
 def run_import(host: VisitorHost, given: _Given, go: _Go) -> object:
-    check_unpacked(given["content"], _UNPACKS_TO * MEGABYTE * host.workshop.limits.upload_mb)
+    check_unpacked(given["content"], host.workshop.limits.unpacked_bytes)
     if not host.loader.is_listed(graph_id := graph_in(given["content"])):
         raise InputError(_NO_GRAPH)
     host.graph(graph_id)
@@ -94,8 +99,7 @@ def run_import(host: VisitorHost, given: _Given, go: _Go) -> object:
 def test_export(host: VisitorHost, given: _Given, go: _Go) -> object:
     if not host.loader.is_listed(host.run(given["run_id"]).card.graph):
         raise InputError("This graph is only in the workshop's database. Export it instead.")
-    file = go()
-    return replace(file, content=host.hider.text(file.content.decode()).encode())
+    return go()
 
 
 def _check_design(host: VisitorHost, given: _Given, rows: int) -> None:

@@ -8,6 +8,7 @@ import pickle
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -80,6 +81,9 @@ class Hider:
     def _walk(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.text(value)
+        if isinstance(value, bytes):  # A download. A run file is packed, and has `run_file`.
+            with suppress(UnicodeError):
+                return self.text(value.decode()).encode()
         if isinstance(value, dict):
             return {self._walk(key): self._walk(item) for key, item in value.items()}
         if type(value) in (list, tuple, set, frozenset):

@@ -25,6 +25,7 @@ MOST_ABANDONED = 5
 """Stopped runs whose nodes are still busy."""
 
 _KEPT_DRAWINGS = 8
+_TURN_SECONDS = 5
 
 
 class VisitorHost(Host):
@@ -65,7 +66,10 @@ class VisitorHost(Host):
         if not is_more:
             yield
             return
-        with self._starting:
+        # Never for long: the app has only so many threads to wait with.
+        if not self._starting.acquire(timeout=_TURN_SECONDS):
+            raise RunStateError("Your last command is still getting under way. Try again.")
+        try:
             self._abandoned = [run for run in self._abandoned if not run.wait_ended(0)]
             if len(self._abandoned) >= MOST_ABANDONED:
                 raise RunStateError(
@@ -78,6 +82,8 @@ class VisitorHost(Host):
                     " at work at once. Wait for one, or stop it."
                 )
             yield
+        finally:
+            self._starting.release()
 
     def at_work(self) -> int:
         """A service counts its jobs in an `at_work`, or says by `is_busy` that it has one."""

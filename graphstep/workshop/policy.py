@@ -12,7 +12,6 @@ from graphstep.providers.choice import ModelChoice
 from graphstep.workshop import guards
 from graphstep.workshop.guards import Guard
 from graphstep.workshop.host import VisitorHost
-from graphstep.workshop.settings import MEGABYTE
 
 TEACHERS_ONLY = "In a workshop, only the teacher can do that."
 
@@ -68,9 +67,7 @@ SERVICES = {
 
 
 def carry_out(host: VisitorHost, method: str, arguments: Sequence[Any]) -> object:
-    megabytes = host.workshop.limits.upload_mb
-    if len(pickle.dumps(arguments)) > megabytes * MEGABYTE:
-        raise InputError(f"That is larger than this workshop's limit of {megabytes} MB.")
+    host.workshop.limits.check_upload(len(pickle.dumps(arguments)))
     home, offered = None, HOST
     named: Mapping[str, Any] = {}
     if method == "serve":

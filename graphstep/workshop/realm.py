@@ -6,7 +6,7 @@ and find nothing without it. So no feature has to know of visitors, or can forge
 
 from __future__ import annotations
 
-import time
+from collections.abc import Iterable, Mapping
 
 from graphstep.errors import UnavailableError
 from graphstep.storage.database import Database, Parameters
@@ -14,8 +14,8 @@ from graphstep.storage.runs import Runs
 from graphstep.workshop.settings import MEGABYTE, Limits
 from graphstep.workshop.visitors import Visitor
 
-# Adding up what a visitor has stored may take one part in so many of the time.
-_MEASURING_SHARE = 30
+# How often all that a visitor has stored is added up, as they fill their space.
+_MEASUREMENTS = 20
 _OWN_SIZE = (
     "SELECT (SELECT coalesce(sum(length(text)), 0) FROM graphstep_documents"
     " WHERE kind BETWEEN :first AND :last)"
@@ -30,13 +30,14 @@ class Realm(Database):
     The step or the document is refused whole, and what was stored before stays usable.
     """
 
-    __slots__ = ("_limits", "_measure_at", "realm")
+    __slots__ = ("_limits", "_unmeasured", "realm")
 
     def __init__(self, shared: Database, visitor: Visitor, limits: Limits) -> None:
         self.__dict__ = vars(shared)  # All but the slots is the shared one's.
         self.realm = f"visitor{visitor.id}x:"
         self._limits = limits
-        self._measure_at = 0.0
+        self._unmeasured = 0
+        """How many more bytes may be written before the next measurement."""
 
     def close(self) -> None:
         """The connection is everyone's."""
@@ -47,13 +48,22 @@ class Realm(Database):
     def change(self, query: str, parameters: Parameters = ()) -> int:
         if query.startswith("INSERT"):
             self._check_size()
+            self.note_growth(_size_of(parameters))
         return super().change(query, parameters)
+
+    def change_each(self, query: str, rows: Iterable[Parameters]) -> None:
+        rows = list(rows)
+        self.note_growth(sum(map(_size_of, rows)))
+        super().change_each(query, rows)
+
+    def note_growth(self, size: int) -> None:
+        self._unmeasured -= size
 
     def allow_steps(self, steps: int) -> None:
         if steps > self._limits.steps:
             raise UnavailableError(
-                f"In this workshop, a run may take {self._limits.steps:,} steps, and this one has."
-                " Start another, or fork it from an earlier step."
+                f"In this workshop, a run may take {self._limits.steps:,} steps, and this one would"
+                " take more. Start another, or fork it from an earlier step."
             )
         self._check_size()
 
@@ -63,12 +73,18 @@ class Realm(Database):
         return int(self.rows(_OWN_SIZE, span)[0][0]) + Runs(self).size_between(*span.values())
 
     def _check_size(self) -> None:
+        limit = self._limits.stored_mb * MEGABYTE
         with self.reading():
-            if (began := time.monotonic()) < self._measure_at:
+            if self._unmeasured > 0:
                 return
-            if self.size() > self._limits.stored_mb * MEGABYTE:
+            if (room := limit - self.size()) < 0:
                 raise UnavailableError(
                     f"You have used your {self._limits.stored_mb} MB of this workshop's space."
                     " Delete some runs or experiments, and go on."
                 )
-            self._measure_at = began + _MEASURING_SHARE * (time.monotonic() - began)
+            self._unmeasured = min(room, limit // _MEASUREMENTS)
+
+
+def _size_of(parameters: Parameters) -> int:
+    values = parameters.values() if isinstance(parameters, Mapping) else parameters
+    return sum(len(value) for value in values if isinstance(value, str | bytes))

@@ -43,6 +43,15 @@ class Limits:
     room_model_calls: int = 5_000
     """The same, by all visitors together: a new browser is a new visitor."""
 
+    @property
+    def unpacked_bytes(self) -> int:
+        """Of a run file. It is stored in one transaction, which everyone waits for."""
+        return 10 * self.upload_mb * MEGABYTE
+
+    def check_upload(self, size: int) -> None:
+        if size > self.upload_mb * MEGABYTE:
+            raise InputError(f"That is larger than this workshop's limit of {self.upload_mb} MB.")
+
     @classmethod
     def given(cls, texts: Sequence[str]) -> Limits:
         """The defaults, changed by texts such as `steps=500`."""
