@@ -77,8 +77,9 @@ def _sample(desk: Desk, event: Event) -> None:
 
 
 def _preset(desk: Desk, event: Event) -> None:
-    desk.use_preset(event.value)
-    _start(desk, event)
+    if desk.shown is None:  # or it is the second half of a double click
+        desk.use_preset(event.value)
+        _start(desk, event)
 
 
 def _start(desk: Desk, event: Event) -> None:

@@ -84,7 +84,10 @@ class Desk:
 
     def follow(self, query: Mapping[str, str]) -> None:
         self.stacks = workspace(gallery()).service(Stacks).saved()
-        if "graph" in query:
+        with suppress(GraphstepError):  # it is reported if the user starts that graph
+            self.setup.follow_code()
+        # On its way to the debugger, Streamlit leaves that page's query in this one's history.
+        if "graph" in query and "run" not in query:
             self.setup = Setup(project_of(query), Design((Variant(query["graph"]),)))
             self.shown = None
         elif "experiment" in query and query["experiment"] != (self.shown and self.shown.id):

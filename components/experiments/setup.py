@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from components.visitor import check_upload
 from components.workbench.forms import Form
 from graphstep import views
 from graphstep.errors import InputError
@@ -73,10 +74,17 @@ class Setup:
         self.project = project
         self._refit()
 
+    def follow_code(self) -> None:
+        """A saved file may have changed a graph's fields."""
+        graphs = workspace(self.project)
+        if any(graphs.graph(entry.graph.card.id) != entry.graph for entry in self.entries):
+            self.set_variants(self.variants())
+
     def variants(self) -> list[Variant]:
         return [entry.variant() for entry in self.entries]
 
     def use_file(self, name: str, content: bytes) -> None:
+        check_upload(len(content))
         self._file, self.table = (name, content), None
         self._refit()
 

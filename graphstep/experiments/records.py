@@ -56,7 +56,7 @@ class Records:
         rows = self._database.rows(
             "SELECT text, updated FROM graphstep_documents"
             " WHERE kind = ? AND name = coalesce(?, name)",
-            [self._kind, experiment_id],
+            [self._documents.stored_as(self._kind), experiment_id],
         )
         found = [_experiment(json.loads(text), updated) for text, updated in rows]
         return sorted(found, key=lambda experiment: -experiment.created)
@@ -93,7 +93,7 @@ class Records:
         while rows := self._database.rows(
             "SELECT name, text FROM graphstep_documents WHERE kind = ? AND name > ?"
             " ORDER BY name LIMIT ?",
-            [f"{shelf_of(experiment_id)} outcome", last, _PAGE],
+            [self._documents.stored_as(f"{shelf_of(experiment_id)} outcome"), last, _PAGE],
         ):
             yield from (Outcome(**json.loads(text)) for _, text in rows)
             last = rows[-1][0]
@@ -107,7 +107,7 @@ class Records:
             self._documents.delete(self._kind, experiment_id)
             for part in ("table", "inputs", "shape", "outcome", "values"):
                 query = "DELETE FROM graphstep_documents WHERE kind = ?"
-                self._database.change(query, [f"{shelf} {part}"])
+                self._database.change(query, [self._documents.stored_as(f"{shelf} {part}")])
         Runs(self._database).delete_project(shelf)
 
     def _put(self, kind: str, name: object, value: Json) -> None:

@@ -46,7 +46,11 @@ class ExperimentService:
 
     @property
     def is_busy(self) -> bool:
-        return any(not batch.ended.is_set() for batch in list(self._batches.values()))
+        return self.at_work > 0
+
+    @property
+    def at_work(self) -> int:
+        return sum(not batch.ended.is_set() for batch in list(self._batches.values()))
 
     def graphs(self, design: Design) -> list[tuple[AnyGraph, GraphView]]:
         """Each variant's graph, to read. Settings that it would refuse are refused here, once."""

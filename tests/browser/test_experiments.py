@@ -43,6 +43,9 @@ def test_a_preset_is_counted_drawn_opened_found_again_and_deleted(page, bench):
     page.get_by_role("tab", name="Messages").click()
     expect(bench.panel).to_contain_text("Sent a coupon worth 50 to U666")
 
+    page.go_back()
+    expect(button(page, "Open line")).to_have_count(10)
+
     page.goto(address)
     finished(page, 30)
     expect(button(page, "Start 30 runs")).to_be_enabled()
