@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http.client import HTTPConnection, HTTPResponse
 from typing import Any
 from urllib.parse import urlencode
@@ -35,7 +35,7 @@ class Tab:
         self._headers["Cookie"] = welcome.headers["set-cookie"].partition(";")[0]
         self._request("GET", welcome.headers["location"])
         self._page, self._query = page, welcome.headers["location"].partition("?")[2]
-        self._socket = connect(
+        socket = connect(
             f"ws://127.0.0.1:{app.port}/_stcore/stream",
             additional_headers=self._headers,
             subprotocols=[Subprotocol("streamlit")],
@@ -43,6 +43,8 @@ class Tab:
             max_size=None,
             open_timeout=_PATIENCE,
         )
+        self._open = ExitStack()
+        self._socket = self._open.enter_context(socket)
         self._direct, self._seq = direct, 0
         self._script = self._widget = self._fragment = ""
         self._digests: dict[str, str] = {}
@@ -52,7 +54,7 @@ class Tab:
         self._rerun(None)
 
     def close(self) -> None:
-        self._socket.close()
+        self._open.close()
         self._http.close()
 
     @property

@@ -15,6 +15,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 import psutil
@@ -179,13 +180,13 @@ def _keep_up(tab: Tab, seconds: float, delay: float) -> None:
         time.sleep(_PULSE)
 
 
-def _watch(app: Workshop, jobs: list[Future[None]] | list[Future[Learner]]) -> Iterator[Use]:
+def _watch(app: Workshop, jobs: list[Future[Any]]) -> Iterator[Use]:
     while wait(jobs, timeout=1).not_done:
         yield Use.of(app)
     yield Use.of(app)
 
 
-def _errors(app: Workshop, jobs: list[Future[None]] | list[Future[Learner]]) -> list[str]:
+def _errors(app: Workshop, jobs: list[Future[Any]]) -> list[str]:
     errors = [repr(error) for job in jobs if (error := job.exception())]
     logged = app.printed.partition("Ctrl+C to quit.")[2].strip()
     return [*errors, f"The server logged: {logged[:2000]}"] if logged else errors

@@ -113,4 +113,5 @@ def _fork(session: Session, event: Event) -> None:
     if isinstance(session, _Watching):
         stage = workspace(session.project).service(Stage)
         card = stage.fork(session.run_id, int(event.value)).card
+        session.look_at(None)  # for whoever comes back to follow on
         session.leaves_for = DEBUGGER, {**address(session.project, card.graph), "run": card.id}

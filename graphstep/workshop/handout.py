@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,7 +42,7 @@ def copy_for(host: VisitorHost, card: RunCard) -> RunCard:
     for ancestor, last in line.items():
         if last is not None:
             records = list(_cut_off(records, ancestor, last))
-    content = host.hider.run_file(write_records(records))
+    content = host.hider.run_file(write_records(_without_other_memories(records)))
     return import_run(host.database, host.project.key, content, host.compiled)
 
 
@@ -58,13 +60,27 @@ def _hand_over_graph(host: VisitorHost, graph_id: str) -> None:
         raise
 
 
+def _without_other_memories(records: list[_Record]) -> list[_Record]:
+    """Of the store's versions, leave those that some snapshot saw. Other runs wrote there too."""
+    seen = defaultdict(list)
+    for table, owner, *row in records[1:-1]:
+        if table == "graphstep_events" and row[1] == "snapshot":
+            seen[owner].append(json.loads(row[2])["store"])
+    kept = {}
+    for _, owner, version, data, *_ in (r for r in records if r[0] == "graphstep_store"):
+        if (first_to_see := bisect_left(seen[owner], version)) < len(seen[owner]):
+            item = json.loads(data)
+            kept[owner, first_to_see, *item["namespace"], item["key"]] = version
+    versions = set(kept.values())
+    return [each for each in records if each[0] != "graphstep_store" or each[2] in versions]
+
+
 def _cut_off(records: list[_Record], ancestor: str, last: int) -> Iterator[_Record]:
     """Hide an ancestor, and leave out all that it did after its event `last`."""
     events = [record[2:] for record in records if record[:2] == ["graphstep_events", ancestor]]
     kept = [(kind, json.loads(data)) for seq, kind, data, *_ in events if seq <= last]
     later_tasks = {json.loads(data).get("task") for seq, _, data, *_ in events if seq > last}
     newest = max((data["checkpoint"] for kind, data in kept if kind == "boundary"), default="")
-    version = max((data["store"] for kind, data in kept if kind == "snapshot"), default=0)
     texts = {
         digest.decode()
         for seq, _, data, _, value in events
@@ -79,8 +95,6 @@ def _cut_off(records: list[_Record], ancestor: str, last: int) -> Iterator[_Reco
                 if checkpoint <= newest:
                     yield [*record[:-1], [each for each in writes if each[0] not in later_tasks]]
             case ["graphstep_events", owner, seq, *_] if owner == ancestor and seq > last:
-                pass
-            case ["graphstep_store", owner, number, *_] if owner == ancestor and number > version:
                 pass
             case ["graphstep_texts", owner, digest, _] if owner == ancestor and digest not in texts:
                 pass

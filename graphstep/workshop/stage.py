@@ -9,6 +9,7 @@ from typing import Any
 
 from graphstep.errors import InputError, NotFoundError
 from graphstep.projects.host import Host
+from graphstep.providers.running import RunModel
 from graphstep.storage.documents import Documents
 from graphstep.storage.runs import Runs
 from graphstep.travel.service import TravelService
@@ -76,6 +77,8 @@ class StageService:
         with _copying:
             copy = handout.copy_for(host, card)
             try:
+                lent = host.workshop.lent if host.account.uses_lent else None
+                host.models.store(copy.id, RunModel(lent, host.models.environment))
                 return TravelService(host).fork(copy.id, Edit(at))
             finally:
                 host.delete(copy.id)  # Its steps live on as the fork's past.

@@ -1,0 +1,101 @@
+"""A teacher in front of a room, and one visitor."""
+
+import re
+from contextlib import closing
+
+import segno
+from playwright.sync_api import expect
+
+from bench.app import SCREEN, Workshop
+from bench.workshop import Learner
+from tests.browser.screens import Workbench, go_to
+
+
+def type_size(locator):
+    return locator.evaluate("element => parseFloat(getComputedStyle(element).fontSize)")
+
+
+def test_presenter_view_is_larger_and_plainer_and_outlasts_a_reload(page):
+    bench = Workbench(page.context.new_page()).open("guarded_agent").start()
+    bench.press("Step", until="step 2")
+    usual = type_size(bench.panel)
+
+    bench.press("Presenter view")
+    bench.page.reload()
+    expect(bench.button("Presenter view")).to_have_attribute("aria-pressed", "true")
+    bench.says("step 2")
+    assert type_size(bench.panel) > 1.25 * usual
+    expect(bench.timeline).to_be_hidden()
+    expect(bench.button("Show to the room")).to_have_count(0)
+    bench.press("Back", until="past")
+    expect(bench.timeline).to_be_in_viewport()
+
+    bench.press("Presenter view")
+    assert type_size(bench.panel) == usual
+
+
+def test_the_room_follows_forks_and_is_counted(browser, tmp_path):
+    app = Workshop(folder=tmp_path)
+    with app, browser.new_context(viewport=SCREEN, base_url=app.url) as desk:
+        teacher = Workbench(desk.new_page())
+        teacher.page.goto(f"/room?teacher={app.teachers_key}")
+        teacher.page.get_by_text("The run that I show").click()
+        link = f"{app.url}/follow?code={app.code}"
+        expect(teacher.page.get_by_role("link", name="/follow")).to_have_attribute("href", link)
+        picture = segno.make(link, micro=False).svg_data_uri(light="#fff", border=3, omitsize=True)
+        expect(teacher.page.get_by_alt_text("QR code")).to_have_attribute("src", picture)
+
+        with closing(browser.new_page(viewport=SCREEN, base_url=app.url)) as page:
+            page.goto(link)
+            follow(teacher, Workbench(page))
+            take_a_lesson(teacher, Workbench(page))
+
+        # The benchmark's stand-in for a browser still speaks as one does.
+        learner = Learner(app)
+        with closing(learner.tab):
+            learner.step()
+        assert learner.tab.path == ["PIIMiddleware[email].before_model"]
+        assert "Traceback" not in app.printed
+
+
+def follow(teacher, visitor):
+    nothing = visitor.page.get_by_text("Nothing is being shown")
+    expect(nothing).to_be_visible()
+    teacher.open("guarded_agent").start().press("Show to the room")
+    visitor.says("step 1")
+    teacher.press("Continue", until="interrupted")
+    expect(visitor.prompt).to_contain_text("May refund run?")
+    expect(visitor.page.get_by_role("button", name=re.compile("^(Step|Approve)$"))).to_have_count(0)
+    for tab, text in [("State", "jump_to"), ("Model call", "Call 1 of 1"), ("Layers", "model")]:
+        expect(visitor.tab(tab)).to_contain_text(text)
+
+    # A look at the past stays where it is, while the teacher goes on.
+    visitor.press("Back", until="snapshot 3 of 4")
+    teacher.press("Approve", until="paused")
+    visitor.says("snapshot 3 of 5")
+    visitor.press("Fork from here", until="paused before model")
+    visitor.press("Continue", until="interrupted")
+    visitor.press("Reject", until="paused")
+    expect(visitor.button("Show to the room")).to_have_count(0)
+
+    # Another run of the teacher's is not shown until the teacher says so.
+    teacher.start()
+    go_to(visitor.page, "Follow")
+    expect(visitor.button("Fork from here")).to_be_visible()
+    visitor.says("step 5")
+    teacher.press("Show to the room instead")
+    visitor.says("step 1")
+    teacher.press("The room follows this run")
+    expect(nothing).to_be_visible()
+
+
+def take_a_lesson(teacher, visitor):
+    go_to(teacher.page, "Room")
+    teacher.page.get_by_role("tab", name="Lessons").click()
+    expect(teacher.page.get_by_text("Nobody has begun")).to_be_visible()
+    visitor.open("one_node").tab("Lesson")
+    for button in ("Begin the lesson", "billing", "Next question"):
+        visitor.press(button)
+    rows = teacher.page.get_by_role("region", name="One node").locator("tbody tr")
+    expect(rows.first.get_by_role("cell")).to_contain_text(["category", "1", "1", "1"])
+    expect(rows.last.get_by_role("cell")).to_contain_text(["", "1", "0", "0"])

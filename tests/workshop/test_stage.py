@@ -1,0 +1,182 @@
+"""Following the teacher, forking the shown run, and lesson counts, through a real worker."""
+
+import random
+
+import pytest
+
+from graphstep.authoring.api import Stacks
+from graphstep.errors import InputError, NotFoundError
+from graphstep.lessons.player import Tutor
+from graphstep.projects.api import Command
+from graphstep.projects.project import gallery
+from graphstep.travel.api import Travel
+from graphstep.travel.records import read_records
+from graphstep.travel.views import Edit
+from graphstep.workshop.audience import Audience
+from graphstep.workshop.stage_api import Stage
+from tests.projects.support import settle, until
+from tests.workshop.support import newcomer, ran, said, stack, worker
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("stage")
+
+
+@pytest.fixture(scope="module")
+def teacher(folder):
+    with worker(gallery(), folder) as teacher:
+        yield teacher
+
+
+@pytest.fixture
+def ann(teacher):
+    return newcomer(teacher)
+
+
+def show(teacher, view):
+    teacher.service(Stage).show(view.card.id)
+    return view.card.id
+
+
+def move(workspace, run, name, value=None):
+    workspace.command(run, Command(name, value=value), wait=30)
+    return settle(workspace, run)
+
+
+def held(workspace, run):
+    """All that a run's file would give away."""
+    return repr(list(read_records(workspace.service(Travel).export_run(run).content)))
+
+
+def example(workspace, graph):
+    given = workspace.graph(graph).card.examples[0]
+    return ran(workspace, graph, given.input, context=given.context, config=given.config)
+
+
+def test_only_the_shown_run_can_be_read_and_none_changed(teacher, ann):
+    private = ran(teacher, "weather_agent", said("private")).card.id
+    run = show(teacher, teacher.start("weather_agent", said("Weather in Oslo?")))
+    stage = ann.service(Stage)
+    assert stage.watch("inspect", (run, "state", ())) == teacher.state(run)
+
+    travel = "graphstep.travel.service:TravelService"
+    for call in [
+        ("command", (run, Command("step"))),
+        ("stop", (run,)),
+        ("delete", (run,)),
+        ("runs", ()),
+        ("inspect", (run, "given", ())),
+        ("serve", (travel, "export_run", (run,), {})),
+        ("serve", (travel, "fork", (run, Edit(0)), {})),
+    ]:
+        with pytest.raises(InputError, match="only be looked at"):
+            stage.watch(*call)
+    for call in [
+        lambda: stage.watch("inspect", (private, "state", ())),
+        lambda: stage.watch("graph", ("one_node",)),
+        lambda: stage.fork(private, 0),
+        lambda: ann.run(run),
+    ]:
+        with pytest.raises(NotFoundError):
+            call()
+    for call in [lambda: stage.show(private), stage.headcounts, stage.forget_headcounts]:
+        with pytest.raises(InputError, match="only the teacher"):
+            call()
+    assert teacher.run(run).card.steps == 0
+
+    teacher.service(Stage).show(None)
+    with pytest.raises(NotFoundError, match="not showing"):
+        stage.watch("inspect", (run, "state", ()))
+    teacher.delete(show(teacher, teacher.run(run)))
+    assert stage.shown() is None
+
+
+def test_followers_share_each_answer_until_the_run_changes(teacher, ann):
+    run = show(teacher, teacher.start("weather_agent", said("Weather in Oslo?")))
+    audience = Audience(ann)
+    assert audience.state(run) is audience.state(run)
+    move(teacher, run, "step")
+    until(lambda: audience.run(run).card.steps == 1)
+    assert audience.state(run) == teacher.state(run)
+
+
+@pytest.mark.parametrize("graph", ["guarded_agent", "send", "hierarchy", "long_term_memory"])
+def test_a_fork_of_a_shown_fork_has_its_past_and_goes_on_alike(teacher, ann, graph):
+    chance, travel = random.Random(graph), teacher.service(Travel)
+    view = example(teacher, graph)
+    for _ in range(2):
+        fork = travel.fork(view.card.id, Edit(chance.randrange(1, view.snapshots - 1)))
+        view = move(teacher, fork.card.id, "continue")
+    run, family = show(teacher, view), travel.family(view.card.id)
+
+    for at in (0, chance.randrange(1, view.snapshots - 1), view.snapshots - 1):
+        own = ann.service(Stage).fork(run, at).card.id
+        for index in range(at + 1):
+            assert ann.state(own, index) == teacher.state(run, index)
+        if call := ann.model_call(own):
+            assert call.request == teacher.model_call(run, None, call.number).request
+        if ann.run(own).card.status == "paused":
+            end = move(ann, own, "continue").card
+            assert (end.status, end.steps) == (view.card.status, view.card.steps)
+    assert len(ann.runs()) == 3
+    assert travel.family(run) == family
+
+
+def test_a_fork_brings_nothing_that_the_shown_runs_relatives_did_later(teacher, ann):
+    travel = teacher.service(Travel)
+    source = ran(teacher, "long_term_memory", said("shared past"), context={"user_id": "new"})
+    shown, sister = (travel.fork(source.card.id, Edit(source.snapshots - 1)) for _ in range(2))
+    for view, text in [(source, "exam answers"), (sister, "exam marks")]:
+        move(teacher, view.card.id, "follow_up", said(text))
+        move(teacher, view.card.id, "continue")
+    assert "exam answers" in held(teacher, shown.card.id)
+
+    own = ann.service(Stage).fork(show(teacher, shown), 1).card.id
+    assert "shared past" in held(ann, own)
+    assert "exam" not in held(ann, own)
+
+
+def test_a_fork_has_the_memories_that_the_shown_run_saw_and_no_later_ones(teacher, ann):
+    _, shown, _ = (
+        ran(teacher, "long_term_memory", said(text), context={"user_id": "same"})
+        for text in ("I like tea", "Hello", "exam answers")
+    )
+    own = ann.service(Stage).fork(show(teacher, shown), 0).card.id
+    move(ann, own, "step")
+    assert "I like tea" in ann.value(own, "remembered").text
+    assert "exam" not in held(ann, own)
+
+
+def test_a_stack_of_the_teachers_comes_with_the_fork(teacher, ann):
+    graph = teacher.service(Stacks).compose(stack() | {"title": "Mine"}).graph.card.id
+    run = show(teacher, teacher.start(graph, said("Hello")))
+    with pytest.raises(NotFoundError):
+        ann.graph(graph)
+    own = ann.service(Stage).fork(run, 0).card.id
+    assert move(ann, own, "continue").card.status == "finished"
+
+
+def test_another_worker_has_the_same_counts_and_follows_the_same_run(teacher, ann, folder):
+    first, second = ann.service(Stage), newcomer(teacher).service(Stage)
+    for stage, stop, right in [
+        *[(first, 0, None), (first, 0, False), (first, 1, None)],
+        *[(first, 0, None), (first, 0, True)],  # a second go
+        *[(second, 0, True), (teacher.service(Stage), 0, True)],
+    ]:
+        stage.reach(0, stop, right)
+    with pytest.raises(NotFoundError, match="lessons have changed"):
+        first.reach(0, 99, None)
+    run = show(teacher, teacher.start("weather_agent", said("Weather in Oslo?")))
+
+    with worker(gallery(), folder) as other:
+        (count,) = other.service(Stage).headcounts()
+        assert count.title == teacher.service(Tutor).lessons()[0].title
+        assert [(s.reached, s.answered, s.right) for s in count.stops] == [(2, 2, 1), (1, 0, 0)]
+        other.service(Stage).forget_headcounts()
+        assert teacher.service(Stage).headcounts() == ()
+
+        stage = newcomer(other).service(Stage)
+        assert stage.shown().card.steps == 0
+        move(teacher, run, "step")
+        assert stage.shown().card.steps == stage.fork(run, 1).card.steps == 1
