@@ -22,9 +22,10 @@ export function showing(Page) {
       page?.closed.abort();
       page = new Page(parentElement);
     }
-    const { closed } = page;
+    const { root, closed } = page;
     page.show(data, setStateValue);
-    return () => closed.abort();
+    // Streamlit also cleans up after a call that a rerun has overtaken, while the page stays.
+    return () => root.isConnected || closed.abort();
   };
 }
 

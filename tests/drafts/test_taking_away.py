@@ -10,12 +10,13 @@ from graphstep.authoring.drafts.export import export_draft
 from graphstep.authoring.drafts.files import starters
 from graphstep.authoring.drafts.model import read_draft
 from graphstep.authoring.drafts.source import source
-from graphstep.authoring.drafts.trust import WORKSHOP_VARIABLE, accept, risks
+from graphstep.authoring.drafts.trust import accept, risks
 from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.project import write_files
 from graphstep.errors import InputError, NotFoundError
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery
+from graphstep.workshop.settings import VARIABLE, Workshop
 from tests.authoring.test_export import RUN_TESTS, python
 from tests.cli.support import document
 from tests.drafts.drafts import draft, field, graph, sets
@@ -137,7 +138,8 @@ def test_a_shell_layer_needs_accepting_too_and_hidden_characters_show():
 def test_a_workshop_runs_no_python_even_if_accepted(tmp_path, monkeypatch):
     content = with_python(tmp_path / "ran")
     accept(risks(read_draft(content)))
-    monkeypatch.setenv(WORKSHOP_VARIABLE, "1")
+    monkeypatch.setenv(VARIABLE, "")  # so that it is put back
+    Workshop("http://127.0.0.1:1").announce()
     with pytest.raises(InputError, match="In a workshop"):
         graph(content)
 

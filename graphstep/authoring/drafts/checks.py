@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 
 from graphstep.authoring.drafts import trust, usage
-from graphstep.authoring.drafts.expressions import ExpressionError, type_of
+from graphstep.authoring.drafts.expressions import PROSE, ExpressionError, type_of
 from graphstep.authoring.drafts.field_checks import Names, field_flaws
 from graphstep.authoring.drafts.model import (
     AgentNode,
@@ -23,6 +23,7 @@ from graphstep.authoring.drafts.model import (
 from graphstep.authoring.drafts.python_body import body_error
 from graphstep.authoring.drafts.route_checks import route_flaws
 from graphstep.authoring.drafts.views import Fix, Flaw
+from graphstep.authoring.python import quoted
 from graphstep.authoring.stack import DEMO_TOOLS
 from graphstep.errors import InputError
 from graphstep.projects.manifest import suggestion
@@ -48,7 +49,7 @@ def flaws(draft: Draft) -> tuple[Flaw, ...]:
             Flaw(
                 f"nodes.{index}.{each.place}", each.message, node.name, None, each.blocks, each.fix
             )
-            for each in _node_flaws(draft, node, names)
+            for each in _node_flaws(draft, node, names, f"nodes.{index}")
         ]
     if not draft.fields and not any(flaw.blocks for flaw in found):
         found.append(Flaw("fields", "The state has no field yet. Add one for the input."))
@@ -63,14 +64,17 @@ def require_finished(draft: Draft, subject: str = "The draft") -> None:
         raise InputError(f"{subject} is not finished. {' '.join(lines)}")
 
 
-def _node_flaws(draft: Draft, node: Node, names: Names) -> Iterator[Flaw]:
+def _node_flaws(draft: Draft, node: Node, names: Names, at: str) -> Iterator[Flaw]:
     sender = draft.sender(node.name)
     item = sender.item if sender else None
     for place, text in usage.texts(node):
         try:
             yield from names.reading(place, usage.parsed(draft, node, place, text).reads, item)
         except ExpressionError as error:
-            yield Flaw(place, str(error))
+            is_prose = isinstance(node, SetNode) and PROSE.fullmatch(text)
+            literal = f"f{quoted(text.strip())}" if "{" in text else quoted(text.strip())
+            fix = Fix("Use it as text", "assign", (f"{at}.{place}", literal))
+            yield Flaw(place, str(error), fix=fix if is_prose else None)
     seen = set()
     for place, name in usage.written(draft, node).items():
         if name not in draft.field_named:

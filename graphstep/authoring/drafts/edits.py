@@ -255,7 +255,8 @@ def name_field(draft: Json, path: str, name: str) -> None:
     old, holder[key] = holder[key], name.strip()
     if not holder[key] or holder[key] in _names(draft["fields"]):
         return
-    if _is_private(draft, old, uses=0):  # a typing mistake leaves no field behind
+    # A typing mistake leaves no field behind.
+    if _is_as_made(draft, old) and not _is_mentioned(draft, old):
         _named(draft["fields"], old)["name"] = holder[key]
     else:
         add_field(draft, name, "messages" if key == "history" else "text", key == "history")
@@ -270,18 +271,23 @@ def assign(draft: Json, path: str, value: str) -> None:
     setting = [
         s for node in draft["nodes"] for s in node.get("sets", ()) if s["field"] == holder["field"]
     ]
-    if len(setting) == 1 and _is_private(draft, holder["field"], uses=None):
+    if len(setting) == 1 and _is_as_made(draft, holder["field"]):
         _infer_type(_named(draft["fields"], holder["field"]), value)
 
 
-def _is_private(draft: Json, name: str, uses: int | None) -> bool:
-    """Whether a field is as `name_field` made it, and is mentioned just so many times."""
-    field = next((each for each in draft["fields"] if each["name"] == name), None)
-    if not field or field["input"] or field["default"] is not None or field["reducer"] != "replace":
-        return False
-    text, spelt = (json.dumps(each) for each in ([draft["nodes"], draft["edges"]], name))
-    mentions = re.findall(rf"(?<!\w){re.escape(spelt[1:-1])}(?!\w)", text)
-    return field["type"] == "text" if uses is None else len(mentions) == uses
+def _is_as_made(draft: Json, name: str) -> bool:
+    """Whether a field is still as `name_field` made it, but perhaps for its type."""
+    return any(
+        (each["name"], each["input"], each["default"], each["reducer"])
+        == (name, False, None, "replace")
+        for each in draft["fields"]
+    )
+
+
+def _is_mentioned(draft: Json, name: str) -> bool:
+    """Errs towards yes: the name counts wherever it stands as a word, even in a text."""
+    text = json.dumps([draft["nodes"], draft["edges"]], ensure_ascii=False).replace("\\n", " ")
+    return not name.isidentifier() or bool(re.search(rf"\b{name}\b", text))
 
 
 def _infer_type(field: Json, value: str) -> None:

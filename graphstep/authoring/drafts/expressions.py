@@ -21,6 +21,8 @@ DEEPEST = 50
 MOST_HOLES = 50
 ATTRIBUTES = frozenset({"content", "id", "name", "text", "tool_calls", "type"})
 HOLE = re.compile(r"\{\{([^{}\n]{1,200})\}\}|\{([^{}\n]{1,200})\}")
+PROSE = re.compile(r"\s*[^\W\d][\w\s.,:;!?'{}，。！？-]*")
+"""Words that were typed without their quotes."""
 
 _CONSTANT_WORK = 2000
 _OPTIONS = {"sorted": "reverse", "min": "default", "max": "default", "enumerate": "start"}
@@ -284,21 +286,24 @@ def _bound(loop: ast.comprehension) -> frozenset[str]:
     return frozenset(names)
 
 
-def _try_constants(node: ast.AST) -> None:
+def _constants(node: ast.AST) -> tuple[bool, list[ast.expr]]:
+    """Whether a part reads nothing, and the largest such calculations in it."""
+    parts = [_constants(child) for child in ast.iter_child_nodes(node)]
+    reads = isinstance(node, ast.Name) and node.id not in FUNCTIONS
+    is_constant = not (reads or isinstance(node, ast.JoinedStr)) and all(each for each, _ in parts)
+    if is_constant and isinstance(node, ast.BinOp | ast.Call):
+        return True, [node]
+    return is_constant, [found for _, inner in parts for found in inner]
+
+
+def _try_constants(tree: ast.expr) -> None:
     """Refuse at once the arithmetic that would fail whatever the state holds."""
-    is_constant = isinstance(node, ast.BinOp | ast.Call) and not any(
-        isinstance(each, ast.JoinedStr) or (isinstance(each, ast.Name) and each.id not in FUNCTIONS)
-        for each in ast.walk(node)
-    )
-    if not is_constant:
-        for child in ast.iter_child_nodes(node):
-            _try_constants(child)
-        return
-    try:
-        constant_value(ast.unparse(node), _CONSTANT_WORK)
-    except Exception as error:
-        reason = str(error).removesuffix(".")
-        raise ExpressionError(f"`{ast.unparse(node)[:60]}` cannot be used: {reason}.") from None
+    for text in map(ast.unparse, _constants(tree)[1]):
+        try:
+            constant_value(text, _CONSTANT_WORK)
+        except Exception as error:
+            reason = str(error).removesuffix(".")
+            raise ExpressionError(f"`{text[:60]}` cannot be used: {reason}.") from None
 
 
 def _syntax_message(text: str, error: BaseException) -> str:
@@ -307,6 +312,6 @@ def _syntax_message(text: str, error: BaseException) -> str:
         return 'Text goes in straight quotes, like "this".'
     if re.search(r"(?<![=!<>])=(?!=)", text) and "syntax" in reason:
         return "To compare, write `==`. A single `=` has no place in an expression."
-    if re.fullmatch(r"[\w\s.,!?'{}]+", text) and " " in text.strip():
+    if PROSE.fullmatch(text):
         return 'This is not an expression. Text goes in quotes: "Hello", or f"Hello {name}".'
     return f"This is not an expression: {re.sub(r' [(]detected .*', '', reason).rstrip('.?')}."

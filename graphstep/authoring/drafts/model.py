@@ -25,6 +25,8 @@ from graphstep.errors import InputError
 from graphstep.views import END, START
 
 DEEPEST = 5
+MOST_CODE = 100_000
+"""Characters in all expressions together, each of which costs time to check and to write."""
 FieldType = Literal["text", "integer", "number", "boolean", "texts", "list", "object", "messages"]
 
 _RESERVED = {"checkpoint_id", "checkpoint_map", "checkpoint_ns", "configurable"}
@@ -223,7 +225,19 @@ class Draft(Part):
             raise refusal("nodes", f"With its subgraphs, a draft has at most {MOST_NODES} nodes.")
         if any(len(path) > DEEPEST for path in names):
             raise refusal("nodes", f"Subgraphs may be nested at most {DEEPEST - 1} deep.")
+        if self.code_size > MOST_CODE:
+            raise refusal("nodes", f"The expressions may have {MOST_CODE:,} characters in all.")
         return self
+
+    @cached_property
+    def code_size(self) -> int:
+        size = sum(len(edge.when) + len(edge.each) for edge in self.edges)
+        for node in self.nodes:
+            if isinstance(node, SetNode):
+                size += sum(len(each.value) for each in node.sets)
+            elif isinstance(node, SubgraphNode) and node.draft:
+                size += node.draft.code_size
+        return size
 
     @cached_property
     def field_named(self) -> dict[str, StateField]:
@@ -280,9 +294,9 @@ class Draft(Part):
 
     def card(self, graph_id: str) -> views.GraphCard:
         examples = [views.Example(each.title, each.input) for each in self.examples]
-        blank = views.Example("Empty", {field.name: initial(field) for field in self.inputs})
+        sample = views.Example("A sample", {field.name: _sample(field) for field in self.inputs})
         return views.GraphCard(
-            graph_id, self.title, self.summary, examples=(*examples,) or (blank,)
+            graph_id, self.title, self.summary, examples=(*examples,) or (sample,)
         )
 
     def document(self) -> views.Json:
@@ -293,6 +307,11 @@ def initial(field: StateField) -> Any:
     """A field's default, or else the empty value of its type."""
     empty = {"text": "", "integer": 0, "number": 0.0, "boolean": False, "object": {}}
     return empty.get(field.type, []) if field.default is None else field.default
+
+
+def _sample(field: StateField) -> Any:
+    samples = {"text": "Hello", "messages": [{"role": "user", "content": "Hello"}]}
+    return initial(field) or samples.get(field.type, initial(field))
 
 
 @lru_cache(maxsize=MOST_NODES)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import keyword
 import re
 import unicodedata
@@ -40,26 +39,40 @@ def value(tree: ast.expr, read: Reader) -> object:
 
 
 def code(tree: ast.expr, read: Reader) -> Code:
-    tree = _Reading(read).visit(_ToolCalls().visit(copy.deepcopy(tree)))
-    return Code(_text(tree), None, *_broken(tree))
+    tree = _Reading(read).visit(_ToolCalls().visit(tree))
+    text = _text(tree)
+    is_simple = len(text) <= _PIECE and " for " not in text
+    return Code(text) if is_simple else Code(text, None, *_broken(tree))
 
 
 def as_typed(tree: ast.expr, read: Reader) -> str:
     """The expression as a user would write it, so that it can be checked again."""
-    return _text(_Reading(read).visit(copy.deepcopy(tree)))
+    return _text(_Reading(read).visit(tree))
 
 
-class _ToolCalls(ast.NodeTransformer):
+class _Rewriting(ast.NodeVisitor):
+    """Makes a new tree, where `ast.NodeTransformer` would change the cached one."""
+
+    def generic_visit(self, node: ast.AST) -> Any:
+        return type(node)(**{name: self._part(part) for name, part in ast.iter_fields(node)})
+
+    def _part(self, part: object) -> object:
+        if isinstance(part, list):
+            return [self._part(each) for each in part]
+        return self.visit(part) if isinstance(part, ast.AST) else part
+
+
+class _ToolCalls(_Rewriting):
     """Only a model's messages have this attribute."""
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
-        self.generic_visit(node)
+        node = self.generic_visit(node)
         asking = [node.value, ast.Constant(node.attr), ast.List([])]
         return ast.Call(ast.Name("getattr"), asking, []) if node.attr == "tool_calls" else node
 
 
 @dataclass
-class _Reading(ast.NodeTransformer):
+class _Reading(_Rewriting):
     read: Reader
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
@@ -68,7 +81,7 @@ class _Reading(ast.NodeTransformer):
 
 
 @dataclass
-class _Spelling(ast.NodeTransformer):
+class _Spelling(_Rewriting):
     """Puts our own spelling, as a name, where `ast.unparse` would choose another."""
 
     quote: Callable[[str], str]
@@ -77,7 +90,7 @@ class _Spelling(ast.NodeTransformer):
         return ast.Name(self.quote(node.value)) if isinstance(node.value, str) else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        self.generic_visit(node)
+        node = self.generic_visit(node)
         if len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp) and not node.keywords:
             node.args = [ast.Name(ast.unparse(node.args[0])[1:-1])]
         return node
@@ -94,7 +107,7 @@ class _Spelling(ast.NodeTransformer):
 
 
 def _text(tree: ast.AST, quote: Callable[[str], str] = quoted) -> str:
-    return ast.unparse(_Spelling(quote).visit(copy.deepcopy(tree))).strip()
+    return ast.unparse(_Spelling(quote).visit(tree)).strip()
 
 
 def _is_empty(part: ast.expr) -> bool:

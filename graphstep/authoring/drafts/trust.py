@@ -17,8 +17,8 @@ import platformdirs
 from graphstep.authoring.drafts.model import AgentNode, Draft, PythonNode
 from graphstep.authoring.drafts.views import Risk
 from graphstep.errors import InputError
+from graphstep.workshop.settings import workshop
 
-WORKSHOP_VARIABLE = "GRAPHSTEP_WORKSHOP"
 NOT_IN_A_WORKSHOP = "In a workshop, a draft cannot run Python or reach the server's files."
 
 _accepted_here: set[Path] = set()
@@ -26,7 +26,7 @@ _accepted_here: set[Path] = set()
 
 
 def in_workshop() -> bool:
-    return bool(os.environ.get(WORKSHOP_VARIABLE))
+    return workshop() is not None
 
 
 def risks(draft: Draft) -> tuple[Risk, ...]:
