@@ -6,8 +6,12 @@ and find nothing without it. So no feature has to know of visitors, or can forge
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from typing import Any
 
+from graphstep.engine.event_loop import on_shared_loop
 from graphstep.errors import UnavailableError
 from graphstep.storage.database import Database, Parameters
 from graphstep.storage.runs import Runs
@@ -16,6 +20,8 @@ from graphstep.workshop.visitors import Visitor
 
 # How often all that a visitor has stored is added up, as they fill their space.
 _MEASUREMENTS = 20
+_BURST_SECONDS = 2
+_LONGEST_WAIT = 0.1
 _OWN_SIZE = (
     "SELECT (SELECT coalesce(sum(length(text)), 0) FROM graphstep_documents"
     " WHERE kind BETWEEN :first AND :last)"
@@ -30,12 +36,14 @@ class Realm(Database):
     The step or the document is refused whole, and what was stored before stays usable.
     """
 
-    __slots__ = ("_limits", "_unmeasured", "realm")
+    __slots__ = ("_due", "_limits", "_unmeasured", "realm")
 
     def __init__(self, shared: Database, visitor: Visitor, limits: Limits) -> None:
         self.__dict__ = vars(shared)  # All but the slots is the shared one's.
         self.realm = f"visitor{visitor.id}x:"
         self._limits = limits
+        self._due = 0.0
+        """When all transactions so far would have been done, at the allowed pace."""
         self._unmeasured = 0
         """How many more bytes may be written before the next measurement."""
 
@@ -44,6 +52,16 @@ class Realm(Database):
 
     def shrink(self) -> None:
         """Everyone would wait for it, and the space is used again anyway."""
+
+    def transaction(self, *, alone: bool = False) -> AbstractContextManager[Any]:  # type: ignore[override]
+        """Each step is one. It waits only where that holds up nobody else."""
+        if not self._in_transaction and not on_shared_loop():
+            now = time.monotonic()
+            due = max(self._due, now - _BURST_SECONDS) + 1 / self._limits.steps_a_second
+            self._due = min(due, now + _LONGEST_WAIT)
+            if due > now:
+                time.sleep(self._due - now)
+        return super().transaction(alone=alone)
 
     def change(self, query: str, parameters: Parameters = ()) -> int:
         if query.startswith("INSERT"):

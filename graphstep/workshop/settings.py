@@ -22,6 +22,8 @@ class Limits:
 
     steps: int = 2_000
     """In one run, with those of the runs that it was forked from."""
+    steps_a_second: int = 50
+    """After a burst, a visitor's runs are slowed to about this, so that a loop leaves time over."""
     stored_mb: int = 100
     upload_mb: int = 2
     """A file, an input, an edit, a stack or a draft."""

@@ -1,9 +1,22 @@
 """A workshop as its command starts it, on this machine only, and browsers of the plainest kind."""
 
+import secrets
+from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
+import pytest
 
 from bench import app
+from graphstep.projects.api import Command
+from graphstep.projects.client import connect
+from graphstep.workshop import settings
+from graphstep.workshop.visitors import Visitor
+from graphstep.workshop.workspace import workspace_of
+from tests.projects.support import settle
+
+PROJECT = Path(__file__).parent / "project"
+KEY = "sk-the-teachers-own-1234"
 
 
 class Workshop(app.Workshop):

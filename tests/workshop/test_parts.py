@@ -1,0 +1,61 @@
+"""Hiding, and the loan of a model, without a worker."""
+
+import random
+from contextlib import closing
+
+import pytest
+
+from graphstep.projects.project import open_project
+from graphstep.providers.choice import ModelChoice
+from graphstep.providers.environment import Environment
+from graphstep.providers.running import RunModel
+from graphstep.storage.database import Database
+from graphstep.views import Message
+from graphstep.workshop.hiding import Hider
+from graphstep.workshop.lending import Account, LentModels, NoCallsLeft
+from graphstep.workshop.settings import Limits, Workshop
+from graphstep.workshop.visitors import Visitor
+from tests.workshop.support import KEY, PROJECT
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_hiding_changes_secrets_and_paths_at_any_depth_and_nothing_else(seed):
+    pairs = [
+        (KEY, "<secret>"),
+        (str(PROJECT / "a.py"), "a.py"),
+        (f"'{PROJECT}'", "'.'"),
+        ('File "/elsewhere/lib/b.py"', 'File "b.py"'),
+        *((text, text) for text in ("/notes.txt", "https://example.org/a", "Failure", "中")),
+    ]
+
+    def made(side):
+        chance = random.Random(seed)
+
+        def value(depth):
+            text = " ".join(pair[side] for pair in chance.choices(pairs, k=3))
+            if not depth:
+                return chance.choice([text, text.encode(), Message("ai", text), 1.5, None])
+            inner = [value(depth - 1) for _ in range(2)]
+            return chance.choice([inner, tuple(inner), {text: inner}])
+
+        return value(3)
+
+    hider = Hider([open_project(PROJECT)], Environment(({"A_TOKEN": KEY},)))
+    assert hider.value(made(0)) == made(1)
+
+
+def test_the_room_has_a_budget_and_a_run_keeps_no_model_that_is_no_longer_lent(tmp_path):
+    lent = ModelChoice("big", "http://127.0.0.1:9/v1")
+    room = Workshop("http://127.0.0.1", Limits(model_calls=2, room_model_calls=3), lent)
+    with closing(Database(tmp_path / "runs.sqlite")) as database:
+        ann, bob = (Account(database, Visitor(name), room) for name in ("ann", "bob"))
+        for account in (ann, ann, bob):
+            account.charge()
+        with pytest.raises(NoCallsLeft):
+            bob.charge()
+
+        models = LentModels(database, Environment(), ann, room)
+        models.store("run", RunModel(lent, Environment()))
+        assert (models.stored("run").choice, models.stored("other").choice) == (lent, None)
+        later = LentModels(database, Environment(), ann, Workshop(room.url))
+        assert later.stored("run").choice is None
