@@ -240,7 +240,7 @@ def main(
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
 @click.option("--seconds", type=click.IntRange(4, 3600), default=_SECONDS, show_default=True)
-@click.option("--visits", type=click.IntRange(10, 10_000), default=_VISITS, show_default=True)
+@click.option("--visits", type=click.IntRange(100, 10_000), default=_VISITS, show_default=True)
 @click.option("--websocket", is_flag=True, help="Send the room's steps through Streamlit too.")
 def _command(parts: tuple[str, ...], seconds: int, visits: int, websocket: bool) -> None:
     """Measure a workshop on this machine, and exit with 1 if it misses a target."""
