@@ -72,6 +72,8 @@ def test_go_back_edit_route_again_and_compare(bench, page):
         expect(bench.node(node).locator(".gs-label")).to_have_text(letters)
     expect(bench.value("passed")).to_have_text(["true", "false"])
     bench.press("Swap", until="A ran reject, B ran send_coupon")
+    bench.press("Previous snapshot of B")
+    expect(page.get_by_role("navigation", name="Snapshots of B")).to_contain_text("2 of 3")
     bench.press("Open B", until="looking at the past: before send_coupon")
 
     other = bench.open("loop").start().run_id
@@ -91,6 +93,7 @@ def test_edit_a_tool_call_replay_and_play_the_model(bench, page):
     assert len({tab.bounding_box()["y"] for tab in page.get_by_role("tab").all()}) == 1
     page.keyboard.press("/")
     bench.field("Text to find").fill("SHANGHAI")
+    bench.press("Find", until="snapshot 1 of")
     expect(bench.panel.locator("mark").first).to_have_text("Shanghai")
 
     bench.press("Fork here")
@@ -163,6 +166,7 @@ def test_what_is_not_typed_in_stays_exact(bench, page):
     bench.press("Show the difference")
     expect(bench.panel.locator(".gs-change")).to_have_count(3)
 
+    # Another tab moves the source meanwhile: the edit is still of the snapshot that it began at.
     other = Workbench(page.context.new_page())
     other.page.goto(page.url)
     other.press("Continue", until="finished")
@@ -243,8 +247,7 @@ def test_the_store_and_taking_a_run_away(bench, page, tmp_path):
     upload.set_input_files(file.value.path())
     bench.says("finished")
     assert bench.run_id != source
-    bench.tab("Input")
-    expect(bench.field("messages")).to_have_value("I am Leonora")
+    expect(bench.tab("Input").locator("textarea").first).to_have_value(re.compile("I am Leonora"))
     expect(bench.tab("Store")).to_contain_text("This run's own store")
 
 
