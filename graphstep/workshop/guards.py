@@ -19,6 +19,7 @@ from graphstep.projects.settings import Settings
 from graphstep.travel.records import check_unpacked, graph_in
 from graphstep.workshop.host import VisitorHost
 from graphstep.workshop.screening import check_breakpoints, check_secrets
+from graphstep.workshop.unstored import within_limits
 
 _Given: TypeAlias = dict[str, Any]
 _Go: TypeAlias = Callable[[], Any]
@@ -73,6 +74,11 @@ def exploration(host: VisitorHost, given: _Given, go: _Go) -> object:
             f" and this would take more. {advice}."
         )
     return at_work(host, given, go)
+
+
+def project_export(host: VisitorHost, given: _Given, go: _Go) -> object:
+    with host.setting_to_work(), within_limits(host):
+        return go()
 
 
 def run_export(host: VisitorHost, given: _Given, go: _Go) -> object:

@@ -29,10 +29,12 @@ HOST = _open(
 )
 SERVICES = {
     "graphstep.authoring.drafts.service:DraftService": _open(
-        "offer read risks save saved open delete graph version source file export"
+        "offer read risks save saved open delete graph version source file",
+        export=guards.project_export,
     ),
     "graphstep.authoring.service:StackService": _open(
-        "catalogue compose take_in open save saved open_saved delete export"
+        "catalogue compose take_in open save saved open_saved delete",
+        export=guards.project_export,
     ),
     "graphstep.diagnosis.service:DiagnosisService": _open("prove checks examine"),
     "graphstep.experiments.service:ExperimentService": _open(

@@ -82,7 +82,7 @@ def experiment(workspace, design, rows):
 def draft(node):
     return {
         "version": 1,
-        "fields": [{"name": "text", "type": "text"}],
+        "fields": [{"name": "text", "type": "text", "default": "x"}],
         "nodes": [{"name": "only", **node}],
         "edges": [
             {"source": "__start__", "target": "only"},
@@ -432,6 +432,18 @@ def test_uploads_batches_and_explorations_have_limits(teacher, ann):
     )
     with pytest.raises(InputError, match="not a draft"):
         ann.service(Layers).explore(holder.card.id, Scenario({}))
+
+
+def test_an_export_runs_its_examples_within_the_limits(teacher, ann):
+    def looping(rounds):
+        looped = draft({"kind": "set", "sets": [{"field": "text", "value": "text + 'x'"}]})
+        again = {"source": "only", "target": "only", "when": f"len(text) < {rounds}"}
+        return looped | {"edges": [again, *looped["edges"]]}
+
+    assert ann.service(Drafts).export(looping(30), server=False)
+    assert teacher.service(Drafts).export(looping(50), server=False)
+    with pytest.raises(InputError, match="40 steps in all"):
+        ann.service(Drafts).export(looping(50), server=False)
 
 
 def test_patterns_and_conditions_cannot_hold_the_worker(teacher, ann):
