@@ -18,7 +18,7 @@ from graphstep.views import END, START, Json
 _HERE = Path(__file__).parent
 _TIME_CLICK = (_HERE / "time_click.js").read_text(encoding="utf-8")
 _TIME_EDIT = (_HERE / "time_edit.js").read_text(encoding="utf-8")
-_SIZES = (10, 100)
+_SIZES = (10, 100, 300)
 _WARM_UP, _ROUNDS = 3, 12
 
 

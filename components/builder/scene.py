@@ -7,11 +7,10 @@ from dataclasses import asdict
 from functools import cache
 from typing import Any
 
-from components import server
+from components.builder.layout import picture
 from components.builder.state import Builder, drafts
 from components.lab.composer import stacks
 from components.markup import render
-from components.workbench.drawing import drawing
 from components.workbench.link import Link
 from graphstep.authoring.drafts.files import DRAFT, starters
 from graphstep.authoring.drafts.views import Flaw, Offer, Reading
@@ -69,7 +68,7 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
     names = ("bar", "rail", "checks", "tools", "main", "menus", "message")
     parts = {name: render(f"builder/{name}", **values) for name in names}
     if builder.view == "build":
-        parts["drawing"] = drawing(reading.topology, frozenset())
+        parts["drawing"] = picture(reading.topology)
     return link.receipt() | {
         "parts": link.parts(**parts),
         "view": builder.view,
@@ -77,7 +76,6 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
         "marks": _marks(reading),
         "focus": builder.focus,
         "graph": f"draft-{builder.openings}",
-        "mermaid": server.mermaid_url(),
         "download": builder.download and asdict(builder.download),
     }
 

@@ -112,7 +112,7 @@ class Builder:
     def select(self, selection: Selection) -> None:
         """Select a node or an edge, or nothing if it is gone."""
         topology = self.opened.reading.topology
-        there = {(each.name,) for each in topology.nodes}
+        there: set[Selection] = {(each.name,) for each in topology.nodes}
         there |= {(each.source, each.target) for each in topology.edges}
         wanted = tuple(map(self.current_name, selection))
         self.selected = wanted if wanted in there else ()

@@ -6,6 +6,7 @@ import { draw, mark } from "./svg.js";
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const shown = (name) => ({ __start__: "START", __end__: "END" })[name] ?? name;
 const ends = (element) => JSON.parse(element.dataset.pick);
+let drawn = 0;
 
 export class Canvas extends Diagram {
   /** `edit` moves the focus to the form of what is selected. */
@@ -23,6 +24,15 @@ export class Canvas extends Diagram {
   selectedNode() {
     const selected = JSON.parse(this.selected);
     return selected.length === 1 && selected[0] !== "__end__" ? selected : [];
+  }
+
+  /** Python has laid it out already: see layout.py. */
+  layOut(drawing, { graph }) {
+    const template = Object.assign(document.createElement("template"), { innerHTML: drawing.svg });
+    const svg = Object.assign(template.content.firstElementChild, { id: `gs-draft-${++drawn}` });
+    if (graph !== this.graph) Object.assign(this.camera, { moved: false, target: null });
+    Object.assign(this, { graph, drawing, svg });
+    this.mount();
   }
 
   mount() {

@@ -4,10 +4,13 @@ import json
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import combinations
+from xml.etree import ElementTree
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from components.builder.layout import picture
 from graphstep.authoring.drafts.checks import flaws
 from graphstep.authoring.drafts.edits import edited
 from graphstep.authoring.drafts.field_checks import suits_a_class
@@ -108,6 +111,12 @@ def drafts(draw, nested=False):
     )
 
 
+def drawn_boxes(read):
+    svg = ElementTree.fromstring(json.loads(picture(outline(read)))["svg"])
+    nodes = svg.findall(".//*[@class='node']")
+    return [(*map(int, n.get("transform")[10:-1].split()), float(n[0].get("width"))) for n in nodes]
+
+
 def test_any_valid_draft_compiles_and_survives(tmp_path):
     written = []
 
@@ -180,7 +189,10 @@ def test_after_any_edits_a_draft_still_draws_and_runs_unless_it_says_why_not(nam
         except (InputError, LookupError):
             continue
         read = read_draft(changed)
-        assert len(outline(read).nodes) == len(read.nodes) + 2
+        boxes = drawn_boxes(read)
+        assert len(boxes) == len(read.nodes) + 2
+        for (x, y, width), (other_x, other_y, other_width) in combinations(boxes, 2):
+            assert y != other_y or abs(x - other_x) > (width + other_width) / 2
         assert "def build(" in source(read)[0]
         if not any(flaw.blocks for flaw in flaws(read)):
             assert set(graph(changed).nodes) == {START, *read.node_named}

@@ -13,7 +13,9 @@ _LONGEST_CAPTION = 26
 
 def outline(draft: Draft) -> views.Topology:
     boxes = [
-        views.Node(node.name, f"{node.name}\n{node.caption}".strip(), kind=kind)
+        views.Node(
+            node.name, "\n".join(dict.fromkeys([node.name, node.caption])).strip(), kind=kind
+        )
         for node in draft.nodes
         for kind in ("subgraph" if node.kind == "subgraph" else "node",)
     ]

@@ -89,7 +89,7 @@ class _Spelling(_Rewriting):
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return ast.Name(self.quote(node.value)) if isinstance(node.value, str) else node
 
-    def visit_Call(self, node: ast.Call) -> ast.expr:
+    def visit_Call(self, node: ast.Call) -> Any:
         node = self.generic_visit(node)
         if len(node.args) == 1 and isinstance(node.args[0], ast.GeneratorExp) and not node.keywords:
             node.args = [ast.Name(ast.unparse(node.args[0])[1:-1])]

@@ -7,7 +7,8 @@ from langchain_core.messages import BaseMessage
 
 def run(graph: Any, request: Any) -> tuple[list[str], dict[str, Any], list[str]]:
     """The nodes that ran (sorted within a step), the last state, and what a person is asked."""
-    started, state, questions = [], {}, []
+    started, questions = [], []
+    state: dict[str, Any] = {}
     config = {"recursion_limit": 500}
     for kind, data in graph.stream(request, config, stream_mode=["debug", "values"]):
         if kind == "values":
