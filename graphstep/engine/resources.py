@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -13,6 +14,7 @@ from langgraph.pregel import Pregel
 
 from graphstep.engine.recorded import RecordedGraph, topology_of
 from graphstep.internals import channels
+from graphstep.internals.serde import share_messages
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
@@ -46,6 +48,14 @@ class Resources:
     def topology(self) -> Topology:
         graph = self.graph
         return topology_of(graph.shape) if isinstance(graph, RecordedGraph) else topology(graph)
+
+    @cached_property
+    def viewer(self) -> Saver:
+        """A saver that reads long conversations quickly, whose messages must not be changed."""
+        viewer = copy.copy(self.saver)
+        viewer.serde = codec = copy.copy(self.codec)
+        share_messages(codec)
+        return viewer
 
     @cached_property
     def is_async(self) -> bool:

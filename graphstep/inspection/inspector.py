@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import re
 from collections import Counter
 from typing import Any
 
@@ -13,14 +13,15 @@ from graphstep.engine.run import Run
 from graphstep.engine.states import States, shown_name
 from graphstep.errors import NotFoundError
 from graphstep.inspection.changes import changes
+from graphstep.inspection.messages import is_message
 from graphstep.inspection.model_calls import recorded_call, request_fields
 from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.inspection.values import conversation_in, key_view, page_of, renamed, write_view
 from graphstep.internals import channels
-from graphstep.internals.serde import share_messages
 from graphstep.plain import to_plain, to_text
 from graphstep.storage.journal import Event
 
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _CHANGE_LIMIT = 60
 _EFFECT_LIMIT = 20
 
@@ -36,10 +37,7 @@ class Inspector:
         self.run_id = run.id
         self.settings = run.driver.settings
         self.store_at = run.driver.store_at
-        self.resources = resources = run.driver.resources
-        self._saver = copy.copy(resources.saver)
-        self._saver.serde = codec = copy.copy(resources.codec)
-        share_messages(codec)
+        self.resources = run.driver.resources
 
     def topology(self) -> views.Topology:
         with self._run.driver.monitor:
@@ -98,11 +96,18 @@ class Inspector:
     def given(self) -> views.Example:
         """The run's first input, with its context and config."""
         first = self.history.boundaries[ROOT_FRAME][0]
-        saver = self._saver.of_run(first.run_id)
+        saver = self.resources.viewer.of_run(first.run_id)
         input = saver.channel(first["ns"], first["checkpoint"], views.START)
         config, context = map(to_plain, self.settings.known())
         input = self.values(0, 0) if input is None else input
-        return views.Example("This run's input", to_plain(input), context, config or None)
+        # A project's runs repeat their context in `configurable`.
+        repeated = context if isinstance(context, dict) else {}
+        given = config.pop("configurable", None) or {}
+        if own := {key: value for key, value in given.items() if repeated.get(key) != value}:
+            config["configurable"] = own
+        return views.Example(
+            "This run's input", _as_typed(to_plain(input)), context, config or None
+        )
 
     def held_model_call(self) -> views.ModelCall | None:
         """The request that the run is paused at, which no model has seen yet."""
@@ -120,7 +125,7 @@ class Inspector:
 
     @property
     def states(self) -> States:
-        return States(self.resources, self.history, self._saver)
+        return States(self.resources, self.history, self.resources.viewer)
 
     def snapshot(self, at: int | None) -> Event:
         return self._snapshot(at)[1]
@@ -199,3 +204,14 @@ def writer_of(write: Event | None) -> str:
     if write is None:
         return ""
     return {"entry": "input", "fork": "an edit"}.get(write.kind) or str(write["name"])
+
+
+def _as_typed(value: views.Json) -> views.Json:
+    """An input without the random ids that LangGraph gave its messages."""
+    if isinstance(value, list):
+        return [_as_typed(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if is_message(value) and _RANDOM_ID.fullmatch(str(value.get("id"))):
+        return {key: item for key, item in value.items() if key != "id"}
+    return {key: _as_typed(item) for key, item in value.items()}

@@ -24,6 +24,12 @@ def test_a_preview_shows_the_difference_and_the_other_route_and_stores_nothing(d
     assert len(desk.workspace.runs()) == runs
 
 
+def test_a_runs_input_comes_back_as_it_was_given(desk):
+    example = desk.project.card("long_term_memory").examples[0]
+    given = desk.travel.input_of(desk.ran("long_term_memory"))
+    assert (given.input, given.context, given.config) == (example.input, example.context, None)
+
+
 def test_a_preview_explains_a_command_and_names_the_tools_to_come(desk):
     preview = desk.travel.preview(desk.ran("command"), Edit(1, {"amount": 6578}))
     assert "`check` chose the way itself" in preview.routing_note

@@ -52,7 +52,7 @@ class Edit:
         self.driver = driver
         self.snapshot = _find(driver.history, snapshot)
         self.past = History(driver.history.events[: upto(driver.history.events, self.snapshot.seq)])
-        self.states = States(driver.resources, self.past)
+        self.states = States(driver.resources, self.past, driver.resources.viewer)
         self.boundary = self._boundary([*given, *unset], level)
         self.layout = layout = self.states.layout(self.boundary)
         self.unset = [layout.key(name) for name in unset]

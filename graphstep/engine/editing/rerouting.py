@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -105,7 +104,7 @@ def _route(
     config = routing.routing_config(
         graph,
         # A router could change what it reads, and that must not reach the fork.
-        {key: copy.copy(value) for key, value in values.items()},
+        {key: _own_copy(driver, value) for key, value in values.items()},
         written,
         config=given,
         context=context,
@@ -123,6 +122,11 @@ def _route(
         reason = driver.settings.scrub(summary(error))
         raise InputError(f"The router after `{node}` fails on the edited state: {reason}") from None
     return written
+
+
+def _own_copy(driver: Driver, value: object) -> object:
+    codec = driver.resources.codec
+    return codec.loads_typed(codec.encode(value)[0])
 
 
 def _alike(one: routing.Writes, other: routing.Writes) -> bool:
