@@ -29,12 +29,13 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"server-{self.port}.log"
         self._command = [sys.executable, *(a.replace("{port}", str(self.port)) for a in arguments)]
+        self._directory = ROOT
         self._environment = os.environ | {"GRAPHSTEP_DB": str(folder / "runs.sqlite")}
 
     def start(self) -> None:
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                self._command, cwd=ROOT, env=self._environment, stdout=log, stderr=log
+                self._command, cwd=self._directory, env=self._environment, stdout=log, stderr=log
             )
         deadline = time.monotonic() + 60
         while self._process.poll() is None and time.monotonic() < deadline:
