@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
+# uv takes seconds where pip takes minutes. It ignores pip's settings, so pip has the last word.
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(PIP) $(1)
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--no-annotate --custom-compile-command "make pins"
 
@@ -17,7 +19,7 @@ run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
 
 test: browser postgres
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -54,12 +56,13 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/pip
-	@echo "Installing into $(VENV). The first time takes a minute or two."
-	$(PIP) --requirement requirements.txt --editable .
+	@echo "Installing into $(VENV)"
+	@$(PIP) --constraint requirements-dev.txt uv
+	@$(call INSTALL,--requirement requirements.txt --editable .)
 	@touch $@
 
 $(VENV)/.installed-dev: requirements-dev.txt | $(VENV)/.installed
-	$(PIP) --requirement requirements-dev.txt
+	@$(call INSTALL,--requirement requirements-dev.txt)
 	@touch $@
 
 # The gallery against a real llama.cpp, from the PATH or else from conda-forge, with a 135M model.

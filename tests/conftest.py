@@ -18,3 +18,10 @@ def _isolated_session(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_database(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GRAPHSTEP_DB", str(tmp_path_factory.mktemp("data") / "runs.sqlite"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share servers and workers, so they stay in one process, in order."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
