@@ -133,3 +133,9 @@ def test_large_values_that_users_really_bring_are_within_the_limit():
     rows = [{"id": number, "total": number / 2} for number in range(20_000)]
     assert evaluate("sum(row['total'] for row in rows if row['id'] % 2)", rows=rows) == 50_000_000
     assert evaluate("'end' in text.lower()", text="word " * 2_000_000 + "END") is True
+
+
+def test_a_list_cannot_send_tasks_without_end():
+    edges = [edge("__start__", "one", each="range(n)")]
+    with pytest.raises(TooMuchWork):
+        graph(draft([field("n", "integer")], [sets("one", {})], edges)).invoke({"n": 10**9})
