@@ -19,7 +19,7 @@ run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
 
 test: browser postgres
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

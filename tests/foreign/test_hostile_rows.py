@@ -138,7 +138,10 @@ def test_one_unreadable_value_leaves_the_other_keys(pg):
 
 def test_a_delta_channel_with_a_lost_write_is_neither_shown_nor_copied_short(sqlite, debug):
     sqlite.run(chat(Deltas), say("one"))
-    sqlite.sql("UPDATE writes SET value = x'c1' WHERE channel = 'messages' AND rowid < 3")
+    first = "SELECT min(checkpoint_id) FROM writes"  # not by rowid: writes arrive in any order
+    sqlite.sql(
+        f"UPDATE writes SET value = x'c1' WHERE channel = 'messages' AND checkpoint_id = ({first})"
+    )
     assert sqlite.values()["messages"].startswith("<unreadable: a part of `messages` is lost")
     with pytest.raises(InputError, match="it builds on step -1"):
         copy_thread(debug(chat(Deltas)), sqlite.db, "t")
