@@ -161,7 +161,7 @@ class Driver:
         finally:
             gate.pause()  # Also on Ctrl-C, which must not leave the run racing on.
         if not execution.over:
-            execution.settle(gate.first_in_line())
+            execution.settle()
         if error := execution.error:
             execution.error = None
             raise error

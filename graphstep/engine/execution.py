@@ -251,11 +251,13 @@ class Execution:
             self.snapshot(frame)
         self.flush()
 
-    def settle(self, ticket: Ticket) -> None:
-        """Before a task runs or the run rests, see that the last snapshot is the present."""
-        task = ticket if isinstance(ticket, Task) else ticket.parent
-        if self._moved and isinstance(task, Task) and not task.pregel.is_entry:
-            self.snapshot(task.frame)
+    def settle(self, ticket: Ticket | None = None) -> None:
+        """Before a ticket goes or the run rests, see that the last snapshot is the present."""
+        if self._moved:
+            ticket = ticket or self.gate.first_in_line()
+            task = ticket if isinstance(ticket, Task) else ticket.parent
+            if isinstance(task, Task) and not task.pregel.is_entry:
+                self.snapshot(task.frame)
         self.flush()
 
     def left(self, frame: Frame) -> None:

@@ -7,7 +7,7 @@ import contextlib
 import operator
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -57,7 +57,8 @@ class Places:
     """The limit is `max_concurrency`, which holds even for a task picked by hand."""
     taken: int = 0
     closed: bool = False
-    queue: dict[Ticket, None] = field(default_factory=dict)
+    queue: deque[Ticket] = field(default_factory=deque)
+    """Those that would have gone, had there been room."""
 
     @property
     def full(self) -> bool:
@@ -248,7 +249,6 @@ class Gate:
     def enqueue(self, ticket: Ticket) -> None:
         self.waiting[ticket] = None
         if ticket.places:
-            ticket.places.queue[ticket] = None
             self.waiting_names[ticket.name] += 1
 
     def admit(self, tickets: Iterable[Ticket]) -> None:
@@ -257,7 +257,11 @@ class Gate:
         if self.goal and self.goal.within and (spent := self.goal.watch.spent()):
             self.pause(spent)
         for ticket in tickets:
-            if ticket.waiting and (self.halted or self._may_go(ticket)):
+            if not ticket.waiting or not (self.halted or self._is_wanted(ticket)):
+                continue
+            if ticket.places and ticket.places.full and not self.halted:
+                ticket.places.queue.append(ticket)
+            else:
                 self.release(ticket)
 
     def release(self, ticket: Ticket) -> None:
@@ -285,21 +289,18 @@ class Gate:
 
     def refill(self, places: Places) -> None:
         """A place has come free: offer it to those that queue for one."""
-        if places.limit is not None and not places.full:
-            ticket = next((ticket for ticket in places.queue if self._may_go(ticket)), None)
-            if ticket:
-                self.admit([ticket])
+        while places.queue and not places.full:
+            self.admit([places.queue.popleft()])
 
     def _dequeue(self, ticket: Ticket) -> None:
         del self.waiting[ticket]
         if ticket.places:
-            del ticket.places.queue[ticket]
             self.waiting_names[ticket.name] -= 1
             if not self.waiting_names[ticket.name]:
                 del self.waiting_names[ticket.name]
 
-    def _may_go(self, ticket: Ticket) -> bool:
-        if ticket.places and (ticket.places.closed or ticket.places.full):
+    def _is_wanted(self, ticket: Ticket) -> bool:
+        if ticket.places and ticket.places.closed:
             return False
         within = self.goal.within if self.goal else None
         return self._has_begun(ticket.key) or any(
