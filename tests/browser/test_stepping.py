@@ -13,7 +13,9 @@ def test_a_step_lights_the_next_node_and_shows_what_changed(bench):
     expect(bench.node("check_blacklist")).to_have_attribute("data-visits", "1")
     expect(bench.page.locator("path[data-taken]")).to_have_count(2)
     passed = bench.page.locator("[data-state-key=passed]")
-    expect(passed).to_contain_text(re.compile(r"changed\s+by check_blacklist\s+History\s+Edit\s+true"))
+    expect(passed).to_contain_text(
+        re.compile(r"changed\s+by check_blacklist\s+History\s+Edit\s+true")
+    )
     expect(bench.tab("Changes")).to_contain_text("leads to send_coupon")
     expect(bench.tab("Source")).to_contain_text("def send_coupon")
     expect(bench.tab("Steps").get_by_role("row")).to_have_count(2)
