@@ -1,7 +1,8 @@
 // The builder in the browser: the forms beside a diagram that is edited in place.
 
 import { Canvas } from "./builder_canvas.js";
-import { Composing, showing } from "./composing.js";
+import { Composing } from "./composing.js";
+import { showing } from "./showing.js";
 
 const tool = (name, label, keys, icon) => `
   <button data-tool="${name}" aria-label="${label}" title="${label}" aria-keyshortcuts="${keys}">

@@ -4,22 +4,8 @@ import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
-import { loadStyles } from "./styles.js";
+import { showing } from "./showing.js";
 import { Trail } from "./trail.js";
-
-let page;
-
-export async function show({ data, parentElement, setStateValue }) {
-  await Promise.all(data.styles.map(loadStyles));
-  if (page?.root.parentElement !== parentElement) {
-    page?.closed.abort();
-    page = new Comparison(parentElement);
-  }
-  const { root, closed } = page;
-  page.link.acknowledge(data, setStateValue);
-  page.show(data);
-  return () => root.isConnected || closed.abort();
-}
 
 class Comparison {
   constructor(parent) {
@@ -31,7 +17,8 @@ class Comparison {
     this.closed.signal.addEventListener("abort", () => this.link.close());
   }
 
-  show(data) {
+  show(data, setStateValue) {
+    this.link.acknowledge(data, setStateValue);
     morph(this.root, data.html);
     this.diagram ??= new Diagram(this.root, null);
     if (!data.drawing) return;
@@ -40,3 +27,5 @@ class Comparison {
     this.diagram.paint(new Trail("").frame(null, null), { ...data, breakpoints: [] });
   }
 }
+
+export const show = showing(Comparison);

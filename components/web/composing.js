@@ -4,7 +4,6 @@
 import { listen } from "./controls.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
-import { loadStyles } from "./styles.js";
 import { download } from "./svg.js";
 
 const COPIED_MS = 1500;
@@ -12,22 +11,6 @@ const COPIED_MS = 1500;
 const UNASKED = ["refresh", "foresee"];
 
 const downloaded = new Set();
-
-/** The `show` of a component whose page is a subclass of `Composing`. */
-export function showing(Page) {
-  let page;
-  return async ({ data, parentElement, setStateValue }) => {
-    await Promise.all(data.styles.map(loadStyles));
-    if (page?.root.parentElement !== parentElement) {
-      page?.closed.abort();
-      page = new Page(parentElement);
-    }
-    const { root, closed } = page;
-    page.show(data, setStateValue);
-    // Streamlit also cleans up after a call that a rerun has overtaken, while the page stays.
-    return () => root.isConnected || closed.abort();
-  };
-}
 
 export class Composing {
   constructor(parent, skeleton) {

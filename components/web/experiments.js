@@ -4,7 +4,7 @@ import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
-import { loadStyles } from "./styles.js";
+import { showing } from "./showing.js";
 import { download } from "./svg.js";
 import { edgeKey } from "./trail.js";
 
@@ -22,20 +22,7 @@ const DIAGRAM = `
     <div class="gs-tools"><button data-tool="fit" aria-label="Fit" title="Fit the whole graph"><i class="gs-icon" data-icon="fit"></i></button></div>
   </section>`;
 
-let page;
 const downloaded = new Set();
-
-export async function show({ data, parentElement, setStateValue }) {
-  await Promise.all(data.styles.map(loadStyles));
-  if (page?.root.parentElement !== parentElement) {
-    page?.closed.abort();
-    page = new Page(parentElement);
-  }
-  const { root, closed } = page;
-  page.show(data, setStateValue);
-  // Streamlit also calls this for a showing that a rerun has overtaken.
-  return () => root.isConnected || closed.abort();
-}
 
 class Page {
   constructor(parent) {
@@ -155,3 +142,5 @@ async function save({ id, name, base64 }) {
   const type = "application/octet-stream";
   download(name, type, await (await fetch(`data:${type};base64,${base64}`)).blob());
 }
+
+export const show = showing(Page);

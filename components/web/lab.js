@@ -1,7 +1,8 @@
 // The middleware lab in the browser. All HTML comes from Python's escaping templates.
 
-import { Composing, showing } from "./composing.js";
+import { Composing } from "./composing.js";
 import { layOut } from "./layout.js";
+import { showing } from "./showing.js";
 import { Sorter } from "./sorter.js";
 
 const SKELETON = `

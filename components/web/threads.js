@@ -3,27 +3,13 @@
 import { listen } from "./controls.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
-import { loadStyles } from "./styles.js";
+import { showing } from "./showing.js";
 
 const SKELETON = `
   <div class="gs-threads-start" data-part="start"></div>
   <div class="gs-threads-bar" data-part="bar"></div>
   <section class="gs-threads-list" aria-label="Threads" data-part="list"></section>
   <div class="gs-threads-main" data-part="thread"></div>`;
-
-let page;
-
-export async function show({ data, parentElement, setStateValue }) {
-  await Promise.all(data.styles.map(loadStyles));
-  if (page?.root.parentElement !== parentElement) {
-    page?.closed.abort();
-    page = new Page(parentElement);
-  }
-  const { root, closed } = page;
-  page.show(data, setStateValue);
-  // Streamlit also cleans up after a call that a rerun has overtaken, while the page stays.
-  return () => root.isConnected || closed.abort();
-}
 
 class Page {
   constructor(parent) {
@@ -63,3 +49,5 @@ class Page {
     part.querySelector("[autofocus]")?.focus();
   }
 }
+
+export const show = showing(Page);
