@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from components import chrome, reloading, server, top_bar, visitor
+from components import chrome, reloading, server, shell, top_bar, visitor
 from components.room import navigation
 from components.workbench import direct
 
@@ -28,7 +28,7 @@ def main() -> None:
 # With a callable, a first visit by deep link goes through `main` too.
 app = st.App(
     main,
-    routes=[*server.routes(), *direct.routes(), *reloading.routes(), *navigation.routes()],
+    routes=[*direct.routes(), *reloading.routes(), *navigation.routes(), *shell.routes()],
     middleware=[*server.middleware(), visitor.middleware()],
     on_script_error=chrome.show_error,
 )

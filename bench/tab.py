@@ -158,11 +158,11 @@ class Tab:
 
     def _take(self, message: ForwardMsg) -> None:
         element = message.delta.new_element
-        _require_no_error(element.html.body if "<style>" not in element.html.body else "")
+        _require_no_error(element.html.body)
         if element.HasField("exception"):
             raise RuntimeError(element.exception.message)
-        if element.bidi_component.component_name == "graphstep_workbench":
-            (reply,) = json.loads(element.bidi_component.json)
+        script, reply = json.loads(element.bidi_component.json or "[null, null]")
+        if script == "workbench.js":
             if "moments" in reply:
                 self._widget, self._fragment = element.bidi_component.id, message.delta.fragment_id
             self._show(reply)

@@ -1,4 +1,4 @@
-"""What every page has: its title, logo and styles, and one way to show an error."""
+"""What every page has: its title and logo, and one way to show an error."""
 
 from __future__ import annotations
 
@@ -9,25 +9,20 @@ from contextlib import contextmanager
 import streamlit as st
 
 from components.markup import render
-from components.server import WEB
 from components.visitor import asker
 from graphstep.errors import GraphstepError
 from graphstep.projects.workspaces import app_projects
 
 
 def set_up() -> None:
-    # As text, an SVG is sent as it is; a path would load the imaging libraries.
-    icon = (WEB / "icon.svg").read_text(encoding="utf-8")
     st.set_page_config(
         page_title="graphstep",
-        page_icon=icon,
         layout="wide",
         # With no item of ours, the minimal toolbar drops its menu, and the choice of theme too.
         menu_items={"About": "graphstep: a playground and step debugger for LangGraph."},
     )
-    st.logo((WEB / "logo.svg").read_text(encoding="utf-8"), size="large")
-    styles = (file.read_text(encoding="utf-8") for file in sorted(WEB.glob("pages/*.css")))
-    st.html(f"<style>{''.join(styles)}</style>")
+    # top.css draws ours in its place: for any picture, Streamlit would import NumPy and Pillow.
+    st.logo(":material/home:", size="large")
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, Choice, address
 from components.markup import count, literal, render
@@ -17,8 +17,6 @@ from graphstep.projects.project import Project
 from graphstep.projects.workspaces import app_projects
 
 Courses = Mapping[Project, Sequence[Lesson]]
-_LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
-_links = st.components.v2.component("graphstep_links", js=_LOADER)
 
 
 def welcome(first: Choice) -> None:
@@ -77,4 +75,4 @@ def cards(choices: Sequence[Choice], lessons: Courses) -> None:
         st.html(render("empty", text="No graph has all of those words. Try fewer."))
     # One element for all: a link and a box for each card would make the page as slow as it is long.
     st.html(render("cards", groups=groups, lessons=numbers))
-    _links(key="card-links", data=[{"web": server.web_url(), "script": "links.js"}])
+    component("links.js", key="card-links")

@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-import streamlit as st
-
-from components import server
-
-_LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
+from components.browser import component
 
 
 def switch() -> None:
-    component = st.components.v2.component("graphstep_presenter", js=_LOADER, isolate_styles=False)
-    data = {"web": server.web_url(), "script": "presenter.js"}
-    component(key="presenter", data=[data], width="content")
+    component("presenter.js", key="presenter", width="content")

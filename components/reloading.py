@@ -8,12 +8,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from components import server
+from components.browser import component
 from components.markup import render
 from components.visitor import asker
 from graphstep.projects.api import Freshness
 from graphstep.projects.workspaces import app_projects, workspace
-
-_LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
 
 
 def follow() -> None:
@@ -28,13 +27,8 @@ def follow() -> None:
         " or installing a package.",
     )
     freshness = _reload(force=forced)
-    component = st.components.v2.component("graphstep_reloading", js=_LOADER)
-    data = {"web": server.web_url(), "script": "reloading.js", "url": _url()}
-    component(
-        key="reload-watcher",
-        data=[data | {"shown": _mark(freshness)}],
-        on_saved_change=lambda: None,
-    )
+    data = {"url": _url(), "shown": _mark(freshness)}
+    component("reloading.js", key="reload-watcher", data=data, reports="saved")
     if freshness.problem or freshness.waiting:
         st.html(render("reloading", freshness=freshness))
 

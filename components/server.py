@@ -1,9 +1,7 @@
-"""What the web server adds to Streamlit's: our scripts and styles, and its guards."""
+"""Where the app is mounted, and the guards that we add to Streamlit's web server."""
 
 from __future__ import annotations
 
-import hashlib
-from functools import cache
 from pathlib import Path
 
 import streamlit as st
@@ -11,8 +9,6 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
-from starlette.routing import BaseRoute, Mount
-from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 WEB = Path(__file__).parent / "web"
@@ -25,30 +21,6 @@ def url(path: str) -> str:
     """The address of a path of this app, wherever it is mounted."""
     base = st.get_option("server.baseUrlPath").strip("/")
     return f"/{base}/{path}" if base else f"/{path}"
-
-
-@cache
-def web_url() -> str:
-    """Where `web/` is served. The address follows the contents, so no cache goes stale."""
-    contents = b"".join(file.read_bytes() for file in sorted(WEB.rglob("*.*")))
-    return url(f"web/{hashlib.sha256(contents).hexdigest()[:12]}")
-
-
-@cache
-def styles() -> list[str]:
-    """The workbench's stylesheets."""
-    return sorted(file.name for file in WEB.glob("*.css"))
-
-
-@cache
-def mermaid_url() -> str:
-    """Where Streamlit serves its Mermaid. The file's name changes with each release."""
-    scripts = Path(st.__file__).parent / "static" / "static" / "js"
-    return url(f"static/js/{next(scripts.glob('mermaid.core.*.js')).name}")
-
-
-def routes() -> list[BaseRoute]:
-    return [Mount(web_url(), StaticFiles(directory=WEB))]
 
 
 def middleware() -> list[Middleware]:

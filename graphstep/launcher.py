@@ -108,9 +108,12 @@ def _serve(port: int, more: list[tuple[str, object]]) -> None:
     # Started as `python -m graphstep`, the user's own `app.py` would be found first.
     sys.path[:] = [str(APP_FOLDER), *(entry for entry in sys.path if entry != str(Path.cwd()))]
     from streamlit import config
+    from streamlit.components.v2 import manifest_scanner
     from streamlit.web import cli
 
     config.get_config_files = lambda file_name: [str(_SETTINGS.with_name(file_name))]
+    # We use no packaged component, and the search reads every installed package's metadata.
+    manifest_scanner.scan_component_manifests = lambda max_workers=None: []
     options = {
         "server.port": port,
         # Headless, Streamlit asks for no e-mail address and leaves the browser to us.

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.builder.actions import perform
 from components.builder.scene import scene
 from components.builder.state import Builder, home, latest
 from components.workbench.link import Link
-from components.workbench.mount import LOADER, workbench
+from components.workbench.mount import workbench
 from graphstep.errors import GraphstepError
 
 _KEY = "builder"
-_component = st.components.v2.component("graphstep_builder", js=LOADER, isolate_styles=False)
 
 
 def graph_builder() -> None:
@@ -40,10 +39,9 @@ def _live(builder: Builder, link: Link) -> None:
         _note_run(builder)
         for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
             perform(builder, event)
-        loading = {"web": server.web_url(), "styles": server.styles(), "script": "builder.js"}
         with frame:
-            data = scene(builder, link, st.context.url or "") | loading
-            _component(key=_KEY, data=[data], on_log_change=lambda: None)
+            data = scene(builder, link, st.context.url or "")
+            component("builder.js", key=_KEY, data=data, reports="log")
         if st.query_params.to_dict() != builder.address:
             st.query_params.from_dict(builder.address)
         if builder.view == "run" and builder.graph:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.compare.pair import SIDES, Pair
 from components.compare.paths import path_marks
 from components.graph_picker import DEBUGGER, address, graph_name
@@ -16,12 +16,10 @@ from components.run_list import StoredRun
 from components.workbench.drawing import drawing
 from components.workbench.events import Event
 from components.workbench.link import Link
-from components.workbench.mount import LOADER
 from graphstep.errors import GraphstepError
 from graphstep.views import RunCard
 
 _KEY = "compare"
-_component = st.components.v2.component("graphstep_compare", js=LOADER, isolate_styles=False)
 
 
 def comparison(runs: Sequence[StoredRun]) -> None:
@@ -56,16 +54,12 @@ def _live(pair: Pair, link: Link) -> None:
         found = pair.comparison
         data = {
             **link.receipt(),
-            "web": server.web_url(),
-            "styles": server.styles(),
-            "script": "compare.js",
-            "mermaid": server.mermaid_url(),
             "graph": "comparison",
             "marks": [asdict(mark) for mark in path_marks(found)] if found else [],
             "drawing": drawing(found.topology, frozenset()) if found else None,
             "html": render("travel/compare", pair=pair, states=states, graph_name=graph_name),
         }
-        _component(key=_KEY, data=[data], on_log_change=lambda: None)
+        component("compare.js", key=_KEY, data=data, reports="log")
     if pair.error is None and st.query_params.to_dict() != pair.address:
         st.query_params.from_dict(pair.address)
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.experiments.actions import perform
 from components.experiments.desk import Desk
 from components.experiments.scene import scene
 from components.graph_picker import DEBUGGER
 from components.workbench.link import Link
-from components.workbench.mount import LOADER
 from graphstep.errors import GraphstepError
 
 _KEY = "experiments"
-_component = st.components.v2.component("graphstep_experiments", js=LOADER, isolate_styles=False)
 
 
 def experiments() -> None:
@@ -39,7 +37,6 @@ def _live(desk: Desk, link: Link) -> None:
         if desk.debug:
             query, desk.debug = desk.debug, None
             st.switch_page(DEBUGGER, query_params=query)
-        loading = {"web": server.web_url(), "styles": server.styles(), "script": "experiments.js"}
-        _component(key=_KEY, data=[scene(desk, link) | loading], on_log_change=lambda: None)
+        component("experiments.js", key=_KEY, data=scene(desk, link), reports="log")
         if st.query_params.to_dict() != desk.address:
             st.query_params.from_dict(desk.address)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 
-from components import server
 from components.experiments.desk import Desk, Shown, side_of
 from components.experiments.setup import NUMBER_LABELS
 from components.markup import render
@@ -42,7 +41,6 @@ def scene(desk: Desk, link: Link) -> dict[str, object]:
         "view": shown.tab if shown else "home",
         "busy": "running" in states,
         "download": download,
-        "mermaid": server.mermaid_url(),
         "most_bytes": MAX_BYTES,
     }
 

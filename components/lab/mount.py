@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.graph_picker import remember_address
 from components.lab import editing, scene  # noqa: F401 (it registers handlers)
 from components.lab.actions import perform
@@ -12,13 +12,12 @@ from components.lab.composer import Composer
 from components.lab.state import Lab, preset
 from components.workbench import events
 from components.workbench.link import Link
-from components.workbench.mount import LOADER, workbench
+from components.workbench.mount import workbench
 from graphstep.errors import GraphstepError
 from graphstep.projects.workspaces import workspace
 
 COMPARE = "pages/compare.py"
 _KEY = "lab"
-_component = st.components.v2.component("graphstep_lab", js=LOADER, isolate_styles=False)
 
 
 def middleware_lab() -> None:
@@ -52,10 +51,9 @@ def _live(lab: Lab, link: Link) -> None:
         if lab.view == "run":
             with bench:
                 _workbench(lab)
-        loading = {"web": server.web_url(), "styles": server.styles(), "script": "lab.js"}
-        data = scene.scene(lab, link, st.context.url or "") | loading
+        data = scene.scene(lab, link, st.context.url or "")
         with frame:
-            _component(key=_KEY, data=[data], on_log_change=lambda: None)
+            component("lab.js", key=_KEY, data=data, reports="log")
         _set_address(lab)
         if lab.bench_events:  # the workbench was drawn before they were carried out
             lab.bench_events = []

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
 
-from components import server
 from components.graph_picker import Choice, choices
 from components.lab import explorer
 from components.lab.actions import check_key
@@ -70,7 +69,6 @@ def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
         "busy": lab.explorer.busy and lab.view == "orders",
         "version": result.done if result else 0,
         "foreseen": lab.foreseen and diagram(lab.foreseen).text,
-        "mermaid": server.mermaid_url(),
         "download": lab.download and asdict(lab.download),
         "parts": link.parts(
             bar=render("lab/bar", views=VIEWS, **shared),

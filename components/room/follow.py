@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.graph_picker import DEBUGGER, address
 from components.markup import render
 from components.room import pulse
@@ -83,10 +83,8 @@ def follow() -> None:
         else:
             st.html(render("room/waiting"))
     finally:  # After an error too, so that the page recovers.
-        watcher = st.components.v2.component("graphstep_following", js=mount.LOADER)
-        data = {"web": server.web_url(), "script": "following.js", "url": pulse.url()}
-        data |= {"bench": KEY, "run": found[1].card.id if found else ""}
-        watcher(key="follow-watcher", data=[data], on_moved_change=lambda: None)
+        data = {"url": pulse.url(), "bench": KEY, "run": found[1].card.id if found else ""}
+        component("following.js", key="follow-watcher", data=data, reports="moved")
 
 
 def _seat(project: Project, run: RunView) -> _Seat:

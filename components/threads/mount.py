@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import streamlit as st
 
-from components import server
+from components.browser import component
 from components.graph_picker import DEBUGGER
 from components.threads import scene
 from components.threads.actions import perform
 from components.threads.state import Browser
 from components.workbench.link import Link
-from components.workbench.mount import LOADER
 from graphstep.errors import GraphstepError
 
 _KEY = "threads"
@@ -30,7 +29,6 @@ def thread_browser() -> None:
 
 @st.fragment
 def _live(browser: Browser, link: Link) -> None:
-    component = st.components.v2.component("graphstep_threads", js=LOADER, isolate_styles=False)
     with link.lock:
         for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
             perform(browser, event)
@@ -39,6 +37,5 @@ def _live(browser: Browser, link: Link) -> None:
             st.switch_page(DEBUGGER, query_params=query)
         if st.query_params.to_dict() != browser.address:
             st.query_params.from_dict(browser.address)
-        data = {"web": server.web_url(), "styles": server.styles(), "script": "threads.js"}
-        reply = {**data, **link.receipt(), "parts": link.parts(**scene.parts(browser))}
-        component(key=_KEY, data=[reply], on_log_change=lambda: None)
+        reply = {**link.receipt(), "parts": link.parts(**scene.parts(browser))}
+        component("threads.js", key=_KEY, data=reply, reports="log")

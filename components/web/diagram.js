@@ -29,10 +29,10 @@ export class Diagram {
     });
   }
 
-  async layOut(drawing, { mermaid, graph }) {
+  async layOut(drawing, { graph }) {
     this.wanted = drawing;
     try {
-      const svg = await layOut(mermaid, drawing.text, getComputedStyle(this.element).fontFamily);
+      const svg = await layOut(drawing.text);
       if (drawing !== this.wanted) return;
       if (graph !== this.graph) Object.assign(this.camera, { moved: false, target: null });
       Object.assign(this, { graph, drawing, svg });

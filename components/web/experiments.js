@@ -79,7 +79,7 @@ class Page {
   draw(wanted) {
     while (this.diagrams.length > wanted.length) this.diagrams.pop().holder.remove();
     while (this.diagrams.length < wanted.length) this.diagrams.push(this.addDiagram());
-    wanted.forEach((each, place) => paintCounts(this.diagrams[place], each, this.data.mermaid));
+    wanted.forEach((each, place) => paintCounts(this.diagrams[place], each));
   }
 
   addDiagram() {
@@ -105,8 +105,8 @@ class Page {
   }
 }
 
-function paintCounts(shown, { graph, drawing, visits, edges, marks }, mermaid) {
-  if (drawing !== shown.drawing) shown.diagram.layOut(JSON.parse(drawing), { mermaid, graph });
+function paintCounts(shown, { graph, drawing, visits, edges, marks }) {
+  if (drawing !== shown.drawing) shown.diagram.layOut(JSON.parse(drawing), { graph });
   shown.drawing = drawing;
   const idle = { waiting: [], running: [], asking: [], failed: [], steps: [], latest: [], failures: new Map() };
   const frame = { ...idle, visits: new Map(visits), edges: new Set(edges.map(edgeKey)), begun: false };

@@ -29,7 +29,7 @@ class Lab extends Composing {
     super.show(data, setStateValue);
     if (data.foreseen && data.foreseen !== this.foreseen) {
       // If it cannot be drawn, the diagram will say so when its time comes.
-      layOut(data.mermaid, data.foreseen, getComputedStyle(this.root).fontFamily).catch(() => {});
+      layOut(data.foreseen).catch(() => {});
     }
     this.foreseen = data.foreseen;
   }

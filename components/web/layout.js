@@ -1,13 +1,14 @@
 // Has Mermaid lay a graph out, and takes its own styling off the result.
 
 const LAYOUTS_KEPT = 32;
+const fontFamily = '"Source Sans", sans-serif'; // Streamlit's own
 const layouts = new Map();
 let loading;
 let drawn = 0;
 
 /** A picture of its own for the caller. Mermaid is slow, so the latest layouts are kept. */
-export async function layOut(url, text, fontFamily) {
-  const layout = layouts.get(text) ?? render(url, text, fontFamily);
+export async function layOut(text) {
+  const layout = layouts.get(text) ?? render(text);
   layouts.delete(text);
   layouts.set(text, layout);
   if (layouts.size > LAYOUTS_KEPT) layouts.delete(layouts.keys().next().value);
@@ -17,8 +18,8 @@ export async function layOut(url, text, fontFamily) {
   return picture;
 }
 
-async function render(url, text, fontFamily) {
-  const mermaid = await (loading ??= load(url, fontFamily));
+async function render(text) {
+  const mermaid = await (loading ??= load());
   const { svg } = await mermaid.render(`gs-drawing-${++drawn}`, text);
   const template = document.createElement("template");
   template.innerHTML = svg;
@@ -35,9 +36,9 @@ async function render(url, text, fontFamily) {
   return picture;
 }
 
-async function load(url, fontFamily) {
+async function load() {
   // Boxes are sized to their text, so the font must be there first.
-  const [bundle] = await Promise.all([import(url), document.fonts.load(`18px ${fontFamily}`)]);
+  const [bundle] = await Promise.all([import("mermaid"), document.fonts.load(`18px ${fontFamily}`)]);
   // The bundle's exports have minified names.
   const mermaid = Object.values(bundle).find((each) => each?.default?.mermaidAPI).default;
   mermaid.initialize({

@@ -1,12 +1,9 @@
 // Keeps one page object for as long as Streamlit keeps the element that it lives in.
 
-import { loadStyles } from "./styles.js";
-
 /** The `show` of a component. A `Page` has `root`, `closed` and `show(data, setStateValue)`. */
 export function showing(Page) {
   let page;
-  return async ({ data, parentElement, setStateValue }) => {
-    await Promise.all(data.styles.map(loadStyles));
+  return ({ data, parentElement, setStateValue }) => {
     if (page?.root.parentElement !== parentElement) {
       page?.closed.abort();
       page = new Page(parentElement);

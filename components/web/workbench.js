@@ -5,21 +5,17 @@ import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
-import { loadStyles } from "./styles.js";
 import { download, mark } from "./svg.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 
-let loading;
+const loading = fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text());
 export const benches = new Map();
 const lastPanels = new Map();
 
 export async function show({ data, parentElement, setStateValue }) {
-  const [skeleton] = await (loading ??= Promise.all([
-    fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text()),
-    ...data.styles.map(loadStyles),
-  ]));
+  const skeleton = await loading;
   let bench = benches.get(data.key);
   if ("tab" in data) {
     lastPanels.set(data.key, data);

@@ -7,7 +7,8 @@ from typing import Literal
 
 import streamlit as st
 
-from components import model_picker, server
+from components import model_picker
+from components.browser import component
 from components.graph_picker import remember_address
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
@@ -16,9 +17,7 @@ from components.workbench.session import Session
 from graphstep import views
 from graphstep.projects.api import Workspace
 
-LOADER = (server.WEB / "loader.js").read_text(encoding="utf-8")
 WHOLE_PAGE = "calc(100dvh - 76px)"
-_component = st.components.v2.component("graphstep_workbench", js=LOADER, isolate_styles=False)
 inspector.all_tabs()  # importing them registers theirs
 
 
@@ -61,13 +60,12 @@ def workbench(
 @st.fragment
 def live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
     session = desk.session
-    common = {"key": key, "web": server.web_url(), "styles": server.styles()}
-    frame = frame | {"direct": {"url": direct.url(), "actions": desk.actions}}
+    frame = frame | {"key": key, "direct": {"url": direct.url(), "actions": desk.actions}}
     with desk.link.lock:
         # The diagram goes first, so that it does not wait for the inspector's questions.
         stage = desk.stage(st.session_state.get(key, {}).get("log"))
-        _component(key=key, data=[common | frame | stage], on_log_change=lambda: None)
-        _component(key=f"{key}-panels", data=[common | desk.panels()])
+        component("workbench.js", key=key, data=frame | stage, reports="log")
+        component("workbench.js", key=f"{key}-panels", data={"key": key} | desk.panels())
     if session.run_id != st.query_params.get("run", ""):
         if session.run:
             st.query_params["run"] = session.run_id

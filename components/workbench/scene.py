@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache, lru_cache
 
-from components import server
 from components.markup import render
 from components.workbench import forks, inspector, playing, showing
 from components.workbench.drawing import drawing
@@ -27,7 +26,6 @@ def stage(session: Session, link: Link) -> dict[str, object]:
     since = min(link.moments_held(session.run_id), len(session.moments))
     return {
         **link.receipt(),
-        "mermaid": server.mermaid_url(),
         "graph": graph_id,
         "run": session.run_id,
         "busy": session.busy,

@@ -7,7 +7,7 @@ import streamlit as st
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from components import chrome, server
+from components import chrome, shell
 from components.workbench import tabs
 
 tabs.__path__.append(str(Path(__file__).parent / "extra_tabs"))
@@ -27,4 +27,4 @@ def main():
         workbench(graphs, graphs.graph("coupon"), height="680px", layout="stacked", marks=marks)
 
 
-app = st.App(main, routes=server.routes())
+app = st.App(main, routes=shell.routes())
