@@ -65,5 +65,17 @@ async function load() {
       useMaxWidth: false,
     },
   });
+  dropUnused(mermaid.mermaidAPI.updateSiteConfig({}));
   return mermaid;
+}
+
+/** Mermaid copies all its settings many times for each node, and most are for other diagrams. */
+function dropUnused(settings) {
+  const used = new Set(["flowchart", "secure", "themeVariables"]);
+  for (const [name, value] of Object.entries(settings)) {
+    if (typeof value === "object" && !used.has(name)) settings[name] = {};
+  }
+  // Colours come from our stylesheet, but Mermaid needs a few of them.
+  const { fontFamily, fontSize, mainBkg, nodeBorder, edgeLabelBackground } = settings.themeVariables;
+  settings.themeVariables = { fontFamily, fontSize, mainBkg, nodeBorder, edgeLabelBackground };
 }
