@@ -19,6 +19,7 @@ import click
 
 from graphstep.errors import InputError
 from graphstep.projects.bundle import APP_FOLDER
+from graphstep.projects.importing import for_good
 from graphstep.projects.interpreter import check_interpreter, interpreter
 from graphstep.projects.project import PROJECT_VARIABLE, Project
 from graphstep.projects.workspaces import (
@@ -107,9 +108,10 @@ def _serve(port: int, more: list[tuple[str, object]]) -> None:
         del os.environ[name]
     # Started as `python -m graphstep`, the user's own `app.py` would be found first.
     sys.path[:] = [str(APP_FOLDER), *(entry for entry in sys.path if entry != str(Path.cwd()))]
-    from streamlit import config
-    from streamlit.components.v2 import manifest_scanner
-    from streamlit.web import cli
+    with for_good():
+        from streamlit import config
+        from streamlit.components.v2 import manifest_scanner
+        from streamlit.web import cli
 
     config.get_config_files = lambda file_name: [str(_SETTINGS.with_name(file_name))]
     # We use no packaged component, and the search reads every installed package's metadata.

@@ -16,6 +16,7 @@ from graphstep.cli.arguments import standard_input
 from graphstep.cli.output import Output
 from graphstep.errors import NotFoundError
 from graphstep.projects.environment import apply_env, model_environment
+from graphstep.projects.importing import for_good
 from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
 from graphstep.projects.project import Project, gallery, open_project
 from graphstep.projects.schemes import FILE_TYPES
@@ -39,8 +40,9 @@ def open_graph(
     output.reserve()
     environment = model_environment(project.file)
     apply_env(project.manifest)
-    from graphstep.projects.opener import Opener
-    from graphstep.projects.output import capture_output
+    with for_good():
+        from graphstep.projects.opener import Opener
+        from graphstep.projects.output import capture_output
 
     opener = Opener(project, db or Path(":memory:"), environment)
     capture_output()

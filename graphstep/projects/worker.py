@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from graphstep.projects.environment import apply_env, model_environment
+from graphstep.projects.importing import for_good
 from graphstep.projects.project import open_project
 from graphstep.projects.sources import report_imports
 from graphstep.projects.wire import IMPORTED, PING, QUIT, portable
@@ -99,10 +100,11 @@ class _Server:
                 project = open_project(self._settings["project"])
                 # LangGraph reads some of its variables as it is imported.
                 apply_env(project.manifest)
-                from graphstep.projects.host import Host
-                from graphstep.projects.opener import Opener
-                from graphstep.projects.output import capture_output
-                from graphstep.projects.progress import hear_tokens
+                with for_good():
+                    from graphstep.projects.host import Host
+                    from graphstep.projects.opener import Opener
+                    from graphstep.projects.output import capture_output
+                    from graphstep.projects.progress import hear_tokens
 
                 opener = Opener(project, self._settings["db"], self._environment)
                 if secrets := self._settings["secrets"]:
