@@ -5,20 +5,25 @@ from pathlib import Path
 
 import click
 
-# Any module here that defines `main` is a benchmark, except the one that takes pictures.
-NAMES = [
-    file.stem
-    for file in sorted(Path(__file__).parent.glob("[a-z]*.py"))
+_HERE = Path(__file__).parent
+# Any module or package here that defines `main` is a benchmark, but the one that takes pictures.
+NAMES = sorted(
+    file.relative_to(_HERE).parts[0].removesuffix(".py")
+    for file in (*_HERE.glob("[a-z]*.py"), *_HERE.glob("*/__init__.py"))
     if "\ndef main(" in file.read_text(encoding="utf-8") and file.stem != "screenshot"
-]
+)
 
 
-@click.command()
-@click.argument("names", nargs=-1, type=click.Choice(NAMES))
-def main(names: tuple[str, ...]) -> None:
-    """Measure graphstep on this machine."""
+@click.command(epilog=f"The benchmarks: {', '.join(NAMES)}.")
+@click.argument("words", nargs=-1, metavar="[NAME]...")
+def main(words: tuple[str, ...]) -> None:
+    """Measure graphstep on this machine. The words after `scale` name its dimensions."""
+    end = words.index("scale") + 1 if "scale" in words else len(words)
+    names, dimensions = words[:end], words[end:]
+    if unknown := [name for name in names if name not in NAMES]:
+        raise click.UsageError(f"There is no {unknown[0]}. The benchmarks: {', '.join(NAMES)}.")
     for name in names or NAMES:
-        import_module(f"bench.{name}").main()
+        import_module(f"bench.{name}").main(*(dimensions if name == "scale" else ()))
 
 
 main()

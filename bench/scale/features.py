@@ -1,0 +1,74 @@
+"""The features that several dimensions bear on: those of a graph, and those of a run."""
+
+from __future__ import annotations
+
+import json
+
+from bench.scale.stand import CLICKS, Stand
+from graphstep.middleware.api import Layers
+from graphstep.travel.api import Travel
+from graphstep.travel.views import Edit
+from graphstep.views import Json
+
+
+def of_a_graph(stand: Stand, graph: str) -> None:
+    stand.time("worker", "open the graph", lambda: stand.worker.graph(graph))
+    stand.time("worker", "check", lambda: stand.worker.service(Layers).checks(graph))
+    stand.command("check", graph)
+    stand.visit("open the graph", f"debugger?graph={graph}", "[data-node]")
+
+
+def of_a_run(stand: Stand, graph: str, input: Json, key: str) -> str:
+    """`key` is the one that grows. Returns the id of a finished run."""
+    run_id, late_fork = _in_python(stand, graph, input)
+    _in_the_worker(stand, run_id, key)
+    file = stand.folder / "input.json"
+    file.write_text(json.dumps(input), encoding="utf-8")
+    stand.command("run", graph, "--input", f"@{file}", "--db", stand.database, "--json")
+    stand.visit("open a run", f"debugger?graph={graph}&run={late_fork}", "[aria-current=step]")
+    stand.page.get_by_role("tab", name="State").click()
+    stand.page.wait_for_selector("[data-state-key]")
+    stand.click_step()
+    return run_id
+
+
+def _in_python(stand: Stand, graph: str, input: Json) -> tuple[str, str]:
+    with stand.debugger(graph) as debugger:
+        run = stand.time("Python", "start", lambda: debugger.start(input))
+        stand.time("Python", "step", run.step, 5)
+        stand.time("Python", "values", lambda: run.values)
+        stand.time("Python", "continue to the end", run.resume)
+        assert run.status == "finished", run.error
+        late = stand.time("Python", "history", run.history)[-CLICKS - 2]
+        stand.time("Python", "old state", lambda: late.values)
+        return run.id, stand.time("Python", "fork", lambda: run.fork(late.id)).id
+
+
+def _in_the_worker(stand: Stand, run_id: str, key: str) -> None:
+    worker, travel = stand.worker, stand.worker.service(Travel)
+    end = stand.time("worker", "open a run", lambda: worker.run(run_id)).snapshots - 1
+    at = end - 2
+    stand.time("worker", "timeline", lambda: worker.timeline(run_id), 3)
+    stand.time("worker", "old state", lambda: worker.state(run_id, at))
+    stand.time("worker", "changes", lambda: worker.effects(run_id, at + 1))
+    stand.time("worker", "a whole value", lambda: worker.value(run_id, key, at))
+    stand.time("worker", "a key's history", lambda: travel.key_history(run_id, key))
+    stand.time("worker", "search, with no hit", lambda: travel.search(run_id, "zebra"))
+    value = stand.time("worker", "begin an edit", lambda: travel.editable(run_id, key, at)).value
+    edit = Edit(at, {key: value[:-1] if isinstance(value, list) else value + 1})
+    fork = stand.time("worker", "edit and fork", lambda: travel.fork(run_id, edit))
+    places = at, fork.snapshots - 1
+    stand.time(
+        "worker",
+        "compare",
+        lambda: (
+            travel.compare(run_id, fork.card.id),
+            travel.compare_states(run_id, fork.card.id, places),
+        ),
+    )
+    file = stand.time("worker", "export a run file", lambda: travel.export_run(run_id))
+    copy = stand.time("worker", "import it", lambda: travel.import_run(file.content))
+    *others, _ = reversed(travel.family(copy.id))
+    for branch in others:
+        worker.delete(branch.card.id)
+    stand.time("worker", "delete", lambda: worker.delete(copy.id))
