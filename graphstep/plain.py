@@ -11,16 +11,20 @@ import math
 import pathlib
 import uuid
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite, Send
-from pydantic import BaseModel, SecretBytes, SecretStr
+from pydantic import BaseModel, SecretBytes, SecretStr, TypeAdapter
 
 from graphstep.storage.codec import STAND_IN, is_stand_in
 from graphstep.views import Json
 
 NESTING_LIMIT = 100
+_TOO_DEEP = "<nested too deeply to show>"
+_AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+_JSON: TypeAdapter[Any] = TypeAdapter(Any)
 _AS_TEXT = (
     decimal.Decimal,
     uuid.UUID,
@@ -32,7 +36,7 @@ _AS_TEXT = (
 
 
 def to_plain(value: object) -> Json:
-    return _plain(value, ())
+    return _plain(value, set())
 
 
 def essence(value: object) -> Json:
@@ -67,15 +71,21 @@ def to_text(value: object) -> str:
     """A string as it is, and anything else as indented JSON."""
     if isinstance(value, str):
         return value
-    return json.dumps(to_plain(value), indent=2, ensure_ascii=False)
+    plain = to_plain(value)
+    try:
+        return _JSON.dump_json(plain, indent=2).decode()  # `json` indents thirty times slower.
+    except ValueError:  # Half a surrogate pair.
+        return json.dumps(plain, indent=2, ensure_ascii=False)
 
 
 def one_line(value: object, limit: int) -> tuple[str, bool]:
-    """The start of a value's JSON, and whether that is all of it."""
-    # Each item takes at least two characters, so the rest of a long list cannot show.
-    start = value[:limit] if type(value) in (list, tuple, str) else value  # type: ignore[index]
-    text = json.dumps(to_plain(start), ensure_ascii=False)
-    return (text, True) if len(text) <= limit else (text[: limit - 1] + "…", False)
+    """The start of a value's JSON, and whether that is all of it. The rest is not looked at."""
+    text = ""
+    for piece in _pieces(value, limit, ()):
+        text += piece
+        if len(text) > limit:
+            return text[: limit - 1] + "…", False
+    return text, True
 
 
 def fields_of(value: object) -> dict[str, object] | None:
@@ -87,33 +97,70 @@ def fields_of(value: object) -> dict[str, object] | None:
     return None
 
 
-def _plain(value: object, around: tuple[int, ...]) -> Json:
-    if isinstance(value, enum.Enum):
-        return _plain(value.value, around)
-    if value is None or isinstance(value, str | int):
+def _plain(value: object, around: set[int]) -> Json:
+    top = _opened(value)
+    if not isinstance(top, dict | list):
+        return top
+    if id(value) in around or len(around) > NESTING_LIMIT:
+        return _TOO_DEEP
+    around.add(id(value))
+    if isinstance(top, list):
+        top = [item if type(item) in _AS_THEY_ARE else _plain(item, around) for item in top]
+    else:
+        top = {
+            key if type(key) is str else _key(key): (
+                item if type(item) in _AS_THEY_ARE else _plain(item, around)
+            )
+            for key, item in top.items()
+        }
+    around.remove(id(value))
+    return top
+
+
+def _pieces(value: object, limit: int, around: tuple[int, ...]) -> Iterator[str]:
+    """The text of a value's JSON, in which strings are cut at the limit."""
+    top = _opened(value)
+    if not isinstance(top, dict | list):
+        yield json.dumps(top[:limit] if isinstance(top, str) else top, ensure_ascii=False)
+    elif id(value) in around or len(around) > NESTING_LIMIT:
+        yield json.dumps(_TOO_DEEP)
+    else:
+        opening, closing = "{}" if isinstance(top, dict) else "[]"
+        yield opening
+        for number, item in enumerate(top):
+            yield ", " if number else ""
+            if isinstance(top, dict):
+                yield json.dumps(_key(item)[:limit], ensure_ascii=False) + ": "
+                item = top[item]
+            yield from _pieces(item, limit, (*around, id(value)))
+        yield closing
+
+
+def _opened(value: object) -> Any:
+    """A value as a string, a number or None, or as a dict or list whose items are as they were."""
+    if type(value) is list or (type(value) is dict and STAND_IN not in value):
         return value
     if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    if id(value) in around or len(around) > NESTING_LIMIT:
-        return "<nested too deeply to show>"
-    around = (*around, id(value))
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, enum.Enum):
+        return _opened(value.value)
+    if value is None or isinstance(value, str | int):
+        return value
     if isinstance(value, Mapping):
-        if is_stand_in(value):
-            return f"<{value[STAND_IN]}, not stored>"
-        return {_key(key): _plain(item, around) for key, item in value.items()}
+        return f"<{value[STAND_IN]}, not stored>" if is_stand_in(value) else dict(value.items())
     if isinstance(value, list | tuple | deque):
-        return [_plain(item, around) for item in value]
+        return list(value)
     if isinstance(value, set | frozenset):
-        return sorted((_plain(item, around) for item in value), key=str)
+        return sorted(value, key=_order)
     if isinstance(value, BaseMessage):
         always = {"type": value.type, "content": value.content, "id": value.id, "tool_calls": []}
-        return _plain(always | {key: item for key, item in value if item}, around)
+        return always | {key: item for key, item in value if item}
     if isinstance(value, Send):
-        return {"send": value.node, "arg": _plain(value.arg, around)}
+        return {"send": value.node, "arg": value.arg}
     if isinstance(value, Overwrite):
-        return {"overwrite": _plain(value.value, around)}
+        return {"overwrite": value.value}
     if (fields := fields_of(value)) is not None:
-        return _plain(fields, around)
+        return fields
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, _AS_TEXT):
@@ -123,8 +170,14 @@ def _plain(value: object, around: tuple[int, ...]) -> Json:
     if isinstance(value, BaseException):
         return f"{type(value).__name__}: {value}"
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-        return _plain(value.tolist(), around)
+        listed = value.tolist()
+        return str(value) if type(listed) is type(value) else _opened(listed)
     return f"<{type(value).__name__}>"
+
+
+def _order(member: object) -> str:
+    """A set's members have none of their own."""
+    return str(_opened(member))
 
 
 def _key(key: object) -> str:

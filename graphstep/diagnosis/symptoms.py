@@ -15,8 +15,8 @@ from graphstep.engine.history import COMPLETED, History, upto
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.states import States
+from graphstep.equality import same
 from graphstep.findings import Check
-from graphstep.inspection.changes import same
 from graphstep.inspection.messages import is_conversation, message_view
 from graphstep.internals.agents import recipe_of
 from graphstep.internals.graphs import AnyGraph

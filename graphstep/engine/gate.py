@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import operator
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 # A node that starts subgraphs on threads or with `gather` does not say how many will
 # come. A late one is harmless: it joins those that wait.
 _SETTLE_SECONDS = 0.05
-_LEVEL = operator.attrgetter("level")
 
 
 class Monitor(threading.Condition):
@@ -188,6 +186,8 @@ class Gate:
         self._has_begun = has_begun
         self._before_release = before_release
         self._last: Scope = self.root
+        self._by_level: defaultdict[int, dict[Ticket, None]] = defaultdict(dict)
+        """Those that wait, so that the first of thousands is found at once."""
 
     def check(self) -> None:
         if self.halted:
@@ -223,12 +223,14 @@ class Gate:
 
     def first_in_line(self) -> Ticket:
         """What Step takes: the deepest ticket, near the one before, and then the oldest."""
-        for scope in self._last.chain():
-            if scope.level < 2 or not scope.children:
-                continue
-            if near := [ticket for ticket in self.waiting if scope in ticket.chain()]:
-                return max(near, key=_LEVEL)
-        return max(self.waiting, key=_LEVEL)
+        near = [scope for scope in self._last.chain() if scope.level >= 2 and scope.children]
+        return next(
+            ticket
+            for scope in (*near, self.root)
+            for level in sorted(self._by_level, reverse=True)
+            for ticket in self._by_level[level]
+            if scope in ticket.chain()
+        )
 
     def seconds_to_rest(self) -> float | None:
         """0 when nothing will happen without a command; None while something works."""
@@ -247,7 +249,7 @@ class Gate:
     # Tickets
 
     def enqueue(self, ticket: Ticket) -> None:
-        self.waiting[ticket] = None
+        self.waiting[ticket] = self._by_level[ticket.level][ticket] = None
         if ticket.places:
             self.waiting_names[ticket.name] += 1
 
@@ -293,7 +295,7 @@ class Gate:
             self.admit([places.queue.popleft()])
 
     def _dequeue(self, ticket: Ticket) -> None:
-        del self.waiting[ticket]
+        del self.waiting[ticket], self._by_level[ticket.level][ticket]
         if ticket.places:
             self.waiting_names[ticket.name] -= 1
             if not self.waiting_names[ticket.name]:

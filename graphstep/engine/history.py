@@ -10,6 +10,8 @@ from graphstep.storage.journal import Event
 from graphstep.views import Status
 
 COMPLETED = ("done", "cached")
+ACTS = ("input", "answer", "retry")
+"""The kinds of event by which a user sets a run going again."""
 
 
 def upto(events: Sequence[Event], seq: int) -> int:
@@ -75,8 +77,11 @@ class History:
 
     def add(self, event: Event) -> None:
         self.events.append(event)
-        self.edges.update((source, target) for source, target in event.get("edges", ()))
-        self.totals.update(flag for flag in ("lost", "tuples") if event.get(flag))
+        for source, target in event.get("edges", ()):
+            self.edges[source, target] += 1
+        for flag in ("lost", "tuples"):
+            if event.get(flag):
+                self.totals[flag] += 1
         match event.kind:
             case "snapshot":
                 self.snapshots.append(event)
@@ -103,7 +108,7 @@ class History:
                     self.asking = {}
             case "end":
                 self.end = event
-            case "input" | "answer" | "retry":
+            case kind if kind in ACTS:
                 self.end, self.acted, self.asking = None, event.seq, {}
                 if event.kind != "retry":
                     self.invoked = event.seq

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import pickle
 from dataclasses import replace
 from typing import Any
 
@@ -172,7 +173,12 @@ class Outlook:
 
     def _copy(self, value: object) -> object:
         """Callers may change what they are given. A live resource can only be itself."""
-        return copy.deepcopy(value) if self._driver.resources.codec.can_store(value) else value
+        if not self._driver.resources.codec.can_store(value):
+            return value
+        try:
+            return pickle.loads(pickle.dumps(value))  # Many times faster than `deepcopy`.
+        except (pickle.PickleError, AttributeError, TypeError):  # A class that is local.
+            return copy.deepcopy(value)
 
     def _merged(self, history: History) -> views.Topology:
         topology = self._driver.resources.topology

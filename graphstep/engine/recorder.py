@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from graphstep.engine.history import History
+from graphstep.engine.history import ACTS, COMPLETED, History
 from graphstep.engine.resources import Resources
 from graphstep.errors import RunStateError
 from graphstep.storage.journal import Encoded, Event, Kind
@@ -58,7 +58,13 @@ class Recorder:
 
     def _outlook(self, events: list[Event]) -> tuple[Status, int]:
         """The run's status and its number of steps, once these events count."""
-        ahead = History(events)
-        status = ahead.status if ahead.end or ahead.acted else self._history.status
-        new = sum(key not in self._history.completed for key in ahead.completed)
-        return status, len(self._history.completed) + new
+        status, completed = self._history.status, self._history.completed
+        new = set()
+        for event in events:
+            if event.kind == "end":
+                status = event["status"]
+            elif event.kind in ACTS:
+                status = "paused"
+            elif event.kind == "step" and event["outcome"] in COMPLETED:
+                new.add(event["key"])
+        return status, len(completed) + sum(key not in completed for key in new)

@@ -80,29 +80,32 @@ class States:
         steps = untracked.steps_since(self._history, boundary, seq)
         return [step for step in steps if step["outcome"] in (*COMPLETED, "handled")]
 
-    def values(self, boundary: Event, seq: int) -> dict[str, Any]:
+    def values(self, boundary: Event, seq: int, only: str | None = None) -> dict[str, Any]:
         """A graph's state at a boundary, with the writes of the tasks finished by `seq`."""
         layout = self.layout(boundary)
+        keys = [key for key in layout.reducers if only in (None, key)]
+        specs = {key: layout.specs[key] for key in keys if key in layout.specs}
         saver = self._saver.of_run(boundary.run_id)
-        address = saver.address(boundary["ns"], boundary["checkpoint"])
-        saved = saver.get_tuple(address)
-        if saved is None:
+        place = boundary["ns"], boundary["checkpoint"]
+        if (saved := saver.read(*place)) is None:
             return {}
-        state = channels.load(layout.specs, saved.checkpoint, saver, address)
+        checkpoint, pending = saved
+        state = channels.load(specs, checkpoint, saver, saver.address(*place))
         channels.apply(state, untracked.stored(self._resources, boundary))
         finished = self.finished(boundary, seq)
         done = {step["task"] for step in finished}
-        channels.apply(
-            state,
-            [(key, value) for task, key, value in saved.pending_writes or () if task in done]
-            + self._untracked_writes(finished, seq),
-        )
-        values = channels.values_of(state, layout.specs)
-        stored = saved.checkpoint["channel_values"]
-        for key in layout.reducers.keys() - layout.specs.keys():
-            if key in saved.checkpoint["channel_versions"]:
-                values[key] = stored.get(key, {STAND_IN: "value with an unknown reducer"})
-        return {key: values[key] for key in layout.reducers if key in values}
+        written = [
+            (key, saver.serde.loads_typed(value))
+            for task, key, value in pending
+            if task in done and key in specs
+        ]
+        channels.apply(state, written + self._untracked_writes(finished, seq))
+        values = channels.values_of(state, specs)
+        for key in keys - specs.keys():
+            if key in checkpoint["channel_versions"]:
+                unknown = {STAND_IN: "value with an unknown reducer"}
+                values[key] = checkpoint["channel_values"].get(key, unknown)
+        return {key: values[key] for key in keys if key in values}
 
     def writes(self, step: Event) -> list[tuple[str, Any]]:
         """What a task returned, by channel."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from graphstep.equality import common_start, same
 from graphstep.inspection.messages import is_conversation, is_message, message_view
-from graphstep.plain import fields_of, one_line, to_plain
+from graphstep.plain import fields_of, one_line
 from graphstep.views import Change, Message
 
 _VALUE_LENGTH = 400
@@ -39,22 +40,6 @@ def changes(
         for key, place, old, new in found[:limit]
     )
     return shown, len(found) - len(shown)
-
-
-def same(old: object, new: object) -> bool:
-    """Equal and of one type, so that 1 differs from True and from 1.0."""
-    if old is new:
-        return True
-    if type(old) is not type(new):
-        return False
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(same, old, new))
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() == new.keys() and all(same(old[key], new[key]) for key in old)
-    try:
-        return bool(old == new) or (old != old and new != new)
-    except (ValueError, TypeError):  # An array compares item by item.
-        return bool(to_plain(old) == to_plain(new))
 
 
 def _shown(value: object) -> str | Message | None:
@@ -90,12 +75,8 @@ def _parts(old: object, new: object) -> tuple[Mapping[Any, Any], Mapping[Any, An
 
 def _paired(old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[int, Any, Any]]:
     """The items that stand for each other in two lists, after their common start and end."""
-    start, shorter = 0, min(len(old), len(new))
-    while start < shorter and same(old[start], new[start]):
-        start += 1
-    end = 0
-    while end < shorter - start and same(old[-1 - end], new[-1 - end]):
-        end += 1
+    start = common_start(old, new)
+    end = common_start(old[start:][::-1], new[start:][::-1])
     gone, come = old[start : len(old) - end], new[start : len(new) - end]
     old_ids, new_ids = [_id(item) for item in gone], [_id(item) for item in come]
     if all(old_ids) and all(new_ids):

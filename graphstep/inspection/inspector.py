@@ -15,6 +15,7 @@ from graphstep.errors import NotFoundError
 from graphstep.inspection.changes import changes
 from graphstep.inspection.messages import is_message
 from graphstep.inspection.model_calls import recorded_call, request_fields
+from graphstep.inspection.recent import RecentStates
 from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.inspection.values import conversation_in, key_view, page_of, renamed, write_view
 from graphstep.internals import channels
@@ -68,7 +69,7 @@ class Inspector:
         return page_of(to_text(values[key]), page)
 
     def values(self, at: int | None = None, level: int | None = None) -> dict[str, Any]:
-        """The state itself. Its messages are shared, and must not be changed."""
+        """The state itself. Its values are shared, and must not be changed."""
         return self.states.values(self.boundary(at, level), self.snapshot(at).seq)
 
     def effects(self, at: int | None = None) -> tuple[views.StepEffect, ...]:
@@ -125,7 +126,7 @@ class Inspector:
 
     @property
     def states(self) -> States:
-        return States(self.resources, self.history, self.resources.viewer)
+        return RecentStates(self.resources, self.history, self.resources.viewer)
 
     def snapshot(self, at: int | None) -> Event:
         return self._snapshot(at)[1]

@@ -7,8 +7,8 @@ from typing import Any
 
 from graphstep import views
 from graphstep.engine.states import shown_name
+from graphstep.equality import same
 from graphstep.inspection import messages
-from graphstep.inspection.changes import same
 from graphstep.plain import one_line
 
 PAGE_CHARACTERS = 20_000

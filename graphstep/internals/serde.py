@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import ormsgpack
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.serde import _msgpack, jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
@@ -25,13 +25,42 @@ _CLASS_CODES = (
     jsonplus.EXT_CONSTRUCTOR_SINGLE_ARG,
 )
 
+_COMMON_MESSAGES = {
+    kind: (kind.__module__, kind.__name__)
+    for kind in (AIMessage, HumanMessage, SystemMessage, ToolMessage)
+}
+_ONLY_PLAIN = jsonplus._option | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
+
 _local_classes: WeakValueDictionary[str, type] = WeakValueDictionary()
 
 
 class _Messages:
     lock = threading.Lock()
-    by_bytes: ClassVar[dict[bytes, BaseMessage]] = {}
+    by_bytes: ClassVar[dict[bytes, object]] = {}
     size = 0
+
+
+def pack(value: object) -> bytes:
+    """What LangGraph's serializer makes of a value, in less time for messages and `Send`s."""
+    return ormsgpack.packb(value, default=_pack_object, option=jsonplus._option)
+
+
+def _pack_object(value: Any) -> object:
+    # Of a message that holds only plain data, the slow `model_dump` just makes a copy.
+    if (name := _COMMON_MESSAGES.get(type(value))) and not value.__pydantic_extra__:
+        try:
+            content = ormsgpack.packb(
+                (*name, vars(value), "model_validate_json"), None, _ONLY_PLAIN
+            )
+        except TypeError:
+            pass
+        else:
+            return ormsgpack.Ext(jsonplus.EXT_PYDANTIC_V2, content)
+    # LangGraph knows a `Send` by a protocol, which takes longer to check than a step to store.
+    if type(value) is Send and value.timeout is None:
+        content = pack((Send.__module__, Send.__name__, (value.node, value.arg)))
+        return ormsgpack.Ext(jsonplus.EXT_CONSTRUCTOR_POS_ARGS, content)
+    return jsonplus._msgpack_default(value)
 
 
 def note_classes(value: object, depth: int = 6) -> None:
@@ -92,14 +121,15 @@ def share_messages(serde: JsonPlusSerializer) -> None:
     """Make a serializer return one object for equal messages, which must not be changed.
 
     Each checkpoint holds the whole conversation. This way a long one is read in the time
-    that its new messages take, and two are compared by identity.
+    that its new messages take, and two are compared by identity. So too for `Send`s, which
+    are read again at each of their steps.
     """
     decode = serde._unpack_ext_hook
 
     def shared(code: int, data: bytes) -> Any:
         if (value := _Messages.by_bytes.get(data)) is None:
             value = decode(code, data)
-            if isinstance(value, BaseMessage):
+            if isinstance(value, BaseMessage | Send):
                 _remember(data, value)
         return value
 
@@ -134,7 +164,7 @@ def _construct(kind: type, content: Any) -> object:
         return kind.model_construct(**content)  # type: ignore[attr-defined]
 
 
-def _remember(data: bytes, message: BaseMessage) -> None:
+def _remember(data: bytes, message: object) -> None:
     with _Messages.lock:
         if _Messages.size > _CACHED_BYTES:
             _Messages.by_bytes, _Messages.size = {}, 0

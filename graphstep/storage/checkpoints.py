@@ -17,9 +17,11 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
     DeltaChannelHistory,
 )
+from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.constants import TASKS
 
+from graphstep.errors import StorageError
 from graphstep.internals.channels import supersteps_to_replay
 from graphstep.internals.serde import leave_objects_encoded
 from graphstep.storage.codec import Codec, EncodedCheckpoint
@@ -29,6 +31,16 @@ from graphstep.storage.stock import stock_of
 
 Write = tuple[str, str, str, Encoded]
 """A task's id and path, a channel, and the value."""
+Pending = list[tuple[str, str, Encoded]]
+"""The same for each write of a checkpoint, without the paths."""
+
+_OBJECTLESS = JsonPlusSerializer()
+leave_objects_encoded(_OBJECTLESS)
+
+
+class _Undecoding(JsonPlusSerializer):
+    def loads_typed(self, data: tuple[str, bytes]) -> Encoded:
+        return Encoded(*data)
 
 
 class Packed(NamedTuple):
@@ -75,7 +87,12 @@ class Saver(BaseCheckpointSaver[str]):
     def require(self, namespace: str, checkpoint_id: str) -> None:
         """LangGraph would take a missing checkpoint for a graph that has not begun."""
         if not self._has(namespace, checkpoint_id):
-            raise self._database.damaged(f"a checkpoint of run {self._run_id} is missing")
+            raise self._damaged(" is missing")
+
+    def read(self, namespace: str, checkpoint_id: str) -> tuple[Checkpoint, Pending] | None:
+        """A checkpoint with its writes, which are left for the caller to decode."""
+        saved: Any = self._undecoded(namespace, checkpoint_id)
+        return saved and (self._decoded(saved.checkpoint, self.serde), saved.pending_writes)
 
     def stored_writes(
         self, namespace: str, checkpoint_id: str, task_id: str | None = None
@@ -85,8 +102,8 @@ class Saver(BaseCheckpointSaver[str]):
         rows = self._database.rows(
             f"SELECT task_path, task_id, idx, channel, type, {column} FROM {table}"
             " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
-            " AND task_id = coalesce(?, task_id)",
-            [self._run_id, namespace, checkpoint_id, task_id],
+            + (" AND task_id = ?" if task_id else ""),
+            [self._run_id, namespace, checkpoint_id, *([task_id] if task_id else [])],
         )
         return [(task, path, key, Encoded(*value)) for path, task, _, key, *value in sorted(rows)]
 
@@ -97,8 +114,10 @@ class Saver(BaseCheckpointSaver[str]):
 
     def pack(self, namespace: str, checkpoint_id: str, changed: Checkpoint | None = None) -> Packed:
         """A checkpoint as it is, or with the content of `changed`."""
-        saved = self._encoded(namespace, checkpoint_id)
-        content, _ = self._codec.encode(changed or saved.checkpoint)
+        saved = self._required(namespace, checkpoint_id)
+        content: object = changed or saved.checkpoint
+        if not isinstance(content, Encoded):
+            content, _ = self._codec.encode(changed or self._decoded(content, _OBJECTLESS))
         return Packed(namespace, checkpoint_id, _parent_id(saved), content, saved.metadata)
 
     def unpack(self, packed: Packed, writes: Sequence[Write]) -> None:
@@ -114,7 +133,7 @@ class Saver(BaseCheckpointSaver[str]):
 
     def encoded_checkpoint(self, namespace: str, checkpoint_id: str) -> Checkpoint:
         """A checkpoint whose objects are left as bytes, to be stored again as they were."""
-        return self._encoded(namespace, checkpoint_id).checkpoint
+        return self._decoded(self._required(namespace, checkpoint_id).checkpoint, _OBJECTLESS)
 
     def channel(self, namespace: str, checkpoint_id: str, name: str) -> Any:
         """One channel of a checkpoint, without the cost of decoding the others."""
@@ -139,14 +158,32 @@ class Saver(BaseCheckpointSaver[str]):
             packed = source.pack(namespace, packed.parent)
             self.unpack(packed, source.stored_writes(namespace, packed.id))
 
-    def _encoded(self, namespace: str, checkpoint_id: str) -> CheckpointTuple:
-        self.require(namespace, checkpoint_id)
+    def _undecoded(self, namespace: str, checkpoint_id: str) -> CheckpointTuple | None:
         reader = copy.copy(self)
-        reader.serde = serde = JsonPlusSerializer()
-        leave_objects_encoded(serde)
-        saved = reader.get_tuple(self.address(namespace, checkpoint_id))
-        assert saved is not None
-        return saved
+        reader.serde = _Undecoding()
+        return reader.get_tuple(self.address(namespace, checkpoint_id))
+
+    def _required(self, namespace: str, checkpoint_id: str) -> CheckpointTuple:
+        if saved := self._undecoded(namespace, checkpoint_id):
+            return saved
+        raise self._damaged(" is missing")
+
+    def _decoded(self, stored: Any, serde: SerializerProtocol) -> Checkpoint:
+        """SQLite encodes a checkpoint whole, and Postgres each channel that is not plain."""
+
+        def decode(value: object) -> Any:
+            return serde.loads_typed(value) if isinstance(value, Encoded) else value
+
+        try:
+            if not isinstance(stored, Encoded):
+                values = stored["channel_values"].items()
+                stored = stored | {"channel_values": {key: decode(each) for key, each in values}}
+            return cast(Checkpoint, decode(stored))
+        except ValueError as error:
+            raise self._damaged() from error
+
+    def _damaged(self, how: str = "") -> StorageError:
+        return self._database.damaged(f"a checkpoint of run {self._run_id}{how}")
 
     def _has(self, namespace: str, checkpoint_id: str) -> bool:
         query = (
@@ -170,7 +207,7 @@ class Saver(BaseCheckpointSaver[str]):
             with self._theirs() as saver:
                 return saver.get_tuple(self._own(config))
         except ValueError as error:
-            raise self._database.damaged(f"a checkpoint of run {self._run_id}") from error
+            raise self._damaged() from error
 
     def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
         # Read to the end at once: a suspended generator would hold the database's lock.

@@ -9,7 +9,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
 from graphstep.errors import StorageError
-from graphstep.internals.serde import know_classes
+from graphstep.internals.serde import know_classes, pack
 from graphstep.storage.journal import Encoded
 
 STAND_IN = "__not_stored__"
@@ -84,6 +84,8 @@ class Codec(JsonPlusSerializer):
 
     def _attempt(self, value: object) -> Encoded | None:
         try:
+            if type(value) in (dict, list, Send):
+                return Encoded("msgpack", pack(value))
             return Encoded(*super().dumps_typed(value))
         except (TypeError, ValueError):
             return None

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import platformdirs
 
@@ -61,8 +61,10 @@ class Database:
         """Its path, or its URL without the password."""
         self._lock = threading.RLock()
         self._closed = self._in_transaction = False
-        with self._explained():
+        try:
             self._connection: Any = self.backend.connect()
+        except self.backend.error as error:
+            self._explain(error)
         try:
             self._prepare()
         except BaseException:
@@ -77,14 +79,17 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Any]:
         """Also once it is closed, since a run is often looked at after its `with` block."""
-        with self._lock, self._explained():
-            if self._closed:
-                with closing(self.backend.connect(read_only=True)) as connection:
-                    yield connection
-                return
-            if not self._in_transaction and self.backend.is_lost(self._connection):
-                self._connection = self.backend.connect()
-            yield self._connection
+        with self._lock:
+            try:
+                if self._closed:
+                    with closing(self.backend.connect(read_only=True)) as connection:
+                        yield connection
+                    return
+                if not self._in_transaction and self.backend.is_lost(self._connection):
+                    self._connection = self.backend.connect()
+                yield self._connection
+            except self.backend.error as error:
+                self._explain(error)
 
     @contextmanager
     def transaction(self, *, alone: bool = False) -> Iterator[Any]:
@@ -179,12 +184,8 @@ class Database:
             )
         return version
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except self.backend.error as error:
-            # A server's error may hold the URL, so it stays out of tracebacks too.
-            cause = None if self.is_postgres else error
-            kind = UnavailableError if isinstance(error, self.backend.unavailable) else StorageError
-            raise kind(f"The database {self.name} {self.backend.cause(error)}.") from cause
+    def _explain(self, error: Exception) -> NoReturn:
+        # A server's error may hold the URL, so it stays out of tracebacks too.
+        cause = None if self.is_postgres else error
+        kind = UnavailableError if isinstance(error, self.backend.unavailable) else StorageError
+        raise kind(f"The database {self.name} {self.backend.cause(error)}.") from cause

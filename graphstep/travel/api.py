@@ -6,7 +6,7 @@ from typing import Protocol
 
 from graphstep.projects.services import served_by
 from graphstep.travel import views
-from graphstep.views import Example, Json, ModelCall, RunCard, RunView
+from graphstep.views import Example, Json, ModelCall, Page, RunCard, RunView
 
 RUN_FILE_SUFFIX = ".graphstep"
 RUN_FILE_LIMIT = 200_000_000
@@ -64,6 +64,16 @@ class Travel(Protocol):
         self, run_id: str | None, at: int | None = None, text: str = "", page: int = 0
     ) -> views.Memories:
         """The store as a run sees it now or saw it then; with no run, the project's."""
+
+    def memory(
+        self,
+        run_id: str | None,
+        at: int | None,
+        namespace: tuple[str, ...],
+        key: str,
+        page: int = 0,
+    ) -> Page:
+        """One item of that store, as pages of indented JSON."""
 
     def remember(
         self, run_id: str | None, namespace: tuple[str, ...], key: str, value: Json

@@ -11,6 +11,7 @@ from typing import Any
 
 from graphstep.engine.history import COMPLETED, upto
 from graphstep.engine.states import shown_name
+from graphstep.equality import common_start, same
 from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import in_words, is_conversation, message_view, written_messages
@@ -50,11 +51,11 @@ def compare_states(
     talk = "messages" if "messages" in talks else next(iter(talks), None)
     rows = _aligned(_messages(one, talk), _messages(other, talk))
     if page is None:
-        page = next((n for n, (_, _, same) in enumerate(rows) if not same), 0) // PAGE_MESSAGES
+        page = next((n for n, (_, _, alike) in enumerate(rows) if not alike), 0) // PAGE_MESSAGES
     page, pages = paged(len(rows), PAGE_MESSAGES, page)
     shown = [
-        views.MessagePair((a and message_view(a), b and message_view(b)), same)
-        for a, b, same in rows[page * PAGE_MESSAGES : (page + 1) * PAGE_MESSAGES]
+        views.MessagePair((a and message_view(a), b and message_view(b)), alike)
+        for a, b, alike in rows[page * PAGE_MESSAGES : (page + 1) * PAGE_MESSAGES]
     ]
     paths = (first.boundary(at[0]).get("path", ""), second.boundary(at[1]).get("path", ""))
     return views.StatePair(
@@ -145,7 +146,7 @@ def _differences(one: dict[str, Any], other: dict[str, Any]) -> tuple[Change, ..
     found: list[Change] = []
     for key in {**one, **other}:
         before, after = ({key: side[key]} if key in side else {} for side in (one, other))
-        if _text(before) == _text(after):
+        if _alike(before, after):
             continue
         said = [list(written_messages(side.get(key, []), "")) for side in (one, other)]
         if not all(said):
@@ -159,19 +160,19 @@ def _differences(one: dict[str, Any], other: dict[str, Any]) -> tuple[Change, ..
                 a and message_view(a),
                 b and message_view(b),
             )
-            for a, b, same in _aligned(*said)
-            if not same
+            for a, b, alike in _aligned(*said)
+            if not alike
         ]
     return tuple(found[:_CHANGE_LIMIT])
 
 
 def _key(key: str, one: dict[str, Any], other: dict[str, Any]) -> views.KeyPair:
     before, after = ({key: side[key]} if key in side else {} for side in (one, other))
-    same = _text(before) == _text(after)
+    alike = _alike(before, after)
     previews = [_preview(side[key]) if key in side else (None, True) for side in (one, other)]
-    inside = not same and before and after and not all(whole for _, whole in previews)
+    inside = not alike and before and after and not all(whole for _, whole in previews)
     found = changes(before, after, _CHANGE_LIMIT)[0] if inside else ()
-    return views.KeyPair(shown_name(key), (previews[0][0], previews[1][0]), same, found)
+    return views.KeyPair(shown_name(key), (previews[0][0], previews[1][0]), alike, found)
 
 
 def _preview(value: Any) -> tuple[str | None, bool]:
@@ -203,6 +204,16 @@ def _aligned(one: list[Any], other: list[Any]) -> list[tuple[Any, Any, bool]]:
         for _, a1, a2, b1, b2 in difflib.SequenceMatcher(None, marks[0], marks[1]).get_opcodes()
         for a, b in itertools.zip_longest(range(a1, a2), range(b1, b2))
     ]
+
+
+def _alike(one: Any, other: Any) -> bool:
+    """Whether two values differ at most in ids. Only what is not the same is spelled out."""
+    if type(one) is type(other) is list:
+        start = common_start(one, other)
+        return len(one) == len(other) and all(map(_alike, one[start:], other[start:]))
+    if type(one) is type(other) is dict and one.keys() == other.keys() and "id" not in one:
+        return all(_alike(item, other[key]) for key, item in one.items())
+    return same(one, other) or _text(one) == _text(other)
 
 
 def _text(value: object) -> str:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Literal
+from typing import Any
 
 from langgraph.store.base import BaseStore, InvalidNamespaceError
 
 from graphstep.engine.editing.values import UNSET, typed
-from graphstep.errors import InputError
+from graphstep.errors import InputError, NotFoundError
+from graphstep.inspection.values import page_of
 from graphstep.plain import to_plain, to_text
 from graphstep.travel.positions import paged
-from graphstep.travel.views import Memories, Memory
-from graphstep.views import Json
+from graphstep.travel.views import Memories, Memory, Owner
+from graphstep.views import Json, Page
 
 ITEM_LIMIT = 100_000
 _PAGE_ITEMS = 20
 _TEXT_LIMIT = 100_000
 
 
-def memories(store: BaseStore, owner: Literal["project", "run"], text: str, page: int) -> Memories:
+def memories(store: BaseStore, owner: Owner, text: str, page: int) -> Memories:
     wanted = text.strip().casefold()
     items = [
         item
@@ -36,6 +37,12 @@ def memories(store: BaseStore, owner: Literal["project", "run"], text: str, page
         omitted = max(0, len(whole) - _TEXT_LIMIT)
         shown.append(Memory(item.namespace, item.key, whole[:_TEXT_LIMIT], omitted))
     return Memories(tuple(shown), len(items), page, pages, owner)
+
+
+def memory(store: BaseStore, namespace: tuple[str, ...], key: str, page: int) -> Page:
+    if (item := store.get(namespace, key, refresh_ttl=False)) is None:
+        raise NotFoundError(f"The store has no item `{key}` there. It may have been deleted.")
+    return page_of(to_text(item.value), page)
 
 
 def remember(store: BaseStore, namespace: tuple[str, ...], key: str, value: Json) -> None:

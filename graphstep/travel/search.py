@@ -31,8 +31,7 @@ def search(inspector: Inspector, text: str) -> tuple[Hit, ...]:
     """It reads what each step wrote, and not each state, which would repeat the past."""
     if not 0 < len(text.strip()) <= TEXT_LIMIT:
         raise InputError(f"Search for 1 to {TEXT_LIMIT:,} characters.")
-    pattern = re.compile(re.escape(text.strip()), re.IGNORECASE)
-    return tuple(itertools.islice(_hits(inspector, pattern), HIT_LIMIT))
+    return tuple(itertools.islice(_hits(inspector, text.strip()), HIT_LIMIT))
 
 
 def key_history(
@@ -49,7 +48,7 @@ def key_history(
     for event in events[max(0, end - _PAGE_WRITES) : end]:
         index = shown_at(history, event)
         seq = max(history.snapshots[index].seq, event.seq)
-        state = states.values(last_by(history.boundaries[frame], seq) or boundary, seq)
+        state = states.values(last_by(history.boundaries[frame], seq) or boundary, seq, key)
         became = _preview(state[key], "") if key in state else "(unset)"
         wrote = [] if event.kind == "fork" else [v for k, v in states.writes(event) if k == key]
         shown = ", ".join(_preview(value, layout.reducers[key]) for value in wrote) or became
@@ -64,12 +63,17 @@ def _preview(value: object, reducer: str) -> str:
     return one_line(value, _PREVIEW_LENGTH)[0]
 
 
-def _hits(inspector: Inspector, pattern: re.Pattern[str]) -> Iterator[Hit]:
+def _hits(inspector: Inspector, wanted: str) -> Iterator[Hit]:
+    pattern, in_json = (
+        re.compile(re.escape(spelled), re.IGNORECASE)
+        for spelled in (wanted, json.dumps(wanted, ensure_ascii=False)[1:-1])
+    )
     history = inspector.history
     requests_seen: set[str] = set()
     for event in history.events:
         for where, value in _contents(inspector, event, requests_seen):
-            if found := next(filter(None, map(pattern.search, _texts(to_plain(value)))), None):
+            texts = _texts(to_plain(value)) if _may_hold(value, in_json) else ()
+            if found := next(filter(None, map(pattern.search, texts)), None):
                 start, end = found.span()
                 text = found.string
                 before = "…" * (start > _AROUND) + text[max(0, start - _AROUND) : start]
@@ -102,6 +106,14 @@ def _contents(inspector: Inspector, event: Event, seen: set[str]) -> Iterator[tu
         texts = inspector.resources.journal.texts(event.run_id, new)
         prompts = [message for message in map(json.loads, texts) if message["type"] == "system"]
         yield "model request", prompts
+
+
+def _may_hold(value: object, in_json: re.Pattern[str]) -> bool:
+    """One look at a value's JSON is much quicker than one at each of its parts."""
+    try:
+        return bool(in_json.search(json.dumps(value, ensure_ascii=False, default=to_plain)))
+    except (TypeError, ValueError, RecursionError):
+        return True
 
 
 def _texts(value: Json) -> Iterator[str]:

@@ -22,7 +22,7 @@ from graphstep.travel.api import RUN_FILE_SUFFIX
 from graphstep.travel.importing import import_run
 from graphstep.travel.run_file import export_run
 from graphstep.travel.step_test import step_test
-from graphstep.views import Example, Json, ModelCall, RunCard, RunView
+from graphstep.views import Example, Json, ModelCall, Page, RunCard, RunView
 
 
 class TravelService:
@@ -111,22 +111,25 @@ class TravelService:
     def memories(
         self, run_id: str | None, at: int | None = None, text: str = "", page: int = 0
     ) -> views.Memories:
-        if run_id is None:
-            return memories.memories(self._host.loader.store, "project", text, page)
-        with self._host.using(run_id) as run:
-            inspector = Inspector(run)
-            store = run.driver.store if at is None else inspector.store_at(inspector.snapshot(at))
-            is_own = run.driver.store.owner == run_id
-            return memories.memories(store, "run" if is_own else "project", text, page)
+        with self._store(run_id, at) as (store, owner):
+            return memories.memories(store, owner, text, page)
+
+    def memory(
+        self,
+        run_id: str | None,
+        at: int | None,
+        namespace: tuple[str, ...],
+        key: str,
+        page: int = 0,
+    ) -> Page:
+        with self._store(run_id, at) as (store, _):
+            return memories.memory(store, tuple(namespace), key, page)
 
     def remember(
         self, run_id: str | None, namespace: tuple[str, ...], key: str, value: Json
     ) -> None:
-        store: BaseStore = self._host.loader.store
-        if run_id is not None:
-            with self._host.using(run_id) as run:
-                store = run.driver.store
-        memories.remember(store, tuple(namespace), key, value)
+        with self._store(run_id, None) as (store, _):
+            memories.remember(store, tuple(namespace), key, value)
 
     def export_run(self, run_id: str) -> views.File:
         with self._host.using(run_id) as run:
@@ -153,6 +156,16 @@ class TravelService:
             with suppress(GraphstepError):
                 return self._host.compiled(graph_id)
         return None
+
+    @contextmanager
+    def _store(self, run_id: str | None, at: int | None) -> Iterator[tuple[BaseStore, views.Owner]]:
+        if run_id is None:
+            yield self._host.loader.store, "project"
+            return
+        with self._host.using(run_id) as run:
+            inspector = Inspector(run)
+            store = run.driver.store if at is None else inspector.store_at(inspector.snapshot(at))
+            yield store, "run" if run.driver.store.owner == run_id else "project"
 
     @contextmanager
     def _inspecting(self, run_id: str) -> Iterator[Inspector]:

@@ -8,6 +8,8 @@ from typing import Literal
 
 from graphstep.views import Change, Field, Json, Message, RunCard, Topology
 
+Owner = Literal["project", "run"]
+
 
 @dataclass(frozen=True)
 class Editable:
@@ -178,7 +180,7 @@ class Memories:
     total: int
     page: int
     pages: int
-    owner: Literal["project", "run"]
+    owner: Owner
     """Whether all of the project's runs share it, or it is this run's own copy."""
 
 

@@ -12,9 +12,10 @@ from langgraph.graph.message import add_messages
 from typing_extensions import TypedDict
 
 from graphstep import Debugger
-from graphstep.inspection.changes import changes, same
+from graphstep.equality import same
+from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
-from graphstep.plain import to_plain
+from graphstep.plain import one_line, to_plain, to_text
 from tests.engine.driving import finish, start
 from tests.engine.shapes import SHAPES, Model, chain, chat, ping_tool
 
@@ -155,3 +156,38 @@ def test_changes_are_found_exactly_where_values_differ(old, new):
     assert changes({"k": old}, {"k": copy.deepcopy(old)}, 9) == ((), 0)
     assert bool(changes({"k": old}, {"k": new}, 9)[0]) == (not same(old, new))
     json.dumps(to_plain(old), allow_nan=False)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(VALUES, VALUES, st.sampled_from([0, 199, 200, 401]))
+def test_a_change_is_found_anywhere_in_a_long_list(old, new, place):
+    before, after = ([{"n": n} for n in range(402)] for _ in range(2))
+    before[place], after[place] = [old], [new]
+    spelled = {json.dumps(each, sort_keys=True).replace("-0.0", "0.0") for each in (old, new)}
+    found = changes({"k": before}, {"k": after}, 99)[0]
+    assert bool(found) == (len(spelled) == 2)
+    assert all(change.place.startswith(f"[{place}][0]") for change in found)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(VALUES, st.integers(1, 30))
+def test_a_preview_is_the_start_of_the_whole_value(value, limit):
+    whole = json.dumps(to_plain(value), ensure_ascii=False)
+    expected = (whole, True) if len(whole) <= limit else (whole[: limit - 1] + "…", False)
+    assert one_line(value, limit) == expected
+    assert json.loads(to_text([value])) == [json.loads(whole)]
+
+
+def test_a_preview_does_not_read_what_it_cannot_show():
+    class Unread(dict):
+        def items(self):
+            raise AssertionError("It was read.")
+
+    assert one_line({"rows": ["x" * 50, Unread()]}, 20) == ('{"rows": ["xxxxxxxx…', False)
+
+
+def test_a_value_that_holds_itself_or_half_a_character_still_shows():
+    ring = ["\ud800"]
+    ring.append({"again": ring})
+    assert json.loads(to_text(ring)) == ["\ud800", {"again": "<nested too deeply to show>"}]
+    assert one_line(ring, 99)[0].endswith('"<nested too deeply to show>"}]')

@@ -1,8 +1,10 @@
 """Editing, searching, comparing and the store, through a real worker."""
 
+import json
+
 import pytest
 
-from graphstep import InputError
+from graphstep import InputError, NotFoundError
 from graphstep.projects.api import Command
 from graphstep.travel.views import Edit
 
@@ -159,3 +161,18 @@ def test_the_store_can_be_browsed_in_the_past_and_edited_in_a_fork_alone(shop):
     for namespace, value, says in [(("a.b",), {}, "namespace"), (("a",), 3, "must be an object")]:
         with pytest.raises(InputError, match=says):
             shop.travel.remember(None, namespace, "key", value)
+
+
+def test_search_finds_what_json_would_escape(desk):
+    run = desk.ran("coupon", {"user_id": 'Zoë said "C:\\new"\nand left', "amount": 50})
+    assert desk.travel.search(run, 'ZOË said "c:\\new"\nand')[0].after == " left"
+
+
+def test_a_long_item_of_the_store_comes_in_pages(shop):
+    shop.travel.remember(None, ("long",), "text", {"words": "ab" * 60_000})
+    pages = shop.travel.memory(None, None, ("long",), "text").pages
+    parts = [shop.travel.memory(None, None, ("long",), "text", n).text for n in range(pages)]
+    assert pages > 1 and json.loads("".join(parts)) == {"words": "ab" * 60_000}
+    shop.travel.remember(None, ("long",), "text", None)
+    with pytest.raises(NotFoundError, match="no item `text`"):
+        shop.travel.memory(None, None, ("long",), "text")

@@ -17,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, Vali
 
 from graphstep.engine.editing.messages import typed_message, typed_messages
 from graphstep.engine.failures import message_of
+from graphstep.equality import same
 from graphstep.errors import InputError
 from graphstep.plain import fields_of, to_plain
 
@@ -31,7 +32,8 @@ def typed(key: str, old: Any, new: Any, hint: Any, reducer: str) -> Any:
     holds_messages = isinstance(old, list) and old and all(isinstance(m, BaseMessage) for m in old)
     if reducer == "add_messages" or holds_messages:
         return typed_messages(key, old, new)
-    return _as_declared(key, old, _like(key, old, new), hint)
+    is_json = same(old, to_plain(old))
+    return _as_declared(key, old, new if is_json else _like(key, old, new), hint)
 
 
 def _like(place: str, old: Any, new: Any) -> Any:

@@ -1,0 +1,56 @@
+"""Whether two values are the same, found quickly also where they are large."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import ormsgpack
+
+from graphstep.plain import to_plain
+
+# Only the built-in types that a checkpoint gives back, each spelled in a way of its own.
+_EXACT = (
+    ormsgpack.OPT_PASSTHROUGH_DATACLASS
+    | ormsgpack.OPT_PASSTHROUGH_DATETIME
+    | ormsgpack.OPT_PASSTHROUGH_ENUM
+    | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
+    | ormsgpack.OPT_PASSTHROUGH_TUPLE
+    | ormsgpack.OPT_PASSTHROUGH_UUID
+)
+_STRETCH = 200
+
+
+def same(old: object, new: object) -> bool:
+    """Equal and of one type, so that 1 differs from True and from 1.0."""
+    if old is new:
+        return True
+    if type(old) is not type(new):
+        return False
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) == common_start(old, new)
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and same([*old.values()], [new[key] for key in old])
+    try:
+        return bool(old == new) or (old != old and new != new)
+    except (ValueError, TypeError):  # An array compares item by item.
+        return bool(to_plain(old) == to_plain(new))
+
+
+def common_start(old: Sequence[object], new: Sequence[object]) -> int:
+    """How many items are the same, from the first on."""
+    shorter = min(len(old), len(new))
+    for start in range(0, shorter, _STRETCH):
+        end = min(start + _STRETCH, shorter)
+        if not _pack_alike(old[start:end], new[start:end]):
+            for index in range(start, end):
+                if not same(old[index], new[index]):
+                    return index
+    return shorter
+
+
+def _pack_alike(old: object, new: object) -> bool:
+    """A short way to yes. No says nothing: the keys may be in another order, for one."""
+    try:
+        return ormsgpack.packb(old, option=_EXACT) == ormsgpack.packb(new, option=_EXACT)
+    except TypeError:
+        return False
