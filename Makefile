@@ -13,12 +13,12 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start Python many times, and would compile every module anew each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench pins browser postgres
+.PHONY: run test lint bench pins browser postgres nginx
 
 run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
 
-test: browser postgres
+test: browser postgres nginx
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.installed-dev
@@ -50,6 +50,15 @@ postgres:
 	|| { command -v micromamba >/dev/null \
 		&& micromamba create --yes --quiet --prefix $(abspath $(VENV))/postgres -c conda-forge postgresql; } \
 	|| { echo "The tests need Postgres. Install it, and put its initdb on the PATH."; exit 1; }
+
+# For the manual's reverse proxy. It is unpacked into the environment, so that no service starts.
+nginx: $(VENV)/.installed
+	@command -v nginx >/dev/null || [ -d $(VENV)/nginx ] \
+	|| { command -v apt-get >/dev/null && { [ "$$(id -u)" != 0 ] || apt-get update -qq; } \
+		&& (cd $(VENV) && apt-get download -qq nginx 2>/dev/null && dpkg -x nginx_*.deb nginx); } \
+	|| { command -v micromamba >/dev/null \
+		&& micromamba create --yes --quiet --prefix $(abspath $(VENV))/nginx -c conda-forge nginx; } \
+	|| { echo "The tests need nginx. Install it, and put it on the PATH."; exit 1; }
 
 $(BIN)/pip:
 	@[ -n "$(PYTHON)" ] || { echo "graphstep needs Python 3.11 or newer. Name one with PYTHON=..."; exit 1; }

@@ -102,12 +102,3 @@ def test_a_file_as_windows_saves_it(project):
     assert lesson.stops[0].why == "Each node adds one."
     with pytest.raises(LoadError, match="not in UTF-8"):
         read_lessons(project(LESSON, "utf-16"))
-
-
-def test_the_lesson_in_the_docs_is_well_formed(tmp_path):
-    page = (gallery().file.parents[1] / "docs" / "lessons.md").read_text(encoding="utf-8")
-    for name in ("langgraph.json", "graphstep.json"):
-        (tmp_path / name).write_bytes(gallery().file.with_name(name).read_bytes())
-    (tmp_path / "lessons").mkdir()
-    (tmp_path / "lessons" / "a.toml").write_text(page.split("```toml")[1].split("```")[0], "utf-8")
-    assert len(read_lessons(open_project(tmp_path))[0].stops) == 3

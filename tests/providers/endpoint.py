@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 MODELS = ("big", "small", "gpt-4o")
 WORDS = ("Hello ", "from ", "the ", "endpoint.")
@@ -72,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request := Request(self._headers(), body))
         reply = self.server.replies.popleft() if self.server.replies else Reply()
-        if self.path != "/v1/chat/completions" or body["model"] not in MODELS:
+        if urlsplit(self.path).path != "/v1/chat/completions" or body["model"] not in MODELS:
             reply = Reply(status=404, message="No such model.")
         self.close_connection = True
         try:

@@ -1,0 +1,58 @@
+"""The manual's Python runs, and its files open."""
+
+import ast
+import json
+import subprocess
+import sys
+
+import pytest
+
+from graphstep.projects.project import gallery
+from tests.cli.support import document
+from tests.docs.manual import BLOCKS, ROOT, blocks
+
+EMBEDDING = blocks("screens.md", "python")[-1]
+PYTHON = [each for each in BLOCKS if each.language == "python" and each != EMBEDDING]
+
+
+def test_no_block_is_left_untested():
+    others = [each for each in BLOCKS if each.language not in ("sh", "console", "python")]
+    assert [(each.page, each.language) for each in others] == [
+        ("architecture.md", "text"),
+        ("builder.md", "json"),
+        ("lessons.md", "toml"),
+        ("middleware.md", "json"),
+        ("projects.md", "json"),
+        ("projects.md", "json"),
+        ("workshops.md", "nginx"),
+    ]
+
+
+@pytest.mark.parametrize("block", PYTHON, ids=lambda block: block.page)
+def test_python_runs(block, tmp_path):
+    subprocess.run([sys.executable, "-c", block.text], cwd=tmp_path, check=True)
+
+
+def test_the_embedding_is_the_one_that_the_browser_tests_run():
+    def statements(code):
+        return {ast.dump(node) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.stmt)}
+
+    tested = (ROOT / "tests" / "browser" / "embedding_app.py").read_text(encoding="utf-8")
+    assert statements(EMBEDDING.text) <= statements(tested)
+
+
+@pytest.mark.parametrize("graph", ["refund.graph.json", "support.stack.json", ".:agent"])
+def test_a_file_runs(graph, folder):
+    assert document("run", graph, cwd=folder)["status"] == "finished"
+
+
+def test_a_projects_example_is_its_input(folder):
+    assert document("run", ".:triage", cwd=folder)["values"] == {"ticket": "I paid twice"}
+
+
+def test_the_lesson_holds(tmp_path):
+    manifest = {"graphs": {"coupon": f"{gallery().file.with_name('coupon.py')}:graph"}}
+    (tmp_path / "langgraph.json").write_text(json.dumps(manifest), encoding="utf-8")
+    (tmp_path / "lessons").mkdir()
+    (tmp_path / "lessons" / "a.toml").write_text(blocks("lessons.md", "toml")[0].text, "utf-8")
+    assert len(document("lessons", tmp_path)) == 1
