@@ -17,7 +17,7 @@ from graphstep.providers.choice import ModelChoice
 from graphstep.providers.environment import Environment
 from graphstep.views import Example, GraphCard, Json
 
-_JSON = "JSON_OR_@FILE"
+JSON_OR_FILE = "JSON_OR_@FILE"
 
 json_flag = click.option(
     "--json", is_flag=True, expose_value=False, help="Print one JSON document, and nothing else."
@@ -35,7 +35,7 @@ model_option = click.option(
 answers_option = click.option(
     "--answer",
     "answers",
-    metavar=_JSON,
+    metavar=JSON_OR_FILE,
     multiple=True,
     help="The answer to an interrupt. Repeat it, in the order asked.",
 )
@@ -48,7 +48,7 @@ def input_options(function: Callable[..., Any]) -> Callable[..., Any]:
         ("--context", "The run's context."),
         ("--input", "Default: the graph's first example."),
     ):
-        function = click.option(name, metavar=_JSON, help=text)(function)
+        function = click.option(name, metavar=JSON_OR_FILE, help=text)(function)
     return function
 
 

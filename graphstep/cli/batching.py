@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from graphstep.cli.output import Output, printable
+from graphstep.cli.output import Output, printable, progress_bar
 from graphstep.errors import GraphstepError, InputError
 from graphstep.experiments.cells import AmbiguousNumberError, cases_for, field_names, match_columns
 from graphstep.experiments.judging import is_expected
@@ -55,10 +54,11 @@ def table_for(
     return table
 
 
-def announce(estimate: Estimate, *, may_ask: bool) -> None:
-    click.echo(printable(estimate.text), err=True)
-    if estimate.models and may_ask and not click.confirm("Go on?", err=True):
-        raise InputError("Nothing was run.")
+def announce(output: Output, estimate: Estimate, *, yes: bool) -> None:
+    if estimate.models and output.can_ask and not yes:
+        output.agree(estimate.text, "Go on?")
+    else:
+        click.echo(printable(estimate.text), err=True)
 
 
 def run(
@@ -89,14 +89,11 @@ def run(
 
 
 def _follow(service: ExperimentService, experiment: Experiment) -> Experiment:
-    hidden = not sys.stderr.isatty()
     try:
-        with click.progressbar(
-            length=experiment.runs, show_pos=True, file=sys.stderr, hidden=hidden
-        ) as bar:
+        with progress_bar(experiment.runs) as show:
             while experiment.state == "running":
                 experiment = service.wait(experiment.id, 0.2)
-                bar.update(experiment.done - bar.pos)
+                show(experiment.done)
     except KeyboardInterrupt:
         service.cancel(experiment.id)
         click.echo("Cancelled. The Experiments page has the runs so far.", err=True)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 import click
 
-from graphstep.errors import InputError
 from graphstep.limits import read_json
 
 if TYPE_CHECKING:
@@ -48,9 +46,6 @@ def read_draft_file(file: Path) -> Draft:
 
 def _agree(warning: str) -> None:
     context = click.get_current_context()
-    if context.meta.get("yes") or context.params.get("yes"):
-        return
-    if context.obj.as_json or not sys.stdin.isatty():
-        raise InputError(f"{warning}\nNothing was run. If you trust it, add --yes.")
-    if not click.confirm(f"{warning}\nDo you trust it?", err=True):
-        raise InputError("Nothing was run.")
+    if not (context.meta.get("yes") or context.params.get("yes")):
+        unasked = "Nothing was run. If you trust it, add --yes."
+        context.obj.agree(warning, "Do you trust it?", unasked=unasked)

@@ -10,19 +10,26 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from graphstep.cli.arguments import standard_input
 from graphstep.cli.output import Output
 from graphstep.errors import NotFoundError
+from graphstep.limits import read_json
 from graphstep.projects.environment import apply_env, model_environment
 from graphstep.projects.importing import for_good
 from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
 from graphstep.projects.project import Project, gallery, open_project
-from graphstep.projects.schemes import FILE_TYPES
 
 if TYPE_CHECKING:
+    from graphstep.internals.graphs import AnyGraph
     from graphstep.projects.opener import Opener
+
+_READERS = {
+    "draft": "graphstep.cli.consent:draft_file_id",
+    "stack": "graphstep.authoring.loading:stack_file_id",
+}
+"""Each keeps a file with the gallery's graphs, and returns its id there."""
 
 
 @contextmanager
@@ -34,8 +41,8 @@ def open_graph(
     The working directory changes, so read the other arguments first. LangGraph reads the
     project's variables as it is imported, so import it only inside the block.
     """
-    reader = next((home for end, home in FILE_TYPES.items() if reference.endswith(end)), None)
-    project, name = (gallery(), str(Path(reference).absolute())) if reader else _find(reference)
+    made = made_with(Path(reference))
+    project, name = (gallery(), str(Path(reference).absolute())) if made else _find(reference)
     _move_to(interpreter(project), db)
     output.reserve()
     environment = model_environment(project.file)
@@ -47,7 +54,27 @@ def open_graph(
     opener = Opener(project, db or Path(":memory:"), environment)
     capture_output()
     with closing(opener.database):
-        yield opener, pkgutil.resolve_name(reader)(opener.loader, Path(name)) if reader else name
+        if made:
+            name = pkgutil.resolve_name(_READERS[made])(opener.loader, Path(name))
+        yield opener, name
+
+
+@contextmanager
+def read_graph(output: Output, reference: str) -> Iterator[AnyGraph]:
+    """A graph that will not be run."""
+    with open_graph(output, reference) as (opener, graph_id):
+        loaded = opener.loader.load(graph_id)
+        with loaded.resources:
+            yield loaded.graph
+
+
+def made_with(file: Path) -> Literal["draft", "stack"] | None:
+    """By its name, or else by its keys: a browser saves a second download as `a.graph (1).json`."""
+    if file.name.endswith((".graph.json", ".stack.json")):
+        return "draft" if file.name.endswith(".graph.json") else "stack"
+    document = read_json(file) if file.suffix == ".json" and os.path.isfile(file) else None
+    keys = document.keys() if isinstance(document, dict) and "graphs" not in document else ()
+    return "draft" if "edges" in keys else "stack" if "layers" in keys else None
 
 
 def _move_to(python: str, db: Path | str | None) -> None:

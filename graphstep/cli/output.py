@@ -1,4 +1,4 @@
-"""Standard output, which holds a command's result and nothing else."""
+"""The terminal. Standard output holds a command's result and nothing else."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ import io
 import json
 import os
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 import click
 
-from graphstep.errors import GraphstepError
+from graphstep.errors import GraphstepError, InputError
 from graphstep.views import Json
 
 _CONTROLS = {
@@ -21,6 +23,14 @@ _CONTROLS = {
 def printable(text: str) -> str:
     """Text from a graph or a model, with nothing left in it that a terminal would obey."""
     return text.translate(_CONTROLS)
+
+
+@contextmanager
+def progress_bar(runs: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of runs done so far."""
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=runs, show_pos=True, file=sys.stderr, hidden=hidden) as bar:
+        yield lambda done: bar.update(done - bar.pos)
 
 
 class Output:
@@ -44,6 +54,17 @@ class Output:
 
     def json(self, document: Json) -> None:
         self.line(json.dumps(document, indent=2))
+
+    @property
+    def can_ask(self) -> bool:
+        return not self.as_json and sys.stdin.isatty()
+
+    def agree(self, facts: str, question: str, *, unasked: str = "") -> None:
+        """Raise unless the user says yes. `unasked` says what to do where nobody can be asked."""
+        if not self.can_ask:
+            raise InputError(f"{facts} {unasked}")
+        if not click.confirm(printable(f"{facts}\n{question}"), err=True):
+            raise InputError("Nothing was run.")
 
     def error(self, error: GraphstepError) -> None:
         if error.details:

@@ -14,13 +14,3 @@ The function is `(loader: Loader, graph_id: str, settings: Settings | None) -> L
 may build on `loader.load(other_id, settings)`. An id must always mean the same graph:
 drawings are cached by it, and runs reopen by it.
 """
-
-FILE_TYPES: dict[str, str] = {
-    ".graph.json": "graphstep.cli.consent:draft_file_id",
-    ".stack.json": "graphstep.authoring.loading:stack_file_id",
-}
-"""For a GRAPH on the command line with such an ending as `.stack.json`.
-
-The function is `(loader: Loader, file: Path) -> str`, and returns an id of one of `SCHEMES`.
-Its runs are stored with the gallery's.
-"""

@@ -8,7 +8,7 @@ import pytest
 
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery, open_project
-from tests.cli.support import GRAPHSTEP, document, graphstep
+from tests.cli.support import CHECKOUT, GRAPHSTEP, document, graphstep
 from tests.projects.support import code, one_file_project, until, write
 
 APPROVE = json.dumps({"decisions": [{"type": "approve"}]})
@@ -154,6 +154,32 @@ def test_a_file_beside_a_lone_script_is_importable(tmp_path):
     source = code("import words\nflow = giving(words.HELLO).compile()")
     write(tmp_path, {"my flow.py": source, "words.py": "HELLO = 'hi'"})
     assert document("run", tmp_path / "my flow.py")["values"]["value"] == "hi"
+
+
+def test_a_second_download_is_still_a_draft_or_a_stack(tmp_path):
+    draft = (CHECKOUT / "graphstep/authoring/drafts/starters/coupon.graph.json").read_text()
+    write(tmp_path, {"a.graph (1).json": draft, "a.stack (1).json": '{"version": 1, "layers": []}'})
+    assert "send_coupon" in document("draw", tmp_path / "a.graph (1).json")["nodes"]
+    assert "model" in document("draw", tmp_path / "a.stack (1).json")["nodes"]
+
+
+def test_prints_stay_out_of_the_json_of_lessons(root):
+    lesson = """
+        [[lesson]]
+        graph = "loud"
+        title = "Noise"
+
+        [[lesson.stop]]
+        first = [{ input = { seen = [] }, config = { recursion_limit = 7 } }]
+        ask = "How does it end?"
+        choices = ["finished", "failed"]
+        then = ["continue"]
+        watch = "run.status"
+        expect = "finished"
+        why = "Nothing raises."
+    """
+    write(root, {"lessons/a.toml": lesson})
+    assert document("lessons", root) == [{"graph": "loud", "title": "Noise", "problem": None}]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """What features plug into: services of the worker, and graphs that are in no project file."""
 
-import json
-import sys
 from typing import Protocol
 
 import pytest
@@ -11,8 +9,7 @@ from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import open_project
 from graphstep.projects.services import served_by
-from tests.cli.support import document
-from tests.projects.support import finish, one_file_project, write
+from tests.projects.support import finish, one_file_project
 
 FEATURE = """
     from dataclasses import replace
@@ -47,12 +44,7 @@ FEATURE = """
         card = GraphCard(graph_id, "A word", examples=(Example("", {"seen": [1]}),))
         return Loaded(card, giving(graph_id.removeprefix("word:")).compile())
 
-    def read_word(loader, file):
-        return f"word:{json.loads(file.read_bytes())}"
-
-    import json
     schemes.SCHEMES["word"] = "agent:load_word"
-    schemes.FILE_TYPES[".word.json"] = "agent:read_word"
 """
 
 
@@ -95,13 +87,6 @@ def test_a_scheme_gives_graphs_to_the_worker(workspace):
     assert finish(workspace, "word:hello") == "hello"
     with pytest.raises(NotFoundError):
         workspace.graph("other:hello")
-
-
-def test_a_file_type_gives_graphs_to_the_command_line(root):
-    write(root, {"my.word.json": json.dumps("hello")})
-    command = [sys.executable, "-c", "import agent, graphstep.cli; graphstep.cli.main()"]
-    result = document("run", "my.word.json", command=command, cwd=root)
-    assert result["values"] == {"seen": [1], "value": "hello"}
 
 
 def test_a_service_call_is_not_repeated_after_a_crash(workspace, root):

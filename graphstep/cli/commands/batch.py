@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import click
 
 from graphstep.cli.arguments import (
+    JSON_OR_FILE,
     chosen_model,
     database_path,
     db_option,
@@ -21,7 +21,6 @@ from graphstep.errors import InputError
 from graphstep.experiments.views import RANGES, Design, Variant
 from graphstep.limits import MAX_BYTES
 
-_JSON = "JSON_OR_@FILE"
 _NUMBERS = {
     "repeat": "Runs of each row.",
     "at_once": "Runs at the same time.",
@@ -48,10 +47,10 @@ def _number_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @click.command("batch")
 @click.argument("graph")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--context", metavar=_JSON, help="The context of each run.")
-@click.option("--config", metavar=_JSON, help='Such as {"recursion_limit": 10}.')
+@click.option("--context", metavar=JSON_OR_FILE, help="The context of each run.")
+@click.option("--config", metavar=JSON_OR_FILE, help='Such as {"recursion_limit": 10}.')
 @click.option("--against", metavar="ID", help="A second graph, of the same project.")
-@click.option("--against-context", metavar=_JSON, help="The context of the second variant.")
+@click.option("--against-context", metavar=JSON_OR_FILE, help="The context of the second variant.")
 @click.option("--by", metavar="FIELD", default="", help="The output field to count by.")
 @click.option("--expected", metavar="COLUMN", default="", help="What that field should be.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="FILE's decimal mark.")
@@ -86,8 +85,8 @@ def command(output: Output, /, graph: str, file: Path, out: Path | None, **given
         model = chosen_model(given["model"], opener.models.environment)
         service = ExperimentService(opener)
         table = batching.table_for(service, design, file.name, content, given["decimal"])
-        may_ask = not (given["yes"] or output.as_json) and sys.stdin.isatty()
-        batching.announce(service.estimate(design, len(table.rows), model), may_ask=may_ask)
+        estimate = service.estimate(design, len(table.rows), model)
+        batching.announce(output, estimate, yes=given["yes"])
         return batching.run(output, service, service.start(design, table, model), out)
 
 

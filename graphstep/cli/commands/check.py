@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from graphstep.cli.arguments import json_flag
-from graphstep.cli.graphs import open_graph
+from graphstep.cli.graphs import read_graph
 from graphstep.cli.output import Output, printable
 from graphstep.findings import Check
 
@@ -22,13 +22,11 @@ def command(output: Output, graph: str) -> int:
 
     The exit status is 1 if there is a finding. Advice does not count.
     """
-    with open_graph(output, graph) as (opener, graph_id):
+    with read_graph(output, graph) as compiled:
         from graphstep.middleware.jobs import checks_of, fixed_listings
 
-        loaded = opener.loader.load(graph_id)
-        with loaded.resources:
-            checks = checks_of(loaded.graph)
-            listings = {} if output.as_json else fixed_listings(loaded.graph)
+        checks = checks_of(compiled)
+        listings = {} if output.as_json else fixed_listings(compiled)
     findings = sum(check.severity == "finding" for check in checks)
     if output.as_json:
         output.json([_document(check) for check in checks])

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from graphstep.cli.arguments import json_flag
-from graphstep.cli.graphs import open_graph
+from graphstep.cli.graphs import read_graph
 from graphstep.cli.output import Output
 
 
@@ -13,13 +13,11 @@ from graphstep.cli.output import Output
 @click.pass_obj
 def command(output: Output, graph: str) -> None:
     """Print GRAPH as a Mermaid diagram."""
-    with open_graph(output, graph) as (opener, graph_id):
+    with read_graph(output, graph) as compiled:
         from graphstep.structure.mermaid import diagram
         from graphstep.structure.topology import topology
 
-        loaded = opener.loader.load(graph_id)
-        with loaded.resources:
-            shape = topology(loaded.graph)
+        shape = topology(compiled)
     if not output.as_json:
         output.line(diagram(shape).text.rstrip())
         return

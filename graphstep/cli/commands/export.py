@@ -8,9 +8,9 @@ from graphstep.authoring.drafts.files import DRAFT
 from graphstep.authoring.files import STACK
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.consent import YES, read_draft_file
+from graphstep.cli.graphs import made_with
 from graphstep.cli.output import Output, printable
 from graphstep.errors import InputError
-from graphstep.limits import read_json
 
 
 @click.command("export", params=[YES])
@@ -33,7 +33,7 @@ def command(output: Output, file: Path, out: Path, server: bool, force: bool) ->
     from graphstep.authoring.project import write_files
 
     file = file.expanduser()
-    if _is_draft(file):
+    if made_with(file) == "draft":
         made = export_draft(read_draft_file(file), server=server)
     else:
         made = export_stack(read_stack_file(file), server=server)
@@ -42,10 +42,3 @@ def command(output: Output, file: Path, out: Path, server: bool, force: bool) ->
         output.json({"folder": str(out), "files": list(made)})
     else:
         output.line(printable(f"Wrote {len(made)} files to {out}. Start with graph.py."))
-
-
-def _is_draft(file: Path) -> bool:
-    if file.name.endswith((DRAFT.suffix, STACK.suffix)):
-        return file.name.endswith(DRAFT.suffix)
-    # A browser saves a second download as `coupon.graph (1).json`.
-    return isinstance(document := read_json(file), dict) and "edges" in document

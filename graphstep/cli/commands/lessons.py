@@ -23,6 +23,7 @@ from graphstep.projects.project import gallery, open_project
 def command(output: Output, project: str | None) -> int:
     """Play the lessons of PROJECT, or of the gallery, and say where a run disagrees."""
     opened = open_project(project) if project else gallery()
+    output.reserve()
     results = []
     with (
         tempfile.TemporaryDirectory() as folder,

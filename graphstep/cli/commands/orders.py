@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import count
 
 import click
 
@@ -15,7 +15,7 @@ from graphstep.cli.arguments import (
     with_defaults,
 )
 from graphstep.cli.graphs import open_graph
-from graphstep.cli.output import Output, printable
+from graphstep.cli.output import Output, printable, progress_bar
 from graphstep.errors import InputError
 from graphstep.findings import Scenario
 from graphstep.middleware.views import Estimate, Exploration, short_name
@@ -55,29 +55,22 @@ def command(
                 f"{plan.estimate().text} Give the agent an input, as in"
                 """ --input '{"messages": [{"role": "user", "content": "Hello"}]}'."""
             )
-        _agree(plan.estimate(), swaps=swaps, yes=yes, may_ask=not output.as_json)
-        explorer = Explorer(plan, scenario, swaps)
-        hidden = not sys.stderr.isatty()
-        with click.progressbar(
-            length=explorer.view().runs, show_pos=True, file=sys.stderr, hidden=hidden
-        ) as bar:
-            result = explorer.run(lambda: bar.update(1))
+        _agree(output, plan.estimate(), swaps=swaps, yes=yes)
+        explorer, done = Explorer(plan, scenario, swaps), count(1)
+        with progress_bar(explorer.view().runs) as show:
+            result = explorer.run(lambda: show(next(done)))
     if output.as_json:
         output.json(_document(result))
     else:
         output.line(printable("\n".join(_lines(result))))
 
 
-def _agree(estimate: Estimate, *, swaps: bool, yes: bool, may_ask: bool) -> None:
+def _agree(output: Output, estimate: Estimate, *, swaps: bool, yes: bool) -> None:
     if estimate.runs is None and not swaps:
         raise InputError(f"{estimate.text} Add --swaps to do that.")
-    if not estimate.real or yes:
-        return
-    runs = estimate.swap_runs if swaps else estimate.runs
-    if not (may_ask and sys.stdin.isatty()):
-        raise InputError(f"{estimate.text} Add --yes to run it {runs:,} times.")
-    if not click.confirm(f"{estimate.text}\nRun it {runs:,} times?", err=True):
-        raise InputError("Nothing was run.")
+    if estimate.real and not yes:
+        times = f"it {estimate.swap_runs if swaps else estimate.runs:,} times"
+        output.agree(estimate.text, f"Run {times}?", unasked=f"Add --yes to run {times}.")
 
 
 def _document(result: Exploration) -> dict[str, object]:

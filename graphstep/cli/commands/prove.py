@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from graphstep.cli.arguments import json_flag
-from graphstep.cli.graphs import open_graph
+from graphstep.cli.graphs import read_graph
 from graphstep.cli.output import Output, printable
 from graphstep.views import END
 
@@ -18,12 +18,10 @@ _VERDICTS = {True: "Holds.", False: "Does not hold.", None: "Unknown."}
 @click.pass_obj
 def command(output: Output, graph: str, through: str, to: str) -> int:
     """Say whether every path in GRAPH passes through a node."""
-    with open_graph(output, graph) as (opener, graph_id):
+    with read_graph(output, graph) as compiled:
         from graphstep.structure.proofs import prove
 
-        loaded = opener.loader.load(graph_id)
-        with loaded.resources:
-            proof = prove(loaded.graph, through, to)
+        proof = prove(compiled, through, to)
     if output.as_json:
         output.json({"holds": proof.holds, "bypass": proof.bypass, "message": proof.message})
     else:
