@@ -26,7 +26,8 @@ from components.workbench.session import Session
 from graphstep.workshop.visitors import Visitor
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
-ACTIONS = ("step", "over", "out", "continue", "back", "look", "pause", "stop", "refresh")
+_DRIVING = ("step", "over", "out", "continue", "pause", "stop")
+ACTIONS = (*_DRIVING, "back", "look", "refresh", "edit_typed")
 _MAX_BYTES = 1_000_000
 _desks: WeakValueDictionary[str, Desk] = WeakValueDictionary()
 

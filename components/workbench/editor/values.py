@@ -16,7 +16,7 @@ from graphstep.travel.views import Editable
 
 
 @dataclass
-class KeyDraft:
+class KeyEdit:
     """It shows as a typed box, as a list of messages, or as JSON."""
 
     original: Editable
@@ -42,6 +42,16 @@ class KeyDraft:
     @property
     def entry(self) -> views.Field:
         return self.original.field
+
+    @property
+    def is_touched(self) -> bool:
+        if self.unset or not (self.original.is_set or self.messages):
+            return self.unset or bool(self.text)
+        try:
+            value = self.value()
+        except InputError:
+            return True
+        return self.is_changed(value) if self.original.is_set else bool(value)
 
     def take(self, typed: Mapping[str, str]) -> None:
         self.text = typed.get(self.box, self.text)

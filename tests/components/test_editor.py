@@ -1,4 +1,4 @@
-"""The editor's drafts, and the tree of forks, against simple models of them."""
+"""The editor's boxes, and the tree of forks, against simple models of them."""
 
 import json
 
@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from components.workbench.editor.messages import MessageList
 from components.workbench.editor.reply import offered_tools
-from components.workbench.editor.values import KeyDraft
+from components.workbench.editor.values import KeyEdit
 from components.workbench.forks import lanes
 from graphstep.errors import InputError
 from graphstep.travel.views import Branch, Editable
@@ -30,7 +30,7 @@ def through_a_browser(text):
 @quick
 @given(kinds, values, st.integers(0, 3))
 def test_a_value_that_is_only_looked_at_stays_exact(kind, value, switches):
-    key = KeyDraft(Editable(Field("k", kind, choices=(1, "a")), True, value), "box")
+    key = KeyEdit(Editable(Field("k", kind, choices=(1, "a")), True, value), "box")
     for _ in range(switches):
         key.take({"box": through_a_browser(key.text)})
         try:

@@ -9,44 +9,51 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from components.workbench.editor.messages import MessageList
-from components.workbench.editor.values import KeyDraft
+from components.workbench.editor.values import KeyEdit
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
 from graphstep.travel.api import Travel
 from graphstep.travel.views import Edit, Preview
 
+_NO_OUTPUT = "{}"
 _serials = itertools.count()
 
 
-@dataclass
-class Draft:
+@dataclass(eq=False)
+class PendingEdit:
     travel: Travel
     run_id: str
     at: int
     state: views.State
     stage: Literal["edit", "review", "write"] = "edit"
-    keys: dict[str, KeyDraft] = field(default_factory=dict)
+    keys: dict[str, KeyEdit] = field(default_factory=dict)
     """Those that are open for editing."""
     reviewed: tuple[Edit, Preview] | None = None
     """The edit whose difference is on the screen. Only that is ever applied."""
     node: str = ""
-    output: str = "{}"
+    output: str = _NO_OUTPUT
     serial: int = field(default_factory=lambda: next(_serials))
 
+    @property
+    def is_touched(self) -> bool:
+        return self.output != _NO_OUTPUT or any(key.is_touched for key in self.keys.values())
+
     def take(self, typed: Mapping[str, str]) -> None:
-        """Keep what is typed, and forget the errors that it may have mended."""
         self.node, self.output = typed.get("node", self.node), typed.get("output", self.output)
         for key in self.keys.values():
             key.take(typed)
+
+    def forget_errors(self) -> None:
+        for key in self.keys.values():
             key.error = ""
             for row in key.messages.rows if key.messages else ():
                 row.error = ""
 
-    def open(self, name: str) -> KeyDraft:
+    def open(self, name: str) -> KeyEdit:
         if name not in self.keys:
             original = self.travel.editable(self.run_id, name, self.at, self.state.level)
-            self.keys[name] = KeyDraft(original, f"key{next(_serials)}")
+            self.keys[name] = KeyEdit(original, f"key{next(_serials)}")
         return self.keys[name]
 
     def review(self) -> None:
@@ -94,7 +101,7 @@ class Draft:
 
 
 @contextmanager
-def beside(key: KeyDraft) -> Iterator[None]:
+def beside(key: KeyEdit) -> Iterator[None]:
     """Show a refusal beside the key's box."""
     try:
         yield
