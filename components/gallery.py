@@ -8,7 +8,6 @@ from itertools import groupby
 
 import streamlit as st
 
-from components.browser import component
 from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, Choice, address
 from components.markup import count, literal, render
@@ -75,4 +74,3 @@ def cards(choices: Sequence[Choice], lessons: Courses) -> None:
         st.html(render("empty", text="No graph has all of those words. Try fewer."))
     # One element for all: a link and a box for each card would make the page as slow as it is long.
     st.html(render("cards", groups=groups, lessons=numbers))
-    component("links.js", key="card-links")

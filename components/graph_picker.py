@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -28,12 +29,22 @@ class Choice:
     def address(self) -> dict[str, str]:
         return address(self.project, self.card.id)
 
+    @property
+    def place(self) -> str:
+        """Where it is defined, as `agent.py:graph`."""
+        return PurePath(self.project.target(self.card.id)).name
+
 
 def address(project: Project, graph_id: str) -> dict[str, str]:
     """The query that opens a graph. It names the project only if the id alone would not do."""
     if _owner(graph_id) == project:
         return {"graph": graph_id}
-    return {"graph": graph_id, "project": "gallery" if project.key == "gallery" else "own"}
+    return {"graph": graph_id, "project": side_of(project)}
+
+
+def side_of(project: Project) -> str:
+    """A project's name in an address."""
+    return "gallery" if project.key == "gallery" else "own"
 
 
 def project_of(query: Mapping[str, str]) -> Project:
@@ -66,7 +77,7 @@ def first_to_try() -> Choice:
 def graph_picker() -> Choice:
     """Show the box, and return the graph in the address. An unknown one raises `NotFoundError`."""
     if "graph" not in st.query_params:
-        st.query_params.from_dict(st.session_state.get("last-address") or first_to_try().address)
+        st.query_params.from_dict(last_address() or first_to_try().address)
     graph_id = st.query_params["graph"]
     project = project_of(st.query_params.to_dict())
 
@@ -92,6 +103,10 @@ def remember_address() -> None:
     """Let the Debugger link of the navigation, which has no query, lead back here."""
     if "graph" in st.query_params:
         st.session_state["last-address"] = st.query_params.to_dict()
+
+
+def last_address() -> dict[str, str]:
+    return dict(st.session_state.get("last-address", {}))
 
 
 def _go(query: dict[str, str] | None) -> None:

@@ -14,6 +14,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from graphstep import views
+from graphstep.middleware.views import short_name
 
 
 def render(template: str, /, **values: object) -> str:
@@ -55,6 +56,11 @@ def own_title(title: str) -> str:
     return title.rpartition(" ↳ ")[2]
 
 
+def shown(node: str) -> str:
+    """A node's name as the diagram has it."""
+    return {views.START: "START", views.END: "END"}.get(node, node)
+
+
 def pretty(value: views.Json) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
@@ -88,6 +94,8 @@ _TEMPLATES.globals["roles"] = {
     "system": "System",
 }
 _TEMPLATES.filters.update(
+    shown=shown,
+    short=short_name,
     counted=count,
     duration=duration,
     size=size,

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from components.markup import render
 from graphstep.findings import HOOKS
-from graphstep.middleware.views import AgentView, Beat, Layer, short_name
+from graphstep.middleware.views import AgentView, Beat, Layer
 
 
 def onion(
@@ -19,12 +19,10 @@ def onion(
     idle: Sequence[str] = (),
 ) -> Markup:
     """The first layer is the outermost ring. `idle` are those with no part in what is shown."""
-    return Markup(
-        render("onion", layers=layers, centre=centre, lit=lit, idle=idle, short=short_name)
-    )
+    return Markup(render("onion", layers=layers, centre=centre, lit=lit, idle=idle))
 
 
 def hook_table(agent: AgentView) -> Markup:
     """A layer a row and a hook a column. A number says when the layer's turn comes."""
     turns = {hook: agent.taking_part(hook) for hook in HOOKS}
-    return Markup(render("hook_table", layers=agent.layers, turns=turns, short=short_name))
+    return Markup(render("hook_table", layers=agent.layers, turns=turns))

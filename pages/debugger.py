@@ -1,5 +1,7 @@
 """One graph in the workbench."""
 
+from urllib.parse import urlencode
+
 import streamlit as st
 
 from components.graph_picker import graph_picker
@@ -11,7 +13,13 @@ with st.spinner("Loading the graph…"):
     graphs = workspace(choice.project)
     graph = graphs.graph(choice.card.id)
 tab, at = (st.query_params.get(name, "") for name in ("tab", "at"))
-workbench(graphs, graph, tab=tab, at=int(at[:9]) if at.isdecimal() else None)
+workbench(
+    graphs,
+    graph,
+    tab=tab,
+    at=int(at[:9]) if at.isdecimal() else None,
+    lab_link=f"middleware?{urlencode(choice.address)}",
+)
 # Only now that they have had their effect: a rerun may be cut short by the next.
 for name in ("tab", "at"):
     st.query_params.pop(name, None)

@@ -1,5 +1,5 @@
 """Another program's checkpoint database: search its threads, read one, and copy it in."""
 
-from components.threads.mount import thread_browser
+from components.threads.mount import threads
 
-thread_browser()
+threads()

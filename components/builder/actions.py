@@ -9,8 +9,9 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from components.builder.state import Builder, Opened, drafts, starter
+from components.download import download
 from components.lab.composer import stacks
-from components.lab.state import Download, preset
+from components.lab.state import preset
 from components.workbench.events import Event
 from graphstep.authoring.drafts.edits import edited
 from graphstep.authoring.drafts.files import DRAFT
@@ -215,14 +216,17 @@ def _forget(builder: Builder, key: str) -> None:
 
 @_on
 def _share(builder: Builder, value: None) -> None:
-    builder.link = DRAFT.to_link(drafts().file(builder.draft))
+    try:
+        builder.link, builder.link_error = DRAFT.to_link(drafts().file(builder.draft)), ""
+    except GraphstepError as error:
+        builder.link_error = str(error)
 
 
 @_on
 def _export(builder: Builder, form: str) -> None:
     name = slug(builder.draft["title"])
-    if form == "draft":
+    if form == "file":
         name, data = name + DRAFT.suffix, file_text(drafts().file(builder.draft)).encode()
     else:
         name, data = f"{name}.zip", drafts().export(builder.draft, server=form == "server")
-    builder.download = Download.of(name, data)
+    builder.download = download(name, data)

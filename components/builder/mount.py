@@ -8,9 +8,9 @@ from components.browser import component
 from components.builder.actions import perform
 from components.builder.scene import scene
 from components.builder.state import Builder, home, latest
+from components.mounting import keep_address, log_of, opened, url_of
 from components.workbench.link import Link
 from components.workbench.mount import workbench
-from graphstep.errors import GraphstepError
 
 _KEY = "builder"
 
@@ -18,16 +18,7 @@ _KEY = "builder"
 def graph_builder() -> None:
     """Show what the address names, or else what this tab had open, and keep the address current."""
     with st.spinner("Opening the builder…"):
-        if "builder-session" not in st.session_state:
-            st.session_state["builder-session"] = Builder(latest()), Link()
-        builder, link = st.session_state["builder-session"]
-        with link.lock:
-            _note_run(builder)
-            try:
-                # Only a whole rerun follows the address: a quick click may carry an outdated one.
-                builder.follow(st.query_params.to_dict())
-            except GraphstepError as error:
-                builder.error = error
+        builder, link = opened(_KEY, lambda: Builder(latest()))
     _live(builder, link)
 
 
@@ -36,26 +27,19 @@ def _live(builder: Builder, link: Link) -> None:
     with st.container(key="lab-page", gap=None):  # It is laid out as the lab is.
         frame, bench = st.container(), st.container(key="builder-bench")
     with link.lock:
-        _note_run(builder)
-        for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
+        builder.note_run()
+        for event in link.receive(log_of(_KEY)):
             perform(builder, event)
         with frame:
-            data = scene(builder, link, st.context.url or "")
+            data = scene(builder, link, url_of("builder"))
             component("builder.js", key=_KEY, data=data, reports="log")
-        if st.query_params.to_dict() != builder.address:
-            st.query_params.from_dict(builder.address)
+        keep_address(builder.address)
         if builder.view == "run" and builder.graph:
             with bench:
-                st.session_state["builder-bench-seen"] = workbench(
+                builder.bench = workbench(
                     home(),
                     builder.graph,
                     key="builder-workbench",
                     height="var(--gs-lab-height)",
                     keep=builder.keeps_input,
                 )
-
-
-def _note_run(builder: Builder) -> None:
-    """The workbench starts runs without us, in reruns of its own."""
-    if session := st.session_state.pop("builder-bench-seen", None):
-        builder.run_id = session.run_id

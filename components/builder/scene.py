@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict
 from functools import cache
 from typing import Any
 
@@ -15,7 +14,7 @@ from components.workbench.link import Link
 from graphstep.authoring.drafts.files import DRAFT, starters
 from graphstep.authoring.drafts.views import Flaw, Offer, Reading
 from graphstep.authoring.presets import PRESETS
-from graphstep.views import END, START, Json
+from graphstep.views import Json
 
 _MOST_FLAWS = 30
 _KINDS = {
@@ -55,18 +54,18 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
         "types": _TYPES,
         "starters": starters(),
         "saved": drafts().saved(),
-        "shown": _shown,
         "typed": _typed,
         "flaws": {flaw.place: flaw for flaw in reversed(reading.flaws)},
         "listed": reading.flaws[:_MOST_FLAWS],
         "presets": PRESETS,
         "saved_stacks": lambda: stacks().saved(),
         "source": lambda: drafts().source(builder.draft),
-        "share": builder.link and f"{url.partition('?')[0]}?shared={builder.link}",
+        "share": builder.link and f"{url}?shared={builder.link}",
         "most_bytes": DRAFT.most_bytes,
     }
     names = ("bar", "rail", "checks", "tools", "main", "menus", "message")
     parts = {name: render(f"builder/{name}", **values) for name in names}
+    parts["zoom"] = render("zoom")
     if builder.view == "build":
         parts["drawing"] = picture(reading.topology)
     return link.receipt() | {
@@ -76,7 +75,7 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
         "marks": _marks(reading),
         "focus": builder.focus,
         "graph": f"draft-{builder.openings}",
-        "download": builder.download and asdict(builder.download),
+        "download": builder.download,
     }
 
 
@@ -90,10 +89,6 @@ def _marks(reading: Reading) -> list[dict[str, object]]:
         {"on": on, "style": "bad" if flaw.blocks else "wait", "badge": "!" if flaw.blocks else "?"}
         for on, flaw in worst.items()
     ]
-
-
-def _shown(name: str) -> str:
-    return {START: "START", END: "END"}.get(name, name)
 
 
 def _typed(field: Json, value: Json) -> str:

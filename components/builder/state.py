@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from components.lab.state import Download
+from components.download import Download
+from components.workbench.session import Session
 from graphstep import views
 from graphstep.authoring.drafts.api import Drafts
 from graphstep.authoring.drafts.files import DRAFT, SCHEME, starters
@@ -61,6 +62,8 @@ class Builder:
     ran: views.Json = None
     """The version of the draft that `graph` was made from."""
     run_id: str = ""
+    bench: Session | None = None
+    """The workbench's, from when it was drawn until `note_run`."""
     keeps_input: bool = False
     offered: tuple[views.Json, tuple[Risk, ...]] | None = None
     """A draft from outside, which stays shut until its Python is accepted."""
@@ -69,6 +72,7 @@ class Builder:
     notice: str = ""
     download: Download | None = None
     link: str = ""
+    link_error: str = ""
     openings: int = 0
 
     @property
@@ -78,7 +82,8 @@ class Builder:
     @property
     def address(self) -> dict[str, str]:
         saved = self.opened.saved
-        run = {"run": self.run_id} if self.run_id and self.view == "run" else {}
+        run_id = self.bench.run_id if self.bench else self.run_id
+        run = {"run": run_id} if run_id and self.view == "run" else {}
         return ({"draft": saved.key} if saved else dict(self.opened.origin)) | run
 
     def open(self, opened: Opened) -> None:
@@ -135,8 +140,17 @@ class Builder:
         if not (self.opened.reading.blockers or self.opened.reading.unaccepted):
             self.graph, self.ran = drafts().graph(self.draft), self.draft
 
+    def note_run(self) -> None:
+        """The workbench starts runs without us, in reruns of its own."""
+        if self.bench:
+            self.run_id, self.bench = self.bench.run_id, None
+
+    def refuse(self, error: GraphstepError) -> None:
+        self.error = error
+
     def follow(self, query: Mapping[str, str]) -> None:
         """Open what an address names. One that names nothing leaves the builder as it was."""
+        self.note_run()
         named = {key: value for key, value in query.items() if key != "run"}
         if named and named.items() - self.address.items():
             self.go(named)
@@ -144,6 +158,8 @@ class Builder:
             graph_id = home().run(run_id).card.graph
             self.ran, self.graph = drafts().version(graph_id).draft, home().graph(graph_id)
             self.run_id, self.view, self.keeps_input = run_id, "run", False
+        elif named and not run_id and self.view == "run":
+            self.run_id = ""
 
     def go(self, query: Mapping[str, str]) -> None:
         if "shared" in query:

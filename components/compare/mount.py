@@ -12,6 +12,7 @@ from components.compare.pair import SIDES, Pair
 from components.compare.paths import path_marks
 from components.graph_picker import DEBUGGER, address, graph_name
 from components.markup import render
+from components.mounting import keep_address, log_of
 from components.run_list import StoredRun
 from components.workbench.drawing import drawing
 from components.workbench.events import Event
@@ -45,23 +46,26 @@ def _live(pair: Pair, link: Link) -> None:
     with link.lock:
         states = None
         try:
-            for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
+            for event in link.receive(log_of(_KEY)):
                 pair.error = None
                 _perform(pair, event)
             states = pair.states()
         except GraphstepError as error:
             pair.error = error
         found = pair.comparison
-        data = {
-            **link.receipt(),
+        values = {"pair": pair, "states": states, "graph_name": graph_name}
+        parts = {"head": render("compare/head", **values), "zoom": render("zoom")}
+        if found:
+            parts["drawing"] = drawing(found.topology, frozenset())
+            parts["differences"] = render("compare/differences", **values)
+        data = link.receipt() | {
             "graph": "comparison",
             "marks": [asdict(mark) for mark in path_marks(found)] if found else [],
-            "drawing": drawing(found.topology, frozenset()) if found else None,
-            "html": render("travel/compare", pair=pair, states=states, graph_name=graph_name),
+            "parts": link.parts(**parts),
         }
         component("compare.js", key=_KEY, data=data, reports="log")
-    if pair.error is None and st.query_params.to_dict() != pair.address:
-        st.query_params.from_dict(pair.address)
+    if pair.error is None:
+        keep_address(pair.address)
 
 
 def _perform(pair: Pair, event: Event) -> None:

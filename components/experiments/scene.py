@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 
-from components.experiments.desk import Desk, Shown, side_of
 from components.experiments.setup import NUMBER_LABELS
+from components.experiments.state import ExperimentsScreen, Shown
+from components.graph_picker import side_of
 from components.markup import render
 from components.workbench.drawing import drawing
 from components.workbench.forms import choices_of
@@ -19,21 +20,21 @@ from graphstep.projects.workspaces import app_projects
 _WORDS = {"views": views, "as_text": views.as_text}
 
 
-def scene(desk: Desk, link: Link) -> dict[str, object]:
-    shown, stored = desk.shown, []
+def scene(screen: ExperimentsScreen, link: Link) -> dict[str, object]:
+    shown, stored = screen.shown, []
     if shown is None:
         try:
-            stored = desk.stored()
+            stored = screen.stored()
         except GraphstepError as error:
-            desk.errors["main"] = error
+            screen.errors["main"] = error
     states = [shown.report.experiment.state] if shown else [each.state for _, each in stored]
-    download, desk.download = desk.download, None
+    download, screen.download = screen.download, None
     parts = link.parts(
-        setup=_setup(desk),
-        head=_results("head", desk) if shown else "",
-        main=_results(shown.tab, desk)
+        setup=_setup(screen),
+        head=_results("head", screen) if shown else "",
+        main=_results(shown.tab, screen)
         if shown
-        else render("experiments/home", desk=desk, presets=presets(), stored=stored, **_WORDS),
+        else render("experiments/home", screen=screen, presets=presets(), stored=stored, **_WORDS),
         diagrams=json.dumps(_diagrams(shown) if shown and shown.tab == "paths" else []),
     )
     return link.receipt() | {
@@ -41,30 +42,30 @@ def scene(desk: Desk, link: Link) -> dict[str, object]:
         "view": shown.tab if shown else "home",
         "busy": "running" in states,
         "download": download,
-        "most_bytes": MAX_BYTES,
     }
 
 
-def _setup(desk: Desk) -> str:
+def _setup(screen: ExperimentsScreen) -> str:
     return render(
         "experiments/setup",
-        desk=desk,
-        setup=desk.setup,
+        screen=screen,
+        setup=screen.setup,
         projects={side_of(project): project for project in app_projects()},
-        side=side_of(desk.setup.project),
+        side=side_of(screen.setup.project),
         samples=sample_tables(),
         labels=NUMBER_LABELS,
+        most_bytes=MAX_BYTES,
         choices_of=choices_of,
         **_WORDS,
     )
 
 
-def _results(template: str, desk: Desk) -> str:
-    shown = desk.shown
+def _results(template: str, screen: ExperimentsScreen) -> str:
+    shown = screen.shown
     assert shown
     return render(
         f"experiments/{template}",
-        desk=desk,
+        screen=screen,
         shown=shown,
         report=shown.report,
         side=side_of(shown.project),

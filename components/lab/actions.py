@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 
+from components.graph_picker import COMPARE
 from components.lab.adjuster import Adjuster
 from components.lab.state import Lab
 from components.workbench.events import Event
@@ -183,4 +184,4 @@ def _compare_pair(lab: Lab, event: Event) -> None:
 
 def _compare(lab: Lab, *orders: tuple[str, ...]) -> None:
     runs = [lab.subject.layers.record(_result(lab).id, order) for order in orders]
-    lab.compare = dict(zip("ab", runs, strict=True))
+    lab.leaves_for = COMPARE, dict(zip("ab", runs, strict=True))

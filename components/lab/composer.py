@@ -36,14 +36,14 @@ def catalogue() -> Catalogue:
 
 
 @dataclass
-class Draft:
+class Keyed:
     """A stack whose layers go by keys, since a quick click may come after a move."""
 
     stack: dict[str, Any]
     layers: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, stack: dict[str, Any], keys: Sequence[str] = ()) -> Draft:
+    def of(cls, stack: dict[str, Any], keys: Sequence[str] = ()) -> Keyed:
         own = deepcopy(stack)
         return cls(own, dict(zip(keys or _keys, own["layers"], strict=False)))
 
@@ -54,7 +54,7 @@ class Composer(Subject):
         self.saved_as = saved_as
         self.problems: dict[str, str] = {}
         """By place, where a layer goes by its key."""
-        self._earlier: deque[Draft] = deque(maxlen=_MOST_UNDOS)
+        self._earlier: deque[Keyed] = deque(maxlen=_MOST_UNDOS)
         self._accept(composed)
 
     @property
@@ -67,25 +67,25 @@ class Composer(Subject):
 
     def undo(self) -> None:
         if self._earlier:
-            self.draft = self._earlier.pop()
+            self.keyed = self._earlier.pop()
             self._compose()
 
     def source(self) -> str:
         return self.composed.source
 
     @contextmanager
-    def editing(self) -> Iterator[Draft]:
-        """A copy of the draft to change. Afterwards the agent follows it, if it is valid."""
-        changed = deepcopy(self.draft)
+    def editing(self) -> Iterator[Keyed]:
+        """A copy of the stack to change. Afterwards the agent follows it, if it is valid."""
+        changed = deepcopy(self.keyed)
         yield changed
         if (changed.stack, [*changed.layers.items()]) != (
-            self.draft.stack,
-            [*self.draft.layers.items()],
+            self.keyed.stack,
+            [*self.keyed.layers.items()],
         ):
-            self._earlier.append(self.draft)
+            self._earlier.append(self.keyed)
             if changed.stack["summary"] in _PRESET_SUMMARIES:
                 changed.stack["summary"] = ""  # it told of the stack as it was
-            self.draft = changed
+            self.keyed = changed
             self._compose()
 
     def trial(self) -> Composer:
@@ -99,54 +99,54 @@ class Composer(Subject):
             raise InputError("Mend the marked field first, or undo that change.")
 
     def kind(self, key: str) -> Kind:
-        return catalogue().kinds[self.draft.layers[key]["kind"]]
+        return catalogue().kinds[self.keyed.layers[key]["kind"]]
 
     def keys_of(self, kind: str) -> list[str]:
-        return [key for key, layer in self.draft.layers.items() if layer["kind"] == kind]
+        return [key for key, layer in self.keyed.layers.items() if layer["kind"] == kind]
 
     def add(self, kind: Kind) -> str:
         """Add a layer at the end, with settings that differ from its siblings'."""
-        siblings = [self.draft.layers[key] for key in self.keys_of(kind.id)]
+        siblings = [self.keyed.layers[key] for key in self.keys_of(kind.id)]
         taken = [each.get(kind.named_by) for each in siblings]
         unused = (each for each in kind.fresh if each.get(kind.named_by) not in taken)
         key = next(_keys)
-        with self.editing() as draft:
-            draft.layers[key] = {**next(unused, kind.fresh[0]), "on": not kind.risk}
+        with self.editing() as keyed:
+            keyed.layers[key] = {**next(unused, kind.fresh[0]), "on": not kind.risk}
         return key
 
     def arrange(self, keys: Sequence[str]) -> None:
-        with self.editing() as draft:
-            _arrange(draft, keys)
+        with self.editing() as keyed:
+            _arrange(keyed, keys)
 
     def apply(self, edits: Sequence[Edit], place: str | None = None) -> None:
         self.require_valid()
-        with self.editing() as draft:
+        with self.editing() as keyed:
             for edit in edits:
-                self._apply(draft, edit)
+                self._apply(keyed, edit)
 
-    def _apply(self, draft: Draft, edit: Edit) -> None:
-        key = {name: key for key, name in self.names.items() if self.draft.layers[key]["on"]}
+    def _apply(self, keyed: Keyed, edit: Edit) -> None:
+        key = {name: key for key, name in self.names.items() if self.keyed.layers[key]["on"]}
         match edit:
             case Move(layer, before):
-                order = [each for each in draft.layers if each != key[layer]]
+                order = [each for each in keyed.layers if each != key[layer]]
                 order.insert(order.index(key[before]), key[layer])
-                _arrange(draft, order)
+                _arrange(keyed, order)
             case Reorder(names):
-                _arrange(draft, [key[name] for name in names])
+                _arrange(keyed, [key[name] for name in names])
             case Configure(layer, setting, value):
-                draft.layers[key[layer]][setting] = value
+                keyed.layers[key[layer]][setting] = value
             case Retarget(layer, tool, to):
-                approval = draft.layers[key[layer]]
+                approval = keyed.layers[key[layer]]
                 tools = (to if each == tool else each for each in approval["tools"])
                 kept = list(dict.fromkeys(filter(None, tools)))
                 approval.update({"tools": kept} if kept else {"on": False})
             case Add(class_name, settings):
                 kind = next(k for k in catalogue().kinds.values() if k.class_name == class_name)
-                draft.layers = {next(_keys): {"kind": kind.id, **settings}, **draft.layers}
+                keyed.layers = {next(_keys): {"kind": kind.id, **settings}, **keyed.layers}
 
     def _compose(self) -> None:
-        keys = list(self.draft.layers)
-        result = stacks().compose(self.draft.stack | {"layers": list(self.draft.layers.values())})
+        keys = list(self.keyed.layers)
+        result = stacks().compose(self.keyed.stack | {"layers": list(self.keyed.layers.values())})
         if isinstance(result, Composed):
             self._accept(result, keys)
             return
@@ -163,14 +163,14 @@ class Composer(Subject):
 
     def _accept(self, composed: Composed, keys: Sequence[str] = ()) -> None:
         self.composed, self.problems = composed, {}
-        self.draft = Draft.of(composed.stack, keys)
-        self.names = dict(zip(self.draft.layers, composed.names, strict=True))
+        self.keyed = Keyed.of(composed.stack, keys)
+        self.names = dict(zip(self.keyed.layers, composed.names, strict=True))
         self.reading = Reading(self.project, composed.graph)
 
 
-def _arrange(draft: Draft, keys: Sequence[str]) -> None:
+def _arrange(keyed: Keyed, keys: Sequence[str]) -> None:
     """The named layers change places among themselves, and any others stay where they are."""
-    moving = [key for key in dict.fromkeys(keys) if key in draft.layers]
+    moving = [key for key in dict.fromkeys(keys) if key in keyed.layers]
     wanted = iter(moving)
-    order = [next(wanted) if key in moving else key for key in draft.layers]
-    draft.layers = {key: draft.layers[key] for key in order}
+    order = [next(wanted) if key in moving else key for key in keyed.layers]
+    keyed.layers = {key: keyed.layers[key] for key in order}

@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from components.download import download
 from components.lab.actions import on, perform
-from components.lab.composer import Composer, Draft, catalogue, stacks
-from components.lab.state import Download, Lab
+from components.lab.composer import Composer, Keyed, catalogue, stacks
+from components.lab.state import Lab
 from components.workbench.events import Event
 from graphstep.authoring import files
 from graphstep.authoring.presets import example
@@ -56,23 +57,23 @@ def _reveal_problem(lab: Lab, composer: Composer, value: None) -> None:
 @_on("set")
 def _set(lab: Lab, composer: Composer, value: tuple[str, Any]) -> None:
     *path, name = value[0].split(".")
-    with composer.editing() as draft:
-        part, form = _part(draft, path)
+    with composer.editing() as keyed:
+        part, form = _part(keyed, path)
         for setting in form:
             if setting.name == name:
                 part[name] = _parsed(setting, value[1])
 
 
-def _part(draft: Draft, path: list[str]) -> tuple[dict[str, Any], tuple[Setting, ...]]:
+def _part(keyed: Keyed, path: list[str]) -> tuple[dict[str, Any], tuple[Setting, ...]]:
     """The part of the stack at a path, and its form. One that has just been removed has none."""
-    forms, output = catalogue().forms, draft.stack["output"]
+    forms, output = catalogue().forms, keyed.stack["output"]
     match path:
         case []:
-            return draft.stack, forms["agent"]
+            return keyed.stack, forms["agent"]
         case ["faults"]:
-            return draft.stack["faults"], forms["faults"]
-        case ["layers", key] if key in draft.layers:
-            return draft.layers[key], catalogue().kinds[draft.layers[key]["kind"]].settings
+            return keyed.stack["faults"], forms["faults"]
+        case ["layers", key] if key in keyed.layers:
+            return keyed.layers[key], catalogue().kinds[keyed.layers[key]["kind"]].settings
         case ["output"] if output:
             return output, forms["output"]
         case ["output", "fields", index] if output and int(index) < len(output["fields"]):
@@ -89,37 +90,37 @@ def _parsed(setting: Setting, typed: Any) -> Any:
 @_on("output")
 def _toggle_output(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
     fields = [{"name": "answer", "type": "text", "description": "The reply to the user."}]
-    with composer.editing() as draft:
+    with composer.editing() as keyed:
         usual = {"name": "Answer", "strategy": "tool", "fields": fields}
-        draft.stack["output"] = usual if value[1] else None
+        keyed.stack["output"] = usual if value[1] else None
 
 
 @_on("add_field")
 def _add_field(lab: Lab, composer: Composer, value: None) -> None:
-    with composer.editing() as draft:
-        if output := draft.stack["output"]:
+    with composer.editing() as keyed:
+        if output := keyed.stack["output"]:
             name = f"field_{len(output['fields']) + 1}"
             output["fields"].append({"name": name, "type": "text", "description": ""})
 
 
 @_on("remove_field")
 def _remove_field(lab: Lab, composer: Composer, index: str) -> None:
-    with composer.editing() as draft:
-        if output := draft.stack["output"]:
+    with composer.editing() as keyed:
+        if output := keyed.stack["output"]:
             del output["fields"][int(index) : int(index) + 1]
 
 
 @_on("add_example")
 def _add_example(lab: Lab, composer: Composer, request: str) -> None:
     if request.strip():
-        with composer.editing() as draft:
-            draft.stack["examples"].append(example(request.strip()[:40], request))
+        with composer.editing() as keyed:
+            keyed.stack["examples"].append(example(request.strip()[:40], request))
 
 
 @_on("remove_example")
 def _remove_example(lab: Lab, composer: Composer, index: str) -> None:
-    with composer.editing() as draft:
-        del draft.stack["examples"][int(index) : int(index) + 1]
+    with composer.editing() as keyed:
+        del keyed.stack["examples"][int(index) : int(index) + 1]
 
 
 # Layers
@@ -135,9 +136,9 @@ def _switch_kind(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
     kind, is_on = catalogue().kinds[value[0]], value[1]
     keys = composer.keys_of(kind.id)
     if not is_on:
-        with composer.editing() as draft:
+        with composer.editing() as keyed:
             for key in keys:
-                draft.layers[key]["on"] = False
+                keyed.layers[key]["on"] = False
     elif keys or kind.risk:
         _switch(lab, composer, (keys[0] if keys else composer.add(kind), True))
     else:
@@ -147,13 +148,13 @@ def _switch_kind(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
 @_on("switch")
 def _switch(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
     key, is_on = value
-    if key not in composer.draft.layers:
+    if key not in composer.keyed.layers:
         return
     if is_on and composer.kind(key).risk:
         lab.tab, lab.opened = "stack", key  # where the risk is told, above the button for `allow`
         return
-    with composer.editing() as draft:
-        draft.layers[key]["on"] = is_on
+    with composer.editing() as keyed:
+        keyed.layers[key]["on"] = is_on
 
 
 @_on("foresee")
@@ -166,14 +167,14 @@ def _foresee(lab: Lab, composer: Composer, value: tuple[str, str, bool]) -> None
 
 @_on("allow")
 def _allow(lab: Lab, composer: Composer, key: str) -> None:
-    with composer.editing() as draft:
-        draft.layers.get(key, {})["on"] = True
+    with composer.editing() as keyed:
+        keyed.layers.get(key, {})["on"] = True
 
 
 @_on("remove")
 def _remove(lab: Lab, composer: Composer, key: str) -> None:
-    with composer.editing() as draft:
-        draft.layers.pop(key, None)
+    with composer.editing() as keyed:
+        keyed.layers.pop(key, None)
 
 
 # Keeping
@@ -189,8 +190,8 @@ def _save(lab: Lab, composer: Composer, title: str) -> None:
 
 @_on("replace")
 def _replace(lab: Lab, composer: Composer, title: str) -> None:
-    with composer.editing() as draft:
-        draft.stack["title"] = title
+    with composer.editing() as keyed:
+        keyed.stack["title"] = title
     composer.require_valid()
     stacks().save(composer.reading.id)
     composer.saved_as, lab.notice = composer.title, f"Saved as “{composer.title}”."
@@ -219,18 +220,11 @@ def _open_file(lab: Lab, event: Event) -> None:
     lab.open_stack(stacks().take_in(parse_json(data, name), name))
 
 
-@_on("download")
-def _download(lab: Lab, composer: Composer, value: None) -> None:
-    composer.require_valid()
-    _offer(lab, files.STACK.suffix, files.file_text(composer.composed.stack).encode())
-
-
 @_on("export")
-def _export(lab: Lab, composer: Composer, value: str | None) -> None:
+def _export(lab: Lab, composer: Composer, form: str) -> None:
     composer.require_valid()
-    _offer(lab, ".zip", stacks().export(composer.reading.id, server=value == "server"))
-
-
-def _offer(lab: Lab, suffix: str, data: bytes) -> None:
-    name = files.slug(lab.subject.title) + suffix
-    lab.download = Download.of(name, data)
+    if form == "file":
+        suffix, data = files.STACK.suffix, files.file_text(composer.composed.stack).encode()
+    else:
+        suffix, data = ".zip", stacks().export(composer.reading.id, server=form == "server")
+    lab.download = download(files.slug(composer.title) + suffix, data)

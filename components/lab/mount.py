@@ -2,38 +2,43 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import streamlit as st
 
 from components.browser import component
-from components.graph_picker import remember_address
+from components.graph_picker import last_address, project_of, remember_address
 from components.lab import editing, scene  # noqa: F401 (it registers handlers)
 from components.lab.actions import perform
+from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer
 from components.lab.state import Lab, preset
+from components.mounting import keep_address, leave_if_asked, log_of, opened, url_of
 from components.workbench import events
 from components.workbench.link import Link
 from components.workbench.mount import workbench
 from graphstep.errors import GraphstepError
 from graphstep.projects.workspaces import workspace
 
-COMPARE = "pages/compare.py"
 _KEY = "lab"
 
 
 def middleware_lab() -> None:
     """Show what the address names, or else what this tab had open, and keep the address current."""
     with st.spinner("Opening the lab…"):
-        if "lab-session" not in st.session_state:
-            st.session_state["lab-session"] = Lab(Composer(preset())), Link()
-        lab, link = st.session_state["lab-session"]
-        with link.lock:
-            _note_run(lab)
-            try:
-                # Only a whole rerun follows the address: a quick click may carry an outdated one.
-                lab.follow(st.query_params.to_dict())
-            except GraphstepError as error:
-                lab.error = error
+        lab, link = opened(_KEY, _first_lab)
     _live(lab, link)
+
+
+def _first_lab() -> Lab:
+    """On the user's own agent if they come from debugging it, or else on a preset."""
+    query = last_address()
+    if query and not st.query_params and (project := project_of(query)).key != "gallery":
+        with suppress(GraphstepError):
+            own = Adjuster(project, project.card(query["graph"]).id)
+            if own.reading.agent and own.reading.agent.layers:
+                return Lab(own)
+    return Lab(Composer(preset()))
 
 
 @st.fragment
@@ -41,34 +46,27 @@ def _live(lab: Lab, link: Link) -> None:
     with st.container(key="lab-page", gap=None):
         frame, bench = st.container(), st.container(key="lab-bench")
     with link.lock:
-        _note_run(lab)
-        for event in link.receive(st.session_state.get(_KEY, {}).get("log")):
+        lab.note_run()
+        for event in link.receive(log_of(_KEY)):
             perform(lab, event)
-        if lab.compare:
-            query, lab.compare = lab.compare, None
-            st.switch_page(COMPARE, query_params=query)
+        leave_if_asked(lab)
         # The diagram goes first, so that it waits neither for the checks nor for the address.
         if lab.view == "run":
             with bench:
                 _workbench(lab)
-        data = scene.scene(lab, link, st.context.url or "")
+        data = scene.scene(lab, link, url_of("middleware"))
         with frame:
             component("lab.js", key=_KEY, data=data, reports="log")
-        _set_address(lab)
+        keep_address(lab.address)
+        remember_address()
         if lab.bench_events:  # the workbench was drawn before they were carried out
             lab.bench_events = []
             st.rerun()
 
 
-def _set_address(lab: Lab) -> None:
-    if st.query_params.to_dict() != lab.address:
-        st.query_params.from_dict(lab.address)
-    remember_address()
-
-
 def _workbench(lab: Lab) -> None:
     if st.query_params.get("run", "") != lab.run_id:  # that is where the workbench looks for it
-        _set_address(lab)
+        keep_address(lab.address)
     session = workbench(
         workspace(lab.subject.project),
         lab.graph,
@@ -77,13 +75,6 @@ def _workbench(lab: Lab) -> None:
         marks=lab.marks,
         keep=lab.continues,
     )
-    lab.continues, lab.run_id = True, session.run_id
+    lab.continues, lab.bench = True, session
     for event in lab.bench_events:
         events.perform(session, event)
-    st.session_state["lab-bench-seen"] = session
-
-
-def _note_run(lab: Lab) -> None:
-    """The workbench starts runs without us, in reruns of its own."""
-    if session := st.session_state.pop("lab-bench-seen", None):
-        lab.run_id = session.run_id

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -21,13 +21,10 @@ from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.views import Kind
 from graphstep.errors import GraphstepError
 from graphstep.findings import Check
-from graphstep.middleware.views import short_name
 from graphstep.projects.project import gallery
 from graphstep.structure.mermaid import diagram
 from graphstep.views import GraphCard
 from graphstep.workshop.settings import workshop
-
-VIEWS = {"run": "Run", "hooks": "Hooks", "orders": "Orders", "source": "Python"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,6 @@ def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
         "subject": lab.subject,
         "reading": lab.subject.reading,
         "composer": lab.composer,
-        "short": short_name,
     }
     return {
         **link.receipt(),
@@ -69,9 +65,9 @@ def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
         "busy": lab.explorer.busy and lab.view == "orders",
         "version": result.done if result else 0,
         "foreseen": lab.foreseen and diagram(lab.foreseen).text,
-        "download": lab.download and asdict(lab.download),
+        "download": lab.download,
         "parts": link.parts(
-            bar=render("lab/bar", views=VIEWS, **shared),
+            bar=render("lab/bar", **shared),
             menus=render(
                 "lab/menus", most_bytes=STACK.most_bytes, **_menus(lab, page_url), **shared
             ),
@@ -137,7 +133,7 @@ def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, objec
 
 def _rows(composer: Composer) -> list[Row]:
     rows = []
-    for key, layer in composer.draft.layers.items():
+    for key, layer in composer.keyed.layers.items():
         kind = composer.kind(key)
         label = layer.get(kind.named_by)
         name = f"{kind.class_name}[{label}]" if label else kind.class_name

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import secrets
-from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from components.download import Download
 from components.graph_picker import address, project_of
 from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer, stacks
 from components.lab.explorer import Explorer
 from components.lab.marks import marks
 from components.lab.subject import Subject
+from components.mounting import Destination
 from components.workbench.events import Event
 from components.workbench.marks import Mark
+from components.workbench.session import Session
 from graphstep import views
 from graphstep.authoring.files import SCHEME, STACK
 from graphstep.authoring.presets import FIRST, PRESETS
@@ -25,17 +26,6 @@ from graphstep.middleware.variants import variant_of
 from graphstep.middleware.views import AgentView, short_name
 from graphstep.projects.manifest import suggestion
 from graphstep.projects.workspaces import workspace
-
-
-@dataclass(frozen=True)
-class Download:
-    id: str
-    name: str
-    base64: str
-
-    @classmethod
-    def of(cls, name: str, data: bytes) -> Download:
-        return cls(secrets.token_hex(8), name, b64encode(data).decode())
 
 
 @dataclass
@@ -55,8 +45,9 @@ class Lab:
     error: GraphstepError | None = None
     notice: str = ""
     download: Download | None = None
-    compare: dict[str, str] | None = None
-    """The address of the comparison to leave for."""
+    leaves_for: Destination | None = None
+    bench: Session | None = None
+    """The workbench's, from when it was drawn until `note_run`."""
     before: AgentView | None = None
     """The agent as it was before the latest change."""
     continues: bool = False
@@ -87,7 +78,8 @@ class Lab:
 
     @property
     def address(self) -> dict[str, str]:
-        run = {"run": self.run_id} if self.run_id else {}
+        run_id = self.bench.run_id if self.bench else self.run_id
+        run = {"run": run_id} if run_id else {}
         return address(self.subject.project, self.subject.reading.id) | run
 
     def open(self, subject: Subject) -> None:
@@ -113,8 +105,17 @@ class Lab:
         is_akin = ran != own and variant_of(ran).base == variant_of(own).base
         self.run_id, self.shown = run_id, graphs.graph(ran) if is_akin else None
 
+    def note_run(self) -> None:
+        """The workbench starts runs without us, in reruns of its own."""
+        if self.bench:
+            self.run_id, self.bench = self.bench.run_id, None
+
+    def refuse(self, error: GraphstepError) -> None:
+        self.error = error
+
     def follow(self, query: Mapping[str, str]) -> None:
         """Open what an address names. One that names nothing leaves the lab as it was."""
+        self.note_run()
         graph_id = query.get("graph")
         if "stack" in query:
             self.open_stack(stacks().take_in(STACK.from_link(query["stack"]), "The link's stack"))
@@ -129,7 +130,7 @@ class Lab:
             self.open(Adjuster(project_of(query), graph_id))
         if graph_id and query.get("run", "") != self.run_id:
             self.leave_run()
-            if "run" in query:
+            if query.get("run"):
                 self.show_run(query["run"])
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from components import model_picker
-from components.graph_picker import Choice, choices
-from components.threads.state import Browser
+from components.graph_picker import DEBUGGER, Choice, choices, side_of
+from components.threads.state import ThreadsScreen
 from components.workbench.events import Event
 from components.workbench.session import Focus
 from graphstep.errors import GraphstepError, InputError
@@ -20,102 +20,102 @@ from graphstep.projects.workspaces import workspace
 from graphstep.views import Json
 
 
-def perform(browser: Browser, event: Event) -> None:
-    """A refusal lands in `browser.errors`, under the part of the page that it concerns."""
+def perform(screen: ThreadsScreen, event: Event) -> None:
+    """A refusal lands in `screen.errors`, under the part of the page that it concerns."""
     if event.action == "refresh":
         return
     handler, place = _HANDLERS[event.action]
-    browser.errors.clear()
+    screen.errors.clear()
     try:
-        handler(browser, event)
+        handler(screen, event)
     except GraphstepError as error:
-        browser.errors[place] = error
+        screen.errors[place] = error
 
 
 def choice_key(choice: Choice) -> str:
-    return f"{'gallery' if choice.project.key == 'gallery' else 'own'}:{choice.card.id}"
+    return f"{side_of(choice.project)}:{choice.card.id}"
 
 
-def _open(browser: Browser, event: Event) -> None:
+def _open(screen: ThreadsScreen, event: Event) -> None:
     text = event.typed["db"]
     # The form is replaced whatever happens, so that no password stays on the screen.
-    browser.attempts += 1
-    browser.typed = "" if any(mark in text for mark in ("@", "=", "://")) else text
-    browser.open(locate(text, event.typed["password"]))
+    screen.attempts += 1
+    screen.typed = "" if any(mark in text for mark in ("@", "=", "://")) else text
+    screen.open(locate(text, event.typed["password"]))
 
 
-def _close(browser: Browser, event: Event) -> None:
-    browser.db = browser.page = browser.view = None
+def _close(screen: ThreadsScreen, event: Event) -> None:
+    screen.close()
 
 
-def _reload(browser: Browser, event: Event) -> None:
-    browser.list_threads(browser.search, browser.afters)
-    if view := browser.view:
-        browser.look(view.card.id, None if view.is_present else view.at.id, view.branch.head)
+def _reload(screen: ThreadsScreen, event: Event) -> None:
+    screen.list_threads(screen.search, screen.afters)
+    if view := screen.view:
+        screen.look(view.card.id, None if view.is_present else view.at.id, view.branch.head)
 
 
-def _search(browser: Browser, event: Event) -> None:
+def _search(screen: ThreadsScreen, event: Event) -> None:
     typed: Any = event.typed
     search = Search(typed["text"], typed["within"], typed["only"] or None, typed["order"])
-    browser.list_threads(search, [None])
+    screen.list_threads(search, [None])
 
 
-def _turn(browser: Browser, event: Event) -> None:
+def _turn(screen: ThreadsScreen, event: Event) -> None:
     if event.value == "back":
-        browser.list_threads(browser.search, browser.afters[:-1] or [None])
-    elif browser.page and browser.page.more is not None:
-        browser.list_threads(browser.search, [*browser.afters, browser.page.more])
+        screen.list_threads(screen.search, screen.afters[:-1] or [None])
+    elif screen.page and screen.page.more is not None:
+        screen.list_threads(screen.search, [*screen.afters, screen.page.more])
 
 
-def _pick_thread(browser: Browser, event: Event) -> None:
-    browser.look(event.value)
+def _pick_thread(screen: ThreadsScreen, event: Event) -> None:
+    screen.look(event.value)
 
 
-def _pick_checkpoint(browser: Browser, event: Event) -> None:
-    if view := browser.view:
-        browser.look(view.card.id, event.value, view.branch.head)
+def _pick_checkpoint(screen: ThreadsScreen, event: Event) -> None:
+    if view := screen.view:
+        screen.look(view.card.id, event.value, view.branch.head)
 
 
-def _move(browser: Browser, event: Event) -> None:
-    if view := browser.view:
+def _move(screen: ThreadsScreen, event: Event) -> None:
+    if view := screen.view:
         ids = [view.earlier, *(row.id for row in view.rows), view.later]
         if at := ids[ids.index(view.at.id) + int(event.value)]:
-            browser.look(view.card.id, at, view.branch.head)
+            screen.look(view.card.id, at, view.branch.head)
 
 
-def _pick_branch(browser: Browser, event: Event) -> None:
-    if view := browser.view:
-        browser.look(view.card.id, None, event.value)
+def _pick_branch(screen: ThreadsScreen, event: Event) -> None:
+    if view := screen.view:
+        screen.look(view.card.id, None, event.value)
 
 
-def _pick_tab(browser: Browser, event: Event) -> None:
-    browser.tab, browser.focus = event.value, Focus()
+def _pick_tab(screen: ThreadsScreen, event: Event) -> None:
+    screen.tab, screen.focus = event.value, Focus()
 
 
-def _pick_level(browser: Browser, event: Event) -> None:
-    browser.focus = Focus(level=int(event.value))
+def _pick_level(screen: ThreadsScreen, event: Event) -> None:
+    screen.focus = Focus(level=int(event.value))
 
 
-def _pick_key(browser: Browser, event: Event) -> None:
-    hides = browser.tab == "state" and browser.focus.key == event.value
-    browser.focus = Focus(level=browser.focus.level, key=None if hides else event.value)
+def _pick_key(screen: ThreadsScreen, event: Event) -> None:
+    hides = screen.tab == "state" and screen.focus.key == event.value
+    screen.focus = Focus(level=screen.focus.level, key=None if hides else event.value)
 
 
-def _pick_page(browser: Browser, event: Event) -> None:
-    browser.focus = replace(browser.focus, page=int(event.value))
+def _pick_page(screen: ThreadsScreen, event: Event) -> None:
+    screen.focus = replace(screen.focus, page=int(event.value))
 
 
-def _copy(browser: Browser, event: Event) -> None:
+def _copy(screen: ThreadsScreen, event: Event) -> None:
     choice = next((each for each in choices() if choice_key(each) == event.typed["graph"]), None)
     if choice is None:
         raise InputError("Pick the graph that wrote this thread.")
     # A second click may come before the page has changed.
-    if browser.db and browser.view and not browser.copied:
+    if screen.db and screen.view and not screen.leaves_for:
         context, config = _json(event, "context"), _json(event, "config")
-        place = browser.db, browser.view.card.id, browser.view.at.id
+        place = screen.db, screen.view.card.id, screen.view.at.id
         threads = workspace(choice.project).service(Threads)
         run = threads.copy(*place, choice.card.id, context, config, model_picker.chosen())
-        browser.copied = choice.address | {"run": run.card.id}
+        screen.leaves_for = DEBUGGER, choice.address | {"run": run.card.id}
 
 
 def _json(event: Event, name: str) -> Json:
@@ -123,7 +123,7 @@ def _json(event: Event, name: str) -> Json:
     return parse_json(text, f"The {name}") if text.strip() else None
 
 
-_HANDLERS: dict[str, tuple[Callable[[Browser, Event], None], str]] = {
+_HANDLERS: dict[str, tuple[Callable[[ThreadsScreen, Event], None], str]] = {
     "open": (_open, "open"),
     "close": (_close, "open"),
     "reload": (_reload, "list"),

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from components.graph_picker import choices
 from components.markup import render
 from components.threads.actions import choice_key
-from components.threads.state import Browser, reader
+from components.threads.state import ThreadsScreen, reader
 from graphstep.errors import GraphstepError
 from graphstep.foreign.views import ThreadView
 from graphstep.locations import Location
@@ -17,25 +17,30 @@ from graphstep.locations import Location
 TABS = {"state": "State", "changes": "Changes", "messages": "Messages", "details": "Details"}
 
 
-def parts(browser: Browser) -> dict[str, str]:
-    db, view = browser.db, browser.view
+def parts(screen: ThreadsScreen) -> dict[str, str]:
+    db, view = screen.db, screen.view
     if db is None:
-        return {"start": render("threads/start", b=browser), "bar": "", "list": "", "thread": ""}
+        return {
+            "start": render("threads/start", screen=screen),
+            "bar": "",
+            "list": "",
+            "thread": "",
+        }
     graphs = {choice_key(choice): choice for choice in choices()}
     own = any(key.startswith("own:") for key in graphs)
-    panel = Markup(_panel(browser, db, view)) if view else ""
+    panel = Markup(_panel(screen, db, view)) if view else ""
     return {
         "start": "",
-        "bar": render("threads/bar", b=browser, graphs=graphs, own=own),
-        "list": render("threads/list", b=browser),
-        "thread": render("threads/thread", b=browser, tabs=TABS, panel=panel, clock=_clock),
+        "bar": render("threads/bar", screen=screen, graphs=graphs, own=own),
+        "list": render("threads/list", screen=screen),
+        "thread": render("threads/thread", screen=screen, tabs=TABS, panel=panel, clock=_clock),
     }
 
 
-def _panel(browser: Browser, db: Location, view: ThreadView) -> str:
-    place, focus = (db, view.card.id, view.at.id), browser.focus
+def _panel(screen: ThreadsScreen, db: Location, view: ThreadView) -> str:
+    place, focus = (db, view.card.id, view.at.id), screen.focus
     try:
-        match browser.tab:
+        match screen.tab:
             case "changes":
                 effects = reader().effects(*place)
                 if not effects:

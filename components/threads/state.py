@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from components.mounting import Destination
 from components.workbench.session import Focus
 from graphstep.errors import GraphstepError, InputError
 from graphstep.foreign.api import Threads
@@ -20,7 +21,7 @@ def reader() -> Threads:
 
 
 @dataclass
-class Browser:
+class ThreadsScreen:
     db: Location | None = None
     typed: str = ""
     """What the box for the database shows. It never has a password."""
@@ -33,8 +34,7 @@ class Browser:
     tab: str = "state"
     focus: Focus = field(default_factory=Focus)
     errors: dict[str, GraphstepError] = field(default_factory=dict)
-    copied: dict[str, str] | None = None
-    """The address of the run that was just copied in."""
+    leaves_for: Destination | None = None
 
     @property
     def address(self) -> dict[str, str]:
@@ -45,15 +45,22 @@ class Browser:
         return {"db": self.db.name, **place}
 
     def follow(self, query: Mapping[str, str]) -> None:
-        """Show what an address names. One that names nothing leaves what is open."""
-        path = query.get("db")
-        if not path or query == self.address:
+        if query == self.address:
+            return
+        if not (path := query.get("db")):
+            self.close()
             return
         if "://" in path or path.strip(" '\"").replace("\\", "/").startswith("//"):
             raise InputError("A link can name only a file on this machine. Type the rest here.")
         self.open(locate(path))
         if "thread" in query:
             self.look(query["thread"], query.get("at"))
+
+    def refuse(self, error: GraphstepError) -> None:
+        self.errors["list" if self.db else "open"] = error
+
+    def close(self) -> None:
+        self.db = self.page = self.view = None
 
     def open(self, db: Location) -> None:
         self.typed = db.name

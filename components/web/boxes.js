@@ -31,6 +31,9 @@ export function decorate(box, takesClicks) {
   draw(element, "circle", { class: "gs-stop", cx: left + 9, cy: top, r: 7 });
   if (!node.folds) return;
   const fold = badge(element, "gs-fold", right, node.folded ? bottom - 2 : top + 30);
+  // Beside the box and not in it: a screen reader finds no button inside a switch.
+  mark(fold, "transform", `${element.getAttribute("transform") ?? ""} ${fold.getAttribute("transform")}`);
+  element.after(fold);
   setBadge(fold, node.folded ? "+" : "−");
   const label = `${node.folded ? "Unfold" : "Fold"} ${node.name}`;
   const attributes = { "data-fold": node.name, role: "button", tabindex: "0", "aria-label": label };

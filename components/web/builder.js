@@ -2,43 +2,28 @@
 
 import { Canvas } from "./builder_canvas.js";
 import { Composing } from "./composing.js";
-import { showing } from "./showing.js";
+import { showing } from "./page.js";
 
-const tool = (name, label, keys, icon) => `
-  <button data-tool="${name}" aria-label="${label}" title="${label}" aria-keyshortcuts="${keys}">
-    <i class="gs-icon" data-icon="${icon}"></i>
-  </button>`;
-const SKELETON = `
-  <div class="gs-lab-bar" data-part="bar"></div>
+const BOARD = `
   <div class="gs-board">
+    <div class="gs-board-tools" role="toolbar" aria-label="Editing" data-part="tools"></div>
     <section class="gs-diagram" aria-label="Diagram">
-      <div class="gs-board-tools" role="toolbar" aria-label="Editing" data-part="tools"></div>
-      <div class="gs-viewport"><div class="gs-canvas"></div></div>
-      <p class="gs-drawing">Drawing the graph…</p>
       <p class="gs-board-hint" aria-live="polite"></p>
-      <div class="gs-tools"><div class="gs-group">
-        ${tool("enlarge", "Enlarge", "Plus =", "plus")}
-        ${tool("shrink", "Shrink", "-", "minus")}
-        ${tool("fit", "Fit", "F", "fit")}
-      </div></div>
+      <div class="gs-tools" data-part="zoom"></div>
     </section>
-  </div>
-  <aside class="gs-lab-side" aria-label="Editor">
-    <section class="gs-lab-rail" data-part="rail"></section>
-    <section class="gs-lab-checks" aria-label="Checks" data-part="checks"></section>
-  </aside>
-  <section class="gs-lab-main gs-panel" data-part="main"></section>
-  <div class="gs-lab-floating" data-part="menus"></div>
-  <div class="gs-lab-floating" data-part="message"></div>`;
+  </div>`;
+
 const PAUSE_IN_TYPING_MS = 900;
 
 class Builder extends Composing {
   constructor(parent) {
-    super(parent, SKELETON);
+    super(parent, "Editor");
     const { root } = this;
     const { signal } = this.closed;
     root.classList.add("gs-builder");
+    this.parts.get("bar").insertAdjacentHTML("afterend", BOARD);
     this.board = root.querySelector(".gs-board");
+    for (const part of this.board.querySelectorAll("[data-part]")) this.parts.set(part.dataset.part, part);
     this.canvas = new Canvas(this.board, this.send, () => this.editSelection());
     root.addEventListener("input", ({ target }) => this.typing(target));
     root.addEventListener("pointerdown", ({ target }) => (this.held = !target.closest("select")));

@@ -128,7 +128,7 @@ export class Canvas extends Diagram {
   move(event) {
     const direction = DIRECTIONS[event.key];
     const from = event.target.closest("[data-pick]");
-    if (!direction || !(from || event.target === document.body)) return;
+    if (!direction || !(from || event.target.matches("body, [tabindex='-1']"))) return;
     event.preventDefault();
     if (!from) return this.escape();
     const origin = centre(from);

@@ -1,30 +1,33 @@
-// The Compare page in the browser. Python sends its HTML, and the marks for one diagram.
+// The Compare page in the browser: two runs' paths on one diagram, and what differs beside it.
 
-import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
-import { Link } from "./link.js";
-import { morph } from "./morph.js";
-import { showing } from "./showing.js";
+import { Page, showing } from "./page.js";
 import { Trail } from "./trail.js";
 
-class Comparison {
+const SKELETON = `
+  <div class="gs-compare-head" data-part="head"></div>
+  <section class="gs-diagram" aria-label="Diagram">
+    <div class="gs-tools" data-part="zoom"></div>
+    <p class="gs-legend"><span data-side="both">both</span><span data-side="a">only A</span><span data-side="b">only B</span></p>
+  </section>
+  <section class="gs-inspector" aria-label="Differences" data-part="differences"></section>`;
+
+class Comparison extends Page {
   constructor(parent) {
-    this.root = Object.assign(document.createElement("div"), { className: "gs-workbench gs-compare" });
-    parent.append(this.root);
-    this.closed = new AbortController();
-    this.link = new Link(() => ({}));
-    listen(this.root, (...event) => this.link.send(...event), this.closed.signal);
-    this.closed.signal.addEventListener("abort", () => this.link.close());
+    super(parent, "gs-compare", SKELETON);
+    this.diagram = new Diagram(this.root, null);
   }
 
   show(data, setStateValue) {
-    this.link.acknowledge(data, setStateValue);
-    morph(this.root, data.html);
-    this.diagram ??= new Diagram(this.root, null);
-    if (!data.drawing) return;
-    if (data.drawing !== this.drawing) this.diagram.layOut(JSON.parse(data.drawing), data);
-    this.drawing = data.drawing;
+    // Before the parts: a diagram cannot be measured while it is hidden.
+    for (const each of this.root.querySelectorAll(":scope > section")) each.hidden = !data.parts.drawing;
+    super.show(data, setStateValue);
     this.diagram.paint(new Trail("").frame(null, null), { ...data, breakpoints: [] });
+  }
+
+  showPart(name, body) {
+    if (name === "drawing") this.diagram.layOut(JSON.parse(body), this.data);
+    else super.showPart(name, body);
   }
 }
 

@@ -1,56 +1,39 @@
-// What the lab and the builder have in common: parts of HTML from Python's escaping templates, and
-// controls that send each change.
+// What the lab and the builder have in common: their frame, and controls that send each change.
 
-import { listen } from "./controls.js";
-import { Link } from "./link.js";
-import { morph } from "./morph.js";
-import { download } from "./svg.js";
+import { takeFile } from "./files.js";
+import { Page, reveal } from "./page.js";
 
 const COPIED_MS = 1500;
-// The user does not wait for these.
-const UNASKED = ["refresh", "foresee"];
 
-const downloaded = new Set();
+const skeleton = (side) => `
+  <div class="gs-lab-bar" data-part="bar"></div>
+  <aside class="gs-lab-side" aria-label="${side}">
+    <section class="gs-lab-rail" data-part="rail"></section>
+    <section class="gs-lab-checks" aria-label="Checks" data-part="checks"></section>
+  </aside>
+  <section class="gs-lab-main gs-panel" tabindex="0" data-part="main"></section>
+  <div class="gs-lab-floating" data-part="menus"></div>
+  <div class="gs-lab-floating" data-part="message"></div>`;
 
-export class Composing {
-  constructor(parent, skeleton) {
-    const root = Object.assign(document.createElement("div"), { className: "gs-workbench gs-lab" });
-    root.innerHTML = skeleton;
-    parent.append(root);
-    Object.assign(this, { root, closed: new AbortController(), digests: {}, unshown: new Map() });
-    this.parts = new Map([...root.querySelectorAll("[data-part]")].map((e) => [e.dataset.part, e]));
-    this.link = new Link(() => ({ parts: this.digests }));
-    this.send = (...event) => {
-      this.link.send(...event);
-      root.toggleAttribute("data-waiting", this.isAhead());
-    };
-    listen(root, this.send, this.closed.signal);
+export class Composing extends Page {
+  /** `side` is the name of the column of forms. */
+  constructor(parent, side) {
+    super(parent, "gs-lab", skeleton(side));
+    const { root } = this;
+    this.unshown = new Map();
     root.addEventListener("change", ({ target }) => this.changed(target));
     root.addEventListener("click", ({ target }) => copy(target.closest("[data-copy]")));
     root.addEventListener("submit", ({ target }) => target.closest("[popover]")?.hidePopover());
-    this.closed.signal.addEventListener("abort", () => this.link.close());
   }
 
   show(data, setStateValue) {
-    this.data = data;
-    this.link.acknowledge(data, setStateValue);
-    this.link.follow(data);
+    super.show(data, setStateValue);
     this.root.dataset.view = data.view;
-    for (const [name, { digest, body }] of Object.entries(data.parts)) {
-      if (digest === this.digests[name]) continue;
-      if (body === undefined) {
-        this.link.refresh();
-        continue;
-      }
-      this.digests[name] = digest;
-      this.unshown.set(name, body);
-    }
     this.patch();
-    if (data.download) save(data.download);
   }
 
-  isAhead() {
-    return this.link.pending.some(({ action }) => !UNASKED.includes(action));
+  receivePart(name, body) {
+    this.unshown.set(name, body);
   }
 
   /** Whether the pointer has hold of something, which must not move from under it. */
@@ -60,31 +43,23 @@ export class Composing {
 
   /** While the user is ahead of Python, its HTML would take back what they have just done. */
   patch() {
-    this.root.toggleAttribute("data-waiting", this.isAhead());
     if (this.isHeld() || this.isAhead()) return false;
-    const focused = document.activeElement?.id;
-    for (const [name, body] of this.unshown) this.showPart(name, body);
+    this.focus.keep(() => this.unshown.forEach((body, name) => this.showPart(name, body)));
     this.unshown.clear();
-    if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
     this.root.querySelectorAll("[data-change]").forEach(resetControl);
     return true;
   }
 
   showPart(name, body) {
+    super.showPart(name, body);
     const part = this.parts.get(name);
-    morph(part, body);
-    const news = part.querySelector("[role=alert], [data-reveal]");
-    (news ?? part.querySelector("[data-open]"))?.scrollIntoView({ block: "nearest" });
+    reveal(part.querySelector("[role=alert], [data-reveal]") ?? part.querySelector("[data-open]"));
   }
 
   async changed(control) {
     if (control.dataset.change) this.send(control.dataset.change, [control.dataset.path, valueOf(control)]);
     if (!control.files?.length) return;
-    const [file] = control.files;
-    // One byte more than Python accepts is enough for it to refuse a file.
-    const bytes = new Uint8Array(await file.slice(0, Number(control.dataset.most) + 1).arrayBuffer());
-    this.send("open_file", [file.name, btoa(Array.from(bytes, (b) => String.fromCharCode(b)).join(""))]);
-    control.value = "";
+    this.send("open_file", await takeFile(control));
     control.closest("[popover]").hidePopover();
   }
 }
@@ -100,12 +75,6 @@ function resetControl(control) {
   if (control.type === "checkbox") control.checked = control.defaultChecked;
   else if (control.options) for (const each of control.options) each.selected = each.defaultSelected;
   else if (control !== document.activeElement) control.value = control.defaultValue;
-}
-
-function save({ id, name, base64 }) {
-  if (downloaded.has(id)) return;
-  downloaded.add(id);
-  download(name, "application/octet-stream", Uint8Array.from(atob(base64), (c) => c.charCodeAt(0)));
 }
 
 async function copy(button) {

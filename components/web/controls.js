@@ -1,7 +1,10 @@
 // Turns clicks, forms and keys into events. An element says what it does in `data-action`.
 
+import { leave } from "./focus.js";
+
 export function listen(root, send, signal) {
   dropStrayClicks(root);
+  sendOnLeaving(root, send);
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("button[data-action]");
     if (button) send(button.dataset.action, button.getAttribute("value"), typedIn(button.form));
@@ -35,25 +38,41 @@ function dropStrayClicks(root) {
   root.addEventListener("click", check, true);
 }
 
+/** A form with `data-on-leave` sends that action as the focus leaves it, if it was typed in. */
+function sendOnLeaving(root, send) {
+  const typed = new WeakSet();
+  root.addEventListener("input", ({ target }) => target.form?.dataset.onLeave && typed.add(target.form));
+  root.addEventListener("focusout", ({ target: { form }, relatedTarget }) => {
+    if (!typed.has(form) || form.contains(relatedTarget)) return;
+    typed.delete(form);
+    // If it is a patch that takes the box away, what counts is the form after that patch.
+    queueMicrotask(() => form.isConnected && send(form.dataset.onLeave, null, typedIn(form)));
+  });
+}
+
 function typedIn(form) {
   return form ? Object.fromEntries(new FormData(form)) : {};
 }
 
 function submitOnEnter(event) {
   const { target, key, isComposing, shiftKey, ctrlKey, metaKey } = event;
-  if (key === "Escape") target.blur();
+  if (key === "Escape" && isBox(target) && !target.closest("[popover]")) leave(target);
   if (key !== "Enter" || isComposing || !target.matches("textarea, input[name]")) return;
   const sends = target.matches("input, [data-enter]") ? !shiftKey : ctrlKey || metaKey;
   // A question has several buttons, and Enter must not choose among them.
   if (!sends || target.form.dataset.action === "decide") return;
   event.preventDefault();
   target.form.requestSubmit();
-  target.blur();
+  leave(target);
+}
+
+function isBox(element) {
+  return element.matches("input, textarea, select");
 }
 
 function moveInMenu(event) {
-  const menu = event.currentTarget.querySelector(".gs-menu:popover-open");
-  if (!menu || !["ArrowDown", "ArrowUp"].includes(event.key)) return;
+  const menu = event.currentTarget.querySelector(":is(.gs-menu, .gs-lab-open):popover-open");
+  if (!menu || isBox(event.target) || !["ArrowDown", "ArrowUp"].includes(event.key)) return;
   const items = [...menu.querySelectorAll("button:not([hidden])")];
   const index = items.indexOf(event.target);
   items.at(event.key === "ArrowUp" ? Math.max(index, 0) - 1 : (index + 1) % items.length)?.focus();
@@ -63,6 +82,8 @@ function moveInMenu(event) {
 function shortcut(root, event) {
   if (!root.isConnected) return;
   if (event.ctrlKey || event.metaKey || event.altKey || usesKey(event)) return;
+  // Streamlit's dialogs and menus lie over the page, and the keys are theirs.
+  if (!root.contains(event.target) && event.target.closest("[role=dialog], [role=menu], [role=listbox]")) return;
   const name = keyName(event);
   const button = [...root.querySelectorAll("[aria-keyshortcuts]")].find((each) =>
     keysOf(each).includes(name),
@@ -77,7 +98,7 @@ function usesKey({ target, key }) {
   if (target.matches("[type=range], [type=radio], [type=checkbox], select[name=pace]")) {
     return key.startsWith("Arrow");
   }
-  return target.matches("input, textarea, select") || target.isContentEditable;
+  return isBox(target);
 }
 
 function keyName({ key, shiftKey }) {

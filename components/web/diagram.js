@@ -2,15 +2,21 @@
 
 import { STATES, decorate, measure, paintBox, paintMark } from "./boxes.js";
 import { Camera } from "./camera.js";
+import { download } from "./files.js";
 import { layOut } from "./layout.js";
-import { download, draw, mark, standalone } from "./svg.js";
+import { draw, mark, standalone } from "./svg.js";
 import { add, completed, edgeKey } from "./trail.js";
 
+const SKELETON = `
+  <div class="gs-viewport"><div class="gs-canvas"></div></div>
+  <p class="gs-drawing">Drawing the graph…</p>`;
+
 export class Diagram {
-  /** With null for `send` it only shows: its boxes take no clicks. */
+  /** It draws in the root's `.gs-diagram`. With null for `send` it only shows: its boxes take no clicks. */
   constructor(root, send) {
     this.send = send;
     this.element = root.querySelector(".gs-diagram");
+    this.element.insertAdjacentHTML("afterbegin", SKELETON);
     this.canvas = root.querySelector(".gs-canvas");
     this.notice = root.querySelector(".gs-drawing");
     this.camera = new Camera(this.canvas.parentElement, this.canvas);
@@ -21,7 +27,7 @@ export class Diagram {
     });
     this.canvas.addEventListener("contextmenu", (event) => this.showSource(event));
     this.canvas.addEventListener("focusin", ({ target }) => {
-      const box = this.boxes.get(target.dataset.node);
+      const box = this.boxes.get(target.dataset.node ?? target.dataset.fold);
       if (box && target.matches(":focus-visible")) this.camera.reveal(box.area);
     });
     root.addEventListener("click", ({ target }) => {
@@ -57,6 +63,8 @@ export class Diagram {
     const shown = drawing.nodes.filter((node) => !node.hidden);
     // Measuring all before drawing on any keeps the browser from laying the page out each time.
     const boxes = shown.map((node) => measure(node, shapes.get(node.box)));
+    // Tab goes through them from the top down, not in the order in which they were added.
+    for (const { element } of boxes.toSorted(inReadingOrder)) element.parentNode.append(element);
     for (const box of boxes) decorate(box, this.send !== null);
     const byId = new Map(boxes.map((box) => [box.node.box, box]));
     this.shown = boxes;
@@ -168,12 +176,17 @@ export class Diagram {
     if (tool === "enlarge") this.camera.zoom(1.25);
     if (tool === "shrink") this.camera.zoom(0.8);
     if (tool === "fit") this.camera.fit();
-    if (tool === "mermaid") download(`${this.graph}.mmd`, "text/plain", this.drawing.text);
+    if (tool === "mermaid") download(`${this.graph}.mmd`, this.drawing.text, "text/plain");
     if (tool === "svg") {
       const { backgroundColor } = getComputedStyle(this.element);
-      download(`${this.graph}.svg`, "image/svg+xml", standalone(this.svg, backgroundColor));
+      download(`${this.graph}.svg`, standalone(this.svg, backgroundColor), "image/svg+xml");
     }
   }
+}
+
+function inReadingOrder({ area: one }, { area: other }) {
+  const middle = ({ y, height }) => Math.round(y + height / 2);
+  return middle(one) - middle(other) || one.x - other.x;
 }
 
 function byMermaidId(svg) {

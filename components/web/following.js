@@ -28,9 +28,9 @@ async function poll() {
 function catchUp({ run, pulse, moving }) {
   const bench = benches.get(page.bench);
   // A workbench drops a run that was hidden for a moment.
-  const isLost = run && bench?.root.isConnected && bench.stage.run !== run;
+  const isLost = run && bench?.root.isConnected && bench.data.run !== run;
   if (run === page.run && !isLost) {
-    if (run && (moving || pulse !== bench?.stage.pulse)) bench?.link.refresh();
+    if (run && (moving || pulse !== bench?.data.pulse)) bench?.link.refresh();
   } else if (run !== asked.run || Date.now() - asked.at > REPEAT_MS) {
     asked = { run, at: Date.now() };
     page.rerun();

@@ -1,24 +1,15 @@
-// The middleware lab in the browser. All HTML comes from Python's escaping templates.
+// The middleware lab in the browser.
 
 import { Composing } from "./composing.js";
 import { layOut } from "./layout.js";
-import { showing } from "./showing.js";
+import { showing } from "./page.js";
 import { Sorter } from "./sorter.js";
 
-const SKELETON = `
-  <div class="gs-lab-bar" data-part="bar"></div>
-  <aside class="gs-lab-side" aria-label="Composer">
-    <section class="gs-lab-rail" data-part="rail"></section>
-    <section class="gs-lab-checks" aria-label="Checks" data-part="checks"></section>
-  </aside>
-  <section class="gs-lab-main gs-panel" data-part="main"></section>
-  <div class="gs-lab-floating" data-part="menus"></div>
-  <div class="gs-lab-floating" data-part="message"></div>`;
 const DWELL_MS = 40;
 
 class Lab extends Composing {
   constructor(parent) {
-    super(parent, SKELETON);
+    super(parent, "Composer");
     const { root } = this;
     this.sorter = new Sorter(root, (keys) => (keys ? this.send("arrange", keys) : this.patch()));
     root.addEventListener("pointerover", ({ target }) => this.foresee(target));

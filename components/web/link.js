@@ -4,7 +4,7 @@ const FIRST_POLL_MS = 40;
 const SLOWEST_POLL_MS = 400;
 const REPEAT_MS = 3000;
 // A double click on these means one.
-const ONCE = new Set(["start", "retry", "follow_up", "fork_at_model", "download_run", "fork_shown"]);
+const ONCE = new Set(["start", "retry", "copy", "follow_up", "fork_at_model", "download_run", "fork_shown"]);
 
 export class Link {
   /** `holdings` tells what the browser already has, so that it is not sent again. */
@@ -29,9 +29,13 @@ export class Link {
     clearTimeout(this.repeat);
     if (!this.pending.length) return;
     this.repeat = setTimeout(() => this.transmit(), REPEAT_MS);
-    const quick = this.pending.every(({ action }) => this.direct?.actions.includes(action));
+    const quick = this.pending.every(({ action }) => this.isDirect(action));
     if (!quick) this.setStateValue("log", this.log());
     else if (!this.posting) this.postLog();
+  }
+
+  isDirect(action) {
+    return Boolean(this.direct?.actions.includes(action));
   }
 
   log() {
@@ -58,7 +62,9 @@ export class Link {
   async post(half) {
     const { url, show } = this.direct;
     const { token } = this;
-    const request = { method: "POST", body: JSON.stringify(this.log()) };
+    // Events that came meanwhile may be of a kind that this way refuses, and the panels need none.
+    const log = half === "stage" ? this.log() : { ...this.log(), events: [] };
+    const request = { method: "POST", body: JSON.stringify(log) };
     const reply = await fetch(`${url}/${half}`, request)
       .then((response) => (response.ok ? response.json() : null))
       .catch(() => null);

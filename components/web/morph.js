@@ -1,6 +1,5 @@
 // Brings an element in line with new HTML in place, so that focus, scrolling, typed text and a
-// click in progress all survive. An element whose `data-key` differs is replaced, and one
-// with `data-kept` belongs to a script and is left alone.
+// click in progress all survive. An element whose `data-key` differs is replaced.
 
 export function morph(element, html) {
   const template = document.createElement("template");
@@ -45,9 +44,11 @@ function morphNode(node, wanted) {
     if (node.nodeValue !== wanted.nodeValue) node.nodeValue = wanted.nodeValue;
     return;
   }
-  if (node.hasAttribute("data-kept") || node.isEqualNode(wanted)) return;
+  if (node.isEqualNode(wanted)) return;
   for (const name of node.getAttributeNames()) {
-    if (name !== "open" && !wanted.hasAttribute(name)) node.removeAttribute(name);
+    // Whether a fold is open is the user's choice, and where a menu hangs is a script's.
+    const stays = name === "open" || (name === "style" && node.popover);
+    if (!stays && !wanted.hasAttribute(name)) node.removeAttribute(name);
   }
   for (const { name, value } of wanted.attributes) {
     if (node.getAttribute(name) !== value) node.setAttribute(name, value);

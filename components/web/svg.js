@@ -1,4 +1,4 @@
-// Small helpers for making and saving SVG.
+// Small helpers for making SVG.
 
 const LOOKS = [
   "display", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "opacity",
@@ -41,10 +41,4 @@ function portable(style, name) {
   const value = style.getPropertyValue(name);
   const mixed = value.match(/^color\(srgb (\S+) (\S+) ([^ )]+)/);
   return mixed ? `rgb(${mixed.slice(1).map((part) => Math.round(part * 255))})` : value;
-}
-
-export function download(name, type, text) {
-  const href = URL.createObjectURL(new Blob([text], { type }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

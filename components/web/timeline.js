@@ -6,7 +6,7 @@ import { failed } from "./trail.js";
 const WIDEST_GAP = 150;
 const LEAST_GAP_FOR_DOTS = 9;
 const LEAST_GAP_FOR_NAMES = 56;
-const PIXELS_A_LETTER = 6.8;
+const PIXELS_A_LETTER = 7.2;
 const MOST_SQUEEZE = 2.5;
 const LINE_Y = 16;
 const TEXT_Y = 39;
@@ -70,7 +70,7 @@ export class Timeline {
     this.point();
   }
 
-  drawMoment({ steps, note, depth }, index) {
+  drawMoment({ name, steps, note, depth }, index) {
     const { svg, gap } = this;
     const x = index * gap;
     if (steps.some(([, outcome]) => failed(outcome))) {
@@ -82,20 +82,11 @@ export class Timeline {
       draw(svg, "circle", { class: depth ? "gs-inner" : "", cx: x, cy: LINE_Y, r });
     }
     if (gap < LEAST_GAP_FOR_NAMES) return;
-    const room = Math.floor(gap / PIXELS_A_LETTER) - 1;
-    const lines = this.name(index).split(/(?=\.(?:before|after)_[a-z]+$)/);
-    lines.forEach((line, row) => {
+    const room = Math.floor((gap - 4) / PIXELS_A_LETTER);
+    name.forEach((line, row) => {
       const short = line.length > room ? `${line.slice(0, room - 1)}…` : line;
       draw(svg, "text", { x, y: TEXT_Y + 14 * row }, short);
     });
-  }
-
-  /** What led to a snapshot. */
-  name(index) {
-    const { steps, note, next } = this.moments[index];
-    const ran = [...new Set(steps.map(([name]) => name.split("/").at(-1)))];
-    const entered = index && next[0]?.[0].split("/").at(-2);
-    return ran.join(", ") || note || (entered ? `into ${entered}` : "input");
   }
 
   point() {
@@ -103,7 +94,7 @@ export class Timeline {
     if (!moments.length) return;
     const index = this.at ?? moments.length - 1;
     const x = index * gap;
-    const text = `${this.name(index)} · ${index + 1} of ${moments.length}`;
+    const text = `${moments[index].name.join(" ")} · ${index + 1} of ${moments.length}`;
     this.slider.value = index;
     this.slider.setAttribute("aria-valuetext", text);
     this.done.setAttribute("x2", x);

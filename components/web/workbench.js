@@ -1,11 +1,10 @@
 // The workbench in the browser. Python sends two messages a rerun (see scene.py): the stage, then
 // the panels. All HTML comes from its escaping templates.
 
-import { listen } from "./controls.js";
 import { Diagram } from "./diagram.js";
-import { Link } from "./link.js";
-import { morph } from "./morph.js";
-import { download, mark } from "./svg.js";
+import { download } from "./files.js";
+import { Page, cleanUp, pageIn } from "./page.js";
+import { mark } from "./svg.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
@@ -16,50 +15,37 @@ const lastPanels = new Map();
 
 export async function show({ data, parentElement, setStateValue }) {
   const skeleton = await loading;
-  let bench = benches.get(data.key);
   if ("tab" in data) {
     lastPanels.set(data.key, data);
-    return bench?.showPanels(data);
+    return benches.get(data.key)?.showPanels(data);
   }
-  if (bench?.root.parentElement !== parentElement) {
-    bench?.closed.abort();
-    bench = new Workbench(parentElement, skeleton);
-    benches.set(data.key, bench);
-  }
+  const bench = pageIn(parentElement, benches.get(data.key), () => new Workbench(parentElement, skeleton));
+  benches.set(data.key, bench);
   bench.frame(data, setStateValue);
   bench.showStage(data);
   // While this module loads, the two messages may change places.
   if (!bench.tab && lastPanels.has(data.key)) bench.showPanels(lastPanels.get(data.key));
-  // Streamlit also cleans up after a call that a rerun has overtaken, while the page stays.
-  return () => bench.root.isConnected || bench.closed.abort();
+  return cleanUp(bench);
 }
 
-class Workbench {
+class Workbench extends Page {
   constructor(parent, skeleton) {
-    const root = Object.assign(document.createElement("div"), { className: "gs-workbench" });
-    root.innerHTML = skeleton;
-    parent.append(root);
-    this.root = root;
-    this.closed = new AbortController();
-    this.digests = {};
+    super(parent, "gs-bench", skeleton);
+    const { root } = this;
+    const tabs = this.parts.get("tabs");
     this.shown = {};
     this.trail = new Trail("");
-    this.link = new Link(() => ({
-      run: this.trail.run,
-      moments: this.trail.moments.length,
-      parts: this.digests,
-    }));
-    const { signal } = this.closed;
-    const send = (...event) => this.link.send(...event);
-    this.diagram = new Diagram(root, send);
+    this.diagram = new Diagram(root, this.send);
     this.timeline = new Timeline(root.querySelector(".gs-timeline"), (at) => this.scrub(at));
-    listen(root, send, signal);
-    this.focused = new WeakSet();
-    new ResizeObserver(() => fitTabs(this.part("tabs"))).observe(this.part("tabs"));
-    document.fonts.ready.then(() => fitTabs(this.part("tabs")));
+    root.querySelector(".gs-skip").onclick = () => tabs.querySelector("[aria-selected=true]")?.focus();
+    new ResizeObserver(() => fitTabs(tabs)).observe(tabs);
+    document.fonts.ready.then(() => fitTabs(tabs));
     // Another tab may have moved the run meanwhile.
-    window.addEventListener("focus", () => this.link.refresh(), { signal });
-    signal.addEventListener("abort", () => this.link.close());
+    window.addEventListener("focus", () => this.link.refresh(), { signal: this.closed.signal });
+  }
+
+  holdings() {
+    return { ...super.holdings(), run: this.trail.run, moments: this.trail.moments.length };
   }
 
   /** What only comes through Streamlit. */
@@ -81,12 +67,10 @@ class Workbench {
 
   showStage(stage) {
     if (this.overtaken("stage", stage)) return;
-    this.link.acknowledge(stage);
-    this.link.follow(stage);
-    this.stage = stage;
+    this.acknowledge(stage);
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
-    this.patch(stage.parts);
+    this.focus.keep(() => this.showParts(stage.parts));
     if (stage.download) this.save(stage.download);
     if (!whole) return this.link.refresh();
     // While a drag is on its way to Python, the browser knows better where the view is.
@@ -96,57 +80,36 @@ class Workbench {
   showPanels(panels) {
     if (this.overtaken("panels", panels)) return;
     const { tab, parts } = panels;
-    const panel = this.part("panel");
+    const panel = this.parts.get("panel");
     const newest = () => panel.querySelector("[data-newest]")?.dataset.newest;
     const [before, prompt] = [newest(), this.digests.prompt];
-    if (tab !== this.tab) {
-      panel.replaceChildren();
-      const inView = this.root.querySelector(`[role=tabpanel][data-part="${CSS.escape(tab)}"]`) ?? panel;
-      for (const each of this.root.querySelectorAll("[role=tabpanel]")) each.hidden = each !== inView;
-      delete this.digests.panel;
-    }
-    this.patch(parts);
+    this.focus.keep(() => {
+      if (tab !== this.tab) this.turnTo(tab);
+      this.showParts(parts);
+    });
     const grew = tab !== this.tab || newest() !== before || prompt !== this.digests.prompt;
     if (newest() && grew) requestAnimationFrame(() => (panel.scrollTop = panel.scrollHeight));
     this.tab = tab;
   }
 
-  patch(parts) {
-    for (const [name, { digest, body }] of Object.entries(parts)) {
-      if (digest === this.digests[name]) continue;
-      if (body === undefined) {
-        this.link.refresh();
-        continue;
-      }
-      this.digests[name] = digest;
-      if (name === "drawing") this.diagram.layOut(JSON.parse(body)[0], this.stage);
-      else morph(this.part(name), body);
-      if (name === "tabs") fitTabs(this.part(name));
-      if (name === "forks") this.timeline.showBranch();
-      if (body.includes("data-focus")) this.focusNew(name);
-      if (body.includes('role="alert"')) this.showAlert(name);
-    }
+  turnTo(tab) {
+    const panel = this.parts.get("panel");
+    const inView = this.root.querySelector(`[role=tabpanel][data-part="${CSS.escape(tab)}"]`) ?? panel;
+    panel.replaceChildren();
+    delete this.digests.panel;
+    for (const each of this.root.querySelectorAll("[role=tabpanel]")) each.hidden = each !== inView;
   }
 
-  /** An element with `data-focus` gets the focus once, when it appears. */
-  focusNew(name) {
-    const wanting = [...(this.part(name)?.querySelectorAll("[data-focus]") ?? [])];
-    wanting.find((each) => !this.focused.has(each))?.focus();
-    for (const each of wanting) this.focused.add(each);
+  showPart(name, body) {
+    if (name === "drawing") this.diagram.layOut(JSON.parse(body)[0], this.data);
+    else super.showPart(name, body);
+    if (name === "tabs") fitTabs(this.parts.get(name));
+    if (name === "forks") this.timeline.showBranch();
   }
 
   async save(name) {
     const file = await this.link.fetchFile();
-    if (file) download(name, "application/octet-stream", file);
-  }
-
-  showAlert(name) {
-    const alert = this.part(name)?.querySelector("[role=alert]");
-    alert?.scrollIntoView({ block: "nearest" });
-  }
-
-  part(name) {
-    return this.root.querySelector(`[data-part=${name}]`);
+    if (file) download(name, file);
   }
 
   scrub(index) {
@@ -158,7 +121,7 @@ class Workbench {
     const { moments } = this.trail;
     this.at = index !== null && index < moments.length - 1 ? index : null;
     this.root.toggleAttribute("data-past", this.at !== null);
-    this.diagram.paint(this.trail.frame(this.at, this.stage.present), this.stage);
-    this.timeline.show(moments, this.at, this.stage.longest);
+    this.diagram.paint(this.trail.frame(this.at, this.data.present), this.data);
+    this.timeline.show(moments, this.at, this.data.longest);
   }
 }

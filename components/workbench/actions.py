@@ -26,6 +26,7 @@ def send(session: Session, command: Command, event: Event) -> None:
 
 @on("refresh")
 def _refresh(session: Session, event: Event) -> None:
+    session.tend()
     try:
         session.refresh()
     except NotFoundError:

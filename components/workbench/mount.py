@@ -10,6 +10,7 @@ import streamlit as st
 from components import model_picker
 from components.browser import component
 from components.graph_picker import remember_address
+from components.mounting import leave_if_asked, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
@@ -17,7 +18,7 @@ from components.workbench.session import Session
 from graphstep import views
 from graphstep.projects.api import Workspace
 
-WHOLE_PAGE = "calc(100dvh - 76px)"
+WHOLE_PAGE = "var(--gs-page-height)"
 inspector.all_tabs()  # importing them registers theirs
 
 
@@ -32,12 +33,14 @@ def workbench(
     keep: bool = False,
     tab: str | None = None,
     at: int | None = None,
+    lab_link: str = "",
 ) -> Session:
     """Show a graph, with the run that the address names in `run`, and keep that name current.
 
     `height` is a CSS length, and `layout` says where the inspector goes. With `keep`, what was
     typed and the breakpoints outlast a change of `graph`. `tab` brings that tab into view,
-    and `at` that snapshot. A page has at most one workbench.
+    and `at` that snapshot. `lab_link` leads to this graph on the Middleware page. A page has at
+    most one workbench.
     """
     desk: direct.Desk | None = st.session_state.get(f"{key}-session")
     if desk is None or desk.session.workspace is not workspace or desk.session.graph != graph:
@@ -48,6 +51,7 @@ def workbench(
         desk = st.session_state[f"{key}-session"] = direct.Desk(session)
     with desk.link.lock:
         desk.session.marks, desk.session.model = marks, model_picker.chosen()
+        desk.session.lab_link = lab_link
         # Only a whole rerun follows the address: a quick click may carry an outdated one.
         perform(desk.session, Event("open", st.query_params.get("run")))
         desk.session.tab = tab or desk.session.tab
@@ -60,11 +64,12 @@ def workbench(
 @st.fragment
 def live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
     session = desk.session
-    frame = frame | {"key": key, "direct": {"url": direct.url(), "actions": desk.actions}}
     with desk.link.lock:
         # The diagram goes first, so that it does not wait for the inspector's questions.
-        stage = desk.stage(st.session_state.get(key, {}).get("log"))
-        component("workbench.js", key=key, data=frame | stage, reports="log")
+        stage = desk.stage(log_of(key))
+        # An errand may open another run, and only a rerun can put that in the address.
+        stage["direct"] = {"url": direct.url(), "actions": () if session.errand else desk.actions}
+        component("workbench.js", key=key, data=frame | {"key": key} | stage, reports="log")
         component("workbench.js", key=f"{key}-panels", data={"key": key} | desk.panels())
     if session.run_id != st.query_params.get("run", ""):
         if session.run:
@@ -72,6 +77,4 @@ def live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
         else:
             del st.query_params["run"]
     remember_address()
-    if session.leaves_for:
-        (page, query), session.leaves_for = session.leaves_for, None
-        st.switch_page(page, query_params=query)
+    leave_if_asked(session)

@@ -17,6 +17,8 @@ from components.workbench.progress import progress
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
 from graphstep import views
+from graphstep.findings import HOOKS
+from graphstep.middleware.views import short_name
 
 
 def stage(session: Session, link: Link) -> dict[str, object]:
@@ -84,6 +86,7 @@ def _targets(nodes: tuple[str, ...]) -> str:
 
 def _moment(moment: views.Moment) -> dict[str, object]:
     return {
+        "name": _name(moment),
         "next": list(moment.next.items()),
         "steps": _outcomes(moment.steps),
         "edges": moment.edges,
@@ -91,6 +94,15 @@ def _moment(moment: views.Moment) -> dict[str, object]:
         "depth": moment.depth,
         "note": moment.note,
     }
+
+
+def _name(moment: views.Moment) -> list[str]:
+    """What led to a snapshot, in a line or two. A hook's node is its layer over its hook."""
+    ran = list(dict.fromkeys(step.name.rpartition("/")[2] for step in moment.steps))
+    if len(ran) == 1 and (hook := ran[0].rpartition("."))[0] and hook[2] in HOOKS:
+        return [short_name(hook[0]), hook[2]]
+    entered = next(iter(moment.next), "").split("/")[-2:-1] if moment.index else []
+    return [", ".join(ran) or moment.note or (f"into {entered[0]}" if entered else "input")]
 
 
 def _outcomes(steps: Iterable[views.Step]) -> list[tuple[str, str, int]]:

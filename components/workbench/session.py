@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from components.workbench.answers import Answers
 from components.workbench.config_form import ConfigForm
+from components.workbench.errand import Errand
 from components.workbench.forms import Form
 from components.workbench.marks import Mark
 from graphstep import views
@@ -51,6 +52,8 @@ class Session:
     breakpoints: tuple[views.Breakpoint, ...] = ()
     marks: Sequence[Mark] = ()
     """Those of the page."""
+    lab_link: str = ""
+    """Where the page offers to open this graph on the Middleware page."""
     model: ModelChoice | None = None
     """The one that Start gives a run. None is the offline model."""
     moments: list[views.Moment] = field(default_factory=list)
@@ -65,6 +68,8 @@ class Session:
     """The run, and those that share a past with it."""
     dismissed: frozenset[str] = frozenset()
     """The run's notices that have been read."""
+    errand: Errand | None = None
+    """While there is one, it drives the run, and the user can only stop that."""
     download: File | None = None
     """A file for the browser to fetch and save."""
     leaves_for: tuple[str, dict[str, str]] | None = None
@@ -112,12 +117,18 @@ class Session:
     def busy(self) -> bool:
         """Whether the run will change with no further command."""
         run = self.run
-        return run is not None and (run.card.status == "running" or run.queued > 0 or run.playing)
+        moves = run and (run.card.status == "running" or run.queued > 0 or run.playing)
+        return bool(moves or self.errand)
 
     @property
     def stops(self) -> list[str]:
         """The nodes that a run can pause before."""
         return [node.name for node in self.topology.nodes if node.kind not in ("start", "end")]
+
+    @property
+    def has_model_node(self) -> bool:
+        """Whether the graph may hold an agent: `create_agent` gives each a node called so."""
+        return any(node.label == "model" for node in self.graph.topology.nodes)
 
     def offers(self, tab: str) -> bool:
         return True
@@ -178,6 +189,20 @@ class Session:
             self.follow(self.workspace.run(self.run_id))
             if not self.busy:  # another tab may have forked it
                 self.family = self.relatives()
+
+    def tend(self, seconds: float = 0) -> None:
+        """See how the errand is getting on, waiting at most that long for its end."""
+        if (errand := self.errand) is None:
+            return
+        try:
+            if errand.is_over(seconds):
+                self.errand = None
+                errand.finish(errand.outcome.result())
+            else:
+                errand.watch()
+                self.refresh()
+        except GraphstepError as error:
+            self.errors[errand.place] = error
 
     def follow(self, run: views.RunView) -> None:
         """Take in the run as it is now, fetching only what is new."""

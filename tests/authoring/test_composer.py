@@ -67,10 +67,10 @@ def test_each_further_layer_of_a_kind_begins_valid():
 
 def test_foreseeing_a_switch_changes_nothing():
     lab = Lab(composer(PRESETS["pii"]), notice="Saved.")
-    (key,), before = lab.composer.draft.layers, lab.subject.reading
+    (key,), before = lab.composer.keyed.layers, lab.subject.reading
     perform(lab, Event("foresee", ["switch", key, False]))
     assert (lab.subject.reading, lab.can_undo, lab.notice) == (before, False, "Saved.")
-    assert lab.composer.draft.layers[key]["on"]
+    assert lab.composer.keyed.layers[key]["on"]
     perform(lab, Event("switch", [key, False]))
     assert lab.foreseen == lab.graph.topology != before.graph.topology
 
@@ -78,7 +78,7 @@ def test_foreseeing_a_switch_changes_nothing():
 def test_only_what_changed_is_marked():
     edited = composer(PRESETS["guarded"])
     before = edited.reading.agent
-    pii, summary, _ = edited.draft.layers
+    pii, summary, _ = edited.keyed.layers
     edited.arrange([summary, pii])
     edited.add(catalogue().kinds["tool_retry"])
     assert {mark.on: mark.badge for mark in marks(edited.reading.agent, before)} == {

@@ -5,7 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from bench.app import SCREEN, graphstep
+from bench.app import graphstep
 from tests.browser.screens import Workbench
 from tests.projects.support import code, one_file_project, write
 from tests.providers.endpoint import Endpoint, Reply
@@ -25,9 +25,9 @@ graph = chain(fetch, price)
 
 
 @pytest.fixture
-def own(browser):
+def own(visit):
     """A browser of its own, since the choice of model outlasts a page."""
-    with browser.new_context(viewport=SCREEN) as context:
+    with visit() as context:
         yield Workbench(context.new_page())
 
 

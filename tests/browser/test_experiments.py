@@ -4,7 +4,6 @@ import re
 
 from playwright.sync_api import expect
 
-from bench.app import SCREEN
 from tests.providers.endpoint import Endpoint
 
 
@@ -85,9 +84,9 @@ def test_a_spreadsheets_file_is_run_cancelled_and_downloaded(page):
     expect(button(page, "Run the rest")).to_be_visible()
 
 
-def test_a_paid_model_is_not_called_before_the_number_of_runs_is_agreed(browser, app):
+def test_a_paid_model_is_not_called_before_the_number_of_runs_is_agreed(visit, app):
     # A browser of its own, since the choice of model outlasts a page.
-    with browser.new_context(viewport=SCREEN) as context, Endpoint() as endpoint:
+    with visit() as context, Endpoint() as endpoint:
         page = context.new_page()
         page.goto(f"{app.url}/experiments?graph=weather_agent")
         expect(page.get_by_label("Graph A")).to_be_visible()

@@ -45,11 +45,12 @@ class Lab:
 
     def pick(self, name):
         self.page.get_by_role("button", name="Open a preset").click()
-        self.page.locator(".gs-lab-open").get_by_role("button", name=name).first.click()
+        self.page.locator("#gs-lab-open").get_by_role("button", name=name).first.click()
 
-    def download(self, button, folder):
+    def export(self, what, folder):
+        self.button("Export").click()
         with self.page.expect_download() as download:
-            self.button(button).click()
+            self.page.get_by_role("button", name=what).click()
         download.value.save_as(file := folder / download.value.suggested_filename)
         return file
 
@@ -160,11 +161,11 @@ def test_links_files_saving_and_export(lab, page, tmp_path):
     page.get_by_label("Name of the stack").fill("Mine")
     page.keyboard.press("Enter")
     expect(lab.toast).to_contain_text("Saved as “Mine”")
-    exported = zipfile.ZipFile(lab.download("Export", tmp_path)).read("mine/graph.py").decode()
+    project = zipfile.ZipFile(lab.export("A Python project", tmp_path))
+    exported = project.read("mine/graph.py").decode()
     for code in ("""'Say "hi",\\n{name}'""", "verdict: str", "[calculator]"):
         assert code in exported
-    lab.button("Save").click()
-    file = lab.download("Download it as a .stack.json file", tmp_path)
+    file = lab.export("The stack", tmp_path)
     assert json.loads(file.read_text(encoding="utf-8"))["layers"][0]["on"]
 
     page.goto(page.get_by_label("Link to this stack").input_value())

@@ -6,7 +6,7 @@ from contextlib import closing
 import segno
 from playwright.sync_api import expect
 
-from bench.app import SCREEN, Workshop
+from bench.app import Workshop
 from bench.workshop import Learner
 from tests.browser.screens import Workbench, go_to
 
@@ -34,9 +34,9 @@ def test_presenter_view_is_larger_and_plainer_and_outlasts_a_reload(page):
     assert type_size(bench.panel) == usual
 
 
-def test_the_room_follows_forks_and_is_counted(browser, tmp_path):
+def test_the_room_follows_forks_and_is_counted(visit, tmp_path):
     app = Workshop(folder=tmp_path)
-    with app, browser.new_context(viewport=SCREEN, base_url=app.url) as desk:
+    with app, visit(app.url) as desk:
         teacher = Workbench(desk.new_page())
         teacher.page.goto(f"/room?teacher={app.teachers_key}")
         teacher.page.get_by_text("The run that I show").click()
@@ -45,7 +45,8 @@ def test_the_room_follows_forks_and_is_counted(browser, tmp_path):
         picture = segno.make(link, micro=False).svg_data_uri(light="#fff", border=3, omitsize=True)
         expect(teacher.page.get_by_alt_text("QR code")).to_have_attribute("src", picture)
 
-        with closing(browser.new_page(viewport=SCREEN, base_url=app.url)) as page:
+        with visit(app.url) as seat:
+            page = seat.new_page()
             page.goto(link)
             follow(teacher, Workbench(page))
             take_a_lesson(teacher, Workbench(page))
@@ -73,7 +74,7 @@ def follow(teacher, visitor):
     visitor.press("Back", until="snapshot 3 of 4")
     teacher.press("Approve", until="paused")
     visitor.says("snapshot 3 of 5")
-    visitor.press("Fork from here", until="paused before model")
+    visitor.press("Fork here", until="paused before model")
     visitor.press("Continue", until="interrupted")
     visitor.press("Reject", until="paused")
     expect(visitor.button("Show to the room")).to_have_count(0)
@@ -81,7 +82,7 @@ def follow(teacher, visitor):
     # Another run of the teacher's is not shown until the teacher says so.
     teacher.start()
     go_to(visitor.page, "Follow")
-    expect(visitor.button("Fork from here")).to_be_visible()
+    expect(visitor.button("Fork here")).to_be_visible()
     visitor.says("step 5")
     teacher.press("Show to the room instead")
     visitor.says("step 1")

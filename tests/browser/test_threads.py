@@ -112,8 +112,8 @@ def test_a_password_is_never_shown_linked_or_logged(app, bench, page):
 def test_the_keys_work_after_a_rerun_that_overtook_the_first_drawing(page, owner):
     owner.run(line("a", "b"), {})
     slow, held = page.context.new_page(), []
-    slow.route("**/threads.css", lambda route: held.append(route))
-    with slow.expect_request("**/threads.css"):
+    slow.route("**/threads.js", lambda route: held.append(route))
+    with slow.expect_request("**/threads.js"):
         slow.goto(f"/threads?{urlencode({'db': owner.address, 'thread': 't'})}")
     slow.get_by_role("button", name="Model:").click()
     expect(slow.get_by_role("dialog")).to_be_visible()

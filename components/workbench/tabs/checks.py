@@ -1,4 +1,4 @@
-"""What is wrong with the graph's shape, and what has gone wrong in this run."""
+"""What is wrong with the graph and its middleware, and what has gone wrong in this run."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from components.workbench.session import Session
 from graphstep.diagnosis.api import Diagnosis, Examination
 from graphstep.errors import GraphstepError
 from graphstep.findings import Check
+from graphstep.middleware.api import Layers
 
 _GLANCE_SECONDS = 0.05
 _READING_SECONDS = 0.3
@@ -22,13 +23,17 @@ _LONG_READING_SECONDS = 5.0
 @dataclass
 class _Known:
     shape: tuple[Check, ...] | None = None
+    layers: tuple[Check, ...] = ()
     run_id: str = ""
     version: int = -1
     examination: Examination = field(default_factory=Examination)
 
     @property
     def checks(self) -> list[Check]:
-        return [*(symptom.check for symptom in self.examination.symptoms), *(self.shape or ())]
+        """Those to count and to mark. Nearly every agent gets some advice, so that is left out."""
+        symptoms = (symptom.check for symptom in self.examination.symptoms)
+        findings = (check for check in self.layers if check.severity == "finding")
+        return [*symptoms, *(self.shape or ()), *findings]
 
 
 def _known(session: Session) -> _Known:
@@ -41,7 +46,11 @@ def _known(session: Session) -> _Known:
 def _update(session: Session, seconds: float) -> _Known:
     known, diagnosis = _known(session), session.workspace.service(Diagnosis)
     if known.shape is None:
-        known.shape = diagnosis.checks(session.graph.card.id)
+        shape = diagnosis.checks(session.graph.card.id)
+        if session.has_model_node:
+            every = session.workspace.service(Layers).checks(session.graph.card.id)
+            known.layers = tuple(check for check in every if check not in shape)
+        known.shape = shape
     if session.run and session.run.version != known.version:
         known.examination = diagnosis.examine(session.run_id, seconds)
         known.version = session.run.version
@@ -59,7 +68,7 @@ def _count(session: Session) -> int:
 
 def _render(session: Session) -> str:
     known = _update(session, _READING_SECONDS)
-    return render("symptoms", shape=known.shape, examination=known.examination, s=session)
+    return render("checks", known=known, s=session)
 
 
 def _marks(session: Session) -> list[Mark]:

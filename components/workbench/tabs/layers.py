@@ -12,7 +12,7 @@ from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
 from graphstep.middleware.api import Layers
-from graphstep.middleware.views import AgentView, short_name
+from graphstep.middleware.views import AgentView
 
 
 @dataclass
@@ -40,7 +40,7 @@ def _shown(session: Session) -> bool:
     models = {node.name for node in session.topology.nodes if node.label == "model"}
     # An agent that is made while a node runs is known only from the run.
     unforeseen = models - {node.name for node in session.graph.topology.nodes}
-    return bool(unforeseen or (models and _agents(session)))
+    return bool(unforeseen or (session.has_model_node and _agents(session)))
 
 
 def _render(session: Session) -> str:
@@ -58,7 +58,6 @@ def _render(session: Session) -> str:
         current=pick.beat,
         deepest=max(1, *(beat.depth for beat in passage.beats)),
         onion=onion(passage.layers, passage.kind, lit=passage.beats[pick.beat], idle=idle),
-        short=short_name,
     )
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlencode
 
 from components.markup import render
+from components.workbench.errand import Errand
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab, shown_tabs
 from components.workbench.marks import Mark
@@ -18,19 +21,35 @@ from graphstep.lessons.player import Player, Tutor
 from graphstep.workshop.settings import workshop
 from graphstep.workshop.stage_api import Stage
 
+_PATIENCE = 0.5
+"""Seconds. With the offline model a move is over by then, and shows in the same reply."""
+
 
 @dataclass
 class _Course:
     lessons: tuple[Lesson, ...] | None = None
     error: GraphstepError | None = None
     player: Player | None = None
+    guess: int | None = None
+    """The prediction that the run is being played for."""
+
+
+_latest: list[tuple[Lesson, ...]] = [()]
+
+
+def _shared(lessons: tuple[Lesson, ...]) -> tuple[Lesson, ...]:
+    """Every session is sent the whole course, and a room has many. Equal ones keep one copy."""
+    if (latest := _latest[0]) == lessons:
+        return latest
+    _latest[0] = lessons
+    return lessons
 
 
 def _course(session: Session) -> _Course:
     course = session.kept(_Course)
     if course.lessons is None:
         try:
-            course.lessons, course.error = session.workspace.service(Tutor).lessons(), None
+            course.lessons, course.error = _shared(session.workspace.service(Tutor).lessons()), None
         except GraphstepError as error:
             course.lessons, course.error = (), error
     return course
@@ -55,9 +74,10 @@ def _render(session: Session) -> str:
         player=player,
         number=number,
         following=following,
-        address=following and f"?{urlencode({'graph': following.graph, 'tab': TAB.name})}",
+        address=following and f"debugger?{urlencode({'graph': following.graph, 'tab': TAB.name})}",
         tabs={tab.name: tab.title for tab in shown_tabs(session)},
         label=label,
+        guess=course.guess,
         s=session,
     )
 
@@ -65,6 +85,26 @@ def _render(session: Session) -> str:
 def _marks(session: Session) -> list[Mark]:
     player = _course(session).player
     return proof_marks(player.judgement.proof) if player and player.judgement else []
+
+
+def _play(session: Session, moves: Callable[[], object]) -> None:
+    """Make the player's moves while the page stays live: a real model may take a while."""
+    course = _course(session)
+
+    def watch() -> None:
+        run = course.player and course.player.run
+        if run and run.card.id != session.run_id:
+            session.open(session.workspace.run(run.card.id))
+
+    def finish(result: object) -> None:
+        if isinstance(result, Player):
+            course.player = result
+        if course.player:
+            _show(session, course.player)
+
+    session.look_at(None)
+    session.errand = Errand(moves, watch, finish, place="lesson")
+    session.tend(_PATIENCE)
 
 
 def _show(session: Session, player: Player) -> None:
@@ -82,36 +122,37 @@ def _show(session: Session, player: Player) -> None:
 
 def _meant_for(session: Session, event: Event) -> Player | None:
     """The player, unless this is a second click that was meant for an earlier stop."""
-    player = _course(session).player
+    player = None if session.errand else _course(session).player
     return player if player and event.typed.get("stop") == str(player.number) else None
 
 
 @on("lesson_begin", place="lesson")
 def _begin(session: Session, event: Event) -> None:
-    if lesson := _own(session).get(int(event.value)):
-        player = _course(session).player = Player(session.workspace, lesson)
-        _show(session, player)
+    if not session.errand and (lesson := _own(session).get(int(event.value))):
+        course = _course(session)
+        course.player = course.guess = None
+        _play(session, partial(Player, session.workspace, lesson))
 
 
 @on("lesson_guess", place="lesson")
 def _guess(session: Session, event: Event) -> None:
     if (player := _meant_for(session, event)) and not player.judgement:
-        player.guess(int(event.value))
-        _show(session, player)
+        guess = _course(session).guess = int(event.value)
+        _play(session, partial(player.guess, guess))
 
 
 @on("lesson_next", place="lesson")
 def _next(session: Session, event: Event) -> None:
     if (player := _meant_for(session, event)) and player.judgement and not player.is_last:
-        player.advance()
-        _show(session, player)
+        _course(session).guess = None
+        _play(session, player.advance)
 
 
 @on("lesson_leave", place="lesson")
 def _leave(session: Session, event: Event) -> None:
     """The files are read afresh, so that their author sees each change."""
     course = _course(session)
-    course.player = course.lessons = None
+    course.player = course.lessons = session.errand = None
 
 
 TAB = Tab(

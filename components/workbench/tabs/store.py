@@ -23,6 +23,14 @@ class _Shelf:
     """The id of the item whose deletion waits to be confirmed."""
 
 
+@dataclass
+class _Reading:
+    """The long item that is shown whole, a page at a time."""
+
+    item: str = ""
+    page: int = 0
+
+
 def _id_of(item: Memory) -> str:
     return json.dumps([item.namespace, item.key])
 
@@ -32,7 +40,13 @@ def _render(session: Session) -> str:
     found = session.travel.memories(
         session.run_id or None, session.at, shelf.text, session.focus.page
     )
-    return render("travel/store", found=found, shelf=shelf, id_of=_id_of, s=session)
+    reading, place = session.picked(_Reading), (session.run_id or None, session.at)
+    whole = {
+        reading.item: session.travel.memory(*place, item.namespace, item.key, reading.page)
+        for item in found.items
+        if _id_of(item) == reading.item
+    }
+    return render("travel/store", found=found, whole=whole, shelf=shelf, id_of=_id_of, s=session)
 
 
 def _is_taken(session: Session, namespace: list[str], key: str) -> bool:
@@ -55,6 +69,17 @@ def _pick(session: Session, event: Event) -> None:
     shelf = session.kept(_Shelf)
     opens = event.action == "store_open"
     shelf.opened, shelf.doomed = (event.value, "") if opens else ("", event.value)
+
+
+@on("store_read", place="store")
+def _read(session: Session, event: Event) -> None:
+    reading = session.picked(_Reading)
+    reading.item, reading.page = event.value, 0
+
+
+@on("store_page", place="store")
+def _turn_page(session: Session, event: Event) -> None:
+    session.picked(_Reading).page = int(event.value)
 
 
 @on("store_save", place="store")

@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from components.download import Download
 from components.experiments.setup import Setup
-from components.graph_picker import project_of
+from components.graph_picker import project_of, side_of
+from components.mounting import Destination
 from graphstep.authoring.api import Stacks
 from graphstep.errors import GraphstepError, LoadError, NotFoundError
 from graphstep.experiments.api import Experiments
@@ -19,11 +21,6 @@ from graphstep.projects.workspaces import app_projects, workspace
 
 def experiments_of(project: Project) -> Experiments:
     return workspace(project).service(Experiments)
-
-
-def side_of(project: Project) -> str:
-    """A project's name in an address."""
-    return "gallery" if project == gallery() else "own"
 
 
 @dataclass
@@ -65,14 +62,13 @@ class Pending:
     go: Callable[[], None]
 
 
-class Desk:
+class ExperimentsScreen:
     def __init__(self) -> None:
         self.shown: Shown | None = None
         self.pending: Pending | None = None
         self.errors: dict[str, GraphstepError] = {}
-        self.download: dict[str, str] | None = None
-        self.debug: dict[str, str] | None = None
-        """The address of a run to go to."""
+        self.download: Download | None = None
+        self.leaves_for: Destination | None = None
         self.stacks: tuple[str, ...] = ()
         """The titles of those saved on the Middleware page."""
         self.setup = _first_setup()
@@ -86,14 +82,18 @@ class Desk:
         self.stacks = workspace(gallery()).service(Stacks).saved()
         with suppress(GraphstepError):  # it is reported if the user starts that graph
             self.setup.follow_code()
-        # On its way to the debugger, Streamlit leaves that page's query in this one's history.
-        if "graph" in query and "run" not in query:
+        if "graph" in query:
             self.setup = Setup(project_of(query), Design((Variant(query["graph"]),)))
             self.shown = None
-        elif "experiment" in query and query["experiment"] != (self.shown and self.shown.id):
+        elif "experiment" not in query:
+            self.shown = None
+        elif query["experiment"] != (self.shown and self.shown.id):
             self.open(project_of(query), query["experiment"])
-        elif self.shown:
+        else:
             self.refresh()
+
+    def refuse(self, error: GraphstepError) -> None:
+        self.errors["main"] = error
 
     def refresh(self) -> None:
         try:
