@@ -41,7 +41,7 @@ class Server:
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port), timeout=1):
                 return
-            time.sleep(0.05)
+            time.sleep(0.02)
         self._process.kill()
         raise RuntimeError(f"The server did not start:\n{self.log.read_text(encoding='utf-8')}")
 

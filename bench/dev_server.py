@@ -5,9 +5,15 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
+import time
 import venv
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+import httpx
+from langgraph_sdk import get_sync_client
 
 from bench.app import ROOT, Server
 
@@ -41,6 +47,17 @@ class DevServer(Server):
         self._command = [str(_installed()), "dev", *options]
         self._environment |= _QUIET | {"PYTHONPATH": str(ROOT)}
         self._directory = project
+
+    def client(self) -> Any:
+        """Its SDK's client, once it gives a graph's JSON."""
+        client = get_sync_client(url=self.url, api_key=None, timeout=600)
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
+            with suppress(httpx.HTTPError):
+                client.assistants.get_graph("guarded_agent")
+                return client
+            time.sleep(0.02)
+        raise RuntimeError(self.log.read_text(encoding="utf-8"))
 
 
 def _installed() -> Path:

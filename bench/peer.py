@@ -1,7 +1,7 @@
 """graphstep beside `langgraph dev`, on the same graphs in one run.
 
 The peer's figures are of its back end alone, through its SDK. Ours include the browser
-where a row says so.
+where a row says so. `launch` times starting up.
 """
 
 from __future__ import annotations
@@ -17,12 +17,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import httpx
 import psutil
-from langgraph_sdk import get_sync_client
 from playwright.sync_api import Browser
 
-from bench.app import SCREEN, Server, chromium, graphstep, open_graph, press, streamlit
+from bench.app import SCREEN, Server, chromium, graphstep, press, streamlit
 from bench.clicks import LIT, SUBJECTS, started, time_click
 from bench.dev_server import DevServer, write_project
 from graphs.guarded_agent import graph as guarded_agent
@@ -42,9 +40,8 @@ def main() -> None:
     with TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
         project = write_project(folder / "project")
-        _launch(browser, folder, project)
         with DevServer(project) as peer:
-            _steps(browser, folder, project, _client(peer))
+            _steps(browser, folder, project, peer.client())
         _long_run(browser, folder, project)
     _commands()
 
@@ -62,36 +59,6 @@ def _ms(job: Callable[[], object]) -> float:
 def _in_turn(rounds: int, *jobs: Callable[[], object]) -> list[float]:
     times = [[_ms(job) for job in jobs] for _ in range(rounds)]
     return [statistics.median(each) for each in zip(*times, strict=True)]
-
-
-def _client(peer: Server) -> Any:
-    """Once the peer gives a graph's JSON."""
-    client = get_sync_client(url=peer.url, api_key=None, timeout=600)
-    deadline = time.monotonic() + 120
-    while time.monotonic() < deadline:
-        with suppress(httpx.HTTPError):
-            client.assistants.get_graph("guarded_agent")
-            return client
-        time.sleep(0.02)
-    raise RuntimeError(peer.log.read_text(encoding="utf-8"))
-
-
-def _launch(browser: Browser, folder: Path, project: Path) -> None:
-    def until(server: Server, ready: Callable[[], object]) -> float:
-        try:
-            return _ms(lambda: (server.start(), ready()))  # type: ignore[func-returns-value]
-        finally:
-            server.stop()
-
-    def both() -> tuple[float, float]:
-        app, peer = graphstep(folder, project), DevServer(project)
-        with closing(browser.new_page(viewport=SCREEN)) as page:
-            ours = until(app, lambda: open_graph(page, app, "guarded_agent"))
-        return ours, until(peer, lambda: _client(peer))
-
-    both()  # Each compiles its modules the first time.
-    ours, theirs = map(statistics.median, zip(*(both() for _ in range(3)), strict=True))
-    _row("Launch to first diagram (browser)", ours, theirs, "1")
 
 
 def _steps(browser: Browser, folder: Path, project: Path, peer: Any) -> None:
@@ -135,7 +102,7 @@ def _long_run(browser: Browser, folder: Path, project: Path) -> None:
         DevServer(project) as server,
         closing(connect(open_project(project), folder / "long.sqlite")) as workspace,
     ):
-        peer, run = _client(server), workspace.start("chatter", _HELLO).card.id
+        peer, run = server.client(), workspace.start("chatter", _HELLO).card.id
         thread = peer.threads.create()["thread_id"]
 
         def ours() -> None:
