@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
 
 from graphstep.errors import InputError
 from graphstep.foreign.tables import StoredWrite
@@ -49,7 +48,7 @@ class Cargo:
         """With those that its delta channels are rebuilt from. Raises `UnreadableError`."""
         lag = max(delta_lags(point.metadata).values(), default=0)
         missing = {}
-        for earlier in islice(point.ancestors(), max(lag, 0)):
+        for earlier in point.last_ancestors(lag):
             if earlier in self._checkpoints:
                 break
             try:

@@ -9,6 +9,7 @@ from graphstep.engine.history import History
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
+from graphstep.errors import InputError
 from graphstep.foreign.listing import thread_card
 from graphstep.foreign.retelling import Retelling
 from graphstep.foreign.source import read
@@ -37,7 +38,16 @@ def copy_thread(
     settings = Settings(config, context)
     run_id, recorder = read(db, partial(_record, debugger, thread_id, at, settings))
     recorder.flush()
-    return debugger.open(run_id, config=config, context=context)
+    run = debugger.open(run_id, config=config, context=context)
+    try:
+        _ = run.values  # Only now does a delta channel's reducer see the writes.
+    except Exception as error:
+        debugger.delete(run_id)
+        raise InputError(
+            f"The checkpoint cannot be copied: `{debugger.resources.name}` cannot make a state of"
+            f" what is stored ({type(error).__name__}: {error}). Try an earlier one."
+        ) from None
+    return run
 
 
 def _record(

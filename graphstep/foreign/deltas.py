@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
@@ -19,7 +18,7 @@ from graphstep.internals.foreign import UnreadableError, decode
 
 def pieced_together(thread: Thread, point: Point, key: str, lag: int) -> Any:
     """Its last whole value, `lag` checkpoints back, with the writes since."""
-    since = list(islice(point.ancestors(), max(lag, 0)))[::-1]
+    since = list(point.last_ancestors(lag))[::-1]
     written = defaultdict(list)
     for checkpoint_id, write in thread.tables.writes_to(thread.id, point.namespace, key):
         written[checkpoint_id].append(write)

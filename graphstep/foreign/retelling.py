@@ -267,7 +267,7 @@ class Retelling:
             self._answers[stage.key(task)] = answers
         if task.outcome in ("failed", "handled") and is_innermost:
             self.failures.append((stage.name(task), error_text(task)))
-        asked = [each for each in self._decoded(task, INTERRUPT) if isinstance(each, Interrupt)]
+        asked = list(filter(_is_question, self._decoded(task, INTERRUPT)))
         if task.outcome == "interrupted" and asked:
             self.cargo.take_writes(stage.point, task.writes)
             step = stage.step(task, "interrupted") | {"asks": is_innermost}
@@ -304,6 +304,11 @@ class Retelling:
         written = task.written(channel)
         found = self._resources.codec.loads_typed(written) if written else []
         return found if isinstance(found, list) else [found]
+
+
+def _is_question(value: object) -> bool:
+    """A damaged one is left out, so that its node asks again."""
+    return isinstance(value, Interrupt) and isinstance(value.id, str)
 
 
 def _is_handling(task: Task) -> bool:

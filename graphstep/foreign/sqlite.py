@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _UNLOCKED_TRIES = 3
 _LOCK_SECONDS = 5.0
+_DAMAGED = "is damaged or cut short. If it is a copy, copy its `-wal` file with it."
 
 
 def read(file: str, work: Callable[[Tables], T]) -> T:
@@ -70,7 +71,7 @@ def _trouble(error: sqlite3.Error) -> str:
         case sqlite3.SQLITE_NOTADB:
             return "is not a SQLite database, or is encrypted."
         case sqlite3.SQLITE_CORRUPT:
-            return "is damaged or cut short. If it is a copy, copy its `-wal` file with it."
+            return _DAMAGED
         case sqlite3.SQLITE_BUSY:
             return "is locked by its owner. Try again."
         case sqlite3.SQLITE_INTERRUPT:
@@ -79,11 +80,15 @@ def _trouble(error: sqlite3.Error) -> str:
             return f"cannot be read: {error}. Check the permissions of the file and its folder."
 
 
+def _text(column: str) -> str:
+    return f"coalesce(CAST({column} AS TEXT), '') AS {column}"
+
+
 class _Tables(Tables):
     quick_order = "newest"
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self._connection = connection
+        self._connection, self._path = connection, path
         columns = self._columns("checkpoints")
         if {"checkpoint_id", "checkpoint"} <= columns:
             place = "checkpoint_ns, checkpoint_id, parent_checkpoint_id, type"
@@ -110,8 +115,12 @@ class _Tables(Tables):
         return {name for (name,) in self.rows(query, [table])}
 
     def _writes(self, columns: set[str]) -> str:
-        path = "task_path" if "task_path" in columns else "'' AS task_path"
-        rest = f"thread_id, task_id, {path}, idx, channel, CAST(value AS BLOB) AS value"
+        # SQLite lets any column hold a value of any type, and a damaged file has some.
+        path = _text("task_path") if "task_path" in columns else "'' AS task_path"
+        rest = (
+            f"thread_id, {_text('task_id')}, {path}, coalesce(CAST(idx AS INTEGER), 0) AS idx,"
+            f" {_text('channel')}, CAST(value AS BLOB) AS value"
+        )
         if "checkpoint_id" in columns:
             return f"(SELECT checkpoint_ns, checkpoint_id, type, {rest} FROM writes)"
         source = (
@@ -128,7 +137,10 @@ class _Tables(Tables):
     def _timed(self, query: str, parameters: Sequence[object]) -> sqlite3.Cursor:
         deadline = time.monotonic() + QUERY_SECONDS
         self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-        return self._connection.execute(query, parameters)
+        try:
+            return self._connection.execute(query, parameters)
+        except UnicodeDecodeError:  # SQLite's own error quotes the damaged bytes.
+            raise StorageError(f"{self._path} {_DAMAGED}") from None
 
     def checkpoint(self, thread_id: str, namespace: str, checkpoint_id: str) -> Stored:
         for kind, data in self.rows(

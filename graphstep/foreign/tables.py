@@ -61,7 +61,7 @@ class Tables(ABC):
             f" SELECT thread_id FROM t WHERE thread_id IS NOT NULL AND {wanted} LIMIT {limit}",
             [*([] if after is None else [after]), *parameters],
         )
-        return [(thread_id, thread_id) for (thread_id,) in found]
+        return [(str(thread_id), str(thread_id)) for (thread_id,) in found]
 
     def _newest(
         self, wanted: str, parameters: list[object], after: str | None, limit: int

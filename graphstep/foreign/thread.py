@@ -67,6 +67,10 @@ class Point:
         while point.parent:
             yield (point := point.parent)
 
+    def last_ancestors(self, count: int) -> Iterator[Point]:
+        """The nearest first. A damaged `count` may be any number."""
+        return (point for _, point in zip(range(count), self.ancestors(), strict=False))
+
     def line(self) -> list[Point]:
         """What led here. A subgraph that remembers has its earlier calls left out."""
         remembers = self.outer is not None and not split_namespace(self.namespace)[2]

@@ -17,6 +17,7 @@ from graphstep.inspection.inspector import Inspector
 from graphstep.internals.foreign import UnreadableError, decode
 from graphstep.storage.journal import Encoded
 from tests.foreign.graphs import Deltas, chat, line, refund, say
+from tests.foreign.owner import Reader
 
 
 def named(code, *parts):
@@ -145,6 +146,54 @@ def test_a_delta_channel_with_a_lost_write_is_neither_shown_nor_copied_short(sql
     assert sqlite.values()["messages"].startswith("<unreadable: a part of `messages` is lost")
     with pytest.raises(InputError, match="it builds on step -1"):
         copy_thread(debug(chat(Deltas)), sqlite.db, "t")
+
+
+def test_a_write_that_the_graphs_reducer_refuses_is_not_copied(sqlite, debug):
+    sqlite.run(chat(Deltas), say("one"))
+    sqlite.sql("UPDATE writes SET value = ? WHERE channel = 'messages'", ormsgpack.packb([{}]))
+    debugger = debug(chat(Deltas))
+    with pytest.raises(InputError, match="cannot make a state"):
+        copy_thread(debugger, sqlite.db, "t")
+    assert not debugger.runs()
+
+
+@pytest.mark.parametrize("column", ["task_id", "task_path", "idx", "channel"])
+@pytest.mark.parametrize("value", [b"x", ""])
+def test_a_cell_of_another_type_leaves_the_rest_readable(sqlite, column, value):
+    sqlite.run(line("a", "b"), {})
+    sqlite.sql(f"UPDATE writes SET {column} = ? WHERE rowid = 2", value)
+    read_everything(sqlite)
+    assert sqlite.values() == {"trail": ["a", "b"]}
+
+
+def test_a_thread_id_that_is_no_text_is_listed_as_text(sqlite):
+    sqlite.run(line("a"), {})
+    sqlite.sql("UPDATE checkpoints SET thread_id = x'78' WHERE rowid = 1")
+    assert sqlite.ids(order="id") == ["t", "b'x'"]
+
+
+def test_a_damaged_schema_is_called_damaged(sqlite, tmp_path):
+    sqlite.run(line("a"), {})
+    sqlite.sql("VACUUM INTO ?", str(file := tmp_path / "damaged.db"))
+    file.write_bytes(file.read_bytes().replace(b"CREATE TABLE writes", b"CREATE \xf8ABLE writes"))
+    with pytest.raises(StorageError, match="is damaged"):
+        Reader(file).page()
+
+
+def test_a_delta_channel_that_lags_by_any_number_is_read_and_copied(sqlite, debug):
+    sqlite.run(chat(Deltas), say("one"))
+    lag = "json_set(CAST(metadata AS TEXT), '$.counters_since_delta_snapshot.messages[1]', 1e30)"
+    sqlite.sql(f"UPDATE checkpoints SET metadata = CAST({lag} AS BLOB)")
+    assert len(sqlite.values()["messages"]) == 2
+    assert len(copy_thread(debug(chat(Deltas)), sqlite.db, "t").values["messages"]) == 2
+
+
+def test_a_damaged_question_is_asked_again(sqlite, debug):
+    sqlite.run(refund(), {})
+    damaged = ormsgpack.packb([named(2, "langgraph.types", "Interrupt", {"value": 1, "id": {}})])
+    sqlite.sql("UPDATE writes SET value = ? WHERE channel = '__interrupt__'", damaged)
+    run = copy_thread(debug(refund()), sqlite.db, "t").resume()
+    assert [asked.value for asked in run.interrupts] == [{"amount": 99}]
 
 
 def test_objects_nested_without_end_are_refused():
