@@ -92,7 +92,7 @@ def _read(file: Path, _changed_at: int, project: Project) -> tuple[Lesson, ...]:
         top = Place(file, json.loads(json.dumps(document, default=str)))  # dates become text
     except UnicodeDecodeError:
         raise LoadError(f"{file} is not in UTF-8. Save it in that encoding.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise LoadError(f"{file} is not valid TOML: {error}.") from None
     top.allow("part", "lesson")
     part = top["part"].as_(str, "")
@@ -131,13 +131,15 @@ def _stop(place: Place, card: GraphCard, *, opens: bool) -> Stop:
         choices = list(VERDICTS.values())
     elif len(choices) < 2 or not all(isinstance(c, str | int | float) for c in choices):
         raise place["choices"].error("should list two or more texts, numbers or booleans.")
+    elif len(set(choices)) < len(choices) or len(set(map(label, choices))) < len(choices):
+        raise place["choices"].error("has two that are equal, or that would look the same.")
     if (expect := place["expect"].value) not in choices:
         raise place["expect"].error(f"should be one of {json.dumps(choices, ensure_ascii=False)}.")
     return Stop(
         place=f"{place.file}: {place.path}",
         first=first,
         say=place["say"].as_(str, "").strip(),
-        ask=place["ask"].as_(str).strip(),
+        ask=_words(place["ask"]),
         choices=tuple(choices),
         then=then,
         watch="" if prove else place["watch"].as_(str),
@@ -146,6 +148,12 @@ def _stop(place: Place, card: GraphCard, *, opens: bool) -> Stop:
         why=place["why"].as_(str).strip(),
         look=place["look"].as_(str, ""),
     )
+
+
+def _words(place: Place) -> str:
+    if not (text := place.as_(str).strip()):
+        raise place.error("is empty.")
+    return text
 
 
 def _move(place: Place, card: GraphCard) -> Move:

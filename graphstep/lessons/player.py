@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -52,7 +53,7 @@ class Player:
         self.run: RunView | None = None
         self._made: list[Move] = []
         """The moves since the last start, which lead to where the lesson left the run."""
-        self._make(self.stop.first, self.stop)
+        self._go_to(0)
 
     @property
     def stop(self) -> Stop:
@@ -70,36 +71,40 @@ class Player:
     def guess(self, choice: int) -> Judgement:
         """Carry out the stop's moves, and see what really happened."""
         stop = self.stop
-        run = self._make(stop.then, stop)
-        if stop.prove:
-            proof = self._workspace.service(Diagnosis).prove(self.lesson.graph, *stop.prove)
-            judgement = Judgement(choice, list(VERDICTS).index(proof.holds), proof)
-        else:
-            judgement = Judgement(
-                choice, self._tutor.outcome(run.card.id, stop.watch, stop.choices)
-            )
+        with self._playing(stop, stop.then) as run:
+            if stop.prove:
+                proof = self._workspace.service(Diagnosis).prove(self.lesson.graph, *stop.prove)
+                judgement = Judgement(choice, list(VERDICTS).index(proof.holds), proof)
+            else:
+                outcome = self._tutor.outcome(run.card.id, stop.watch, stop.choices)
+                judgement = Judgement(choice, outcome)
         self.judgements.append(judgement)
         return judgement
 
     def advance(self) -> None:
-        following = self.lesson.stops[self.number + 1]
-        self._make(following.first, following)
-        self.number += 1
+        self._go_to(self.number + 1)
 
-    def _make(self, moves: Sequence[Move], stop: Stop) -> RunView:
+    def _go_to(self, number: int) -> None:
+        stop = self.lesson.stops[number]
+        with self._playing(stop, stop.first):
+            self.number = number
+
+    @contextmanager
+    def _playing(self, stop: Stop, moves: Sequence[Move]) -> Iterator[RunView]:
+        """Make the moves. They count once the block has ended well, and an error names the stop."""
         starts_anew = bool(moves) and moves[0].kind == "start"
         # A learner is free to drive the run meanwhile. A new one then gets back to the stop.
         again = [] if starts_anew or self._is_as_left() else self._made
         try:
             for move in [*again, *moves]:
                 self.run = self._move(move)
+            assert self.run is not None
+            yield self.run
         except GraphstepError as error:
             self.run = None
             raise type(error)(f"{stop.place} could not be played. {error}", error.details) from None
         for move in moves:
             self._made = [move] if move.kind == "start" else [*self._made, move]
-        assert self.run is not None
-        return self.run
 
     def _is_as_left(self) -> bool:
         if (left := self.run) is None:
@@ -132,4 +137,6 @@ class Player:
         run = self._workspace.command(run.card.id, command, wait=_PATIENCE)
         if run.queued:
             raise RunStateError(f"The run was still busy after {_PATIENCE:.0f} seconds.")
+        if run.card.status == "stopped":
+            raise RunStateError("The run was stopped.")
         return run

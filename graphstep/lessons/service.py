@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,7 +45,8 @@ class TutorService:
             state = run.values
             names = {**(state if isinstance(state, dict) else {"state": state})}
             names["run"] = self._facts(run, with_checks="checks" in watch)
-        true = (Condition(f"({watch.strip()}) == {choice!r}").holds(names) for choice in choices)
+        bare = ast.unparse(ast.parse(Condition(watch).text))  # A comment would hide the `==`.
+        true = (Condition(f"({bare}) == {choice!r}").holds(names) for choice in choices)
         return next((number for number, holds in enumerate(true) if holds), None)
 
     def _facts(self, run: Run, *, with_checks: bool) -> dict[str, Any]:

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from graphstep.errors import LoadError
+from graphstep.errors import InputError, LoadError
 from graphstep.lessons.format import read_lessons
 from graphstep.lessons.player import Player, Tutor
 from graphstep.projects.api import Command
@@ -56,10 +56,21 @@ def test_every_graph_has_a_lesson_and_every_lesson_comes_out_as_it_says():
 def test_a_teacher_is_told_where_a_run_disagrees(project):
     wrong = LESSON.replace("expect = 2", "expect = 3")
     stuck = LESSON.replace('["step"]', '[{ answer = "yes" }]')
-    played = document("lessons", project(LESSON + wrong + stuck).file, status=1)
+    broken, noted = (LESSON.replace('"n"', watch) for watch in ('"n / 0"', '"n  # the count"'))
+    played = document("lessons", project(noted + wrong + stuck + broken).file, status=1)
     assert played[0]["problem"] is None
+    assert "lesson[3].stop[0] could not be played. `(n / 0)" in played[3]["problem"]
     assert played[1]["problem"].endswith("one.toml: lesson[1].stop[0] expects 3, but got 2.")
     assert "lesson[2].stop[0] could not be played. It gives an answer" in played[2]["problem"]
+
+
+def test_a_guess_that_could_not_be_judged_makes_its_moves_only_once(project, tmp_path):
+    opened = project(LESSON.replace('"n"', '"1 / (n - 2)"'))  # which fails after just one step
+    with closing(connect(opened, tmp_path / "runs.sqlite")) as workspace:
+        player = Player(workspace, *workspace.service(Tutor).lessons())
+        for _ in range(2):
+            with pytest.raises(InputError, match="division by zero"):
+                player.guess(0)
 
 
 def test_a_guess_is_judged_by_the_run_even_after_the_learner_has_moved_it(project, tmp_path):
@@ -85,6 +96,10 @@ def test_a_guess_is_judged_by_the_run_even_after_the_learner_has_moved_it(projec
         ('"step"', '"setp"', 'lesson[0].stop[0].then[0] should be "step"'),
         ("expect = 2", "expect = 4", "stop[0].expect should be one of [2, 3]."),
         ("[2, 3]", "[2]", "stop[0].choices should list two or more"),
+        ("[2, 3]", '[2, "2"]', "stop[0].choices has two that are equal"),
+        ("[2, 3]", "[2, 1, true]", "stop[0].choices has two that are equal"),
+        ("What is `n` after one step?", " ", "stop[0].ask is empty."),
+        pytest.param("expect = 2", f"expect = {'9' * 5000}", "is not valid TOML", id="digits"),
         ('watch = "n"', "", "stop[0].watch should be text, but is null or missing."),
         ('watch = "n"', "watch = n", "is not valid TOML: Invalid value (at line 10, column 9)"),
         ("{ input = { n = 1 } }", '{ start = "One" }', "first[0].start names no example of count"),
