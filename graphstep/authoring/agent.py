@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
-from graphstep.authoring.execution import module_of
+from graphstep.authoring.execution import graph_from
 from graphstep.authoring.snippets.classifier import OfflineClassifier
 from graphstep.authoring.source import source
 from graphstep.authoring.stack import DEMO_TOOLS, Stack
@@ -23,7 +23,8 @@ def build_agent(stack: Stack) -> Any:
         raise InputError(f"{risky[0]} reaches the server itself, so a workshop does not offer it.")
     written = source(stack)
     extras = {name: _extra(stack, name) for name in written.extras}
-    return module_of(written.text).build(_main_model(stack), _tools(stack), **extras)
+    model, tools = _main_model(stack), _tools(stack)
+    return graph_from(written.text, lambda module: module.build(model, tools, **extras))
 
 
 def _main_model(stack: Stack) -> BaseChatModel:

@@ -9,32 +9,69 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from types import ModuleType
+from typing import Any
+from weakref import WeakSet
+
+from graphstep.projects.loader import Loaded
+from graphstep.views import GraphCard
+
+RECENT_MODULES = 64
+"""So many stay although no graph of theirs is left. An edit that is undone finds its own again."""
+
+_Prepare = Callable[[ast.Module], Mapping[str, object]]
 
 _lock = threading.Lock()
+_graphs: dict[str, WeakSet[object]] = {}
+"""By module, the longest unused first: the builders of its graphs, which their copies share."""
 
 
-def module_of(
-    source: str, prepare: Callable[[ast.Module], Mapping[str, object]] | None = None
-) -> ModuleType:
-    """The module that this source makes.
+def graph_from(source: str, build: Callable[..., Any], prepare: _Prepare | None = None) -> Any:
+    """The graph that `build` makes of the source's module.
 
-    Its name follows from its text, because checkpoints name the classes of their values, and
-    must find them again after a restart. `prepare` may add to its syntax tree, and returns the
+    The module's name follows from its text, because checkpoints name the classes of their values,
+    and must find them again after a restart. `prepare` may add to its syntax tree, and returns the
     globals that the additions need.
     """
     name = f"authored_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
     with _lock:
-        if name not in sys.modules:
-            module = sys.modules[name] = ModuleType(name)
-            file = module.__file__ = f"{name}/graph.py"
-            # With no time of change, linecache never looks for the file on disk.
-            lines = [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
-            linecache.cache[file] = (len(source), None, lines, file)
-            try:
-                tree = ast.parse(source, file)
-                vars(module).update(prepare(tree) if prepare else {})
-                exec(compile(tree, file, "exec", dont_inherit=True), vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
-        return sys.modules[name]
+        module = sys.modules[name] if name in _graphs else _run(name, source, prepare)
+        builders = _graphs[name] = _graphs.pop(name, WeakSet())
+        for old in list(_graphs)[:-RECENT_MODULES]:
+            if not _graphs[old]:
+                _forget(old)
+    graph = build(module)
+    builders.add(graph.builder)
+    return graph
+
+
+def loaded(card: GraphCard, graph: Any) -> Loaded:
+    """Its resources hold the graph, and so its module, for a variant that is built from it."""
+    result = Loaded(card, graph)
+    result.resources.callback(lambda: graph)
+    return result
+
+
+def _run(name: str, source: str, prepare: _Prepare | None) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    file = module.__file__ = _file(name)
+    # With no time of change, linecache never looks for the file on disk.
+    lines = [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
+    linecache.cache[file] = (len(source), None, lines, file)
+    try:
+        tree = ast.parse(source, file)
+        vars(module).update(prepare(tree) if prepare else {})
+        exec(compile(tree, file, "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        _forget(name)
+        raise
+    return module
+
+
+def _forget(name: str) -> None:
+    _graphs.pop(name, None)
+    sys.modules.pop(name, None)
+    linecache.cache.pop(_file(name), None)
+
+
+def _file(name: str) -> str:
+    return f"{name}/graph.py"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -58,6 +59,16 @@ def problem(error: ErrorDetails) -> Problem:
         case _:
             message = error["msg"].replace("Input should", "This should").removesuffix(".") + "."
     return Problem(place, message)
+
+
+def cannot_be_used(subject: str, problems: Sequence[Problem]) -> str:
+    lines = (f"{each.place}: {each.message}".removeprefix(": ") for each in problems[:10])
+    return f"{subject} cannot be used. {' '.join(lines)}"
+
+
+def is_pydantics(name: str) -> bool:
+    """Whether a field of a model cannot have this name."""
+    return hasattr(BaseModel, name) or name.startswith(("model_", "_")) or name == "Config"
 
 
 def form(part: type[Part]) -> tuple[Setting, ...]:

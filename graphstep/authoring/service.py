@@ -8,7 +8,7 @@ from graphstep.authoring.catalogue import GROUPS
 from graphstep.authoring.export import export_stack
 from graphstep.authoring.files import slug
 from graphstep.authoring.forms import form
-from graphstep.authoring.loading import keep, kept
+from graphstep.authoring.loading import STACKS
 from graphstep.authoring.project import zipped
 from graphstep.authoring.source import source
 from graphstep.authoring.stack import (
@@ -20,18 +20,18 @@ from graphstep.authoring.stack import (
     StackError,
     read_stack,
 )
+from graphstep.authoring.versions import SAVED_STACK
 from graphstep.authoring.views import Catalogue, Composed, Problem
 from graphstep.projects.host import Host
 from graphstep.storage.documents import Documents
 from graphstep.views import Json
-
-_SAVED = "saved stack"
 
 
 class StackService:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._documents = Documents(host.database)
+        STACKS.prune(host.database)
 
     def catalogue(self) -> Catalogue:
         kinds = [kind.describe(group) for group, members in GROUPS.items() for kind in members]
@@ -59,26 +59,26 @@ class StackService:
         return replace(composed, turned_off=tuple(each.name for each in given.active if each.risk))
 
     def open(self, graph_id: str) -> Composed:
-        return self._composed(kept(self._host.database, graph_id))
+        return self._composed(STACKS.kept(self._host.database, graph_id))
 
     def save(self, graph_id: str) -> None:
-        self._documents.put(_SAVED, kept(self._host.database, graph_id).title, graph_id)
+        self._documents.put(SAVED_STACK, STACKS.kept(self._host.database, graph_id).title, graph_id)
 
     def saved(self) -> tuple[str, ...]:
-        return self._documents.names(_SAVED)
+        return self._documents.names(SAVED_STACK)
 
     def open_saved(self, title: str) -> Composed:
-        return self.open(self._documents.get(_SAVED, title))
+        return self.open(self._documents.get(SAVED_STACK, title))
 
     def delete(self, title: str) -> None:
-        self._documents.delete(_SAVED, title)
+        self._documents.delete(SAVED_STACK, title)
 
     def export(self, graph_id: str, *, server: bool = False) -> bytes:
-        stack = kept(self._host.database, graph_id)
+        stack = STACKS.kept(self._host.database, graph_id)
         return zipped(export_stack(stack, server=server), slug(stack.title))
 
     def _composed(self, stack: Stack) -> Composed:
         text = source(stack).text
-        graph = self._host.graph(keep(self._host.database, stack))
+        graph = self._host.graph(STACKS.keep(self._host.database, stack))
         names = tuple(layer.name for layer in stack.layers)
         return Composed(stack.model_dump(), graph, text, names)

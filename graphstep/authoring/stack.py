@@ -8,7 +8,6 @@ from typing import Annotated, Literal, Self
 
 from langchain_core.tools import BaseTool
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     Field,
     JsonValue,
@@ -22,7 +21,17 @@ from graphstep import views
 from graphstep.authoring.catalogue import KINDS
 from graphstep.authoring.catalogue.layer import Layer
 from graphstep.authoring.files import STACK
-from graphstep.authoring.forms import Line, Part, Prose, ToolNames, problem, refusal, setting
+from graphstep.authoring.forms import (
+    Line,
+    Part,
+    Prose,
+    ToolNames,
+    cannot_be_used,
+    is_pydantics,
+    problem,
+    refusal,
+    setting,
+)
 from graphstep.authoring.views import Problem
 from graphstep.errors import InputError
 from graphstep.models import tools as demo_tools
@@ -40,8 +49,7 @@ class StackError(InputError):
     """A stack was refused. Each problem names its field."""
 
     def __init__(self, *problems: Problem, subject: str = "The stack") -> None:
-        lines = (f"{each.place}: {each.message}".removeprefix(": ") for each in problems[:10])
-        super().__init__(f"{subject} cannot be used. {' '.join(lines)}")
+        super().__init__(cannot_be_used(subject, problems))
         self.problems = problems
 
 
@@ -53,8 +61,7 @@ class OutputField(Part):
     @model_validator(mode="after")
     def _is_free(self) -> Self:
         is_type = self.name in ("str", "int", "float", "bool", "list")
-        is_pydantics = hasattr(BaseModel, self.name) or self.name.startswith("model_")
-        if is_type or is_pydantics or keyword.iskeyword(self.name):
+        if is_type or is_pydantics(self.name) or keyword.iskeyword(self.name):
             raise refusal("name", f"`{self.name}` has a meaning in Python already. Pick another.")
         return self
 

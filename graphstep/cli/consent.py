@@ -24,9 +24,9 @@ YES = click.Option(
 
 
 def draft_file_id(loader: Loader, file: Path) -> str:
-    from graphstep.authoring.drafts.loading import keep
+    from graphstep.authoring.drafts.loading import DRAFTS
 
-    return keep(loader.database, read_draft_file(file))
+    return DRAFTS.keep(loader.database, read_draft_file(file))
 
 
 def read_draft_file(file: Path) -> Draft:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import get_args, get_origin
 
 from langchain_core.messages import BaseMessage
@@ -17,6 +17,7 @@ from graphstep.structure.flow import Flow
 from graphstep.structure.reach import function_of, reach, user_functions
 from graphstep.structure.returns import function_returns
 from graphstep.structure.routes import plain_name
+from graphstep.structure.spreading import spread
 from graphstep.views import END, START
 
 _NAMED = 8
@@ -43,23 +44,13 @@ def listed(names: Iterable[str]) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
-def _spread(starts: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
-    queue = list(starts)
-    found = set(queue)
-    for name in queue:
-        new = set(following(name)) - found
-        found |= new
-        queue += new
-    return found
-
-
 def _reachable(flow: Flow) -> set[str]:
     def following(name: str) -> set[str]:
         if name == END:
             return set()
         return flow.after(name) | {flow.stops[name].handler or END}
 
-    return _spread([START], following) - {END}
+    return spread([START], following) - {END}
 
 
 def _unreachable(flow: Flow, prefix: str) -> Iterator[Check]:
@@ -83,7 +74,7 @@ def _no_end(flow: Flow, prefix: str) -> Iterator[Check]:
         leaves = stop.upward or flow.is_doubtful(stop)
         for target in [END] if leaves else flow.after(name):
             sources[target].add(name)
-    caught = _reachable(flow) - _spread([END], sources.__getitem__)
+    caught = _reachable(flow) - spread([END], sources.__getitem__)
     if trapped := tuple(prefix + name for name in flow.stops if name in caught - {START}):
         things = (thing for name in caught for thing in reach(flow.stops[name].runnable))
         waits = any("interrupt" in code.words(function) for function in user_functions(things))

@@ -75,6 +75,8 @@ def test_fields_with_any_name_and_messages_can_be_read():
         ("-" * 1500 + "n", "nested"),
         ("(" * 900 + ")" * 900, "not an expression"),
         ("n + " * 600 + "n", "at most 2,000"),
+        ("n) * (n", "not an expression"),
+        ("[getattr.tool_calls for getattr in items]", "another name"),
         ("n = 1", "write `==`"),
         ("text == “billing”", "straight quotes"),
         ("We will write to you.", "Text goes in quotes"),

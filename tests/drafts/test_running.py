@@ -1,5 +1,6 @@
 """Each kind of node and edge does what it says, in each style of state."""
 
+import ast
 from importlib import import_module
 from itertools import groupby
 
@@ -12,6 +13,7 @@ from graphstep.authoring.drafts import trust
 from graphstep.authoring.drafts.files import starters
 from graphstep.authoring.drafts.loading import build_graph
 from graphstep.authoring.drafts.model import read_draft
+from graphstep.authoring.drafts.source import source
 from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.snippets.outcome import plain
 from graphstep.models.offline import OfflineModel
@@ -215,3 +217,11 @@ def test_a_python_node_keeps_its_strings_and_may_be_sent_tasks():
 def test_three_hundred_nodes_run():
     nodes = [sets(f"n{number}", {"n": "n + 1"}) for number in range(300)]
     assert graph(draft([field("n", "integer")], nodes)).invoke({"n": 0}) == {"n": 300}
+
+
+@STYLES
+@pytest.mark.parametrize("name", ["# note", "x = 1; y", "{n}!r"])
+def test_a_fields_name_is_text_even_in_the_source_of_an_unfinished_draft(style, name):
+    text, _ = source(read_draft(draft([field(name)], [sets("a", {name: "'x'"})], state=style)))
+    constants = [node.value for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Constant)]
+    assert constants.count(name) == text.count(name) > 0

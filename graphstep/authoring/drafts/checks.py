@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 from graphstep.authoring.drafts import trust, usage
 from graphstep.authoring.drafts.expressions import PROSE, ExpressionError, type_of
@@ -46,9 +47,7 @@ def flaws(draft: Draft) -> tuple[Flaw, ...]:
     found = [*field_flaws(draft), *route_flaws(draft, names)]
     for index, node in enumerate(draft.nodes):
         found += [
-            Flaw(
-                f"nodes.{index}.{each.place}", each.message, node.name, None, each.blocks, each.fix
-            )
+            replace(each, place=f"nodes.{index}.{each.place}", node=node.name)
             for each in _node_flaws(draft, node, names, f"nodes.{index}")
         ]
     if not draft.fields and not any(flaw.blocks for flaw in found):

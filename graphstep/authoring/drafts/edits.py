@@ -11,12 +11,14 @@ import json
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from graphstep.authoring.drafts.expressions import ExpressionError, parse, type_of
 from graphstep.authoring.drafts.renaming import rename_field, rename_in_node
 from graphstep.errors import InputError, NotFoundError
 from graphstep.limits import parse_json
+from graphstep.structure.spreading import spread
 from graphstep.views import END, START, Json
 
 _Edit = TypeVar("_Edit", bound=Callable[..., object])
@@ -152,7 +154,7 @@ def rename_node(draft: Json, old: str, new: str) -> str:
 def delete_node(draft: Json, name: str) -> None:
     """If it had one way on, what led to it leads there now."""
     draft["nodes"].remove(_named(draft["nodes"], name))
-    onward = {edge["target"] for edge in draft["edges"] if edge["source"] == name} - {name}
+    onward = _targets(draft, name) - {name}
     others = [edge for edge in draft["edges"] if name not in (edge["source"], edge["target"])]
     kept = []
     for edge in (each for each in draft["edges"] if each["source"] != name):
@@ -178,17 +180,14 @@ def connect(draft: Json, source: str, target: str) -> None:
         raise InputError("These two are connected already.")
     # An only edge to END just held the place, unless the new one makes a loop that needs a way out.
     is_spare = [(edge["target"], edge["when"]) for edge in leaving] == [(END, "")]
-    if is_spare and not _leads(draft, target, source):
+    if is_spare and source not in spread([target], partial(_targets, draft)):
         leaving[0]["target"] = target
     else:
         draft["edges"].append({"source": source, "target": target})
 
 
-def _leads(draft: Json, start: str, goal: str) -> bool:
-    found, size = {start}, 0
-    while size < (size := len(found)):
-        found |= {edge["target"] for edge in draft["edges"] if edge["source"] in found}
-    return goal in found
+def _targets(draft: Json, source: str) -> set[str]:
+    return {edge["target"] for edge in draft["edges"] if edge["source"] == source}
 
 
 @_edit

@@ -29,7 +29,7 @@ _OPTIONS = {"sorted": "reverse", "min": "default", "max": "default", "enumerate"
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 _FORMAT = re.compile(r"([\w .*-]?[<>=^])?[-+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[bdefgosx%]?", re.ASCII)
 # The code around an expression uses these names, and linters refuse the last three.
-_NOT_FOR_ITEMS = FUNCTIONS | {"state", "update", "add_messages", "l", "I", "O"}
+_NOT_FOR_ITEMS = FUNCTIONS | {"state", "update", "add_messages", "getattr", "l", "I", "O"}
 _NOT_OFFERED: dict[type, str] = {
     ast.Lambda: "`lambda`",
     ast.NamedExpr: "`:=`",
@@ -73,6 +73,7 @@ def parse(text: str) -> Expression:
     with warnings.catch_warnings(action="ignore"):
         try:
             tree = ast.parse(f"({text.strip()}\n)", mode="eval").body
+            ast.parse(f"[{text.strip()}\n]", mode="eval")  # Or `a) + (b` would pass.
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise ExpressionError(_syntax_message(text, error)) from None
         tree = checker.check(tree, frozenset(), 0)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
-from pydantic import BaseModel
-
 from graphstep.authoring.drafts import usage
 from graphstep.authoring.drafts.model import Draft, StateField
 from graphstep.authoring.drafts.printing import is_plain
 from graphstep.authoring.drafts.views import Fix, Flaw
+from graphstep.authoring.forms import is_pydantics
 
 _HOLDS: dict[str, tuple[type, ...]] = {
     "text": (str,),
@@ -27,8 +26,7 @@ _MOST_GUESSES = 20
 
 
 def suits_a_class(name: str) -> bool:
-    is_pydantics = hasattr(BaseModel, name) or name.startswith(("model_", "_")) or name == "Config"
-    return is_plain(name) and name not in _USED_BY_CLASSES and not is_pydantics
+    return is_plain(name) and name not in _USED_BY_CLASSES and not is_pydantics(name)
 
 
 def field_flaws(draft: Draft) -> Iterator[Flaw]:

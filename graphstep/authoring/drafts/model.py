@@ -19,7 +19,7 @@ from pydantic import (
 
 from graphstep import views
 from graphstep.authoring.drafts.files import DRAFT, MOST_NODES
-from graphstep.authoring.forms import Line, Part, Prose, ToolNames, problem, refusal
+from graphstep.authoring.forms import Line, Part, Prose, ToolNames, cannot_be_used, problem, refusal
 from graphstep.authoring.stack import Stack, read_stack
 from graphstep.errors import InputError
 from graphstep.views import END, START
@@ -332,8 +332,7 @@ def read_draft(document: views.Json, subject: str = "The draft") -> Draft:
             if not (wrong := DRAFT.wrong_size(draft.document())):
                 return draft
             problems = [wrong]
-    lines = (f"{each.place}: {each.message}".removeprefix(": ") for each in problems)
-    raise InputError(f"{subject} cannot be used. {' '.join(lines)}")
+    raise InputError(cannot_be_used(subject, problems))
 
 
 def _untagged(error: Any) -> Any:

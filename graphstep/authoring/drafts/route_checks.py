@@ -11,6 +11,7 @@ from graphstep.authoring.drafts.field_checks import Names
 from graphstep.authoring.drafts.model import Draft, Edge
 from graphstep.authoring.drafts.printing import is_plain
 from graphstep.authoring.drafts.views import Fix, Flaw
+from graphstep.structure.spreading import spread
 from graphstep.views import END, START
 
 
@@ -96,8 +97,8 @@ def _clashes(draft: Draft, source: str) -> Iterator[Flaw]:
 
 def _loose_ends(draft: Draft) -> Iterator[Flaw]:
     last = [name for name in draft.node_named if not draft.leaving[name]]
-    reached = _reach([START], draft.leaving, "target")
-    ending = _reach([END, *last], draft.entering, "source")
+    reached = spread([START], lambda name: (edge.target for edge in draft.leaving[name]))
+    ending = spread([END, *last], lambda name: (edge.source for edge in draft.entering[name]))
     is_told = False
     for name in draft.node_named:
         if name not in reached:
@@ -110,12 +111,3 @@ def _loose_ends(draft: Draft) -> Iterator[Flaw]:
         elif not draft.leaving[name]:
             fix = Fix("Connect it to END", "connect", (name, END))
             yield Flaw("edges", "Nothing follows this node.", name, blocks=False, fix=fix)
-
-
-def _reach(starts: list[str], edges: dict[str, list[Edge]], end: str) -> set[str]:
-    found, waiting = set(starts), list(starts)
-    while waiting:
-        fresh = {getattr(edge, end) for edge in edges[waiting.pop()]} - found
-        found |= fresh
-        waiting += fresh
-    return found

@@ -10,7 +10,7 @@ from contextlib import suppress
 from graphstep.authoring.drafts import trust
 from graphstep.authoring.drafts.checks import flaws, require_finished
 from graphstep.authoring.drafts.export import export_draft
-from graphstep.authoring.drafts.loading import as_text, digest, keep, kept
+from graphstep.authoring.drafts.loading import DRAFTS
 from graphstep.authoring.drafts.model import KINDS, Draft, read_draft
 from graphstep.authoring.drafts.outline import outline
 from graphstep.authoring.drafts.source import source
@@ -18,6 +18,7 @@ from graphstep.authoring.drafts.views import Offer, Reading, Risk, Saved
 from graphstep.authoring.files import slug
 from graphstep.authoring.project import zipped
 from graphstep.authoring.stack import DEMO_TOOLS
+from graphstep.authoring.versions import digest
 from graphstep.errors import NotFoundError
 from graphstep.projects.host import Host
 from graphstep.storage.documents import Documents
@@ -32,6 +33,7 @@ class DraftService:
         self._host = host
         self._documents = Documents(host.database)
         self._saving = threading.Lock()
+        DRAFTS.prune(host.database)
 
     def offer(self) -> Offer:
         kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}
@@ -49,7 +51,7 @@ class DraftService:
         checked = read_draft(draft, "That change")
         if accept:
             trust.accept(trust.risks(checked))
-        reading, text, key = _reading(checked), as_text(checked), secrets.token_hex(5)
+        reading, text, key = _reading(checked), DRAFTS.as_text(checked), secrets.token_hex(5)
         with self._saving:
             with suppress(NotFoundError):
                 if over and digest(self._documents.get(_SAVED, over.key)) == over.digest:
@@ -74,10 +76,10 @@ class DraftService:
     def graph(self, draft: Json) -> GraphView:
         checked = read_draft(draft)
         require_finished(checked)
-        return self._host.graph(keep(self._host.database, checked))
+        return self._host.graph(DRAFTS.keep(self._host.database, checked))
 
     def version(self, graph_id: str) -> Reading:
-        return _reading(kept(self._host.database, graph_id))
+        return _reading(DRAFTS.kept(self._host.database, graph_id))
 
     def source(self, draft: Json) -> str:
         return source(read_draft(draft))[0]

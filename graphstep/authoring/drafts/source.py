@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from graphstep.authoring.drafts import node_source, route_source, usage
 from graphstep.authoring.drafts.checks import flaws
+from graphstep.authoring.drafts.field_checks import suits_a_class
 from graphstep.authoring.drafts.model import (
     AgentNode,
     AskNode,
@@ -61,6 +62,9 @@ def source(draft: Draft) -> tuple[str, Written]:
 
 def _write_graph(sheet: Sheet, draft: Draft, function: str, prefix: str) -> tuple[str, ...]:
     unfinished = frozenset(flaw.node for flaw in flaws(draft) if flaw.blocks)
+    if not all(suits_a_class(each.name) for each in draft.fields):
+        # That is a flaw in any other kind of state, whose source would hold the name as code.
+        draft = draft.model_copy(update={"state": "typeddict"})
     scope, module = Scope(sheet, draft, function, prefix, unfinished), sheet.module
     write_state(scope)
     writer = _Writer(scope)
@@ -132,7 +136,7 @@ class _Writer:
         returns = route_source.command_type(scope, node) if commands else scope.update_type
         if isinstance(node, SubgraphNode):  # its keys depend on the path that the subgraph takes
             returns = f"dict[str, {scope.module.name(ANY)}]"
-        state = f"state: {scope.jobs.get(node.name, scope.state)}"
+        state = f"state: {scope.tasks.get(node.name, scope.state)}"
         head = listing(f"def {name}", [state], f" -> {returns}:", depth=is_inner)
         if is_inner:
             self.inner.append([head, *body.lines])

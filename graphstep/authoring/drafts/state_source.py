@@ -43,7 +43,7 @@ def write_state(scope: Scope) -> None:
             _write_class(scope, scope.state, draft.fields)
     for node in draft.nodes:
         if edge := draft.sender(node.name):
-            _write_job(scope, node, edge)
+            _write_task(scope, node, edge)
 
 
 def sent_fields(draft: Draft, node: Node) -> list[str]:
@@ -53,14 +53,14 @@ def sent_fields(draft: Draft, node: Node) -> list[str]:
     return [name for name in usage.reads(draft, node) if name in draft.field_named]
 
 
-def _write_job(scope: Scope, node: Node, edge: Edge) -> None:
+def _write_task(scope: Scope, node: Node, edge: Edge) -> None:
     module, fields = scope.module, scope.draft.field_named
     senders = [fields.get(each.each.strip()) for each in scope.draft.entering[node.name]]
     is_text = all(field and field.type == "texts" for field in senders)
     types = {edge.item: "str" if is_text else module.name(ANY)}
     types |= {name: type_name(module, fields[name].type) for name in sent_fields(scope.draft, node)}
-    scope.jobs[node.name] = scope.sheet.fresh(f"{class_name(node.name)}Task")
-    _write_typed_dict(module, scope.jobs[node.name], types, None, total=True)
+    scope.tasks[node.name] = scope.sheet.fresh(f"{class_name(node.name)}Task")
+    _write_typed_dict(module, scope.tasks[node.name], types, None, total=True)
 
 
 def _write_class(

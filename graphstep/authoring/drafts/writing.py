@@ -75,7 +75,7 @@ class Scope:
     """The nodes that have a flaw, in themselves or in their edges."""
     state: str = "State"
     input: str | None = None
-    jobs: dict[str, str] = field(default_factory=dict)
+    tasks: dict[str, str] = field(default_factory=dict)
     """For each node that is sent its tasks, the class of what it gets."""
     needs: dict[str, None] = field(default_factory=dict)
     """The parameters of its builder."""
@@ -105,7 +105,7 @@ class Scope:
         return ast.Call(ast.Attribute(state, "get"), [ast.Constant(name), default], [])
 
     def reader(self, node: Node) -> Reader:
-        return field_read if node.name in self.jobs else self.read
+        return field_read if node.name in self.tasks else self.read
 
 
 def read_code(read: Reader, name: str) -> Code:
