@@ -58,7 +58,10 @@ def graph_name(graph_id: str) -> str:
     scheme, _, rest = graph_id.partition(":")
     if scheme == "variant":
         return f"{graph_name(rest.rpartition('~')[0])} (changed)"
-    return scheme if rest and scheme in SCHEMES else graph_id
+    if rest and scheme in SCHEMES:
+        title = rest.rpartition("-")[0]  # a stack's or a draft's id ends in a digest
+        return f"{title} ({scheme})" if title and scheme in ("stack", "draft") else scheme
+    return graph_id
 
 
 def choices() -> list[Choice]:
@@ -101,8 +104,9 @@ def graph_picker() -> Choice:
 
 def remember_address() -> None:
     """Let the Debugger link of the navigation, which has no query, lead back here."""
-    if "graph" in st.query_params:
-        st.session_state["last-address"] = st.query_params.to_dict()
+    query = st.query_params.to_dict()
+    lasting = ("graph", "project", "run")
+    st.session_state["last-address"] = {name: query[name] for name in lasting if name in query}
 
 
 def last_address() -> dict[str, str]:

@@ -14,6 +14,8 @@ from components.visitor import asker
 from graphstep.projects.api import Freshness
 from graphstep.projects.workspaces import app_projects, workspace
 
+_SEEN = "project-revision"
+
 
 def follow() -> None:
     """Rerun the page after each save, and say so if a change cannot be taken up."""
@@ -27,10 +29,18 @@ def follow() -> None:
         " or installing a package.",
     )
     freshness = _reload(force=forced)
+    if freshness.revision > st.session_state.get(_SEEN, freshness.revision):
+        st.toast("Your change is loaded.", icon=":material/check:")
+    st.session_state[_SEEN] = freshness.revision
     data = {"url": _url(), "shown": _mark(freshness)}
     component("reloading.js", key="reload-watcher", data=data, reports="saved")
     if freshness.problem or freshness.waiting:
         st.html(render("reloading", freshness=freshness))
+
+
+def revision() -> int:
+    """That of the project's code, as this tab last saw it."""
+    return int(st.session_state.get(_SEEN, 0))
 
 
 def routes() -> list[BaseRoute]:

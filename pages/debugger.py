@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from components.graph_picker import graph_picker
+from components.graph_picker import graph_picker, remember_address
 from components.workbench.mount import workbench
 from graphstep.projects.workspaces import workspace
 
@@ -19,6 +19,7 @@ workbench(
     tab=tab,
     at=int(at[:9]) if at.isdecimal() else None,
     lab_link=f"middleware?{urlencode(choice.address)}",
+    moved=remember_address,
 )
 # Only now that they have had their effect: a rerun may be cut short by the next.
 for name in ("tab", "at"):

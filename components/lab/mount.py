@@ -7,7 +7,7 @@ from contextlib import suppress
 import streamlit as st
 
 from components.browser import component
-from components.graph_picker import last_address, project_of, remember_address
+from components.graph_picker import last_address, project_of
 from components.lab import editing, scene  # noqa: F401 (it registers handlers)
 from components.lab.actions import perform
 from components.lab.adjuster import Adjuster
@@ -58,7 +58,6 @@ def _live(lab: Lab, link: Link) -> None:
         with frame:
             component("lab.js", key=_KEY, data=data, reports="log")
         keep_address(lab.address)
-        remember_address()
         if lab.bench_events:  # the workbench was drawn before they were carried out
             lab.bench_events = []
             st.rerun()

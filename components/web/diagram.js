@@ -64,7 +64,7 @@ export class Diagram {
     // Measuring all before drawing on any keeps the browser from laying the page out each time.
     const boxes = shown.map((node) => measure(node, shapes.get(node.box)));
     // Tab goes through them from the top down, not in the order in which they were added.
-    for (const { element } of boxes.toSorted(inReadingOrder)) element.parentNode.append(element);
+    for (const { element } of boxes.toSorted(inReadingOrder)) putLast(element);
     for (const box of boxes) decorate(box, this.send !== null);
     const byId = new Map(boxes.map((box) => [box.node.box, box]));
     this.shown = boxes;
@@ -182,6 +182,14 @@ export class Diagram {
       download(`${this.graph}.svg`, standalone(this.svg, backgroundColor), "image/svg+xml");
     }
   }
+}
+
+/** A node, and each subgraph round it. Outlines stay as they are, or an outer would cover an inner. */
+function putLast(element) {
+  const nodes = element.parentNode;
+  if (!nodes.matches(".nodes")) return;
+  nodes.append(element);
+  putLast(nodes.closest(".root"));
 }
 
 function inReadingOrder({ area: one }, { area: other }) {

@@ -62,6 +62,7 @@ export class Link {
   async post(half) {
     const { url, show } = this.direct;
     const { token } = this;
+    if (!token) return false;
     // Events that came meanwhile may be of a kind that this way refuses, and the panels need none.
     const log = half === "stage" ? this.log() : { ...this.log(), events: [] };
     const request = { method: "POST", body: JSON.stringify(log) };

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import streamlit as st
 
-from components import model_picker
+from components import model_picker, reloading
 from components.browser import component
-from components.graph_picker import remember_address
 from components.mounting import leave_if_asked, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
@@ -34,13 +33,14 @@ def workbench(
     tab: str | None = None,
     at: int | None = None,
     lab_link: str = "",
+    moved: Callable[[], None] = lambda: None,
 ) -> Session:
     """Show a graph, with the run that the address names in `run`, and keep that name current.
 
     `height` is a CSS length, and `layout` says where the inspector goes. With `keep`, what was
     typed and the breakpoints outlast a change of `graph`. `tab` brings that tab into view,
-    and `at` that snapshot. `lab_link` leads to this graph on the Middleware page. A page has at
-    most one workbench.
+    and `at` that snapshot. `lab_link` leads to this graph on the Middleware page. `moved` is
+    called whenever the address may have changed. A page has at most one workbench.
     """
     desk: direct.Desk | None = st.session_state.get(f"{key}-session")
     if desk is None or desk.session.workspace is not workspace or desk.session.graph != graph:
@@ -48,21 +48,25 @@ def workbench(
         # After a reload, the same graph may have another shape.
         if desk and (keep or desk.session.graph.card.id == graph.card.id):
             session.take_over(desk.session)
+        st.session_state[f"{key}-replaced"] = desk  # a request for it may be on its way
         desk = st.session_state[f"{key}-session"] = direct.Desk(session)
     with desk.link.lock:
         desk.session.marks, desk.session.model = marks, model_picker.chosen()
         desk.session.lab_link = lab_link
+        desk.session.note_revision(reloading.revision())
         # Only a whole rerun follows the address: a quick click may carry an outdated one.
         perform(desk.session, Event("open", st.query_params.get("run")))
         desk.session.tab = tab or desk.session.tab
         if at is not None:
             desk.session.look_at(at)
-    live(desk, key, {"height": height, "layout": layout})
+    live(desk, key, {"height": height, "layout": layout}, moved)
     return desk.session
 
 
 @st.fragment
-def live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
+def live(
+    desk: direct.Desk, key: str, frame: dict[str, object], moved: Callable[[], None] = lambda: None
+) -> None:
     session = desk.session
     with desk.link.lock:
         # The diagram goes first, so that it does not wait for the inspector's questions.
@@ -76,5 +80,5 @@ def live(desk: direct.Desk, key: str, frame: dict[str, object]) -> None:
             st.query_params["run"] = session.run_id
         else:
             del st.query_params["run"]
-    remember_address()
+    moved()
     leave_if_asked(session)

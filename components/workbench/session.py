@@ -77,6 +77,8 @@ class Session:
 
     def __post_init__(self) -> None:
         self._kept: dict[type, Any] = {}
+        self._read: dict[type, Any] = {}
+        self._revision = 0
         self._fetched: views.RunView | None = None
         self.topology = self.graph.topology
         self.input = Form("input", self.graph.input_fields or ())
@@ -139,6 +141,14 @@ class Session:
     def kept(self, kind: type[T]) -> T:
         """A feature's own state: one `kind()`, for as long as this graph is open."""
         return cast(T, self._kept.setdefault(kind, kind()))
+
+    def read(self, kind: type[T]) -> T:
+        """The same, for what was read from the graph's code: it is made afresh after a reload."""
+        return cast(T, self._read.setdefault(kind, kind()))
+
+    def note_revision(self, revision: int) -> None:
+        if revision != self._revision:
+            self._read, self._revision = {}, revision
 
     def picked(self, kind: type[T]) -> T:
         """The same, but made afresh whenever the snapshot or the tab in view changes."""

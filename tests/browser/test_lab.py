@@ -168,6 +168,9 @@ def test_links_files_saving_and_export(lab, page, tmp_path):
     file = lab.export("The stack", tmp_path)
     assert json.loads(file.read_text(encoding="utf-8"))["layers"][0]["on"]
 
+    go_to(page, "Runs")
+    expect(lab.composer).to_be_hidden()
+    go_to(page, "Middleware")
     page.goto(page.get_by_label("Link to this stack").input_value())
     expect(lab.switch("ShellTool")).not_to_be_checked()
     lab.button("Save").click()
@@ -187,7 +190,8 @@ def test_links_files_saving_and_export(lab, page, tmp_path):
 
 
 def test_an_agent_of_the_users_own_is_asked_about_and_fixed_in_memory(lab, page):
-    lab.open("graph=own_agent").check("retry-shadowed").get_by_text("Show it happening").click()
+    lab.bench.open("own_agent").tab("Checks").get_by_role("link", name="Try the fix").first.click()
+    lab.check("retry-shadowed").get_by_text("Show it happening").click()
     expect(lab.toast).to_contain_text("1 run with the agent’s real models and tools")
     lab.button("Cancel").click()
     lab.tab("Orders")

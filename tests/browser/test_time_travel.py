@@ -34,6 +34,9 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     page.get_by_role("combobox", name="passed").select_option("false")
     bench.press("Edit amount")
     bench.field("amount").fill("fifty")
+    bench.press("Back")
+    act(bench, "Edit the state here")
+    bench.press("Go on with it", until="before send_coupon")
     bench.tab("Changes"), bench.tab("Edit")
     bench.press("Show the difference")
     amount = page.locator("[data-edit-key=amount]")
@@ -75,6 +78,8 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     bench.press("Previous snapshot of B")
     expect(page.get_by_role("navigation", name="Snapshots of B")).to_contain_text("2 of 3")
     bench.press("Open B", until="looking at the past: before send_coupon")
+    page.go_back()
+    bench.says("A ran reject, B ran send_coupon")
 
     other = bench.open("loop").start().run_id
     page.goto(f"/compare?a={source}&b=gone")

@@ -115,11 +115,17 @@ def test_a_lesson_waits_for_a_slow_node_without_holding_the_page(workspace, root
     assert bench.session.run.card.status == "finished"
 
 
-def test_checks_tell_of_a_retry_that_never_fires(workspace):
+def test_checks_tell_of_a_retry_that_never_fires_until_the_file_is_mended(workspace, root):
     bench = Bench(workspace, "agent")
     bench.do("tab", "checks")
     assert 'data-check="retry-shadowed"' in bench.html("checks")
     assert bench.tabs["checks"].count(bench.session) == 1
+
+    retry = "ToolRetryMiddleware(initial_delay=0),"
+    mended = OWN_AGENT.read_text().replace(retry, "").replace("    ],", f"{retry}],")
+    write(root, {"agent.py": mended})
+    bench.session.note_revision(workspace.reload(force=True).revision)
+    assert 'data-check="retry-shadowed"' not in bench.html("checks")
 
 
 def test_a_long_item_of_the_store_can_be_read_to_its_end(workspace):

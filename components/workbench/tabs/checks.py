@@ -37,7 +37,7 @@ class _Known:
 
 
 def _known(session: Session) -> _Known:
-    known = session.kept(_Known)
+    known = session.read(_Known)
     if known.run_id != session.run_id:
         known.run_id, known.version, known.examination = session.run_id, -1, Examination()
     return known

@@ -28,7 +28,7 @@ class _Pick:
 
 def _agents(session: Session) -> tuple[AgentView, ...]:
     """Those that have layers."""
-    known = session.kept(_Known)
+    known = session.read(_Known)
     if known.agents is None:
         with suppress(GraphstepError):  # The other tabs will say what is wrong.
             found = session.workspace.service(Layers).agents(session.graph.card.id)

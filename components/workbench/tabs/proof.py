@@ -40,16 +40,16 @@ def _render(session: Session) -> str:
     nodes = [
         node.name for node in session.graph.topology.nodes if node.kind not in ("start", "end")
     ]
-    asked = session.kept(_Asked)
+    asked = session.read(_Asked)
     return render("proof", nodes=nodes, asked=asked, end=END, s=session)
 
 
 @on("prove", place="proof")
 def _prove(session: Session, event: Event) -> None:
-    asked = session.kept(_Asked)
+    asked = session.read(_Asked)
     asked.through, asked.to, asked.proof = event.typed["through"], event.typed["to"], None
     diagnosis = session.workspace.service(Diagnosis)
     asked.proof = diagnosis.prove(session.graph.card.id, asked.through, asked.to)
 
 
-TAB = Tab("proof", "Proof", 85, _render, marks=lambda s: proof_marks(s.kept(_Asked).proof))
+TAB = Tab("proof", "Proof", 85, _render, marks=lambda s: proof_marks(s.read(_Asked).proof))

@@ -42,7 +42,7 @@ def _render(session: Session) -> str:
     )
     reading, place = session.picked(_Reading), (session.run_id or None, session.at)
     whole = {
-        reading.item: session.travel.memory(*place, item.namespace, item.key, reading.page)
+        _id_of(item): session.travel.memory(*place, item.namespace, item.key, reading.page)
         for item in found.items
         if _id_of(item) == reading.item
     }
