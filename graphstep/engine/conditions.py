@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+import copy
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from types import FrameType, ModuleType
 from typing import Any
 
 import simpleeval  # type: ignore[import-untyped]
@@ -12,10 +15,17 @@ from graphstep.errors import InputError
 
 LENGTH_LIMIT = 1000
 
-_FUNCTIONS = {
-    function.__name__: function
-    for function in (abs, all, any, bool, float, int, len, max, min, round, sorted, str, sum)
+
+def _round(number: Any, digits: int | None = None) -> Any:
+    """Python would first work out ten to the power of the digits."""
+    return round(number, digits and max(-400, min(digits, 400)))
+
+
+_FUNCTIONS: dict[str, Any] = {
+    function.__name__.lstrip("_"): function
+    for function in (abs, all, any, bool, float, int, len, max, min, _round, sorted, str, sum)
 }
+_NUMERIC: dict[type, str] = {ast.Mult: "*", ast.Mod: "%"}
 # Only of built-in values, where these are known to change nothing.
 _METHODS = {"count", "get", "items", "keys", "values"}
 _METHODS |= {"endswith", "lower", "split", "startswith", "strip", "upper"}
@@ -24,14 +34,9 @@ _SYNTAX = (
     *(ast.Expression, ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Slice, ast.Call),
     *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.List, ast.Tuple, ast.Set),
     *(ast.Dict, ast.ListComp, ast.GeneratorExp, ast.comprehension, ast.expr_context),
-    *(ast.boolop, ast.cmpop, ast.unaryop, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv),
+    *(ast.boolop, ast.cmpop, ast.unaryop, ast.Add, ast.Sub, ast.Div, ast.FloorDiv, *_NUMERIC),
 )
-_NOT_THERE_YET = (
-    simpleeval.NameNotDefined,
-    simpleeval.AttributeDoesNotExist,
-    LookupError,
-    AttributeError,
-)
+_NOT_THERE_YET = (LookupError, AttributeError)
 
 
 class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
@@ -44,12 +49,37 @@ class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
         return super()._eval_call(node)
 
     def _eval_binop(self, node: ast.BinOp) -> Any:
-        if not isinstance(node.op, ast.Mod):
+        sign = _NUMERIC.get(type(node.op))
+        if sign is None:
             return super()._eval_binop(node)
-        left = self._eval(node.left)
-        if isinstance(left, str | bytes):  # As in "%999999999d" % 1.
-            raise TypeError("% is for numbers here")
-        return left % self._eval(node.right)
+        left, right = self._eval(node.left), self._eval(node.right)
+        # As in "%999999999d" % 1, or a list of lists that is repeated.
+        if isinstance(left, Sequence) or isinstance(right, Sequence):
+            raise TypeError(f"{sign} is for numbers here")
+        return left * right if sign == "*" else left % right
+
+    def _eval_name(self, node: ast.Name) -> Any:
+        """A key that is not set yet is not the function of its name, such as `sum`."""
+        return self.names[node.id]
+
+    def _eval_subscript(self, node: ast.Subscript) -> Any:
+        container, key = self._eval(node.value), self._eval(node.slice)
+        if isinstance(container, defaultdict) and key not in container:
+            container = copy.copy(container)  # It adds the key that it lacks.
+        return container[key]
+
+    def _eval_attribute(self, node: ast.Attribute) -> Any:
+        # A dict's key comes before its methods, as in `order.items`.
+        owner = self._eval(node.value)
+        is_key = type(owner) is dict or (isinstance(owner, Mapping) and node.attr in owner)
+        return owner[node.attr] if is_key else getattr(owner, node.attr)
+
+    def _check_disallowed_items(self, item: object) -> None:
+        """It sees each value that is read. The library's own would go through all their parts."""
+        if isinstance(item, Iterator):
+            raise TypeError(f"reading a {type(item).__name__} would use it up")
+        if isinstance(item, ModuleType | FrameType):
+            raise TypeError(f"a {type(item).__name__} is no data")
 
 
 class Condition:
@@ -83,7 +113,7 @@ class Condition:
 
 
 def _problem(node: ast.AST) -> str | None:
-    if not isinstance(node, (*_SYNTAX, ast.Mod)):
+    if not isinstance(node, _SYNTAX):
         return f"{type(node).__name__} is not allowed in one"
     if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
         return f"`{node.attr}` is private"

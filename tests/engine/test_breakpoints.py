@@ -1,4 +1,5 @@
 import contextlib
+from collections import defaultdict
 
 import pytest
 from hypothesis import given, settings
@@ -91,10 +92,30 @@ def test_a_condition_that_could_do_more_than_read_is_refused(text):
         Condition(text)
 
 
-@pytest.mark.parametrize("text", ["'a' * 10000000000", "'%9999999999d' % 1", "[0] * 10000000000"])
+@pytest.mark.parametrize("text", ["'a' * 10000000000", "'%9999999999d' % 1", "[[0] * 9999] * 9999"])
 def test_a_condition_cannot_fill_the_memory(text):
     with pytest.raises(InputError, match="could not be worked out"):
         Condition(text).holds({})
+
+
+@pytest.mark.parametrize("text", ["seen['new']", "seen.new", "sum(lines)", "1 in lines"])
+def test_a_condition_leaves_a_defaultdict_and_an_iterator_as_they_were(text):
+    state = {"seen": defaultdict(list), "lines": iter([1, 2])}
+    with contextlib.suppress(InputError):
+        assert not Condition(text).holds(state)
+    assert (state["seen"], list(state["lines"])) == ({}, [1, 2])
+
+
+def test_a_key_comes_before_a_method_or_a_function_of_its_name():
+    state = {"order": {"items": [], "count": 2}}
+    assert Condition("order.items == [] and order.count * 2 == len(order.items()) + 2").holds(state)
+    assert not Condition("sum").holds(state)
+
+
+def test_a_condition_reads_only_the_parts_that_it_names():
+    ring = [1]
+    ring.append(ring)
+    assert Condition("len(ring) == 2 and round(ring[0], -99999999) == 0").holds({"ring": ring})
 
 
 WORDS = st.sampled_from(
