@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
@@ -55,7 +56,8 @@ class Judge:
             number = found.get(
                 self._mark if text is expected else ".", next(iter(found.values()), None)
             )
-            if number is None or (isinstance(number, int) and isinstance(value, int)):
+            is_huge = abs(value) > sys.float_info.max
+            if number is None or is_huge or (isinstance(number, int) and isinstance(value, int)):
                 return number == value
             return math.isclose(number, value, rel_tol=1e-12)
         value = as_text(value)

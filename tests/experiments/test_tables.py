@@ -14,8 +14,11 @@ from hypothesis import strategies as st
 from graphstep.errors import InputError
 from graphstep.experiments.cells import cases_for, field_names
 from graphstep.experiments.downloads import inert
+from graphstep.experiments.judging import Judge
 from graphstep.experiments.numbers import readings
+from graphstep.experiments.outcomes import Outcome
 from graphstep.experiments.tables import read_table
+from graphstep.experiments.views import Design, Query, Variant
 from graphstep.views import Field, GraphCard, GraphView, Topology
 
 FIELDS = (
@@ -230,3 +233,9 @@ def test_a_download_leaves_numbers_and_lists_alone():
         "'-5+1",
         "Do:\n- this one",
     ]
+
+
+def test_an_output_too_large_for_a_float_is_judged_like_any_other():
+    table = read_table("t.csv", b"n,expected\n400,1.5", ["n"])
+    outcome = Outcome(0, "finished", fields={"power": 10**400})
+    assert Judge(Design((Variant("g"),)), table, [outcome], Query()).agrees(0, outcome) is False
