@@ -61,10 +61,12 @@ def _without_ids(value: Json) -> Json:
         return {key: _without_ids(item) for key, item in value.items()}
     message = {key: value[key] for key in ("type", "role", "content") if key in value}
     if calls := value.get("tool_calls"):
-        message["tool_calls"] = [
-            {"name": call.get("name"), "args": call.get("args")} for call in calls
-        ]
+        message["tool_calls"] = list(map(_call, calls)) if isinstance(calls, list) else calls
     return message | ({"status": "error"} if value.get("status") == "error" else {})
+
+
+def _call(call: Json) -> Json:
+    return {"name": call.get("name"), "args": call.get("args")} if isinstance(call, dict) else call
 
 
 def to_text(value: object) -> str:

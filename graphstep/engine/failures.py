@@ -36,8 +36,9 @@ class Culprit:
     answered: bool
 
 
-def summary(error: BaseException) -> str:
-    return _cut(f"{type(error).__name__}: {message_of(error)}".removesuffix(": "), 500)
+def summary(error: BaseException, scrub: Callable[[str], str] = str) -> str:
+    """It is scrubbed before it is cut, since half a secret would not be found."""
+    return _cut(scrub(f"{type(error).__name__}: {message_of(error)}").removesuffix(": "), 500)
 
 
 def message_of(error: BaseException) -> str:
@@ -61,15 +62,15 @@ def post_mortem(
     """`writers` names the tasks of the last superstep that wrote a key."""
     return Failure(
         type=type(error).__name__,
-        message=scrub(_cut(message_of(error))),
+        message=_cut(scrub(message_of(error))),
         node=culprit.name if culprit else None,
         hint=_hint(error, culprit, writers),
-        input=scrub(_cut(to_text(culprit.input))) if culprit else "",
+        input=_cut(scrub(to_text(culprit.input))) if culprit else "",
         frames=tuple(
             CodeFrame(frame.filename, frame.lineno or 0, frame.name, scrub(frame.line or ""))
             for frame in _own_frames(error)
         ),
-        traceback=scrub(_cut("".join(traceback.format_exception(error)))),
+        traceback=_cut(scrub("".join(traceback.format_exception(error)))),
         answered=bool(culprit and culprit.answered),
     )
 

@@ -102,7 +102,7 @@ class _Trace:
     def trouble(self, error: BaseException) -> dict[str, Any]:
         if isinstance(error, GraphBubbleUp):
             return {"left": "asks" if isinstance(error, GraphInterrupt) else "parent"}
-        return {"error": self.scrub(summary(error))}
+        return {"error": summary(error, self.scrub)}
 
     def hook(self, layer: int, hook: str, state: Any) -> _Span:
         before = _harmlessly(partial(sights.of_state, state), Sight())

@@ -116,7 +116,7 @@ class ModelCalls:
                 "tokens": tokens,
             }
             if isinstance(result, BaseException):
-                data["error"] = execution.settings.scrub(summary(result))
+                data["error"] = summary(result, execution.settings.scrub)
             call.task.usage.update(tokens, model_calls=1)
             if call.origin != "model":
                 call.task.usage[call.origin] += 1

@@ -99,6 +99,12 @@ class Task(Ticket):
         self._thread = threading.current_thread()
         super().wait()
 
+    async def await_turn(self) -> None:
+        await super().await_turn()
+        if seconds := self.execution.resources.database.seconds_ahead():
+            await asyncio.sleep(seconds)
+            self.gate.check()
+
     def blocks_on(self, other: Scope) -> None:
         with self.gate.monitor:
             self.blocked_on = other
@@ -201,7 +207,7 @@ class Task(Ticket):
 
     def _record(self, error: BaseException | None) -> str:
         execution, frame, pregel = self.execution, self.frame, self.pregel
-        outcome = self._outcome(error)
+        outcome, scrub = self._outcome(error), execution.settings.scrub
         writes, path = self.to_save or ((), "")
         data: dict[str, Any] = {
             "key": self.key,
@@ -218,8 +224,7 @@ class Task(Ticket):
                 data["asks"], extra["interrupts"] = True, error.args[0]
         elif error is not None and outcome in ("failed", "handled"):
             execution.failed(self, error)
-            scrub = execution.settings.scrub
-            data["error"] = scrub(summary(error))
+            data["error"] = summary(error, scrub)
             extra["error"] = keep_error(error, scrub)
             # LangGraph takes a task for finished if it wrote before its router failed.
             writes = [
@@ -233,9 +238,7 @@ class Task(Ticket):
         optional = {
             "lost": bool(frame.store_writes(self.checkpoint_id, writes, pregel.id, path)),
             "tuples": any(_holds_tuple(value) for key, value in written if key != "messages"),
-            "retries": [
-                execution.settings.scrub(summary(e)) for e in self.errors if e is not error
-            ],
+            "retries": [summary(e, scrub) for e in self.errors if e is not error],
             "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
             "pushed": pregel.is_pushed,
             "by_hand": pregel.output is not None,

@@ -46,7 +46,8 @@ def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
     kind = str(fields.get("role") or fields.get("type")).removesuffix("MessageChunk").lower()
     text = _text(fields.get("content"))
     shown = text[:limit]
-    calls = [*(fields.get("tool_calls") or ()), *(fields.get("invalid_tool_calls") or ())]
+    groups = fields.get("tool_calls"), fields.get("invalid_tool_calls")
+    calls = [call for group in groups if isinstance(group, list | tuple) for call in group]
     return Message(
         type=_KINDS.get(kind, kind),
         text=shown,
@@ -68,7 +69,8 @@ def in_words(messages: Sequence[object], limit: int) -> str:
 
 
 def _call(call: Mapping[str, Any]) -> ToolCall:
-    inner = call.get("function") or call  # OpenAI's form, or LangChain's.
+    # OpenAI's form, or LangChain's.
+    inner = call["function"] if isinstance(call.get("function"), Mapping) else call
     arguments = inner.get("args", inner.get("arguments"))
     return ToolCall(str(call.get("id") or ""), str(inner.get("name")), to_plain(arguments))
 

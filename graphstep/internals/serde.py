@@ -136,6 +136,12 @@ def share_messages(serde: JsonPlusSerializer) -> None:
     serde._unpack_ext_hook = shared
 
 
+def forget_messages() -> None:
+    """Let go of the shared messages. Those still wanted are decoded again."""
+    with _Messages.lock:
+        _Messages.by_bytes, _Messages.size = {}, 0
+
+
 def leave_objects_encoded(serde: JsonPlusSerializer) -> None:
     """Make a serializer build no object, so that what it read is written back to the byte."""
     serde._unpack_ext_hook = ormsgpack.Ext
@@ -165,8 +171,8 @@ def _construct(kind: type, content: Any) -> object:
 
 
 def _remember(data: bytes, message: object) -> None:
+    if _Messages.size > _CACHED_BYTES:
+        forget_messages()
     with _Messages.lock:
-        if _Messages.size > _CACHED_BYTES:
-            _Messages.by_bytes, _Messages.size = {}, 0
         _Messages.by_bytes[data] = message
         _Messages.size += len(data)

@@ -10,6 +10,7 @@ import enum
 import json
 import sys
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ _SAFE_TYPES = _msgpack.SAFE_MSGPACK_TYPES | {
 _BUNDLE = Path(__file__).parents[1] / "bundle"
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _DEPTH_LIMIT = 100
+_REMEMBERED = 10_000
+"""So many objects, of up to so many bytes: each checkpoint repeats those of the one before."""
 
 
 class Vetter:
@@ -49,17 +52,20 @@ class Vetter:
         self.defused: set[str] = set()
         """The classes whose objects were left as their plain content."""
 
-    def vet(self, value: Encoded) -> Encoded:
+    def vet(self, value: Encoded, check: Callable[[Any], None] = lambda _: None) -> Encoded:
+        """Raises `InputError` for a pickle or a damaged value. `check` sees objects encoded."""
         if value.type in ("null", "bytes", "bytearray"):
+            check(value.data)
             return value
+        if value.type not in ("json", "msgpack"):
+            raise InputError(f"A value is stored as {value.type!r}, which is not safe to read.")
         try:
-            if value.type == "json":
-                return Encoded("msgpack", _pack(json.loads(value.data)))
-            if value.type == "msgpack":
-                return Encoded("msgpack", _pack(self._unpack(value.data)))
+            content = json.loads(value.data) if value.type == "json" else self._unpack(value.data)
+            vetted = Encoded("msgpack", _pack(content))
         except (ValueError, TypeError, RecursionError) as error:
             raise InputError(f"A stored value is damaged ({error}).") from None
-        raise InputError(f"A value is stored as {value.type!r}, which is not safe to read.")
+        check(content)
+        return vetted
 
     def _unpack(self, data: bytes) -> Any:
         if self._depth > _DEPTH_LIMIT:
@@ -77,6 +83,7 @@ class Vetter:
         if code in _NAMING_CODES:
             module, name, payload, *_ = content
             allowed = (module, name) in _SAFE_TYPES or _is_data_class(module, name)
+            allowed = allowed and not _is_broken_message(module, name, payload)
             if not allowed:
                 self.defused.add(f"{module}.{name}")
         elif code == jsonplus.EXT_METHOD_SINGLE_ARG:
@@ -88,18 +95,24 @@ class Vetter:
                 code in (jsonplus.EXT_DELTA_SNAPSHOT, jsonplus.EXT_NUMPY_ARRAY),
             )
         vetted = ormsgpack.Ext(code, _pack(content)) if allowed else payload
-        if len(data) < 10_000 and len(self._seen) < 10_000:
+        if len(data) < _REMEMBERED:
+            if len(self._seen) == _REMEMBERED:
+                self._seen.clear()
             self._seen[code, data] = vetted
         return vetted
 
 
-def vet(value: Encoded) -> Encoded:
-    """Raises `InputError` for a pickle, and for a damaged value."""
-    return Vetter().vet(value)
-
-
 def _pack(value: object) -> bytes:
     return ormsgpack.packb(value, option=ormsgpack.OPT_NON_STR_KEYS)
+
+
+def _is_broken_message(module: str, name: str, fields: object) -> bool:
+    """LangGraph would build it unchecked, and nothing could then read it."""
+    kind = find(f"{module}:{name}")
+    if not (isinstance(kind, type) and issubclass(kind, BaseMessage)):
+        return False
+    required = {name for name, field in kind.model_fields.items() if field.is_required()}
+    return not (isinstance(fields, dict) and required <= fields.keys())
 
 
 def _is_data_class(module: str, name: str) -> bool:

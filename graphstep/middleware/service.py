@@ -126,7 +126,10 @@ class LayerService:
             if at is not None and not 0 <= at < len(history.snapshots):
                 raise NotFoundError(f"This run has no snapshot {at}.")
             until = None if at is None else history.snapshots[at].seq
-            return passage(run.driver.resources, list(history.steps), until, number)
+            try:
+                return passage(run.driver.resources, list(history.steps), until, number)
+            except (LookupError, ValueError, TypeError, AttributeError) as error:
+                raise self._host.database.damaged(f"a layer trace of run {run_id}") from error
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)

@@ -137,6 +137,10 @@ class Database:
     def allow_steps(self, steps: int) -> None:
         """Asked as a run is stored with so many steps. Only a visitor's realm has a limit."""
 
+    def seconds_ahead(self) -> float:
+        """How long an async task should wait before it runs. Only a visitor's realm has a pace."""
+        return 0.0
+
     def note_growth(self, size: int) -> None:
         """Told of bytes that are written past `change`. Only a visitor's realm counts them."""
 

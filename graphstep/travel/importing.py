@@ -6,6 +6,7 @@ import json
 import re
 import time
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +15,6 @@ from langgraph.pregel import Pregel
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.recorded import RecordedGraph, topology_of
 from graphstep.engine.resources import digest
-from graphstep.engine.run import Run
 from graphstep.errors import GraphstepError, InputError, UnavailableError
 from graphstep.inspection.inspector import Inspector
 from graphstep.internals.vetting import Vetter
@@ -24,13 +24,18 @@ from graphstep.storage.documents import Documents
 from graphstep.storage.journal import Encoded
 from graphstep.storage.runs import TITLE_LIMIT, Runs, new_run_id
 from graphstep.storage.store import store_version
+from graphstep.travel import wellformed
 from graphstep.travel.records import DAMAGED, read_records
 from graphstep.travel.run_file import COLUMNS, RECORDED
 from graphstep.views import RunCard
 
 # A shape names its reducers, which are called to show a state between parallel tasks.
 _HARMLESS_REDUCER = re.compile(r"_operator:(add|or_)|deepagents[\w.]*:_\w+_reducer")
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, AssertionError, RecursionError)
+_MALFORMED = (
+    *(ValueError, TypeError, LookupError, AttributeError),
+    *(AssertionError, RecursionError, OverflowError),
+)
+_YEAR_3000 = 32_503_680_000
 
 
 def import_run(
@@ -44,7 +49,8 @@ def import_run(
         records = read_records(content)
         _, text, wanted = next(records)
         shape = _harmless(json.loads(text))
-        name, graph = str(shape["graph"]), find_graph(str(shape["graph"]))
+        wellformed.check_graph(shape)
+        name, graph = shape["graph"], find_graph(shape["graph"])
         recorded = {node.name for node in topology_of(shape).nodes if node.parent is None}
         if graph is None or not any(node in graph.nodes for node in recorded - {"__start__"}):
             name, graph = f"{RECORDED}:{digest(text)}", RecordedGraph(shape)
@@ -67,6 +73,7 @@ class _Importer:
         self._vetter = Vetter()
         self._ids: dict[str, str] = {}
         self._deleted: list[str] = []
+        self._texts: defaultdict[str, set[str]] = defaultdict(set)
         self._old_versions: list[int] = [0]
         self._new_versions: list[int] = [0]
 
@@ -83,7 +90,7 @@ class _Importer:
                     table, dict(zip(COLUMNS[table], [self._ids[run_id], *row], strict=True))
                 )
         for run_id in self._ids.values():
-            self._check(self._debugger.open(run_id))
+            self._check(run_id)
         for run_id in self._deleted:
             self._resources.runs.hide(run_id)
         return self._ids
@@ -99,8 +106,8 @@ class _Importer:
     ) -> None:
         # The first has no parent, and each other's comes before it, so there is no cycle.
         source = self._ids[parent or ""] if self._ids else None
-        if run_id in self._ids:
-            raise ValueError("a run twice")
+        if run_id in self._ids or not 0 <= created < _YEAR_3000:
+            raise ValueError("a run twice, or of no time")
         self._ids[run_id] = new_id = new_run_id()
         resources, title = self._resources, str(title)[:TITLE_LIMIT]
         card = RunCard(
@@ -123,11 +130,11 @@ class _Importer:
         namespace, checkpoint_id, parent, kind, content, metadata, writes = row
         if (parent or "") >= checkpoint_id:
             raise ValueError("a checkpoint older than its parent")
-        vet = self._vetter.vet
+        vet, metadata = self._vetter.vet, json.loads(metadata)
+        wellformed.check_metadata(metadata)
+        content = vet(Encoded(kind, content), wellformed.check_checkpoint)
         self._resources.saver.of_run(run_id).unpack(
-            Packed(
-                namespace, checkpoint_id, parent, vet(Encoded(kind, content)), json.loads(metadata)
-            ),
+            Packed(namespace, checkpoint_id, parent, content, metadata),
             [(task, path, key, vet(Encoded(*value))) for task, path, key, *value in writes],
         )
 
@@ -137,6 +144,12 @@ class _Importer:
             fields["type"], fields["value"] = self._vetter.vet(value)
         if table == "graphstep_events":
             fields["data"] = json.dumps(self._event(fields["kind"], json.loads(fields["data"])))
+        elif table == "graphstep_texts":
+            wellformed.check_text(fields["text"])
+            self._texts[fields["run_id"]].add(fields["digest"])
+        else:
+            item = self._resources.codec.loads_typed((fields["type"], fields["value"]))
+            wellformed.check_item(fields["data"], item)
         old_version = fields.pop("id", None)
         database, marks = self._resources.database, ", ".join("?" * len(fields))
         database.change(
@@ -163,14 +176,13 @@ class _Importer:
     def _version(self, old: int) -> int:
         return self._new_versions[bisect_right(self._old_versions, old) - 1]
 
-    def _check(self, run: Run) -> None:
-        """Look at the run as a screen would, so that a broken one is refused now."""
+    def _check(self, run_id: str) -> None:
+        """Look at the run as a screen would too, so that a broken one is refused now."""
+        for event in self._resources.journal.events(run_id):
+            wellformed.check_event(event, self._resources.value(event), self._texts[run_id])
+        run = self._debugger.open(run_id)
         history = run.driver.history
-        known: set[str] = set()
-        for frame, boundaries in history.boundaries.items():
-            if not {boundary.get("outer") for boundary in boundaries} <= {*known, None}:
-                raise ValueError("a subgraph inside itself")
-            known.add(frame)
+        wellformed.check_order(history.events)
         inspector = Inspector(run)
         run.view(), inspector.timeline(), inspector.state(0), inspector.state()
         self._resources.runs.progress(run.id, history.status, len(history.completed), time.time())

@@ -104,7 +104,7 @@ def _contents(inspector: Inspector, event: Event, seen: set[str]) -> Iterator[tu
         new = [name for name in inspector.resources.value(event)["texts"][1:] if name not in seen]
         seen.update(new)
         texts = inspector.resources.journal.texts(event.run_id, new)
-        prompts = [message for message in map(json.loads, texts) if message["type"] == "system"]
+        prompts = [message for message in map(json.loads, texts) if message.get("type") == "system"]
         yield "model request", prompts
 
 

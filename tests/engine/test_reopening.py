@@ -231,3 +231,13 @@ def test_the_store_persists_and_the_graphs_own_is_read_but_never_written(debug):
         [{"n": 0}] * 2,
         [],
     )
+
+
+def test_a_secret_is_not_stored_in_part_where_a_long_error_is_cut(db):
+    def use(state, config: RunnableConfig):
+        raise PermissionError(config["configurable"]["api_key"] * 4000)
+
+    with Debugger(chain(("use", use)), db) as debugger:
+        run = debugger.start(EMPTY, {"configurable": {"api_key": "hush-" + "z" * 40}}).resume()
+        assert run.error.message.startswith("<secret>")
+    assert b"hush" not in db.read_bytes()

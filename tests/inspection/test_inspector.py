@@ -15,7 +15,7 @@ from graphstep import Debugger
 from graphstep.equality import same
 from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
-from graphstep.plain import one_line, to_plain, to_text
+from graphstep.plain import essence, one_line, to_plain, to_text
 from tests.engine.driving import finish, start
 from tests.engine.shapes import SHAPES, Model, chain, chat, ping_tool
 
@@ -191,3 +191,11 @@ def test_a_value_that_holds_itself_or_half_a_character_still_shows():
     ring.append({"again": ring})
     assert json.loads(to_text(ring)) == ["\ud800", {"again": "<nested too deeply to show>"}]
     assert one_line(ring, 99)[0].endswith('"<nested too deeply to show>"}]')
+
+
+@pytest.mark.parametrize("calls", [5, "text", [5], [{"function": "look_up"}]], ids=str)
+def test_a_dict_that_only_looks_like_a_message_shows(inspect, calls):
+    message = {"role": "assistant", "content": "Hello", "id": "1", "tool_calls": calls}
+    inspector = inspect(chain(("say", lambda _: {"trail": [message]})), {"trail": []})
+    assert inspector.conversation().messages[0].text == "Hello"
+    assert essence(message)["content"] == "Hello"

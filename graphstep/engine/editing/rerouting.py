@@ -119,7 +119,7 @@ def _route(
             else:
                 edge.invoke({}, config)
     except Exception as error:
-        reason = driver.settings.scrub(summary(error))
+        reason = summary(error, driver.settings.scrub)
         raise InputError(f"The router after `{node}` fails on the edited state: {reason}") from None
     return written
 
