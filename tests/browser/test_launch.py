@@ -1,10 +1,10 @@
 """What a first visit loads, in the browser and in the app."""
 
-from bench.app import SCREEN, graphstep, open_graph
+from bench.app import graphstep, open_graph
 
 
-def test_a_first_diagram_needs_one_stylesheet_and_no_large_library(browser, tmp_path):
-    with graphstep(tmp_path) as app, browser.new_context(viewport=SCREEN) as context:
+def test_a_first_diagram_needs_one_stylesheet_and_no_large_library(visit, tmp_path):
+    with graphstep(tmp_path) as app, visit() as context:
         page, replies = context.new_page(), []
         page.on("response", lambda reply: replies.append(reply))
         open_graph(page, app, "coupon")
