@@ -38,7 +38,7 @@ def _combined(key: str, parts: Sequence[Any]) -> Any:
     parts = [part for part in parts if part is not None and part != []]
     if key == "messages" or any(written_messages(part, "") for part in parts):
         items = [item for part in parts for item in (part if isinstance(part, list) else [part])]
-        with contextlib.suppress(ValueError, TypeError, KeyError, NotImplementedError):
+        with contextlib.suppress(Exception):  # LangChain refuses a damaged message in many ways.
             return _by_id(convert_to_messages(items))
     if all(isinstance(part, list) for part in parts):
         return [item for part in parts for item in part]

@@ -148,9 +148,11 @@ def test_a_delta_channel_with_a_lost_write_is_neither_shown_nor_copied_short(sql
         copy_thread(debug(chat(Deltas)), sqlite.db, "t")
 
 
-def test_a_write_that_the_graphs_reducer_refuses_is_not_copied(sqlite, debug):
+@pytest.mark.parametrize("message", [{}, {"type": "ai", "content": "", "tool_calls": "x"}])
+def test_a_write_that_is_no_message_shows_as_it_is_and_is_not_copied(sqlite, debug, message):
     sqlite.run(chat(Deltas), say("one"))
-    sqlite.sql("UPDATE writes SET value = ? WHERE channel = 'messages'", ormsgpack.packb([{}]))
+    sqlite.sql("UPDATE writes SET value = ? WHERE channel = 'messages'", ormsgpack.packb([message]))
+    assert sqlite.values()["messages"] == [message, message]
     debugger = debug(chat(Deltas))
     with pytest.raises(InputError, match="cannot make a state"):
         copy_thread(debugger, sqlite.db, "t")
