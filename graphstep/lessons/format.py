@@ -69,7 +69,7 @@ class Lesson:
 def read_lessons(project: Project) -> tuple[Lesson, ...]:
     """In their order: by file name, then as written. Raises `LoadError`, naming the place."""
     try:
-        files = sorted((project.file.parent / FOLDER).glob("[!.]*.toml"))
+        files = sorted((project.file.parent / FOLDER).glob("[!.]*.[tT][oO][mM][lL]"))
         return tuple(
             lesson for file in files for lesson in _read(file, file.stat().st_mtime_ns, project)
         )
@@ -114,7 +114,7 @@ def _lesson(place: Place, part: str, project: Project) -> Lesson:
         raise place.error("has no stop. Begin each with [[lesson.stop]].")
     card = cards[graph]
     read = tuple(_stop(each, card, opens=not number) for number, each in enumerate(stops))
-    return Lesson(graph, place["title"].as_(str, card.title), part, read)
+    return Lesson(graph, place["title"].as_(str, "").strip() or card.title, part, read)
 
 
 def _stop(place: Place, card: GraphCard, *, opens: bool) -> Stop:

@@ -117,3 +117,9 @@ def test_a_file_as_windows_saves_it(project):
     assert lesson.stops[0].why == "Each node adds one."
     with pytest.raises(LoadError, match="not in UTF-8"):
         read_lessons(project(LESSON, "utf-16"))
+
+
+def test_a_file_named_in_capitals_and_a_blank_title(project, tmp_path):
+    opened = project(LESSON.replace('"count"', '"count"\ntitle = ""'))
+    (tmp_path / "lessons" / "one.toml").rename(tmp_path / "lessons" / "ONE.TOML")
+    assert [lesson.title for lesson in read_lessons(opened)] == ["count"]
