@@ -11,7 +11,12 @@ _SECRET_WORDS |= {"jwt", "passphrase", "passwd", "password", "secret", "secrets"
 _SECRET_ENDINGS = frozenset({"auth", "key", "keys", "pat", "pwd", "token"})
 
 
+def words_of(name: str) -> list[str]:
+    """In small letters, whether it is written as `api_key` or as `apiKey`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
 def is_secret_name(name: object) -> bool:
     """Whether a setting of this name is likely to hold a secret, such as `apiKey`."""
-    words = [word.lower() for word in _WORD.findall(str(name))]
+    words = words_of(str(name))
     return bool(words) and (words[-1] in _SECRET_ENDINGS or not _SECRET_WORDS.isdisjoint(words))

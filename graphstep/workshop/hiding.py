@@ -72,10 +72,12 @@ class Hider:
         if isinstance(field, bytes):  # MessagePack states each length, so that has to stay.
             return self._in_bytes.sub(lambda found: b"*" * len(found[0]), field)
         if isinstance(field, str) and field.startswith("{"):
-            data = json.loads(field)
-            if isinstance(failure := data.get("failure"), dict):
-                failure["traceback"] = ""
-            return json.dumps(self._walk(data))
+            with suppress(ValueError):  # A title or a key may begin so too.
+                data = json.loads(field)
+                if isinstance(failure := data.get("failure"), dict):
+                    failure["traceback"] = ""
+                hidden = self._walk(data)
+                return field if hidden == json.loads(field) else json.dumps(hidden)
         return self._walk(field)
 
     def _walk(self, value: Any) -> Any:

@@ -55,7 +55,7 @@ SERVICES = {
     ),
     "graphstep.travel.service:TravelService": _open(
         "input_of editable preview fork held_model_call family key_history search compare"
-        " compare_states memories remember",
+        " compare_states memories memory remember",
         write_as=guards.at_work,
         fork_at_model=guards.at_work,
         export_run=guards.run_export,

@@ -54,14 +54,17 @@ class Realm(Database):
         """Everyone would wait for it, and the space is used again anyway."""
 
     def transaction(self, *, alone: bool = False) -> AbstractContextManager[Any]:  # type: ignore[override]
-        """Each step is one. It waits only where that holds up nobody else."""
-        if not self._in_transaction and not on_shared_loop():
+        """Each step is one. On the loop that all share, the next task does the waiting."""
+        if not self._in_transaction:
             now = time.monotonic()
             due = max(self._due, now - _BURST_SECONDS) + 1 / self._limits.steps_a_second
             self._due = min(due, now + _LONGEST_WAIT)
-            if due > now:
+            if due > now and not on_shared_loop():
                 time.sleep(self._due - now)
         return super().transaction(alone=alone)
+
+    def seconds_ahead(self) -> float:
+        return max(0.0, self._due - time.monotonic())
 
     def change(self, query: str, parameters: Parameters = ()) -> int:
         if query.startswith("INSERT"):

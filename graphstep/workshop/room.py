@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from graphstep.errors import GraphstepError
 from graphstep.internals.patterns import limit_searched_text
+from graphstep.internals.serde import forget_messages
 from graphstep.projects.host import Host
 from graphstep.projects.wire import portable
 from graphstep.workshop import policy, settings
@@ -78,10 +79,15 @@ class Room:
         idle = self._workshop.limits.idle_seconds
         while True:
             time.sleep(min(_SWEEP_SECONDS, idle / 2))
-            for host in self._leaving(time.monotonic() - idle):
+            self._tidy(time.monotonic() - idle)
+
+    def _tidy(self, before: float) -> None:
+        if leaving := self._leaving(before):
+            for host in leaving:
                 host.close()
-            for host in self.hosts():
-                host.release_idle()
+            forget_messages()  # which would outlast their runs, and pile up as people come and go
+        for host in self.hosts():
+            host.release_idle()
 
     def _leaving(self, before: float) -> list[VisitorHost]:
         with self._lock:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from graphstep.engine.conditions import Condition
 from graphstep.errors import InputError
+from graphstep.secrets import words_of
 from graphstep.views import Breakpoint, GraphView, Json
 
 MOST_BREAKPOINTS = 50
 MOST_AT_ONCE = 32
 
 _CONFIG = ("configurable", "max_concurrency", "metadata", "recursion_limit", "run_name", "tags")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PLACE_WORDS = frozenset(
     {"url", "urls", "uri", "baseurl", "endpoint", "host", "hostname", "port", "proxy", "server"}
     | {"path", "paths", "filepath", "file", "files", "filename", "dir", "directory", "folder"}
@@ -98,7 +98,7 @@ def _entries(name: str, value: Json) -> Iterator[tuple[str, Json]]:
 def _names_a_place(name: str, value: Json) -> bool:
     if value in (None, "", {}) or isinstance(value, bool):
         return False
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_of(name)
     if words and (words[-1] in _PLACE_WORDS or words[-2:] == ["api", "base"]):
         return isinstance(value, str | dict) or words[-1] == "port"
     return isinstance(value, str) and bool(_PLACE.fullmatch(value.strip()[:_LONGEST_JUDGED]))

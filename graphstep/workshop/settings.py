@@ -18,7 +18,7 @@ MEGABYTE = 1_000_000
 
 @dataclass(frozen=True)
 class Limits:
-    """What each visitor may use. The teacher has no limits."""
+    """What each visitor may use. Only `pattern_ways` holds for the teacher too."""
 
     steps: int = 2_000
     """In one run, with those of the runs that it was forked from."""

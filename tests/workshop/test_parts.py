@@ -1,10 +1,13 @@
-"""Hiding, and the loan of a model, without a worker."""
+"""Hiding, the pace, and the loan of a model, without a worker."""
 
+import asyncio
 import random
 from contextlib import closing
 
 import pytest
+from langgraph.graph import START, StateGraph
 
+from graphstep import Debugger
 from graphstep.projects.project import open_project
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.environment import Environment
@@ -13,6 +16,7 @@ from graphstep.storage.database import Database
 from graphstep.views import Message
 from graphstep.workshop.hiding import Hider
 from graphstep.workshop.lending import Account, LentModels, NoCallsLeft
+from graphstep.workshop.realm import Realm
 from graphstep.workshop.settings import Limits, Workshop
 from graphstep.workshop.visitors import Visitor
 from tests.workshop.support import KEY, PROJECT
@@ -59,3 +63,22 @@ def test_the_room_has_a_budget_and_a_run_keeps_no_model_that_is_no_longer_lent(t
         assert (models.stored("run").choice, models.stored("other").choice) == (lent, None)
         later = LentModels(database, Environment(), ann, Workshop(room.url))
         assert later.stored("run").choice is None
+
+
+def test_a_visitors_async_graph_waits_between_steps_and_the_teachers_does_not(
+    tmp_path, monkeypatch
+):
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(0))
+
+    async def add(number):
+        return number + 1
+
+    builder = StateGraph(int).add_node(add).add_edge(START, "add")
+    graph = builder.add_conditional_edges("add", lambda n: "add" if n < 40 else []).compile()
+    with closing(Database(tmp_path / "runs.sqlite")) as shared:
+        realm = Realm(shared, Visitor("ann"), Limits(steps_a_second=1))
+        for database in (shared, realm):
+            with Debugger(graph, database) as debugger:
+                assert debugger.start(0).resume().values == 40
+            assert any(waits) == (database is realm)

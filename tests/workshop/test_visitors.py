@@ -267,6 +267,14 @@ def test_other_settings_and_the_teachers_defaults_pass(ann, endpoint):
     assert ran(ann, "notes", context=context, config=config).card.status == "finished"
 
 
+@pytest.mark.parametrize("title", ["{draft} of mine", '{"城市":1}'])
+def test_a_title_that_looks_like_json_stays_as_it_is_in_a_download(ann, bob, title):
+    run = ran(ann, "notes").card.id
+    ann.rename(run, title)
+    content = ann.service(Travel).export_run(run).content
+    assert bob.service(Travel).import_run(content).title == title
+
+
 def test_a_run_file_brings_in_no_address_no_shape_and_no_bomb(teacher, ann, bob):
     def file_of(who, **settings):
         return who.service(Travel).export_run(ran(who, "notes", **settings).card.id).content
@@ -511,3 +519,25 @@ def test_after_a_crash_of_the_worker_everyone_goes_on(ann, bob):
         ran(ann, "crashing")
     assert not crash.value.details
     assert bob.command(bobs, Command("continue"), wait=30).card.steps == 3
+
+
+def test_the_messages_of_a_visitor_who_has_left_are_let_go(tmp_path):
+    body = """
+        import gc
+        from langchain_core.messages import HumanMessage
+
+        def speak(state):
+            return {"value": [HumanMessage("Remember me")]}
+
+        def count(state):
+            gc.collect()
+            return {"value": sum(type(each) is HumanMessage for each in gc.get_objects())}
+
+        talk, census = chain(speak).compile(), chain(count).compile()
+    """
+    graphs = {name: f"./agent.py:{name}" for name in ("talk", "census")}
+    write(tmp_path, {"agent.py": code(body), "langgraph.json": {"graphs": graphs}})
+    with worker(open_project(tmp_path), tmp_path, idle_seconds=1) as teacher:
+        visitor = newcomer(teacher)
+        assert "Remember me" in visitor.value(ran(visitor, "talk").card.id, "value").text
+        until(lambda: teacher.value(ran(teacher, "census").card.id, "value").text == "0")
