@@ -57,7 +57,8 @@ def graph_name(graph_id: str) -> str:
     """A short name. The id of a graph that is in no project file spells out how it is made."""
     scheme, _, rest = graph_id.partition(":")
     if scheme == "variant":
-        return f"{graph_name(rest.rpartition('~')[0])} (changed)"
+        base = rest.rpartition("~")[0]
+        return scheme if base.startswith("variant:") else f"{graph_name(base)} (changed)"
     if rest and scheme in SCHEMES:
         title = rest.rpartition("-")[0]  # a stack's or a draft's id ends in a digest
         return f"{title} ({scheme})" if title and scheme in ("stack", "draft") else scheme

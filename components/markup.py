@@ -58,7 +58,8 @@ def own_title(title: str) -> str:
 
 def shown(node: str) -> str:
     """A node's name as the diagram has it."""
-    return {views.START: "START", views.END: "END"}.get(node, node)
+    outer, slash, own = node.rpartition("/")
+    return outer + slash + {views.START: "START", views.END: "END"}.get(own, own)
 
 
 def pretty(value: views.Json) -> str:
@@ -72,6 +73,11 @@ def compact(value: views.Json) -> str:
 def _quoted_code(text: str) -> Markup:
     """Escaped text, with the names that our messages put in backticks set as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _clipped(text: str) -> str:
+    """A refusal quotes what it refuses, which a damaged link can make a page long."""
+    return re.sub(r"(\S{200})\S{40,}(\S{20})", r"\1…\2", text)
 
 
 def _python_lines(code: str) -> list[Markup]:
@@ -104,6 +110,7 @@ _TEMPLATES.filters.update(
     own_title=own_title,
     pretty=pretty,
     compact=compact,
+    clipped=_clipped,
     quoted_code=_quoted_code,
     python_lines=_python_lines,
 )

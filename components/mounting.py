@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 from urllib.parse import urljoin
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from components import server
 from components.workbench.link import Link
@@ -35,22 +36,30 @@ S = TypeVar("S", bound=Screen)
 
 
 def opened(key: str, make: Callable[[], S]) -> tuple[S, Link]:
-    """This tab's screen, turned to the address.
-
-    Call it in a whole rerun and not in a fragment, where a quick click may carry an outdated one.
-    """
+    """This tab's screen, turned to the address. Call it in a whole rerun, not in a fragment."""
     if f"{key}-screen" not in st.session_state:
         st.session_state[f"{key}-screen"] = make(), Link()
     screen, link = st.session_state[f"{key}-screen"]
     with link.lock:
         query = st.query_params.to_dict()
+        # The navigation's links have no query, and lead back to what was open.
+        is_asked_for = is_address_new(key) and (query or key in st.session_state)
         try:
-            # The navigation's links have no query, and lead back to what was open. Streamlit
-            # forgets an element on another page, so if it knows this one, Back has been pressed.
-            screen.follow(query if query or key in st.session_state else screen.address)
+            screen.follow(query if is_asked_for else screen.address)
         except GraphstepError as error:
             screen.refuse(error)
     return screen, link
+
+
+def is_address_new(key: str) -> bool:
+    """Whether the user has just come to the page of that element, or gone back or forward on it.
+
+    Any other rerun carries the address that the browser had as it asked, which a click that was
+    still being answered may have outdated.
+    """
+    context = get_script_run_ctx()
+    # Streamlit forgets an element while another page is open.
+    return key not in st.session_state or bool(context and context.is_history_navigation)
 
 
 def log_of(key: str) -> dict[str, Any] | None:

@@ -40,6 +40,7 @@ def _live(builder: Builder, link: Link) -> None:
                     home(),
                     builder.graph,
                     key="builder-workbench",
+                    run=builder.run_id,
                     height="var(--gs-lab-height)",
                     keep=builder.keeps_input,
                 )

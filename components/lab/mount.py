@@ -64,12 +64,11 @@ def _live(lab: Lab, link: Link) -> None:
 
 
 def _workbench(lab: Lab) -> None:
-    if st.query_params.get("run", "") != lab.run_id:  # that is where the workbench looks for it
-        keep_address(lab.address)
     session = workbench(
         workspace(lab.subject.project),
         lab.graph,
         key="lab-workbench",
+        run=lab.run_id,
         height="var(--gs-lab-height)",
         marks=lab.marks,
         keep=lab.continues,

@@ -79,7 +79,7 @@ def follow() -> None:
     found = None
     try:
         if found := pulse.on_show():
-            mount.live(_seat(*found), KEY, {"height": mount.WHOLE_PAGE, "layout": "beside"})
+            mount.live(_seat(*found), KEY, mount.WHOLE_PAGE)
         else:
             st.html(render("room/waiting"))
     finally:  # After an error too, so that the page recovers.

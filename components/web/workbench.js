@@ -4,7 +4,6 @@
 import { Diagram } from "./diagram.js";
 import { download } from "./files.js";
 import { Page, cleanUp, pageIn } from "./page.js";
-import { mark } from "./svg.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
@@ -49,9 +48,8 @@ class Workbench extends Page {
   }
 
   /** What only comes through Streamlit. */
-  frame({ height, layout, direct }, setStateValue) {
+  frame({ height, direct }, setStateValue) {
     this.root.style.setProperty("--gs-height", height);
-    mark(this.root, "data-layout", layout);
     this.link.setStateValue = setStateValue;
     const show = { stage: (each) => this.showStage(each), panels: (each) => this.showPanels(each) };
     this.link.direct = { ...direct, show };

@@ -19,6 +19,14 @@ class Item:
     question: views.Question
     approval: views.Approval | None
 
+    @property
+    def description(self) -> str:
+        """An approval's, without what LangChain adds: the call again, as Python would print it."""
+        if self.approval is None:
+            return ""
+        own = self.approval.description.partition(f"\n\nTool: {self.approval.tool}\nArgs: ")[0]
+        return "" if own == "Tool execution requires approval" else own
+
 
 @dataclass
 class Answers:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 import streamlit as st
 
 from components import model_picker, reloading
 from components.browser import component
-from components.mounting import leave_if_asked, log_of
+from components.mounting import is_address_new, leave_if_asked, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
@@ -26,8 +25,8 @@ def workbench(
     graph: views.GraphView,
     *,
     key: str = "workbench",
+    run: str | None = None,
     height: str = WHOLE_PAGE,
-    layout: Literal["beside", "stacked"] = "beside",
     marks: Sequence[Mark] = (),
     keep: bool = False,
     tab: str | None = None,
@@ -35,37 +34,40 @@ def workbench(
     lab_link: str = "",
     moved: Callable[[], None] = lambda: None,
 ) -> Session:
-    """Show a graph, with the run that the address names in `run`, and keep that name current.
+    """Show a graph, with that run or else the address's, and keep `run` in the address current.
 
-    `height` is a CSS length, and `layout` says where the inspector goes. With `keep`, what was
-    typed and the breakpoints outlast a change of `graph`. `tab` brings that tab into view,
-    and `at` that snapshot. `lab_link` leads to this graph on the Middleware page. `moved` is
-    called whenever the address may have changed. A page has at most one workbench.
+    `height` is a CSS length. With `keep`, what was typed and the breakpoints outlast a change of
+    `graph`. `tab` brings that tab into view, and `at` that snapshot. `lab_link` leads to this
+    graph on the Middleware page. `moved` is called whenever the address may have changed. A page
+    has at most one workbench.
     """
     desk: direct.Desk | None = st.session_state.get(f"{key}-session")
+    is_new = is_address_new(key)
     if desk is None or desk.session.workspace is not workspace or desk.session.graph != graph:
         session = Session(workspace, graph)
         # After a reload, the same graph may have another shape.
         if desk and (keep or desk.session.graph.card.id == graph.card.id):
             session.take_over(desk.session)
+        is_new = True
         st.session_state[f"{key}-replaced"] = desk  # a request for it may be on its way
         desk = st.session_state[f"{key}-session"] = direct.Desk(session)
     with desk.link.lock:
         desk.session.marks, desk.session.model = marks, model_picker.chosen()
         desk.session.lab_link = lab_link
         desk.session.note_revision(reloading.revision())
-        # Only a whole rerun follows the address: a quick click may carry an outdated one.
-        perform(desk.session, Event("open", st.query_params.get("run")))
+        if run is None:
+            run = st.query_params.get("run", "") if is_new else desk.session.run_id
+        perform(desk.session, Event("open", run))
         desk.session.tab = tab or desk.session.tab
         if at is not None:
             desk.session.look_at(at)
-    live(desk, key, {"height": height, "layout": layout}, moved)
+    live(desk, key, height, moved)
     return desk.session
 
 
 @st.fragment
 def live(
-    desk: direct.Desk, key: str, frame: dict[str, object], moved: Callable[[], None] = lambda: None
+    desk: direct.Desk, key: str, height: str, moved: Callable[[], None] = lambda: None
 ) -> None:
     session = desk.session
     with desk.link.lock:
@@ -73,7 +75,9 @@ def live(
         stage = desk.stage(log_of(key))
         # An errand may open another run, and only a rerun can put that in the address.
         stage["direct"] = {"url": direct.url(), "actions": () if session.errand else desk.actions}
-        component("workbench.js", key=key, data=frame | {"key": key} | stage, reports="log")
+        component(
+            "workbench.js", key=key, data={"key": key, "height": height} | stage, reports="log"
+        )
         component("workbench.js", key=f"{key}-panels", data={"key": key} | desk.panels())
     if session.run_id != st.query_params.get("run", ""):
         if session.run:

@@ -24,7 +24,7 @@ def main():
     composer, bench = st.columns([1, 2])
     marks = [Mark("reject", badge="new")] if composer.toggle("Mark it") else []
     with bench:
-        workbench(graphs, graphs.graph("coupon"), height="680px", layout="stacked", marks=marks)
+        workbench(graphs, graphs.graph("coupon"), height="680px", marks=marks)
 
 
 app = st.App(main, routes=shell.routes())

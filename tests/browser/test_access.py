@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.screens import Workbench, go_to
 
-_VIOLATIONS = """async runOnly => (await axe.run({ runOnly, resultTypes: ["violations"] }))
+_VIOLATIONS = """async options => (await axe.run({ ...options, resultTypes: ["violations"] }))
     .violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`))"""
@@ -63,13 +63,13 @@ def test_axe_finds_nothing_serious_on_the_main_screens(page):
 
     def judge(ready):
         expect(ready).to_be_visible()
-        for scheme, rules in (("dark", ["color-contrast"]), ("light", None)):
+        for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
             page.emulate_media(color_scheme=scheme)
             expect(page.locator(".stApp")).to_have_css("color-scheme", scheme)
             page.wait_for_function(
                 "() => !document.getAnimations().some(a => a.transitionProperty)"
             )
-            violations = page.evaluate(_VIOLATIONS, rules)
+            violations = page.evaluate(_VIOLATIONS, options)
             found.extend(f"{page.url} {scheme} {each}" for each in violations)
 
     page.goto("/debugger?graph=nested")

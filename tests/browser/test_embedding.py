@@ -19,4 +19,3 @@ def test_a_page_and_a_tab_extend_the_workbench(bench, page, problems, tmp_path):
         expect(page.locator("path[data-mark=bad]")).to_have_count(1)
         bench.tab("State")
         expect(page.locator("[data-mark=bad]")).to_have_count(0)
-        assert bench.panel.bounding_box()["y"] > bench.node("__end__").bounding_box()["y"]

@@ -2,12 +2,13 @@
 
 import http.client
 import re
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.project.awkward import HOSTILE
-from tests.browser.screens import go_to, run_row
+from tests.browser.screens import Workbench, go_to, run_row
 
 
 def test_search_the_gallery_open_a_card_and_pick_another_graph(bench, page):
@@ -77,3 +78,32 @@ def test_the_browser_is_told_to_load_from_no_other_host(page):
 @pytest.mark.parametrize("body", ["nonsense", "[]", '{"token": "guess", "events": []}'])
 def test_the_direct_route_needs_a_live_pages_token(page, body):
     assert page.request.post("/workbench/stage", data=body).status == 404
+
+
+def test_an_outdated_address_does_not_close_the_run_but_the_back_button_does(page):
+    page, held = page.context.new_page(), []
+    bench, wire = Workbench(page), SimpleNamespace(slow=False)
+
+    def connect(browser):
+        wire.browser = browser
+        browser.connect_to_server().on_message(
+            lambda message: held.append(message) if wire.slow else browser.send(message)
+        )
+
+    page.route_web_socket(re.compile("stream"), connect)
+    bench.open("coupon")
+    wire.slow = True
+    bench.press("Start")
+    while not any(b"run=" in message for message in held):
+        page.wait_for_timeout(20)
+    page.get_by_role("button", name="Model:").click()  # before the browser has the new address
+    while held:
+        wire.browser.send(held.pop(0))
+    wire.slow = False
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    bench.press("Step", until="step 2")
+    page.go_back()
+    bench.says("ready")
+    page.go_forward()
+    bench.says("step 2")

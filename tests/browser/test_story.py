@@ -26,6 +26,7 @@ def test_approve_a_refund_restart_and_find_the_run_again(own_app, bench, page):
         bench.lit(following)
     bench.press("Continue", until="interrupted")
     expect(bench.prompt).to_contain_text("May refund run?")
+    expect(bench.prompt).not_to_contain_text("{'order_id'")
     expect(bench.panel).to_contain_text("[REDACTED_EMAIL]")
     bench.press("Approve", until="paused before")
     bench.tab("Steps")
