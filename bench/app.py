@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 import psutil
 from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
@@ -57,7 +58,7 @@ class Server:
             process.kill()
         self._process.wait()
 
-    def __enter__(self) -> Server:
+    def __enter__(self) -> Self:
         self.start()
         return self
 

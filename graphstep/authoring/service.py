@@ -20,18 +20,18 @@ from graphstep.authoring.stack import (
     StackError,
     read_stack,
 )
-from graphstep.authoring.versions import SAVED_STACK
 from graphstep.authoring.views import Catalogue, Composed, Problem
 from graphstep.projects.host import Host
 from graphstep.storage.documents import Documents
 from graphstep.views import Json
+
+_SAVED = "saved stack"
 
 
 class StackService:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._documents = Documents(host.database)
-        STACKS.prune(host.database)
 
     def catalogue(self) -> Catalogue:
         kinds = [kind.describe(group) for group, members in GROUPS.items() for kind in members]
@@ -62,16 +62,16 @@ class StackService:
         return self._composed(STACKS.kept(self._host.database, graph_id))
 
     def save(self, graph_id: str) -> None:
-        self._documents.put(SAVED_STACK, STACKS.kept(self._host.database, graph_id).title, graph_id)
+        self._documents.put(_SAVED, STACKS.kept(self._host.database, graph_id).title, graph_id)
 
     def saved(self) -> tuple[str, ...]:
-        return self._documents.names(SAVED_STACK)
+        return self._documents.names(_SAVED)
 
     def open_saved(self, title: str) -> Composed:
-        return self.open(self._documents.get(SAVED_STACK, title))
+        return self.open(self._documents.get(_SAVED, title))
 
     def delete(self, title: str) -> None:
-        self._documents.delete(SAVED_STACK, title)
+        self._documents.delete(_SAVED, title)
 
     def export(self, graph_id: str, *, server: bool = False) -> bytes:
         stack = STACKS.kept(self._host.database, graph_id)

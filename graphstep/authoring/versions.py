@@ -1,11 +1,12 @@
-"""The versions of stacks and drafts. A graph id names one by its text, so that its runs reopen."""
+"""The versions of stacks and drafts. A graph id names one by its text, so that its runs reopen.
+
+None is ever deleted: its address may be someone's only copy.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -17,16 +18,7 @@ from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.views import Json
 
-SAVED_STACK = "saved stack"
-"""The kind of document that holds the graph id of a stack, under its title."""
-UNUSED_DAYS = 30
-
 _DIGITS = 12
-_DIGEST = re.compile(f"-([0-9a-f]{{{_DIGITS}}})\\b")
-_MENTIONS = (
-    "SELECT graph FROM graphstep_runs"
-    " UNION SELECT text FROM graphstep_documents WHERE kind = ? OR kind LIKE ?"
-)
 
 _Thing = TypeVar("_Thing", bound=Part)
 
@@ -56,22 +48,6 @@ class Versions(Generic[_Thing]):
             return self.read(json.loads(Documents(database).get(self.kind, graph_id)))
         except NotFoundError:
             raise NotFoundError(
-                f"This address names a {self.kind} that is in another database, or that had no run"
-                f" and went unused for {UNUSED_DAYS} days. To pass a {self.kind} on, use Share on"
-                f" the {self.page} page."
+                f"This address names a {self.kind} that is in another database. To pass a"
+                f" {self.kind} on, use Share on the {self.page} page."
             ) from None
-
-    def prune(self, database: Database) -> None:
-        """Delete those long unused, unless a run, an experiment or a saved stack names them."""
-        documents = Documents(database)
-        query = "SELECT name FROM graphstep_documents WHERE kind = ? AND updated < ?"
-        old = [documents.stored_as(self.kind), time.time() - UNUSED_DAYS * 24 * 3600]
-        if not database.rows(f"{query} LIMIT 1", old):
-            return
-        with database.transaction(alone=True):
-            kinds = [documents.stored_as(kind) for kind in (SAVED_STACK, "experiment of %")]
-            # By digest, since an id may stand inside a variant's, or be escaped in JSON.
-            named = set(_DIGEST.findall(" ".join(t for (t,) in database.rows(_MENTIONS, kinds))))
-            for (graph_id,) in database.rows(query, old):
-                if graph_id[-_DIGITS:] not in named:
-                    documents.delete(self.kind, graph_id)

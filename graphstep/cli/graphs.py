@@ -70,9 +70,10 @@ def read_graph(output: Output, reference: str) -> Iterator[AnyGraph]:
 
 def made_with(file: Path) -> Literal["draft", "stack"] | None:
     """By its name, or else by its keys: a browser saves a second download as `a.graph (1).json`."""
-    if file.name.endswith((".graph.json", ".stack.json")):
-        return "draft" if file.name.endswith(".graph.json") else "stack"
-    document = read_json(file) if file.suffix == ".json" and os.path.isfile(file) else None
+    name = file.name.lower()
+    if name.endswith((".graph.json", ".stack.json")):
+        return "draft" if name.endswith(".graph.json") else "stack"
+    document = read_json(file) if name.endswith(".json") and os.path.isfile(file) else None
     keys = document.keys() if isinstance(document, dict) and "graphs" not in document else ()
     return "draft" if "edges" in keys else "stack" if "layers" in keys else None
 

@@ -158,9 +158,9 @@ def test_a_file_beside_a_lone_script_is_importable(tmp_path):
 
 def test_a_second_download_is_still_a_draft_or_a_stack(tmp_path):
     draft = (CHECKOUT / "graphstep/authoring/drafts/starters/coupon.graph.json").read_text()
-    write(tmp_path, {"a.graph (1).json": draft, "a.stack (1).json": '{"version": 1, "layers": []}'})
+    write(tmp_path, {"a.graph (1).json": draft, "A.STACK (1).JSON": '{"version": 1, "layers": []}'})
     assert "send_coupon" in document("draw", tmp_path / "a.graph (1).json")["nodes"]
-    assert "model" in document("draw", tmp_path / "a.stack (1).json")["nodes"]
+    assert "model" in document("draw", tmp_path / "A.STACK (1).JSON")["nodes"]
 
 
 def test_prints_stay_out_of_the_json_of_lessons(root):

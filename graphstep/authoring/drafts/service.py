@@ -33,7 +33,6 @@ class DraftService:
         self._host = host
         self._documents = Documents(host.database)
         self._saving = threading.Lock()
-        DRAFTS.prune(host.database)
 
     def offer(self) -> Offer:
         kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}

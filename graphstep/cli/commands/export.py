@@ -22,7 +22,7 @@ from graphstep.errors import InputError
 @click.pass_obj
 def command(output: Output, file: Path, out: Path, server: bool, force: bool) -> None:
     """Write a draft or a stack to DIR as a Python project that runs without graphstep."""
-    if not file.name.endswith(".json"):
+    if file.suffix.lower() != ".json":
         raise InputError(
             f"{file} is neither a draft nor a stack. Name a *{DRAFT.suffix} file from the Builder"
             f" page, or a *{STACK.suffix} file from the Middleware page."
