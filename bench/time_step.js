@@ -2,10 +2,11 @@
 // its state in the inspector.
 async () => {
   const status = () => document.querySelector("[data-status=paused]")?.textContent;
-  const done = () => document.querySelector("[data-part=panel]").textContent;
+  const panel = () => document.querySelector("[data-part=panel]").textContent;
   const shown = async (read) => {
     const before = read();
-    await new Promise((resolve) => {
+    await new Promise((resolve, reject) => {
+      setTimeout(() => reject(new Error("Step changed nothing in a minute.")), 60_000);
       const observer = new MutationObserver(() => {
         if (!read() || read() === before) return;
         observer.disconnect();
@@ -17,7 +18,7 @@ async () => {
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     return performance.now() - start;
   };
-  const both = Promise.all([shown(status), shown(done)]);
+  const both = Promise.all([shown(status), shown(panel)]);
   const start = performance.now();
   [...document.querySelectorAll("button")].find((b) => b.textContent === "Step").click();
   return both;

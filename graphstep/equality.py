@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
+from typing import Any
 
 import ormsgpack
 
-from graphstep.plain import to_plain
+from graphstep.plain import essence, to_plain
 
 # Only the built-in types that a checkpoint gives back, each spelled in a way of its own.
 _EXACT = (
@@ -34,6 +36,21 @@ def same(old: object, new: object) -> bool:
         return bool(old == new) or (old != old and new != new)
     except (ValueError, TypeError):  # An array compares item by item.
         return bool(to_plain(old) == to_plain(new))
+
+
+def alike(one: Any, other: Any) -> bool:
+    """Whether two values differ at most in ids. Only what is not the same is spelled out."""
+    if type(one) is type(other) is list:
+        start = common_start(one, other)
+        return len(one) == len(other) and all(map(alike, one[start:], other[start:]))
+    if type(one) is type(other) is dict and one.keys() == other.keys() and "id" not in one:
+        return all(alike(item, other[key]) for key, item in one.items())
+    return same(one, other) or gist(one) == gist(other)
+
+
+def gist(value: object) -> str:
+    """A text that values share if they are alike."""
+    return json.dumps(essence(value), sort_keys=True)
 
 
 def common_start(old: Sequence[object], new: Sequence[object]) -> int:

@@ -18,6 +18,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Overwrite, Send
 from pydantic import BaseModel, SecretBytes, SecretStr, TypeAdapter
 
+from graphstep.collector import collector_paused
 from graphstep.storage.codec import STAND_IN, is_stand_in
 from graphstep.views import Json
 
@@ -36,7 +37,10 @@ _AS_TEXT = (
 
 
 def to_plain(value: object) -> Json:
-    return _plain(value, set())
+    if type(value) in _AS_THEY_ARE:
+        return value
+    with collector_paused():
+        return _plain(value, set())
 
 
 def essence(value: object) -> Json:
@@ -67,6 +71,14 @@ def _without_ids(value: Json) -> Json:
 
 def _call(call: Json) -> Json:
     return {"name": call.get("name"), "args": call.get("args")} if isinstance(call, dict) else call
+
+
+def to_json(value: object) -> str:
+    """A value's JSON on one line, made quickly where it is plain data already."""
+    try:
+        return json.dumps(value, default=to_plain, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError):
+        return json.dumps(to_plain(value), ensure_ascii=False)
 
 
 def to_text(value: object) -> str:

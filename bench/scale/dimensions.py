@@ -81,7 +81,7 @@ def layers(stand: Stand, size: int) -> None:
     input = {"messages": [{"role": "user", "content": "What is the weather in Paris? C0-17"}]}
     of_a_graph(stand, graph)
     service = stand.worker.service(Layers)
-    run_id = of_a_run(stand, graph, input, "messages")
+    run_id = of_a_run(stand, graph, input, "messages", tab="Changes")
     stand.time("worker", "layer trace", partial(service.passage, run_id), 3)
     stand.time("worker", "estimate the orders", partial(service.estimate, graph))
     stand.command("orders", graph, "--input", json.dumps(input), "--swaps", "--yes")

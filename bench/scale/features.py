@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 
 from bench.scale.stand import CLICKS, Stand
+from graphstep.diagnosis.api import Diagnosis
 from graphstep.middleware.api import Layers
 from graphstep.travel.api import Travel
 from graphstep.travel.views import Edit
@@ -18,16 +20,16 @@ def of_a_graph(stand: Stand, graph: str) -> None:
     stand.visit("open the graph", f"debugger?graph={graph}", "[data-node]")
 
 
-def of_a_run(stand: Stand, graph: str, input: Json, key: str) -> str:
-    """`key` is the one that grows. Returns the id of a finished run."""
+def of_a_run(stand: Stand, graph: str, input: Json, key: str, tab: str = "State") -> str:
+    """`key` is the one that grows, and `tab` one that each step changes. Returns the run's id."""
     run_id, late_fork = _in_python(stand, graph, input)
     _in_the_worker(stand, run_id, key)
     file = stand.folder / "input.json"
     file.write_text(json.dumps(input), encoding="utf-8")
     stand.command("run", graph, "--input", f"@{file}", "--db", stand.database, "--json")
     stand.visit("open a run", f"debugger?graph={graph}&run={late_fork}", "[aria-current=step]")
-    stand.page.get_by_role("tab", name="State").click()
-    stand.page.wait_for_selector("[data-state-key]")
+    stand.page.get_by_role("tab", name=tab).click()
+    stand.page.get_by_role("tab", name=tab, selected=True).wait_for()
     stand.click_step()
     return run_id
 
@@ -54,6 +56,8 @@ def _in_the_worker(stand: Stand, run_id: str, key: str) -> None:
     stand.time("worker", "a whole value", lambda: worker.value(run_id, key, at))
     stand.time("worker", "a key's history", lambda: travel.key_history(run_id, key))
     stand.time("worker", "search, with no hit", lambda: travel.search(run_id, "zebra"))
+    examine = worker.service(Diagnosis).examine
+    stand.time("worker", "check the whole run", lambda: examine(run_id, math.inf))
     value = stand.time("worker", "begin an edit", lambda: travel.editable(run_id, key, at)).value
     edit = Edit(at, {key: value[:-1] if isinstance(value, list) else value + 1})
     fork = stand.time("worker", "edit and fork", lambda: travel.fork(run_id, edit))

@@ -97,7 +97,7 @@ def set_up() -> Iterator[Stand]:
     """With both workers and the page warm."""
     with TemporaryDirectory() as name, chromium() as browser:
         folder, page = Path(name), browser.new_page(viewport=SCREEN)
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(60_000)
         with (
             graphstep(folder, _FILE) as app,
             closing(connect(open_project(str(_FILE)), folder / "runs.sqlite")) as worker,

@@ -15,12 +15,12 @@ from graphstep.engine.history import COMPLETED, History, upto
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.states import States
-from graphstep.equality import same
+from graphstep.equality import alike, common_start, gist
 from graphstep.findings import Check
+from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import is_conversation, message_view
 from graphstep.internals.agents import recipe_of
 from graphstep.internals.graphs import AnyGraph
-from graphstep.plain import to_plain
 from graphstep.storage.journal import Event
 from graphstep.structure.checks import listed
 from graphstep.structure.flow import Flow
@@ -55,12 +55,13 @@ class Examiner:
 
     def examine(self, run: Run, seconds: float) -> Examination:
         deadline = time.monotonic() + seconds
-        history, resources = run.driver.history, run.driver.resources
+        inspector = Inspector(run)
+        history = inspector.history
         with run.driver.monitor:
             events, total = history.events[self._read :], len(history.events)
         for event in events:
-            for check, tab in self._checks(event, history, resources):
-                at = min(upto(history.snapshots, event.seq), len(history.snapshots) - 1)
+            for check, tab in self._checks(event, inspector):
+                at = history.shown_at(event)
                 self._found.setdefault((check.code, check.involves), Symptom(check, at, tab))
             self._read += 1
             if time.monotonic() > deadline:
@@ -73,10 +74,8 @@ class Examiner:
         )
         return Examination(tuple(symptoms), complete=self._read == total)
 
-    def _checks(
-        self, event: Event, history: History, resources: Resources
-    ) -> Iterator[tuple[Check, str]]:
-        states = States(resources, history)
+    def _checks(self, event: Event, inspector: Inspector) -> Iterator[tuple[Check, str]]:
+        history, states, resources = inspector.history, inspector.states, inspector.resources
         if event.kind in ("input", "fork"):
             self._last_action = event.seq
         elif event.kind == "model":
@@ -168,7 +167,7 @@ class _Superstep:
             steps = self._history.supersteps[start["frame"], start["checkpoint"]]
             writers = [step for step in steps if key in step["wrote"]]
             is_predictable = not writers or reducers[key] in _PREDICTABLE_REDUCERS
-            if is_predictable and len(writers) < 2 and _differs(expected[key], after[key]):
+            if is_predictable and len(writers) < 2 and not alike(expected[key], after[key]):
                 yield self._changed_in_place(key)
             if writers and reducers[key] == "replace" and isinstance(after[key], list):
                 before = before or states.values(start, start.seq)
@@ -193,8 +192,9 @@ class _Superstep:
         if not (isinstance(old, list) and old and new and earlier):
             return
         # A node that replaces its own list, or keeps some of another's, knows what it does.
-        kept = set(map(_fingerprint, old)) & set(map(_fingerprint, new))
-        if kept or earlier[-1]["name"] == step["name"]:
+        if earlier[-1]["name"] == step["name"] or common_start(old, new):
+            return
+        if not set(map(gist, old)).isdisjoint(map(gist, new)):
             return
         source = f"`{earlier[-1]['name']}`" if earlier[-1].kind == "step" else "the input"
         severity: Literal["finding", "advice"] = "finding" if is_conversation(old) else "advice"
@@ -207,19 +207,3 @@ class _Superstep:
             "Without a reducer, a write takes the place of the value. To add to the list, declare"
             f" it as `Annotated[list, {reducer}]`.",
         )
-
-
-def _fingerprint(value: object) -> str:
-    """Without a message's id, which a reducer draws at random."""
-    plain = to_plain(value)
-    if is_conversation([value]) and isinstance(plain, dict):
-        plain = [plain.get("type"), plain.get("content"), plain.get("tool_calls")]
-    return json.dumps(plain, sort_keys=True)
-
-
-def _differs(old: object, new: object) -> bool:
-    if same(old, new):
-        return False
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) != len(new) or any(map(_differs, old, new))
-    return _fingerprint(old) != _fingerprint(new)

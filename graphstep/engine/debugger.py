@@ -23,6 +23,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
 from graphstep.engine.titles import fork_title, title_for
 from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.internals.graphs import ROOT_KEY
 from graphstep.storage.database import Database, default_path
 from graphstep.storage.runs import TITLE_LIMIT, new_run_id
 from graphstep.views import Breakpoint, RunCard
@@ -184,7 +185,7 @@ class Debugger:
         if builder is None or not isinstance(input, dict):
             return []
         known = builder.schemas[builder.input_schema]
-        return [] if "__root__" in known else [str(key) for key in input if key not in known]
+        return [] if ROOT_KEY in known else [str(key) for key in input if key not in known]
 
     def _check_fits(self, run: Run) -> None:
         """A run of another graph would silently come to an end under this one."""

@@ -115,6 +115,10 @@ class History:
                 if event.has_value:
                     self.answers.append(event)
 
+    def shown_at(self, event: Event) -> int:
+        """The first snapshot after the event; for one that nothing followed, the last."""
+        return min(upto(self.snapshots, event.seq), len(self.snapshots) - 1)
+
     def has_begun(self, key: str) -> bool:
         """Whether the user has let this task go before, so that it need not wait again."""
         if key in self.entered or key in self.completed:

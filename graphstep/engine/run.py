@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from langgraph.types import Command, Interrupt
 
@@ -21,9 +21,6 @@ from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
-
-if TYPE_CHECKING:
-    pass
 
 
 class Run(Stepping):

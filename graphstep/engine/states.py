@@ -11,12 +11,13 @@ from graphstep.engine.history import COMPLETED, History, last_by
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.resources import Resources
 from graphstep.internals import channels
+from graphstep.internals.graphs import ROOT_KEY
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import STAND_IN
 from graphstep.storage.journal import Event
 from graphstep.views import END
 
-_NAMES = {"__root__": "state", END: "result", channels.RETURN: "result"}
+_NAMES = {ROOT_KEY: "state", END: "result", channels.RETURN: "result"}
 
 
 def shown_name(key: str) -> str:

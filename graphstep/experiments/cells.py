@@ -38,18 +38,18 @@ class Case:
     problem: str = ""
 
 
-def fields_of(graph: GraphView) -> tuple[Field, ...]:
+def _input_fields(graph: GraphView) -> tuple[Field, ...]:
     """A graph that takes one value, and no keys, reads it from a column called `input`."""
     return (_WHOLE_INPUT,) if graph.input_fields is None else graph.input_fields
 
 
 def field_names(graphs: Iterable[GraphView]) -> list[str]:
-    return list(dict.fromkeys(field.name for graph in graphs for field in fields_of(graph)))
+    return list(dict.fromkeys(field.name for graph in graphs for field in _input_fields(graph)))
 
 
 def match_columns(table: Table, graph: GraphView) -> dict[int, Field]:
     """The field that each column fills, by the column's place."""
-    fields = fields_of(graph)
+    fields = _input_fields(graph)
     alike = {spelling(field.name): field for field in fields}
     exact = {field.name: field for field in fields}
     matched = {

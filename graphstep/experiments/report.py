@@ -24,6 +24,7 @@ from graphstep.experiments.views import (
     as_text,
 )
 from graphstep.models.offline import OfflineModel
+from graphstep.paging import paged
 from graphstep.views import Topology
 
 ROWS_A_PAGE = 25
@@ -63,8 +64,7 @@ class Tally:
         mistakes = self._counts(self._mistake)[:_MOST_VALUES]
         listed = self._listed()
         chosen = listed[self._query.show]
-        pages = max(1, -(-len(chosen) // ROWS_A_PAGE))
-        page = max(0, min(self._query.page, pages - 1))
+        page, pages = paged(len(chosen), ROWS_A_PAGE, self._query.page)
         models = {model for outcome in self._outcomes for model in outcome.models}
         return Report(
             self._experiment,

@@ -34,7 +34,7 @@ def written_messages(value: Any, reducer: str) -> Sequence[object]:
         return items
     try:
         return convert_to_messages(items) if reducer == "add_messages" else ()
-    except (ValueError, TypeError, KeyError, NotImplementedError):
+    except Exception:  # LangChain raises whatever the wrong field happens to cause.
         return ()
 
 

@@ -22,6 +22,6 @@ class RecentStates(States):
         return dict(place[0])
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=4)
 def _place_for(state: Hashable) -> list[dict[str, Any]]:
     return []

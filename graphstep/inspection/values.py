@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from graphstep import views
 from graphstep.engine.states import shown_name
 from graphstep.equality import same
 from graphstep.inspection import messages
+from graphstep.paging import paged
 from graphstep.plain import one_line
 
 PAGE_CHARACTERS = 20_000
@@ -47,16 +47,14 @@ def conversation_in(
         key = "messages" if "messages" in found else next(iter(found))
     assert key is not None
     total = len(found[key])
-    pages = math.ceil(total / PAGE_MESSAGES)
-    page = min(max(page, 0), pages - 1)
+    page, pages = paged(total, PAGE_MESSAGES, page)
     end = total - page * PAGE_MESSAGES
     shown = tuple(map(messages.message_view, found[key][max(0, end - PAGE_MESSAGES) : end]))
     return views.Conversation(key, tuple(found), shown, total, page, pages)
 
 
 def page_of(text: str, page: int) -> views.Page:
-    pages = max(1, math.ceil(len(text) / PAGE_CHARACTERS))
-    page = min(max(page, 0), pages - 1)
+    page, pages = paged(len(text), PAGE_CHARACTERS, page)
     return views.Page(text[page * PAGE_CHARACTERS : (page + 1) * PAGE_CHARACTERS], page, pages)
 
 

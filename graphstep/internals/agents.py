@@ -177,3 +177,8 @@ def _merged(rows: Sequence[Sequence[Middleware]]) -> tuple[Middleware, ...]:
         for earlier, later in pairwise(dict.fromkeys(layer.name for layer in row)):
             order.add(later, earlier)
     return tuple(named[name] for name in order.static_order())
+
+
+def has_context(arg: object) -> bool:
+    """Whether the argument of a `Send` is a tool call together with the state that it may read."""
+    return isinstance(arg, dict) and arg.get("__type") == "tool_call_with_context"

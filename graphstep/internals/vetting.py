@@ -19,6 +19,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.serde import _msgpack, jsonplus
 from pydantic import BaseModel, SecretBytes, SecretStr
 
+from graphstep.collector import collector_paused
 from graphstep.errors import InputError
 from graphstep.names import find
 from graphstep.storage.journal import Encoded
@@ -52,6 +53,7 @@ class Vetter:
         self.defused: set[str] = set()
         """The classes whose objects were left as their plain content."""
 
+    @collector_paused()
     def vet(self, value: Encoded, check: Callable[[Any], None] = lambda _: None) -> Encoded:
         """Raises `InputError` for a pickle or a damaged value. `check` sees objects encoded."""
         if value.type in ("null", "bytes", "bytearray"):

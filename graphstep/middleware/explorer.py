@@ -16,7 +16,7 @@ from graphstep.errors import InputError
 from graphstep.findings import HOOKS, Scenario
 from graphstep.internals.agents import Middleware, takes_part
 from graphstep.middleware.agents import Agent
-from graphstep.middleware.editing import troubled
+from graphstep.middleware.faults import troubled
 from graphstep.middleware.observing import Observation, Replies, observe
 from graphstep.middleware.orders import LayerPair, Order, Orders, Swapped
 from graphstep.middleware.views import RUN_LIMIT, Estimate, Exploration, Outcome, Pair, short_name

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import copy
-import json
 import re
 import threading
 import uuid
@@ -31,9 +30,10 @@ from graphstep.findings import Scenario
 from graphstep.inspection.messages import is_conversation, message_view
 from graphstep.internals.graphs import AnyGraph
 from graphstep.internals.listening import listening
+from graphstep.internals.model_settings import model_type
 from graphstep.internals.watching import Halted
 from graphstep.middleware.answers import Answers
-from graphstep.plain import to_plain
+from graphstep.plain import to_json, to_plain
 from graphstep.providers.running import OFFLINE_TYPE, charge_call
 
 MOST_MODEL_CALLS = 50
@@ -98,7 +98,7 @@ class _Call:
         self, run: _Run, request: Request, occurrence: int, settings: dict[str, Any]
     ) -> None:
         self._run, self._key, self._settings = run, (request, occurrence), settings
-        self._free = settings.get("_type") == OFFLINE_TYPE
+        self._free = model_type(settings) == OFFLINE_TYPE
 
     def stand_in(self) -> ChatResult | None:
         reply = None if self._free else self._run.replies.recall(*self._key)
@@ -131,7 +131,7 @@ class _Run:
         tools = tuple(map(tool_name, settings.get("tools") or ()))
         task = ensure_config()["configurable"].get("checkpoint_ns", "").rpartition("|")[2]
         said = tuple(map(self.said, messages))
-        request = Request(model, digest(_json(settings)), tools, said, task.rpartition(":")[0])
+        request = Request(model, digest(to_json(settings)), tools, said, task.rpartition(":")[0])
         with self._lock:
             self.sequence.append(request)
             occurrence = self.sequence.count(request)
@@ -140,7 +140,7 @@ class _Run:
     def tool_call(self, name: str, arguments: object) -> None:
         if self._cancelled.is_set():
             raise Halted
-        self.tools.append((name, self.anonymous(_json(arguments))))
+        self.tools.append((name, self.anonymous(to_json(arguments))))
 
     def learn_ids(self, message: Any) -> None:
         self._ids.update(call["id"] for call in getattr(message, "tool_calls", ()) if call["id"])
@@ -149,8 +149,8 @@ class _Run:
         view = message_view(message, None)
         content = getattr(message, "content", view.text)
         is_text = isinstance(content, str) or all(map(_is_plain_text, content))
-        text = view.text if is_text else _json(_without_ids(content))
-        calls = (f"calls {call.name} {_json(call.args)}" for call in view.tool_calls)
+        text = view.text if is_text else to_json(_without_ids(content))
+        calls = (f"calls {call.name} {to_json(call.args)}" for call in view.tool_calls)
         kind = "tool error" if view.is_error else view.type
         return kind, self.anonymous(" ".join(filter(None, (text, *calls))))
 
@@ -231,7 +231,7 @@ def _converse(invoke: Callable[[Any], Any], scenario: Scenario, run: _Run) -> An
     while found := _interrupts(output):
         asked = [question(each.id, "", each.value, None) for each in found]
         fresh = (_without_ids(each.value) for each in asked if each.id not in unanswered)
-        run.questions += sorted(run.anonymous(_json(value)) for value in fresh)
+        run.questions += sorted(run.anonymous(to_json(value)) for value in fresh)
         if not (resume := answers.to(asked)):
             break
         unanswered = {each.id for each in asked} - resume.keys()
@@ -250,19 +250,12 @@ def _interrupts(output: object) -> Sequence[Any]:
 def _ending(output: Any, said: Sequence[tuple[str, str]], run: _Run) -> str:
     """An agent's other keys are its layers' own bookkeeping, such as timings."""
     if not said:
-        return run.anonymous(_json(_without_ids(to_plain(output))))
+        return run.anonymous(to_json(_without_ids(to_plain(output))))
     structured = output.get("structured_response")
-    return said[-1][1] if structured is None else f"{said[-1][1]} {_json(structured)}"
+    return said[-1][1] if structured is None else f"{said[-1][1]} {to_json(structured)}"
 
 
 def _without_ids(value: Any) -> Any:
     if isinstance(value, dict):
         return {k: v if k == "args" else _without_ids(v) for k, v in value.items() if k not in _IDS}
     return [_without_ids(item) for item in value] if isinstance(value, list) else value
-
-
-def _json(value: object) -> str:
-    try:
-        return json.dumps(value, default=to_plain, ensure_ascii=False)
-    except (TypeError, ValueError):
-        return json.dumps(to_plain(value), ensure_ascii=False)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import uuid
+from contextlib import nullcontext
 from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
+from graphstep.collector import collector_paused
 from graphstep.errors import StorageError
 from graphstep.internals.serde import know_classes, pack
 from graphstep.storage.journal import Encoded
@@ -15,6 +17,7 @@ from graphstep.storage.journal import Encoded
 STAND_IN = "__not_stored__"
 _STAND_IN_BYTES = STAND_IN.encode()
 _DEPTH_LIMIT = 100
+_LARGE = 50_000
 
 
 class EncodedCheckpoint(dict[str, Any]):
@@ -49,7 +52,8 @@ class Codec(JsonPlusSerializer):
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         try:
-            value = super().loads_typed(data)
+            with collector_paused() if len(data[1] or b"") > _LARGE else nullcontext():
+                value = super().loads_typed(data)
         except (ValueError, TypeError, NotImplementedError) as error:
             raise StorageError(f"The database holds a damaged value ({error}).") from error
         return self.revive(value, []) if _STAND_IN_BYTES in (data[1] or b"") else value

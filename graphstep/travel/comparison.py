@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import difflib
 import itertools
-import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from graphstep.engine.history import COMPLETED, upto
 from graphstep.engine.states import shown_name
-from graphstep.equality import common_start, same
+from graphstep.equality import alike, gist
 from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import in_words, is_conversation, message_view, written_messages
 from graphstep.inspection.values import PAGE_MESSAGES
 from graphstep.internals import channels
-from graphstep.plain import essence, one_line
+from graphstep.paging import paged
+from graphstep.plain import one_line
 from graphstep.storage.journal import Event
 from graphstep.travel import views
-from graphstep.travel.positions import paged, shown_at
 from graphstep.views import Change, Topology
 
 _CHANGE_LIMIT = 30
@@ -51,11 +50,11 @@ def compare_states(
     talk = "messages" if "messages" in talks else next(iter(talks), None)
     rows = _aligned(_messages(one, talk), _messages(other, talk))
     if page is None:
-        page = next((n for n, (_, _, alike) in enumerate(rows) if not alike), 0) // PAGE_MESSAGES
+        page = next((n for n, (_, _, agree) in enumerate(rows) if not agree), 0) // PAGE_MESSAGES
     page, pages = paged(len(rows), PAGE_MESSAGES, page)
     shown = [
-        views.MessagePair((a and message_view(a), b and message_view(b)), alike)
-        for a, b, alike in rows[page * PAGE_MESSAGES : (page + 1) * PAGE_MESSAGES]
+        views.MessagePair((a and message_view(a), b and message_view(b)), agree)
+        for a, b, agree in rows[page * PAGE_MESSAGES : (page + 1) * PAGE_MESSAGES]
     ]
     paths = (first.boundary(at[0]).get("path", ""), second.boundary(at[1]).get("path", ""))
     return views.StatePair(
@@ -69,7 +68,7 @@ def _side(inspector: Inspector, since: int) -> views.Side:
         change
         for fork in history.forks
         if fork.seq > since and fork["edits"]
-        for change in inspector.effects(shown_at(history, fork))[0].changes
+        for change in inspector.effects(history.shown_at(fork))[0].changes
     ]
     return views.Side(
         inspector.resources.runs.card(inspector.run_id),
@@ -117,7 +116,7 @@ def _parted(
     is_input = step.kind == "entry" and found is not None
     nodes = ["" if event is None else event["name"] for event in events]
     at = [
-        len(each.history.snapshots) - 1 if event is None else shown_at(each.history, event)
+        len(each.history.snapshots) - 1 if event is None else each.history.shown_at(event)
         for each, event in zip(sides, events, strict=True)
     ]
     kind: Any = "input" if is_input else "path" if found is None else "output"
@@ -146,7 +145,7 @@ def _differences(one: dict[str, Any], other: dict[str, Any]) -> tuple[Change, ..
     found: list[Change] = []
     for key in {**one, **other}:
         before, after = ({key: side[key]} if key in side else {} for side in (one, other))
-        if _alike(before, after):
+        if alike(before, after):
             continue
         said = [list(written_messages(side.get(key, []), "")) for side in (one, other)]
         if not all(said):
@@ -160,19 +159,19 @@ def _differences(one: dict[str, Any], other: dict[str, Any]) -> tuple[Change, ..
                 a and message_view(a),
                 b and message_view(b),
             )
-            for a, b, alike in _aligned(*said)
-            if not alike
+            for a, b, agree in _aligned(*said)
+            if not agree
         ]
     return tuple(found[:_CHANGE_LIMIT])
 
 
 def _key(key: str, one: dict[str, Any], other: dict[str, Any]) -> views.KeyPair:
     before, after = ({key: side[key]} if key in side else {} for side in (one, other))
-    alike = _alike(before, after)
+    agree = alike(before, after)
     previews = [_preview(side[key]) if key in side else (None, True) for side in (one, other)]
-    inside = not alike and before and after and not all(whole for _, whole in previews)
+    inside = not agree and before and after and not all(whole for _, whole in previews)
     found = changes(before, after, _CHANGE_LIMIT)[0] if inside else ()
-    return views.KeyPair(shown_name(key), (previews[0][0], previews[1][0]), alike, found)
+    return views.KeyPair(shown_name(key), (previews[0][0], previews[1][0]), agree, found)
 
 
 def _preview(value: Any) -> tuple[str | None, bool]:
@@ -190,7 +189,7 @@ def _aligned(one: list[Any], other: list[Any]) -> list[tuple[Any, Any, bool]]:
     """Messages side by side: by id where both have it, else by what they say."""
     ids = [[message_view(message, 0).id for message in side] for side in (one, other)]
     shared = (set(ids[0]) & set(ids[1])) - {""}
-    texts = [[_text(message) for message in side] for side in (one, other)]
+    texts = [[gist(message) for message in side] for side in (one, other)]
     marks = [
         [name if name in shared else text for name, text in zip(names, side, strict=True)]
         for names, side in zip(ids, texts, strict=True)
@@ -204,17 +203,3 @@ def _aligned(one: list[Any], other: list[Any]) -> list[tuple[Any, Any, bool]]:
         for _, a1, a2, b1, b2 in difflib.SequenceMatcher(None, marks[0], marks[1]).get_opcodes()
         for a, b in itertools.zip_longest(range(a1, a2), range(b1, b2))
     ]
-
-
-def _alike(one: Any, other: Any) -> bool:
-    """Whether two values differ at most in ids. Only what is not the same is spelled out."""
-    if type(one) is type(other) is list:
-        start = common_start(one, other)
-        return len(one) == len(other) and all(map(_alike, one[start:], other[start:]))
-    if type(one) is type(other) is dict and one.keys() == other.keys() and "id" not in one:
-        return all(_alike(item, other[key]) for key, item in one.items())
-    return same(one, other) or _text(one) == _text(other)
-
-
-def _text(value: object) -> str:
-    return json.dumps(essence(value), sort_keys=True)

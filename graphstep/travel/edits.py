@@ -9,11 +9,11 @@ from typing import Any
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.fork import tools_run_again, upcoming
 from graphstep.engine.editing.rerouting import last_routing, node_of
-from graphstep.engine.states import shown_name
 from graphstep.errors import InputError, NotFoundError, SecretsNeededError
 from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import is_conversation
+from graphstep.inspection.values import renamed
 from graphstep.internals.graphs import routers
 from graphstep.plain import to_plain
 from graphstep.structure import forms
@@ -41,7 +41,6 @@ def editable(inspector: Inspector, name: str, at: int, level: int | None) -> vie
 
 
 def preview(edit: Edit) -> views.Preview:
-    before, after = ({shown_name(k): v for k, v in s.items()} for s in (edit.before, edit.after))
     rerouted, note = None, ""
     try:
         if rerouting := edit.rerouting:
@@ -51,7 +50,7 @@ def preview(edit: Edit) -> views.Preview:
     except (InputError, SecretsNeededError) as error:
         note = str(error)
     return views.Preview(
-        *changes(before, after, _CHANGE_LIMIT),
+        *changes(renamed(edit.before), renamed(edit.after), _CHANGE_LIMIT),
         next=tuple(sorted(Counter(upcoming(edit, edit.own_next)).elements())),
         rerouted=rerouted,
         routing_note=note,

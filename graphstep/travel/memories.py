@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from langgraph.store.base import BaseStore, InvalidNamespaceError
@@ -10,8 +9,8 @@ from langgraph.store.base import BaseStore, InvalidNamespaceError
 from graphstep.engine.editing.values import UNSET, typed
 from graphstep.errors import InputError, NotFoundError
 from graphstep.inspection.values import page_of
-from graphstep.plain import to_plain, to_text
-from graphstep.travel.positions import paged
+from graphstep.paging import paged
+from graphstep.plain import to_json, to_text
 from graphstep.travel.views import Memories, Memory, Owner
 from graphstep.views import Json, Page
 
@@ -27,7 +26,7 @@ def memories(store: BaseStore, owner: Owner, text: str, page: int) -> Memories:
         for item in store.search((), limit=ITEM_LIMIT, refresh_ttl=False)
         if not wanted
         or wanted in "/".join((*item.namespace, item.key)).casefold()
-        or wanted in json.dumps(to_plain(item.value), ensure_ascii=False).casefold()
+        or wanted in to_json(item.value).casefold()
     ]
     items.sort(key=lambda item: (item.namespace, item.key))
     page, pages = paged(len(items), _PAGE_ITEMS, page)

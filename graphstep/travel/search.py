@@ -13,9 +13,9 @@ from graphstep.errors import InputError
 from graphstep.inspection.inspector import Inspector, writer_of
 from graphstep.inspection.messages import in_words, is_conversation, written_messages
 from graphstep.internals import channels
-from graphstep.plain import one_line, to_plain
+from graphstep.paging import paged
+from graphstep.plain import one_line, to_json, to_plain
 from graphstep.storage.journal import Event
-from graphstep.travel.positions import paged, shown_at
 from graphstep.travel.views import Hit, KeyHistory, KeyWrite
 from graphstep.views import Json
 
@@ -46,7 +46,7 @@ def key_history(
     end = len(events) - page * _PAGE_WRITES
     writes = []
     for event in events[max(0, end - _PAGE_WRITES) : end]:
-        index = shown_at(history, event)
+        index = history.shown_at(event)
         seq = max(history.snapshots[index].seq, event.seq)
         state = states.values(last_by(history.boundaries[frame], seq) or boundary, seq, key)
         became = _preview(state[key], "") if key in state else "(unset)"
@@ -72,14 +72,15 @@ def _hits(inspector: Inspector, wanted: str) -> Iterator[Hit]:
     requests_seen: set[str] = set()
     for event in history.events:
         for where, value in _contents(inspector, event, requests_seen):
-            texts = _texts(to_plain(value)) if _may_hold(value, in_json) else ()
+            # One look at a value's JSON is much quicker than one at each of its parts.
+            texts = _texts(to_plain(value)) if in_json.search(to_json(value)) else ()
             if found := next(filter(None, map(pattern.search, texts)), None):
                 start, end = found.span()
                 text = found.string
                 before = "…" * (start > _AROUND) + text[max(0, start - _AROUND) : start]
                 node = event["name"] if event.kind == "model" else writer_of(event)
                 after = text[end : end + _AROUND] + "…" * (len(text) > end + _AROUND)
-                yield Hit(shown_at(history, event), node, where, before, found[0], after)
+                yield Hit(history.shown_at(event), node, where, before, found[0], after)
                 break
 
 
@@ -95,7 +96,7 @@ def _contents(inspector: Inspector, event: Event, seen: set[str]) -> Iterator[tu
                 [found.value for found in inspector.resources.value(event)["interrupts"]],
             )
     elif event.kind == "fork" and event["edits"]:
-        seq = inspector.history.snapshots[shown_at(inspector.history, event)].seq
+        seq = inspector.history.snapshots[inspector.history.shown_at(event)].seq
         boundary = last_by(inspector.history.boundaries[event["frame"]], seq)
         state = inspector.states.values(boundary, seq) if boundary else {}
         yield from ((shown_name(key), state.get(key)) for key in event["edits"])
@@ -106,14 +107,6 @@ def _contents(inspector: Inspector, event: Event, seen: set[str]) -> Iterator[tu
         texts = inspector.resources.journal.texts(event.run_id, new)
         prompts = [message for message in map(json.loads, texts) if message.get("type") == "system"]
         yield "model request", prompts
-
-
-def _may_hold(value: object, in_json: re.Pattern[str]) -> bool:
-    """One look at a value's JSON is much quicker than one at each of its parts."""
-    try:
-        return bool(in_json.search(json.dumps(value, ensure_ascii=False, default=to_plain)))
-    except (TypeError, ValueError, RecursionError):
-        return True
 
 
 def _texts(value: Json) -> Iterator[str]:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from graphstep.engine import untracked
 from graphstep.engine.driver import Driver
 from graphstep.engine.editing import sends
-from graphstep.engine.editing.rerouting import Rerouting, reroute
+from graphstep.engine.editing.rerouting import Rerouting, full_name, reroute
 from graphstep.engine.editing.values import UNSET, typed
 from graphstep.engine.failures import message_of
 from graphstep.engine.history import History, upto
@@ -121,7 +121,7 @@ class Edit:
         return None if same else found
 
     def full_name(self, node: str) -> str:
-        return f"{self.boundary['path']}/{node}" if self.boundary.get("path") else node
+        return full_name(self.boundary, node)
 
     def _boundary(self, names: list[str], level: int | None) -> Event:
         stack = self.states.stack(self.snapshot)

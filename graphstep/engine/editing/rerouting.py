@@ -49,6 +49,11 @@ def node_of(step: Event, boundary: Event) -> str:
     return str(step["name"]).removeprefix(f"{path}/" if path else "")
 
 
+def full_name(boundary: Event, node: str) -> str:
+    """The name, within the whole run, of a node of the boundary's graph."""
+    return f"{boundary['path']}/{node}" if boundary.get("path") else node
+
+
 def reroute(
     driver: Driver, past: History, boundary: Event, graph: Pregel[Any], values: Mapping[str, Any]
 ) -> Rerouting | None:
@@ -74,7 +79,7 @@ def reroute(
         new = _route(driver, past, graph, node, values, start)
         routes[task] = routing.commanded(graph, node, old.get(task, []), new) + new
     edges = [
-        (by_task[task]["name"], _full_name(boundary, target))
+        (by_task[task]["name"], full_name(boundary, target))
         for task, writes in routes.items()
         for target in routing.targets(graph, writes) or [END]
     ]
@@ -88,7 +93,7 @@ def reroute(
     before = saver.get(saver.address(start["ns"], start["checkpoint"]))
     assert before is not None
     control, names = routing.after_superstep(graph, before, tasks, saver.get_next_version)
-    return Rerouting(routes, edges, control, [_full_name(boundary, name) for name in names])
+    return Rerouting(routes, edges, control, [full_name(boundary, name) for name in names])
 
 
 def _route(
@@ -131,7 +136,3 @@ def _own_copy(driver: Driver, value: object) -> object:
 
 def _alike(one: routing.Writes, other: routing.Writes) -> bool:
     return sorted(map(str, to_plain(one))) == sorted(map(str, to_plain(other)))
-
-
-def _full_name(boundary: Event, node: str) -> str:
-    return f"{boundary['path']}/{node}" if boundary.get("path") else node

@@ -11,6 +11,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Send
 
+from graphstep.internals.agents import has_context
+
 # Tasks are known by their place among the Sends. LangGraph passes over an unknown node.
 _GAP = Send("__removed_tool_call__", None)
 
@@ -46,13 +48,9 @@ def _open_calls(messages: object) -> dict[str | None, Any]:
     return {}
 
 
-def _has_context(arg: object) -> bool:
-    return isinstance(arg, dict) and arg.get("__type") == "tool_call_with_context"
-
-
 def _call_of(send: Send) -> Any:
     arg = send.arg
-    call = arg["tool_call"] if _has_context(arg) else arg[0] if _is_single(arg) else arg
+    call = arg["tool_call"] if has_context(arg) else arg[0] if _is_single(arg) else arg
     return call if isinstance(call, dict) and {"id", "name", "args"} <= call.keys() else None
 
 
@@ -62,7 +60,7 @@ def _is_single(arg: object) -> bool:
 
 def _carrying(send: Send, call: Any) -> Send:
     arg = send.arg
-    arg = {**arg, "tool_call": call} if _has_context(arg) else [call] if _is_single(arg) else call
+    arg = {**arg, "tool_call": call} if has_context(arg) else [call] if _is_single(arg) else call
     return Send(send.node, arg, timeout=send.timeout)
 
 
@@ -76,7 +74,7 @@ def _updated(send: Send, was: Mapping[str | None, Any], now: Mapping[str | None,
 
 
 def _with_state(send: Send, edits: Mapping[str, Any]) -> Send:
-    if not (_has_context(send.arg) and isinstance(send.arg.get("state"), dict)):
+    if not (has_context(send.arg) and isinstance(send.arg.get("state"), dict)):
         return send
     return Send(
         send.node, {**send.arg, "state": {**send.arg["state"], **edits}}, timeout=send.timeout
