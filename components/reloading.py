@@ -30,7 +30,7 @@ def follow() -> None:
     )
     freshness = _reload(force=forced)
     if freshness.revision > st.session_state.get(_SEEN, freshness.revision):
-        st.toast("Your change is loaded.", icon=":material/check:")
+        st.toast("Your project was reloaded.", icon=":material/refresh:")
     st.session_state[_SEEN] = freshness.revision
     data = {"url": _url(), "shown": _mark(freshness)}
     component("reloading.js", key="reload-watcher", data=data, reports="saved")

@@ -13,6 +13,9 @@ from graphstep import views
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
 
+LONGEST_IN_A_BOX = 500_000
+"""Characters. A browser takes half a minute to lay out a box of a few megabytes of JSON."""
+
 
 def text_of(entry: views.Field, value: views.Json) -> str:
     """What the field's box holds for a value."""
@@ -108,6 +111,9 @@ class Form:
     def box(self, entry: views.Field) -> str:
         """The name of a field's box. The JSON box has the form's own name."""
         return f"{self.name}.{entry.name}"
+
+    def is_too_long(self, box: str) -> bool:
+        return len(self.texts.get(box, "")) > LONGEST_IN_A_BOX
 
     def fill(self, value: views.Json, *, as_json: bool = False) -> None:
         """Show a value, in fields if they can hold it exactly. None empties the form."""

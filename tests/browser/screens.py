@@ -2,8 +2,10 @@
 
 import json
 import re
+from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 _FORWARD = "url => (history.pushState({}, '', url), dispatchEvent(new PopStateEvent('popstate')))"
@@ -59,11 +61,14 @@ class Workbench:
     def tab(self, name):
         tab = self.page.get_by_role("tab", name=name)
         expect(self.page.get_by_role("tab", name=name, include_hidden=True)).to_be_attached()
-        if tab.is_visible():
-            tab.click()
-        else:
-            self.button("More tabs").click()
-            self.page.get_by_role("menuitem", name=name).click()
+        item = self.page.get_by_role("menuitem", name=name)
+        # The inspector follows the status line, and a new count may move tabs to or from More.
+        for _ in range(15):
+            if not tab.or_(item).is_visible():
+                self.button("More tabs").click()
+            with suppress(PlaywrightTimeoutError):
+                tab.or_(item).click(timeout=2000)
+                break
         expect(tab).to_have_attribute("aria-selected", "true")
         return self.panel
 

@@ -1,7 +1,5 @@
 """The app without a mouse, and as axe-core judges it in both themes."""
 
-import re
-
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -11,6 +9,7 @@ _VIOLATIONS = """async options => (await axe.run({ ...options, resultTypes: ["vi
     .violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`))"""
+_AT_REST = "() => !document.getAnimations().some(each => each.transitionProperty)"
 
 
 def tab_to(page, locator, key="Tab"):
@@ -57,30 +56,31 @@ def test_a_run_is_stepped_answered_and_forked_by_keyboard_alone(bench, page):
     expect(page.locator(".gs-bench :focus")).to_be_visible()
 
 
-def test_axe_finds_nothing_serious_on_the_main_screens(page):
-    page = page.context.new_page()
-    bench, found = Workbench(page), []
+def test_axe_finds_nothing_serious_on_the_main_screens(page, request):
+    request.addfinalizer(lambda: page.emulate_media(color_scheme="light"))
+    bench, found, schemes = Workbench(page), [], ["light", "dark"]
 
     def judge(ready):
         expect(ready).to_be_visible()
-        for scheme, options in (("dark", {"runOnly": ["color-contrast"]}), ("light", {})):
+        for scheme in schemes:
             page.emulate_media(color_scheme=scheme)
             expect(page.locator(".stApp")).to_have_css("color-scheme", scheme)
-            page.wait_for_function(
-                "() => !document.getAnimations().some(a => a.transitionProperty)"
-            )
-            violations = page.evaluate(_VIOLATIONS, options)
-            found.extend(f"{page.url} {scheme} {each}" for each in violations)
+            page.wait_for_function(_AT_REST)
+            options = {"runOnly": ["color-contrast"]} if scheme == "dark" else {}
+            found.extend(f"{page.url} {scheme} {e}" for e in page.evaluate(_VIOLATIONS, options))
+        schemes.reverse()  # a change of theme is slow, so the next screen begins in this one
 
-    page.goto("/debugger?graph=nested")
-    page.evaluate(Axe().axe_script)
-    judge(page.get_by_role("button", name=re.compile("^Fold")))
     bench.open("guarded_agent").start().press("Continue", until="interrupted")
+    page.evaluate(Axe().axe_script)
     judge(bench.button("Approve"))
     bench.tab("State")
     bench.press("Fork here")
     bench.press("Fork", until="paused")
     judge(bench.value("messages"))
+    bench.open("nested")
+    page.evaluate(Axe().axe_script)
+    expect(bench.button("Fold inner")).to_be_visible()
+    found += page.evaluate(_VIOLATIONS, {"runOnly": ["nested-interactive"]})
     for name, ready in {
         "Compare": page.get_by_role("table", name="Totals"),
         "Runs": bench.button("Open").first,

@@ -51,7 +51,7 @@ def test_a_failed_run_goes_on_after_its_file_is_mended(own, tmp_path):
 
         mended = SOURCE.replace("6 // 0", "6 // 2").replace("price)", "price, ship)")
         write(root, {"agent.py": code(mended)})
-        expect(own.page.get_by_text("Your change is loaded.").last).to_be_visible()
+        expect(own.page.get_by_text("Your project was reloaded.").last).to_be_visible()
         expect(own.node("ship")).to_be_visible()
         own.press("Retry", until="paused before ship")
         own.tab("State")

@@ -115,3 +115,11 @@ def test_a_tool_gets_a_form_however_its_schema_is_wrapped(tool):
         ("choice", False),
         ("json", False),
     ]
+
+
+def test_a_value_too_long_for_a_box_stays_unless_another_is_typed():
+    records = [{"n": n} for n in range(50_000)]
+    key = KeyEdit(Editable(Field("k", "json"), True, records), "box")
+    assert (key.text, key.is_touched, key.value()) == ("", False, records)
+    key.take({"box": "[1]"})
+    assert key.value() == [1]

@@ -108,7 +108,7 @@ def test_a_lesson_waits_for_a_slow_node_without_holding_the_page(workspace, root
     bench.do("lesson_guess", "1", stop="0")
     assert "under way" in bench.html("lesson")
     assert allowed(bench.session) == {"stop"}
-    bench.do("lesson_guess", "0", stop="0")
+    bench.do("lesson_guess", "0", stop="0")  # a second click
     (root / "open").touch()
     bench.settle()
     assert "Right." in bench.html("lesson")
@@ -126,6 +126,16 @@ def test_checks_tell_of_a_retry_that_never_fires_until_the_file_is_mended(worksp
     write(root, {"agent.py": mended})
     bench.session.note_revision(workspace.reload(force=True).revision)
     assert 'data-check="retry-shadowed"' not in bench.html("checks")
+
+
+def test_an_input_too_long_for_a_box_is_kept_off_the_page(workspace):
+    bench, long = Bench(workspace, "agent"), {"messages": "word " * 120_000}
+    bench.session.input.fill(long)
+    assert len(bench.html("input")) < 10_000
+    bench.do("start")
+    assert "word " * 120_000 in str(bench.session.travel.input_of(bench.session.run_id).input)
+    bench.do("clear_box", "input.messages")
+    assert 'name="input.messages"' in bench.html("input")
 
 
 def test_a_long_item_of_the_store_can_be_read_to_its_end(workspace):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from components.markup import compact, pretty
 from components.workbench.editor.messages import MessageList
-from components.workbench.forms import choices_of, same_text, text_of, value_of
+from components.workbench.forms import LONGEST_IN_A_BOX, choices_of, same_text, text_of, value_of
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
@@ -24,6 +24,8 @@ class KeyEdit:
     as_json: bool = False
     text: str = ""
     messages: MessageList | None = None
+    held_back: int = 0
+    """The length of a text that is too long for the box. Left empty, the box stands for it."""
     unset: bool = False
     error: str = ""
     revision: int = 0
@@ -96,6 +98,9 @@ class KeyEdit:
             self.messages, self.text = MessageList.of(self.box, value), ""
         else:
             self.text = text_of(self.entry, value)
+        self.held_back = len(self.text) if len(self.text) > LONGEST_IN_A_BOX else 0
+        if self.held_back:
+            self.text = ""
         self._shown = self.text, value
 
     def _fits(self, value: views.Json) -> bool:

@@ -45,6 +45,13 @@ def _use_example(session: Session, event: Event) -> None:
     session.use_example(int(event.value))
 
 
+@on("clear_box", place="input")
+def _clear_box(session: Session, event: Event) -> None:
+    for form in (session.input, session.context, session.config):
+        form.texts.pop(event.value, None)
+        form.errors.pop(event.value, None)
+
+
 @on("switch_view", place="input")
 def _switch_view(session: Session, event: Event) -> None:
     forms = (session.input, session.context, session.config, session.follow_up)
