@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from graphstep.engine.conditions import Condition
+from graphstep.engine.resources import digest
 from graphstep.errors import InputError
-from graphstep.plain import to_text
+from graphstep.plain import to_json
 from graphstep.views import Breakpoint, Budget
 
 if TYPE_CHECKING:
@@ -94,10 +94,9 @@ class Breakpoints:
         seen = self._seen.setdefault(frame, {})
         values = frame.values()
         # A digest, not the value: a node may change that in place.
-        text = ascii(to_text([values[key]])) if key in values else ""
-        digest = hashlib.blake2b(text.encode()).digest()
-        before, seen[point] = seen.get(point, digest), digest
-        return f"{key} changed" if digest != before else None
+        now = digest(to_json(values[key])) if key in values else ""
+        before, seen[point] = seen.get(point, now), now
+        return f"{key} changed" if now != before else None
 
 
 class Watch:
