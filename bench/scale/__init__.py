@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import click
 
-from bench.scale.dimensions import DIMENSIONS
+from bench.scale.dimensions import DIMENSIONS, steps
 from bench.scale.stand import Stand, set_up
+
+_WARM_UP_STEPS = 12
 
 
 def main(*names: str) -> None:
@@ -13,6 +15,7 @@ def main(*names: str) -> None:
         raise click.UsageError(f"`scale` has {', '.join(DIMENSIONS)}, but no {unknown[0]}.")
     print("Milliseconds at the usual size and at ten times that. A command includes its start.")
     with set_up() as stand:
+        stand.times_of(steps, _WARM_UP_STEPS)  # Each feature imports its modules at first use.
         for name in names or DIMENSIONS:
             _measure(stand, name)
 

@@ -94,6 +94,6 @@ DIMENSIONS: dict[str, tuple[Callable[[Stand, int], None], int, str]] = {
     "state": (state, 500, "kB in one value"),
     "runs": (runs, 100, "stored runs"),
     "rows": (rows, 300, "rows"),
-    "layers": (layers, 4, "layers"),
+    "layers": (layers, 3, "layers"),
 }
 """Each with its usual size."""
