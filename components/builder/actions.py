@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl
 
 from components.builder.state import Builder, Opened, drafts, starter
 from components.download import download
+from components.handlers import Handlers
 from components.lab.composer import stacks
 from components.lab.state import preset
 from components.workbench.events import Event
@@ -20,8 +21,8 @@ from graphstep.errors import GraphstepError, InputError
 from graphstep.limits import parse_json
 from graphstep.views import END, START, Json
 
-Handler = Callable[[Builder, Any], None]
-_HANDLERS: dict[str, Handler] = {}
+_handlers = Handlers[Callable[[Builder, Any], None]]()
+on = _handlers.on
 
 
 def perform(builder: Builder, event: Event) -> None:
@@ -29,17 +30,13 @@ def perform(builder: Builder, event: Event) -> None:
     if event.action not in ("refresh", "select", "tab"):
         builder.error, builder.notice, builder.download, builder.link = None, "", None, ""
     try:
-        _HANDLERS[event.action](builder, event.typed.get("text", event.value))
+        handler, _ = _handlers[event.action]
+        handler(builder, event.typed.get("text", event.value))
         if builder.view == "run" and event.action in ("view", "undo", "redo", "edit", "accept"):
             builder.prepare_run()
     except GraphstepError as error:
         builder.error = error
     builder.select(builder.selected)
-
-
-def _on(handler: Handler) -> Handler:
-    _HANDLERS[handler.__name__.removeprefix("_")] = handler
-    return handler
 
 
 def _apply(builder: Builder, name: str, *arguments: Json, is_typed: bool = True) -> object:
@@ -52,32 +49,32 @@ def _apply(builder: Builder, name: str, *arguments: Json, is_typed: bool = True)
 # Looking
 
 
-@_on
+@on("refresh")
 def _refresh(builder: Builder, value: None) -> None:
     """Only asks for the scene again."""
 
 
-@_on
+@on("dismiss")
 def _dismiss(builder: Builder, value: None) -> None:
     builder.offered = builder.deleting = None
 
 
-@_on
+@on("view")
 def _view(builder: Builder, view: str) -> None:
     builder.view = view
 
 
-@_on
+@on("tab")
 def _tab(builder: Builder, tab: str) -> None:
     builder.tab = tab
 
 
-@_on
+@on("select")
 def _select(builder: Builder, value: str) -> None:
     builder.selected, builder.tab = tuple(json.loads(value)), "selection"
 
 
-@_on
+@on("go_to_flaw")
 def _go_to_flaw(builder: Builder, value: str) -> None:
     place, *selection = json.loads(value)
     builder.selected = tuple(name for name in selection if name)
@@ -89,7 +86,7 @@ def _go_to_flaw(builder: Builder, value: str) -> None:
 # Editing
 
 
-@_on
+@on("edit")
 def _edit(builder: Builder, value: str | list[Any]) -> None:
     """A button gives an edit with its arguments. A box adds what it holds as the last one."""
     name, *arguments = (
@@ -103,25 +100,25 @@ def _edit(builder: Builder, value: str | list[Any]) -> None:
         builder.focus_on(f"gs-at-{arguments[0]}.{len(rows) - 1}.field")
 
 
-@_on
+@on("add_node")
 def _add_node(builder: Builder, kind: str) -> None:
     name = _apply(builder, "add_node", kind, *builder.selected)
     builder.selected, builder.tab = (str(name),), "selection"
     builder.focus_on("gs-node-name")
 
 
-@_on
+@on("add_field")
 def _add_field(builder: Builder, name: str) -> None:
     _apply(builder, "add_field", name, "text", not builder.draft["fields"])
 
 
-@_on
+@on("rename")
 def _rename(builder: Builder, value: list[str]) -> None:
     old = builder.current_name(value[0])
     builder.opened.renamed[old] = str(_apply(builder, "rename_node", old, value[1]))
 
 
-@_on
+@on("connect")
 def _connect(builder: Builder, ends: list[str]) -> None:
     source, target = map(builder.current_name, ends)
     if target:
@@ -129,7 +126,7 @@ def _connect(builder: Builder, ends: list[str]) -> None:
         builder.selected, builder.tab = (source, target), "selection"
 
 
-@_on
+@on("delete")
 def _delete(builder: Builder, value: None) -> None:
     if len(builder.selected) == 2:
         _apply(builder, "disconnect", *builder.selected)
@@ -137,7 +134,7 @@ def _delete(builder: Builder, value: None) -> None:
         _apply(builder, "delete_node", *builder.selected)
 
 
-@_on
+@on("use_stack")
 def _use_stack(builder: Builder, value: list[str]) -> None:
     path, (origin, _, name) = value[0], value[1].partition(":")
     stack = (preset(name) if origin == "preset" else stacks().open_saved(name)).stack
@@ -145,19 +142,19 @@ def _use_stack(builder: Builder, value: list[str]) -> None:
     _apply(builder, "change", path, kept, is_typed=False)
 
 
-@_on
+@on("use_draft")
 def _use_draft(builder: Builder, value: list[str]) -> None:
     path, (origin, _, name) = value[0], value[1].partition(":")
     reading = starter(name).reading if origin == "start" else drafts().open(name)[0]
     _apply(builder, "change", path, reading.draft | {"examples": []}, is_typed=False)
 
 
-@_on
+@on("undo")
 def _undo(builder: Builder, value: None) -> None:
     _travel(builder, builder.opened.undos, builder.opened.redos)
 
 
-@_on
+@on("redo")
 def _redo(builder: Builder, value: None) -> None:
     _travel(builder, builder.opened.redos, builder.opened.undos)
 
@@ -170,7 +167,7 @@ def _travel(builder: Builder, ahead: Any, behind: Any) -> None:
         behind.append(present)
 
 
-@_on
+@on("restore")
 def _restore(builder: Builder, value: None) -> None:
     """Go back to the version that the run in view ran."""
     builder.change(builder.ran, accept=False)
@@ -179,12 +176,12 @@ def _restore(builder: Builder, value: None) -> None:
 # Opening and taking away
 
 
-@_on
+@on("go")
 def _go(builder: Builder, query: str) -> None:
     builder.go(dict(parse_qsl(query)))
 
 
-@_on
+@on("open_file")
 def _open_file(builder: Builder, value: list[str]) -> None:
     name, data = value[0], base64.b64decode(value[1])
     if len(data) > DRAFT.most_bytes:
@@ -192,7 +189,7 @@ def _open_file(builder: Builder, value: list[str]) -> None:
     builder.offer(parse_json(data, name), name)
 
 
-@_on
+@on("accept")
 def _accept(builder: Builder, value: str) -> None:
     if value == "offered" and builder.offered:
         builder.open(Opened(*drafts().save(builder.offered[0], None, accept=True)))
@@ -201,12 +198,12 @@ def _accept(builder: Builder, value: str) -> None:
         builder.save(builder.draft, accept=True)
 
 
-@_on
+@on("ask_to_forget")
 def _ask_to_forget(builder: Builder, key: str) -> None:
     builder.deleting = key
 
 
-@_on
+@on("forget")
 def _forget(builder: Builder, key: str) -> None:
     drafts().delete(key)
     builder.deleting = None
@@ -214,7 +211,7 @@ def _forget(builder: Builder, key: str) -> None:
         builder.open(starter("blank"))
 
 
-@_on
+@on("share")
 def _share(builder: Builder, value: None) -> None:
     try:
         builder.link, builder.link_error = DRAFT.to_link(drafts().file(builder.draft)), ""
@@ -222,7 +219,7 @@ def _share(builder: Builder, value: None) -> None:
         builder.link_error = str(error)
 
 
-@_on
+@on("export")
 def _export(builder: Builder, form: str) -> None:
     name = slug(builder.draft["title"])
     if form == "file":

@@ -11,6 +11,7 @@ from components import model_picker
 from components.download import download
 from components.experiments.state import ExperimentsScreen, Pending, Shown, experiments_of
 from components.graph_picker import DEBUGGER, address, project_of
+from components.handlers import Handlers
 from components.workbench.events import Event
 from graphstep.authoring.api import Stacks
 from graphstep.errors import GraphstepError, InputError
@@ -19,6 +20,10 @@ from graphstep.experiments.views import RAN, Estimate, Query, Variant
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 
+_always = Handlers[Callable[[ExperimentsScreen, Event], None]]("main")
+_on_results = Handlers[Callable[[ExperimentsScreen, Shown, Event], None]]()
+on, on_results = _always.on, _on_results.on
+
 
 def perform(screen: ExperimentsScreen, event: Event) -> None:
     if event.action != "refresh":
@@ -26,18 +31,23 @@ def perform(screen: ExperimentsScreen, event: Event) -> None:
     if event.action not in ("refresh", "agree"):
         screen.pending = None
     screen.setup.take(event.typed)
+    handler, place = _always.get(event.action, (_with_results, "main"))
     try:
-        if event.action in _ON_SETUP:
-            _ON_SETUP[event.action](screen, event)
-        elif screen.shown:
-            _ON_RESULTS[event.action](screen, screen.shown, event)
+        handler(screen, event)
     except GraphstepError as error:
-        screen.errors["setup" if event.action in _IN_FORM else "main"] = error
+        screen.errors[place] = error
+
+
+def _with_results(screen: ExperimentsScreen, event: Event) -> None:
+    handler, _ = _on_results[event.action]
+    if screen.shown:
+        handler(screen, screen.shown, event)
 
 
 # The form
 
 
+@on("pick_graph", place="setup")
 def _pick_graph(screen: ExperimentsScreen, event: Event) -> None:
     place, side, graph = json.loads(event.value)
     if side == "stack":
@@ -52,36 +62,43 @@ def _pick_graph(screen: ExperimentsScreen, event: Event) -> None:
     setup.set_variants(variants if project == setup.project else [variants[place]], project)
 
 
+@on("add_variant", place="setup")
 def _add_variant(screen: ExperimentsScreen, event: Event) -> None:
     variants = screen.setup.variants()
     screen.setup.set_variants([*variants, variants[-1]])
 
 
+@on("remove_variant", place="setup")
 def _remove_variant(screen: ExperimentsScreen, event: Event) -> None:
     variants = screen.setup.variants()
     kept = [each for place, each in enumerate(variants) if place != int(event.value)]
     screen.setup.set_variants(kept or variants)
 
 
+@on("upload", place="setup")
 def _upload(screen: ExperimentsScreen, event: Event) -> None:
     name, content = event.value
     screen.setup.use_file(name, base64.b64decode(content))
 
 
+@on("paste", place="setup")
 def _paste(screen: ExperimentsScreen, event: Event) -> None:
     screen.setup.use_file("The pasted table", event.typed["pasted"].encode(errors="replace"))
 
 
+@on("sample", place="setup")
 def _sample(screen: ExperimentsScreen, event: Event) -> None:
     screen.setup.use_file(event.value, sample_tables()[event.value].read_bytes())
 
 
+@on("preset")
 def _preset(screen: ExperimentsScreen, event: Event) -> None:
     if screen.shown is None:  # or it is the second half of a double click
         screen.use_preset(event.value)
         _start(screen, event)
 
 
+@on("start", place="setup")
 def _start(screen: ExperimentsScreen, event: Event) -> None:
     setup, model = screen.setup, model_picker.chosen()
     project, table, design = setup.project, setup.table, setup.design()
@@ -104,21 +121,25 @@ def _once_agreed(screen: ExperimentsScreen, estimate: Estimate, go: Callable[[],
         go()
 
 
+@on("agree", place="setup")
 def _agree(screen: ExperimentsScreen, event: Event) -> None:
     pending, screen.pending = screen.pending, None
     if pending:
         pending.go()
 
 
+@on("open")
 def _open(screen: ExperimentsScreen, event: Event) -> None:
     side, _, experiment_id = event.value.partition(" ")
     screen.open(project_of({"project": side}), experiment_id)
 
 
+@on("home")
 def _home(screen: ExperimentsScreen, event: Event) -> None:
     screen.shown = None
 
 
+@on("delete")
 def _delete(screen: ExperimentsScreen, event: Event) -> None:
     side, _, experiment_id = event.value.partition(" ")
     experiments_of(project_of({"project": side})).delete(experiment_id)
@@ -126,52 +147,52 @@ def _delete(screen: ExperimentsScreen, event: Event) -> None:
         screen.shown = None
 
 
-_IN_FORM: dict[str, Callable[[ExperimentsScreen, Event], object]] = {
-    "pick_graph": _pick_graph,
-    "add_variant": _add_variant,
-    "remove_variant": _remove_variant,
-    "upload": _upload,
-    "paste": _paste,
-    "sample": _sample,
-    "decimal": lambda screen, event: screen.setup.use_decimal(event.value),
-    "typed": lambda screen, event: None,
-    "start": _start,
-    "agree": _agree,
-}
-_ON_SETUP = _IN_FORM | {
-    "preset": _preset,
-    "open": _open,
-    "home": _home,
-    "delete": _delete,
-    "refresh": lambda screen, event: screen.refresh(),
-}
+@on("decimal", place="setup")
+def _decimal(screen: ExperimentsScreen, event: Event) -> None:
+    screen.setup.use_decimal(event.value)
+
+
+@on("typed", place="setup")
+def _typed(screen: ExperimentsScreen, event: Event) -> None:
+    """Every event brings what was typed."""
+
+
+@on("refresh")
+def _refresh(screen: ExperimentsScreen, event: Event) -> None:
+    screen.refresh()
 
 
 # The results
 
 
+@on_results("tab")
 def _tab(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.tab = event.value
 
 
+@on_results("fold")
 def _fold(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     variant, subgraph = event.value
     shown.toggled ^= {(variant, subgraph)}
 
 
+@on_results("count_by")
 def _count_by(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.look(Query(event.value))
 
 
+@on_results("expect")
 def _expect(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.look(Query(shown.report.field, event.value))
 
 
+@on_results("list")
 def _list(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.look(replace(shown.query, show=event.value, having=None, page=0))
     shown.tab = "rows"
 
 
+@on_results("list_having", "list_node")
 def _list_having(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     is_node = event.action == "list_node"
     name, value = (RAN + event.value, "true") if is_node else json.loads(event.value)
@@ -179,15 +200,18 @@ def _list_having(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.tab = "rows"
 
 
+@on_results("page")
 def _page(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.look(replace(shown.query, page=int(event.value)))
 
 
+@on_results("cancel")
 def _cancel(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     shown.service.cancel(shown.id)
     shown.look()
 
 
+@on_results("resume")
 def _resume(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     def go() -> None:
         shown.service.resume(shown.id)
@@ -196,33 +220,19 @@ def _resume(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     _once_agreed(screen, shown.service.estimate_rest(shown.id), go)
 
 
+@on_results("debug")
 def _debug(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     run = shown.service.open_run(shown.id, int(event.value))
     screen.leaves_for = DEBUGGER, address(shown.project, run.graph) | {"run": run.id}
 
 
+@on_results("download")
 def _download(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     content = shown.service.download(shown.id, event.value, shown.query)
     screen.download = download(f"experiment-{shown.id[:6]}.{event.value}", content)
 
 
+@on_results("restart")
 def _restart(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     workspace(shown.project).reload(force=True)
     shown.look()
-
-
-_ON_RESULTS: dict[str, Callable[[ExperimentsScreen, Shown, Event], None]] = {
-    "tab": _tab,
-    "fold": _fold,
-    "count_by": _count_by,
-    "expect": _expect,
-    "list": _list,
-    "list_having": _list_having,
-    "list_node": _list_having,
-    "page": _page,
-    "cancel": _cancel,
-    "resume": _resume,
-    "debug": _debug,
-    "download": _download,
-    "restart": _restart,
-}

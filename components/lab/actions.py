@@ -6,6 +6,7 @@ from collections.abc import Callable
 from urllib.parse import parse_qsl
 
 from components.graph_picker import COMPARE
+from components.handlers import Handlers
 from components.lab.adjuster import Adjuster
 from components.lab.state import Lab
 from components.workbench.events import Event
@@ -13,17 +14,9 @@ from graphstep.errors import GraphstepError, InputError, NotFoundError
 from graphstep.findings import Check, Reorder
 from graphstep.middleware.views import Exploration
 
-Handler = Callable[[Lab, Event], None]
-_HANDLERS: dict[str, Handler] = {}
+_handlers = Handlers[Callable[[Lab, Event], None]]()
+on = _handlers.on
 _MOST_PASSAGES = 20
-
-
-def on(action: str) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        _HANDLERS[action] = handler
-        return handler
-
-    return register
 
 
 def perform(lab: Lab, event: Event) -> None:
@@ -32,7 +25,8 @@ def perform(lab: Lab, event: Event) -> None:
     if event.action not in ("refresh", "foresee"):
         lab.error, lab.notice, lab.download, lab.asking = None, "", None, None
     try:
-        _HANDLERS[event.action](lab, event)
+        handler, _ = _handlers[event.action]
+        handler(lab, event)
     except GraphstepError as error:
         lab.error = error
     if lab.subject is subject and subject.reading.id != reading.id:

@@ -8,6 +8,7 @@ from typing import Any
 
 from components import model_picker
 from components.graph_picker import DEBUGGER, Choice, choices, side_of
+from components.handlers import Handlers
 from components.threads.state import ThreadsScreen
 from components.workbench.events import Event
 from components.workbench.session import Focus
@@ -19,12 +20,15 @@ from graphstep.locations import locate
 from graphstep.projects.workspaces import workspace
 from graphstep.views import Json
 
+_handlers = Handlers[Callable[[ThreadsScreen, Event], None]]("thread")
+on = _handlers.on
+
 
 def perform(screen: ThreadsScreen, event: Event) -> None:
     """A refusal lands in `screen.errors`, under the part of the page that it concerns."""
     if event.action == "refresh":
         return
-    handler, place = _HANDLERS[event.action]
+    handler, place = _handlers[event.action]
     screen.errors.clear()
     try:
         handler(screen, event)
@@ -36,6 +40,7 @@ def choice_key(choice: Choice) -> str:
     return f"{side_of(choice.project)}:{choice.card.id}"
 
 
+@on("open", place="open")
 def _open(screen: ThreadsScreen, event: Event) -> None:
     text = event.typed["db"]
     # The form is replaced whatever happens, so that no password stays on the screen.
@@ -44,22 +49,26 @@ def _open(screen: ThreadsScreen, event: Event) -> None:
     screen.open(locate(text, event.typed["password"]))
 
 
+@on("close", place="open")
 def _close(screen: ThreadsScreen, event: Event) -> None:
     screen.close()
 
 
+@on("reload", place="list")
 def _reload(screen: ThreadsScreen, event: Event) -> None:
     screen.list_threads(screen.search, screen.afters)
     if view := screen.view:
         screen.look(view.card.id, None if view.is_present else view.at.id, view.branch.head)
 
 
+@on("search", place="list")
 def _search(screen: ThreadsScreen, event: Event) -> None:
     typed: Any = event.typed
     search = Search(typed["text"], typed["within"], typed["only"] or None, typed["order"])
     screen.list_threads(search, [None])
 
 
+@on("turn", place="list")
 def _turn(screen: ThreadsScreen, event: Event) -> None:
     if event.value == "back":
         screen.list_threads(screen.search, screen.afters[:-1] or [None])
@@ -67,15 +76,18 @@ def _turn(screen: ThreadsScreen, event: Event) -> None:
         screen.list_threads(screen.search, [*screen.afters, screen.page.more])
 
 
+@on("thread", place="list")
 def _pick_thread(screen: ThreadsScreen, event: Event) -> None:
     screen.look(event.value)
 
 
+@on("at")
 def _pick_checkpoint(screen: ThreadsScreen, event: Event) -> None:
     if view := screen.view:
         screen.look(view.card.id, event.value, view.branch.head)
 
 
+@on("move")
 def _move(screen: ThreadsScreen, event: Event) -> None:
     if view := screen.view:
         ids = [view.earlier, *(row.id for row in view.rows), view.later]
@@ -83,28 +95,34 @@ def _move(screen: ThreadsScreen, event: Event) -> None:
             screen.look(view.card.id, at, view.branch.head)
 
 
+@on("branch")
 def _pick_branch(screen: ThreadsScreen, event: Event) -> None:
     if view := screen.view:
         screen.look(view.card.id, None, event.value)
 
 
+@on("tab")
 def _pick_tab(screen: ThreadsScreen, event: Event) -> None:
     screen.tab, screen.focus = event.value, Focus()
 
 
+@on("level")
 def _pick_level(screen: ThreadsScreen, event: Event) -> None:
     screen.focus = Focus(level=int(event.value))
 
 
+@on("key")
 def _pick_key(screen: ThreadsScreen, event: Event) -> None:
     hides = screen.tab == "state" and screen.focus.key == event.value
     screen.focus = Focus(level=screen.focus.level, key=None if hides else event.value)
 
 
+@on("page")
 def _pick_page(screen: ThreadsScreen, event: Event) -> None:
     screen.focus = replace(screen.focus, page=int(event.value))
 
 
+@on("copy")
 def _copy(screen: ThreadsScreen, event: Event) -> None:
     choice = next((each for each in choices() if choice_key(each) == event.typed["graph"]), None)
     if choice is None:
@@ -121,21 +139,3 @@ def _copy(screen: ThreadsScreen, event: Event) -> None:
 def _json(event: Event, name: str) -> Json:
     text = event.typed[name]
     return parse_json(text, f"The {name}") if text.strip() else None
-
-
-_HANDLERS: dict[str, tuple[Callable[[ThreadsScreen, Event], None], str]] = {
-    "open": (_open, "open"),
-    "close": (_close, "open"),
-    "reload": (_reload, "list"),
-    "search": (_search, "list"),
-    "turn": (_turn, "list"),
-    "thread": (_pick_thread, "list"),
-    "at": (_pick_checkpoint, "thread"),
-    "move": (_move, "thread"),
-    "branch": (_pick_branch, "thread"),
-    "tab": (_pick_tab, "thread"),
-    "level": (_pick_level, "thread"),
-    "key": (_pick_key, "thread"),
-    "page": (_pick_page, "thread"),
-    "copy": (_copy, "thread"),
-}

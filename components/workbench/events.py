@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from components.handlers import Handlers
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
 
@@ -23,25 +24,13 @@ class Event:
     """False if more events came with it, so that nothing need be waited for."""
 
 
-Handler = Callable[[Session, Event], None]
-_HANDLERS: dict[str, tuple[Handler, str]] = {}
-
-
-def on(*actions: str, place: str = "run") -> Callable[[Handler], Handler]:
-    """Register the handler of some actions. If it is refused, `session.errors[place]` says why."""
-
-    def register(handler: Handler) -> Handler:
-        for action in actions:
-            if action in _HANDLERS:
-                raise ValueError(f"The action {action!r} already has a handler.")
-            _HANDLERS[action] = handler, place
-        return handler
-
-    return register
+_handlers = Handlers[Callable[[Session, Event], None]]("run")
+on = _handlers.on
+"""Registers the handler of some actions. If it is refused, `session.errors[place]` says why."""
 
 
 def perform(session: Session, event: Event) -> None:
-    handler, place = _HANDLERS[event.action]
+    handler, place = _handlers[event.action]
     if event.action != "refresh":
         session.errors.pop(place, None)
         session.errors.pop("run", None)
