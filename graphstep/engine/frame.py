@@ -40,6 +40,7 @@ class Frame(Scope):
         self.namespace = namespace
         self.path = caller.name if caller else ""
         self.keys = list(channels.state_specs(loop.graph))
+        self.untracked_keys = channels.untracked_keys(loop.graph.channels)
         self.tasks: dict[str, Task] = {}
         """Those of this superstep that have not ended."""
         # A sync graph that an async node calls has the event loop's thread, and cannot wait.

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def at_boundary(frame: Frame) -> Encoded | None:
     loop_channels = frame.loop.channels
-    if not (keys := channels.untracked_keys(loop_channels)):
+    if not (keys := frame.untracked_keys):
         return None
     values = channels.values_of(loop_channels, keys)
     sends = channels.values_of(loop_channels, [channels.TASKS]).get(channels.TASKS, ())
@@ -33,8 +33,7 @@ def at_boundary(frame: Frame) -> Encoded | None:
 
 def of_task(frame: Frame, writes: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
     """The writes that LangGraph does not store, or stores with untracked keys taken out."""
-    keys = channels.untracked_keys(frame.loop.channels)
-    if not keys:
+    if not (keys := frame.untracked_keys):
         return []
     sends = [write for write in writes if write[0] == channels.TASKS]
     kept = [write for write in writes if write[0] in keys]

@@ -82,7 +82,11 @@ class Sqlite:
         return bool(connection.execute(query, [name]).fetchall())
 
     def shrink(self, connection: sqlite3.Connection) -> None:
-        connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        # Turning it on drops all free pages at once. `incremental_vacuum` takes quadratic time.
+        connection.executescript(
+            "PRAGMA auto_vacuum = FULL; PRAGMA auto_vacuum = INCREMENTAL;"
+            " PRAGMA wal_checkpoint(TRUNCATE)"
+        )
 
     def cause(self, error: Exception) -> str:
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
