@@ -133,7 +133,7 @@ def _collisions(step: Event, history: History, states: States) -> Iterator[Check
     for key in step["wrote"]:
         writes = history.writers[step["frame"], key]
         previous = writes[max(upto(writes, step.seq) - 2, 0)]
-        if previous["key"] == step["key"] or previous["checkpoint"] != step["checkpoint"]:
+        if previous.get("checkpoint") != step["checkpoint"] or previous["key"] == step["key"]:
             continue
         if states.layout(history.boundaries[step["frame"]][0]).reducers.get(key) == "replace":
             names = _names([previous, step])
@@ -188,15 +188,17 @@ class _Superstep:
 
     def _overwritten(self, key: str, step: Event, old: Any, new: list[Any]) -> Iterator[Check]:
         writes = self._history.writers[step["frame"], key]
-        earlier = writes[: upto(writes, step.seq) - 1]
-        if not (isinstance(old, list) and old and new and earlier):
+        place = upto(writes, step.seq) - 2
+        # What an edit put there says nothing about the graph.
+        if not (isinstance(old, list) and old and new) or place < 0 or writes[place].kind == "fork":
             return
+        previous = writes[place]
         # A node that replaces its own list, or keeps some of another's, knows what it does.
-        if earlier[-1]["name"] == step["name"] or common_start(old, new):
+        if previous["name"] == step["name"] or common_start(old, new):
             return
         if not set(map(gist, old)).isdisjoint(map(gist, new)):
             return
-        source = f"`{earlier[-1]['name']}`" if earlier[-1].kind == "step" else "the input"
+        source = f"`{previous['name']}`" if previous.kind == "step" else "the input"
         severity: Literal["finding", "advice"] = "finding" if is_conversation(old) else "advice"
         reducer = "add_messages" if is_conversation(old) else "operator.add"
         yield Check(

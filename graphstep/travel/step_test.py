@@ -74,7 +74,10 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
         state = {key: saver.channel(*place, key) for key in (START, channels.PREVIOUS)}
     givens: dict[str, Any] = {"state": state}
     if (index := step.get("send")) is not None:
-        givens["sent"] = saver.channel(*place, channels.TASKS)[index].arg
+        try:
+            givens["sent"] = saver.channel(*place, channels.TASKS)[index].arg
+        except (TypeError, LookupError, AttributeError) as error:
+            raise resources.database.damaged(f"the `Send` of `{step['name']}`") from error
     inside = _inside(inspector, step)
     keys = {event["key"] for event in inside}
     calls = [call for call in history.model_calls if call["key"] in keys and call.seq < step.seq]

@@ -9,6 +9,7 @@ import pytest
 from graphstep import InputError, StorageError
 from graphstep.middleware.api import Layers
 from graphstep.travel.records import read_records, write_records
+from graphstep.travel.views import Edit
 
 SEQ, DATA, VALUE, CONTENT = 2, 4, 6, 6
 
@@ -101,3 +102,19 @@ def test_a_damaged_layer_trace_says_so_and_the_rest_of_the_run_shows(desk, recor
     with pytest.raises(StorageError, match="a layer trace"):
         desk.workspace.service(Layers).passage(run.id)
     assert "messages" in desk.shown(run.id)
+
+
+def test_what_needs_a_missing_checkpoint_says_so(desk):
+    records = list(read_records(desk.travel.export_run(desk.ran("coupon")).content))
+    records.remove([each for each in records if each[0] == "checkpoint"][1])
+    run = desk.travel.import_run(write_records(records))
+    with pytest.raises(StorageError, match="is missing"):
+        desk.travel.preview(run.id, Edit(1, {"amount": 1}))
+
+
+def test_a_step_that_names_a_missing_send_is_not_exported(desk, records):
+    step = last(records, "step")
+    step[DATA] = json.dumps(json.loads(step[DATA]) | {"send": 7})
+    run = desk.travel.import_run(write_records(records))
+    with pytest.raises(StorageError, match="the `Send` of"):
+        desk.travel.export_test(run.id, step[SEQ])

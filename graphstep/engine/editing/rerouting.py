@@ -68,6 +68,7 @@ def reroute(
     if not routed:
         return None
     saver = driver.resources.saver.of_run(start.run_id)
+    saver.require(start["ns"], start["checkpoint"])
     # In the order that LangGraph applies them, which is the order of their Sends.
     old: dict[str, routing.Writes] = {}
     for task, _, channel, value in saver.stored_writes(start["ns"], start["checkpoint"]):
