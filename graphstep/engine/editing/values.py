@@ -24,6 +24,8 @@ from graphstep.plain import fields_of, to_plain
 UNSET: Any = object()
 _SCALARS = (str, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, deque)
+# `AnyMessage` raises a `TypeError` for a dict that has a role and no type.
+_MISFITS = (ValidationError, NotImplementedError, TypeError)
 _WRAPPERS = (typing.Annotated, typing.Required, typing.NotRequired)
 
 
@@ -114,7 +116,7 @@ def _as_declared(key: str, old: Any, value: Any, hint: Any) -> Any:
             # Strict JSON takes a string for a date and a list for a set, but not "1" for 1.
             adapter.validate_json(_text(value), strict=True)
         return _with_objects(value, adapter.validate_python(value))
-    except (ValidationError, NotImplementedError) as error:
+    except _MISFITS as error:
         # LangGraph does not enforce most hints, so the graph's own values may not fit either.
         if type(value) is type(old) and not _fits(adapter, old):
             return value
@@ -149,7 +151,7 @@ def _adapter(hint: Any) -> TypeAdapter[Any] | None:
 def _fits(adapter: TypeAdapter[Any], value: Any) -> bool:
     try:
         adapter.validate_python(value, strict=True)
-    except ValidationError:
+    except _MISFITS:
         return False
     return True
 
