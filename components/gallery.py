@@ -10,8 +10,9 @@ import streamlit as st
 
 from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, Choice, address
-from components.markup import count, literal, render
+from components.markup import literal, render
 from graphstep.lessons.format import Lesson, read_lessons
+from graphstep.phrases import counted
 from graphstep.projects.project import Project
 from graphstep.projects.workspaces import app_projects
 
@@ -37,7 +38,9 @@ def courses() -> Courses:
     for number, (project, lessons) in enumerate(each for each in found.items() if each[1]):
         whose = "The course" if project.key == "gallery" else literal(project.name)
         with st.container(horizontal=True, key=f"course-{number}"):
-            title = f"**{whose}**: {count(len(lessons), 'lesson')} in which you predict, then look"
+            title = (
+                f"**{whose}**: {counted(len(lessons), 'lesson')} in which you predict, then look"
+            )
             order = st.expander(title, key=f"course-order-{number}", on_change="rerun")
             _lesson_link(project, lessons[0], "Start the course →")
         if order.open:

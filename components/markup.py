@@ -15,6 +15,7 @@ from pygments.lexers.python import PythonLexer
 
 from graphstep import views
 from graphstep.middleware.views import short_name
+from graphstep.phrases import counted
 
 
 def render(template: str, /, **values: object) -> str:
@@ -24,10 +25,6 @@ def render(template: str, /, **values: object) -> str:
 def literal(text: str) -> str:
     """`text` as Markdown that shows just that text, for the label of a Streamlit widget."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -45,9 +42,9 @@ def ago(timestamp: float) -> str:
     if minutes < 1:
         return "just now"
     if minutes < 60:
-        return f"{count(minutes, 'minute')} ago"
+        return f"{counted(minutes, 'minute')} ago"
     if minutes < 24 * 60:
-        return f"{count(minutes // 60, 'hour')} ago"
+        return f"{counted(minutes // 60, 'hour')} ago"
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
@@ -102,7 +99,7 @@ _TEMPLATES.globals["roles"] = {
 _TEMPLATES.filters.update(
     shown=shown,
     short=short_name,
-    counted=count,
+    counted=counted,
     duration=duration,
     size=size,
     ago=ago,

@@ -1,4 +1,4 @@
-"""Building a large value without the garbage collector's searching it as it grows."""
+"""Making many objects without the garbage collector's searching through them meanwhile."""
 
 from __future__ import annotations
 
@@ -18,3 +18,14 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+@contextmanager
+def for_good() -> Iterator[None]:
+    """What exists by the end of this block is never searched again, not even at exit.
+
+    So it is for importing libraries in a process of ours, before any code of the user's has run.
+    """
+    with collector_paused():
+        yield
+        gc.freeze()

@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from graphstep.collector import for_good
 from graphstep.errors import InputError
 from graphstep.projects.bundle import APP_FOLDER
-from graphstep.projects.importing import for_good
 from graphstep.projects.interpreter import check_interpreter, interpreter
 from graphstep.projects.project import PROJECT_VARIABLE, Project
 from graphstep.projects.workspaces import (

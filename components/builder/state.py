@@ -13,8 +13,8 @@ from graphstep.authoring.drafts.api import Drafts
 from graphstep.authoring.drafts.files import DRAFT, SCHEME, starters
 from graphstep.authoring.drafts.views import Reading, Risk, Saved
 from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.phrases import suggestion
 from graphstep.projects.api import Workspace
-from graphstep.projects.manifest import suggestion
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from components.markup import count
 from components.workbench.marks import Mark
 from graphstep.findings import HOOKS
 from graphstep.middleware.views import AgentView
+from graphstep.phrases import counted
 
 _WRAPPED = {"wrap_model_call": "model", "wrap_tool_call": "tools"}
 _PLAIN = ("wrapped", "")
@@ -26,4 +26,4 @@ def marks(agent: AgentView, before: AgentView | None) -> Iterator[Mark]:
             yield from (Mark(f"{prefix}{name}.{hook}", "moved", "moved") for name in moved)
         elif now:
             style, change = ("good", ", new") if new else ("moved", ", moved") if moved else _PLAIN
-            yield Mark(prefix + _WRAPPED[hook], style, count(len(now), "wrap") + change)
+            yield Mark(prefix + _WRAPPED[hook], style, counted(len(now), "wrap") + change)

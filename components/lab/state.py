@@ -24,7 +24,7 @@ from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.findings import Check
 from graphstep.middleware.variants import variant_of
 from graphstep.middleware.views import AgentView, short_name
-from graphstep.projects.manifest import suggestion
+from graphstep.phrases import suggestion
 from graphstep.projects.workspaces import workspace
 
 

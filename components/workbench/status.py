@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from components.markup import count
 from components.workbench.session import Session
 from graphstep import views
+from graphstep.phrases import counted
 
 _SLOW_SECONDS = 2.0
 _NAMES_SHOWN = 3
@@ -29,7 +29,7 @@ def status(session: Session) -> Status:
         return Status("ready", "ready", "Check the input, then press Start.")
     if session.at is not None:
         return _past(session, session.at)
-    done = count(run.card.steps, "step")
+    done = counted(run.card.steps, "step")
     if session.is_recorded:
         return Status(run.card.status, f"{run.card.status} · {done}", session.graph.card.summary)
     step = f"step {run.card.steps + 1:,}"

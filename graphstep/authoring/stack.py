@@ -35,7 +35,7 @@ from graphstep.authoring.forms import (
 from graphstep.authoring.views import Problem
 from graphstep.errors import InputError
 from graphstep.models import tools as demo_tools
-from graphstep.projects.manifest import suggestion
+from graphstep.phrases import suggestion
 
 MOST_LAYERS = 40
 DEMO_TOOLS = {each.name: each for each in vars(demo_tools).values() if isinstance(each, BaseTool)}

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, Literal
 
 from graphstep.cli.arguments import standard_input
 from graphstep.cli.output import Output
+from graphstep.collector import for_good
 from graphstep.errors import NotFoundError
 from graphstep.limits import read_json
 from graphstep.projects.environment import apply_env, model_environment
-from graphstep.projects.importing import for_good
 from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
 from graphstep.projects.project import Project, gallery, open_project
 

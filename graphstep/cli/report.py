@@ -10,6 +10,7 @@ from itertools import groupby
 import click
 
 from graphstep.cli.output import printable
+from graphstep.phrases import counted
 from graphstep.views import Failure, Json, Question, RunView
 
 _WIDTH = 100
@@ -25,10 +26,10 @@ _HEADLINES = {
 def report(view: RunView, result: Json) -> Iterator[str]:
     """The lines to print. `result` is the document that `--json` would give."""
     words, colour = _HEADLINES.get(view.card.status, (view.card.status, "yellow"))
-    facts = [_count(len(result["path"]), "step")]
+    facts = [counted(len(result["path"]), "step")]
     if view.model_calls:
         tokens = view.input_tokens + view.output_tokens
-        facts += [_count(view.model_calls, "model call"), _count(tokens, "token")]
+        facts += [counted(view.model_calls, "model call"), counted(tokens, "token")]
     headline = click.style(f"{printable(view.card.graph)} {words}", fg=colour, bold=True)
     yield f"{headline} after {', '.join(facts)}"
     yield from _section("Path", _path(result["path"]))
@@ -53,10 +54,6 @@ def _section(title: str, lines: Iterator[str]) -> Iterator[str]:
         yield ""
         yield click.style(printable(title), bold=True)
         yield textwrap.indent(printable(body), "  ")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _path(path: Sequence[str]) -> Iterator[str]:

@@ -21,8 +21,8 @@ from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import is_conversation, message_view
 from graphstep.internals.agents import recipe_of
 from graphstep.internals.graphs import AnyGraph
+from graphstep.phrases import listed
 from graphstep.storage.journal import Event
-from graphstep.structure.checks import listed
 from graphstep.structure.flow import Flow
 
 _BIG_RESULT = 20_000

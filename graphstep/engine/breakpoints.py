@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from graphstep.engine.conditions import Condition
 from graphstep.engine.resources import digest
 from graphstep.errors import InputError
+from graphstep.phrases import counted
 from graphstep.plain import to_json
 from graphstep.views import Breakpoint, Budget
 
@@ -142,15 +143,11 @@ class Watch:
 
     def spent(self) -> str | None:
         if self._budget.nodes is not None and self._nodes >= self._budget.nodes:
-            return f"it has run {_counted(self._budget.nodes, 'node')} without a stop"
+            return f"it has run {counted(self._budget.nodes, 'node')} without a stop"
         return self._calls_spent()
 
     def _calls_spent(self) -> str | None:
         limit = self._budget.model_calls
         if limit is not None and self._model_calls >= limit:
-            return f"it has made {_counted(limit, 'model call')} without a stop"
+            return f"it has made {counted(limit, 'model call')} without a stop"
         return None
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -15,6 +15,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, Overwrite
 
 from graphstep.engine.settings import is_secret
+from graphstep.phrases import counted
 from graphstep.plain import one_line
 
 MOST_DIFFERENCES = 12
@@ -50,7 +51,7 @@ def of_request(request: Any) -> Sight:
         fields = {"tool": str(call["name"]), "arguments": _json(call["args"])}
         return Sight(" ".join(fields.values()), fields)
     # Counting comes first, since it refuses an iterator, which a look would use up.
-    line = f"{_counted(len(request.messages), 'message')}, {_counted(len(request.tools), 'tool')}"
+    line = f"{counted(len(request.messages), 'message')}, {counted(len(request.tools), 'tool')}"
     tools = tuple(tool_name(tool) for tool in request.tools)
     schema = getattr(request.response_format, "schema", request.response_format)
     fields = {
@@ -86,7 +87,7 @@ def of_result(result: Any) -> Sight:
 
 def of_state(state: Mapping[str, Any]) -> Sight:
     messages = state.get("messages") or ()
-    return Sight(_counted(len(messages), "message"), messages=_by_id(messages))
+    return Sight(counted(len(messages), "message"), messages=_by_id(messages))
 
 
 def updated(state: Mapping[str, Any], before: Sight, update: Any) -> tuple[Sight, str | None]:
@@ -106,7 +107,7 @@ def updated(state: Mapping[str, Any], before: Sight, update: Any) -> tuple[Sight
             after.messages.clear()
         else:
             after.messages.pop(message.id, None)
-    after.line = _counted(len(after.messages), "message")
+    after.line = counted(len(after.messages), "message")
     after.fields = {f"{_STATE}{key}": _json(value) for key, value in written.items()}
     before.fields = {f"{_STATE}{key}": _json(state[key]) for key in written if key in state}
     return after, jump
@@ -214,7 +215,3 @@ def _listed(value: Any) -> list[Any]:
 
 def _json(value: object) -> str:
     return one_line(value, _VALUE)[0]
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

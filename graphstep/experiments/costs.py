@@ -9,6 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from graphstep.experiments.views import Design, Estimate
 from graphstep.internals.graphs import AnyGraph
 from graphstep.models.offline import OfflineModel
+from graphstep.phrases import counted
 from graphstep.projects.run_models import follows_choice
 from graphstep.providers.choice import ModelChoice
 from graphstep.structure.reach import reach_all
@@ -19,7 +20,7 @@ def estimate(
 ) -> Estimate:
     """`own` graphs are the user's, whose nodes may make a model, or do anything else."""
     models = tuple(dict.fromkeys(name for graph in graphs for name in _paid(graph, model)))
-    text = f"This makes {runs:,} run{'' if runs == 1 else 's'}."
+    text = f"This makes {counted(runs, 'run')}."
     if models:
         text += (
             f" Each may call {' and '.join(models)} up to {design.max_model_calls:,} times,"

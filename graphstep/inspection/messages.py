@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
+from graphstep.phrases import counted
 from graphstep.plain import one_line, to_plain
 from graphstep.views import Message, ToolCall
 
@@ -64,7 +65,7 @@ def in_words(messages: Sequence[object], limit: int) -> str:
     """A conversation on one line: how long it is, and how it ends."""
     last = message_view(messages[-1], limit)
     said = " ".join(last.text.split()) or ", ".join(f"calls {c.name}" for c in last.tool_calls)
-    count = "1 message" if len(messages) == 1 else f"{len(messages):,} messages"
+    count = counted(len(messages), "message")
     return f"{count} · {last.type}: {said}{'…' if last.omitted else ''}"
 
 

@@ -10,7 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from graphstep.errors import LoadError
-from graphstep.projects.manifest import Place, suggestion
+from graphstep.phrases import suggestion
+from graphstep.projects.manifest import Place
 from graphstep.projects.project import Project
 from graphstep.views import END, Example, GraphCard, Json
 

@@ -20,8 +20,9 @@ from graphstep.middleware.faults import troubled
 from graphstep.middleware.observing import Observation, Replies, observe
 from graphstep.middleware.orders import LayerPair, Order, Orders, Swapped
 from graphstep.middleware.views import RUN_LIMIT, Estimate, Exploration, Outcome, Pair, short_name
-from graphstep.middleware.wording import contrast, counted, summaries
+from graphstep.middleware.wording import contrast, summaries
 from graphstep.models.offline import OfflineModel
+from graphstep.phrases import counted
 from graphstep.structure.code import type_hints
 from graphstep.structure.mode import needs_async
 

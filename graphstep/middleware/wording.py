@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from graphstep.middleware.observing import MOST_MODEL_CALLS, Observation, Request
 from graphstep.middleware.views import short_name
+from graphstep.phrases import counted
 
 _WORD = re.compile(r"\s*(?:[^\s<>]+(?<![.,])|\S)")
 _QUOTE = 70
@@ -35,10 +36,6 @@ def summaries(outcomes: Sequence[Observation]) -> list[str]:
         used[line] += 1
         lines.append(line if used[line] == 1 else f"{line} (variant {used[line]})")
     return lines
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _brief(seen: Observation) -> str:

@@ -23,10 +23,10 @@ from langgraph.pregel import Pregel
 from graphstep.errors import GraphstepError, LoadError
 from graphstep.internals.agents import remember_agents
 from graphstep.internals.graphs import AnyGraph
+from graphstep.phrases import suggestion
 from graphstep.projects.blame import load_error
 from graphstep.projects.environment import module_name
 from graphstep.projects.factories import call_factory
-from graphstep.projects.manifest import suggestion
 from graphstep.projects.project import Project
 from graphstep.projects.schemes import SCHEMES
 from graphstep.projects.settings import Settings

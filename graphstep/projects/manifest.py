@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from graphstep.errors import InputError, LoadError
 from graphstep.limits import read_json
+from graphstep.phrases import suggestion
 from graphstep.views import Example, GraphCard, Json
 
 MANIFEST = "langgraph.json"
@@ -91,17 +91,6 @@ class Place:
         for key in self.as_(dict):
             if key not in known:
                 raise self[key].error(f"is not a known key. {suggestion(key, known)}")
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known names nearest to a mistyped one."""
-    names = {other.lower(): other for other in known}
-    near = get_close_matches(name.lower(), names, n=3)
-    near += [other for other in names if name.lower() in other and other not in near]
-    if near:
-        return f"Did you mean {' or '.join(names[other] for other in near[:3])}?"
-    listed = list(names.values())
-    return f"Choose from: {', '.join(listed[:20])}{', …' if len(listed) > 20 else '.'}"
 
 
 def read_manifest(file: Path) -> tuple[Manifest, tuple[GraphCard, ...]]:

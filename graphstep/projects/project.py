@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from graphstep.errors import LoadError, NotFoundError
+from graphstep.phrases import suggestion
 from graphstep.projects.bundle import GALLERY_FOLDER
-from graphstep.projects.manifest import MANIFEST, Manifest, read_manifest, suggestion
+from graphstep.projects.manifest import MANIFEST, Manifest, read_manifest
 from graphstep.projects.scan import scan
 from graphstep.views import GraphCard
 

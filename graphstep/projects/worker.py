@@ -16,8 +16,8 @@ from multiprocessing import connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
+from graphstep.collector import for_good
 from graphstep.projects.environment import apply_env, model_environment
-from graphstep.projects.importing import for_good
 from graphstep.projects.project import open_project
 from graphstep.projects.sources import report_imports
 from graphstep.projects.wire import IMPORTED, PING, QUIT, portable

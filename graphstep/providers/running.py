@@ -10,6 +10,7 @@ from dataclasses import replace
 from langchain_core.language_models import BaseChatModel
 
 from graphstep.errors import InputError, SecretsNeededError
+from graphstep.internals.model_settings import model_type
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.clients import build_model
 from graphstep.providers.environment import Environment
@@ -92,7 +93,7 @@ def is_charged() -> bool:
 def charge_call(settings: Mapping[str, object]) -> None:
     """Just before a model with these settings is really asked."""
     if (current := current_model()) and current.charge:
-        kind = str(settings.get("_type"))
+        kind = model_type(settings)
         if kind != OFFLINE_TYPE and "fake" not in kind:
             current.charge()
 

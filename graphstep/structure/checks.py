@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import get_args, get_origin
 
 from langchain_core.messages import BaseMessage
@@ -12,6 +12,7 @@ from langgraph.prebuilt import ToolNode
 
 from graphstep.findings import Check
 from graphstep.internals.graphs import AnyGraph, builder_of, routers, sides
+from graphstep.phrases import listed
 from graphstep.structure import code
 from graphstep.structure.flow import Flow
 from graphstep.structure.reach import function_of, reach, user_functions
@@ -19,8 +20,6 @@ from graphstep.structure.returns import function_returns
 from graphstep.structure.routes import plain_name
 from graphstep.structure.spreading import spread
 from graphstep.views import END, START
-
-_NAMED = 8
 
 
 def graph_checks(graph: AnyGraph) -> list[Check]:
@@ -34,14 +33,6 @@ def graph_checks(graph: AnyGraph) -> list[Check]:
         for check in examine(flow, prefix)
     ]
     return sorted(found, key=lambda check: check.severity != "finding")
-
-
-def listed(names: Iterable[str]) -> str:
-    """Names in backticks, joined by commas and "and"."""
-    quoted = [f"`{name}`" for name in names]
-    if len(quoted) > _NAMED:
-        quoted[_NAMED - 1 :] = [f"{len(quoted) - _NAMED + 1} more"]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
 def _reachable(flow: Flow) -> set[str]:

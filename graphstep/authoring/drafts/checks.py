@@ -27,7 +27,7 @@ from graphstep.authoring.drafts.views import Fix, Flaw
 from graphstep.authoring.python import quoted
 from graphstep.authoring.stack import DEMO_TOOLS
 from graphstep.errors import InputError
-from graphstep.projects.manifest import suggestion
+from graphstep.phrases import suggestion
 from graphstep.views import START
 
 _SUITS = {

@@ -9,6 +9,7 @@ from graphstep.cli.arguments import json_flag
 from graphstep.cli.graphs import read_graph
 from graphstep.cli.output import Output, printable
 from graphstep.findings import Check
+from graphstep.phrases import counted
 
 _WIDTH = 96
 
@@ -35,7 +36,7 @@ def command(output: Output, graph: str) -> int:
         output.line("\n".join(_lines(check)) + "\n")
     for place, text in listings.items():
         output.line(printable(f"{_where(place)}With the findings fixed:\n\n{text}\n"))
-    output.line(f"{findings} finding{'s' * (findings != 1)}, {len(checks) - findings} advice.")
+    output.line(f"{counted(findings, 'finding')}, {len(checks) - findings} advice.")
     return int(findings > 0)
 
 

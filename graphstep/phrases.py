@@ -1,0 +1,31 @@
+"""Parts of sentences that messages all over the project share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_NAMED = 8
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names in backticks, joined by commas and "and"."""
+    quoted = [f"`{name}`" for name in names]
+    if len(quoted) > _NAMED:
+        quoted[_NAMED - 1 :] = [f"{len(quoted) - _NAMED + 1} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names nearest to a mistyped one."""
+    names = {other.lower(): other for other in known}
+    near = get_close_matches(name.lower(), names, n=3)
+    near += [other for other in names if name.lower() in other and other not in near]
+    if near:
+        return f"Did you mean {' or '.join(names[other] for other in near[:3])}?"
+    listed = list(names.values())
+    return f"Choose from: {', '.join(listed[:20])}{', …' if len(listed) > 20 else '.'}"
