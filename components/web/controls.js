@@ -8,6 +8,9 @@ export function listen(root, send, signal) {
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("button[data-action]");
     if (button) send(button.dataset.action, button.getAttribute("value"), typedIn(button.form));
+    // Start is on the screen before its form is, and then nothing has been typed.
+    const early = target.closest("button[data-submits]");
+    if (early && !early.form) send(early.dataset.submits, null, {});
   });
   root.addEventListener("change", ({ target }) => {
     if (!target.matches("select")) return;
