@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page
 
 from bench.app import SCREEN, chromium, graphstep, streamlit
+from bench.clicks import TIME_CLICK
 from graphstep.authoring.drafts.files import DRAFT
 from graphstep.views import END, START, Json
 
 _HERE = Path(__file__).parent
-_TIME_CLICK = (_HERE / "time_click.js").read_text(encoding="utf-8")
 _TIME_EDIT = (_HERE / "time_edit.js").read_text(encoding="utf-8")
 _SIZES = (10, 100, 300)
 _WARM_UP, _ROUNDS = 3, 12
@@ -37,7 +37,7 @@ def main() -> None:
             clicks: list[float] = []
             edits: dict[int, list[float]] = {size: [] for size in _SIZES}
             for number in range(_WARM_UP + _ROUNDS):
-                clicks.append(button.evaluate(_TIME_CLICK, "[data-testid=stText]"))
+                clicks.append(button.evaluate(TIME_CLICK, "[data-testid=stText]"))
                 for size, page in pages.items():
                     edits[size].append(_rename(page, f"round_{number}"))
 

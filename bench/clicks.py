@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Page
 from bench.app import SCREEN, Server, chromium, graphstep, open_graph, press, streamlit
 
 SUBJECTS = Path(__file__).parent / "subjects"
-_TIME_CLICK = (Path(__file__).parent / "time_click.js").read_text(encoding="utf-8")
+TIME_CLICK = (Path(__file__).parent / "time_click.js").read_text(encoding="utf-8")
 LIT = "[aria-current=step]"
 _WARM_UP, _ROUNDS = 3, 30
 _TARGET = 2.0
@@ -47,7 +47,7 @@ def started(browser: Browser, app: Server, graph: str, message: str = "") -> Pag
 
 def time_click(page: Page, selector: str) -> float:
     """Milliseconds from a click on Step to the frame in which the selected element changes."""
-    took: float = page.evaluate(_TIME_CLICK, selector)
+    took: float = page.evaluate(TIME_CLICK, selector)
     page.wait_for_selector("[data-test-script-state=notRunning]")
     page.wait_for_timeout(100)  # the inspector follows, and must not slow the next one
     return took

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import Page
 
 from bench.app import SCREEN, chromium, graphstep, streamlit
+from bench.clicks import TIME_CLICK
 
 _HERE = Path(__file__).parent
-_TIME_CLICK = (_HERE / "time_click.js").read_text(encoding="utf-8")
 _TIME_TOGGLE = (_HERE / "time_toggle.js").read_text(encoding="utf-8")
 _POINTING_MS = 300
 _WARM_UP, _ROUNDS = 2, 12
@@ -37,7 +37,7 @@ def main() -> None:
             lab.get_by_role("button", name="PII[email] redact").click(timeout=120_000)
             lab.get_by_label("Pattern").fill(r"\d{8}")
             for number in range(_WARM_UP + _ROUNDS):
-                times["bare button"].append(button.evaluate(_TIME_CLICK, "[data-testid=stText]"))
+                times["bare button"].append(button.evaluate(TIME_CLICK, "[data-testid=stText]"))
                 for case, milliseconds in _toggles(lab, number):
                     times[case].append(milliseconds)
 

@@ -16,7 +16,7 @@ from typing import TypeVar
 from playwright.sync_api import Page
 
 from bench.app import SCREEN, Server, chromium, graphstep, open_graph
-from bench.clicks import SUBJECTS
+from bench.clicks import SUBJECTS, TIME_CLICK
 from bench.subjects import sizes
 from graphstep import Debugger
 from graphstep.projects.api import Workspace
@@ -25,7 +25,7 @@ from graphstep.projects.project import open_project
 
 _Result = TypeVar("_Result")
 _FILE = SUBJECTS / "sizes.py"
-_TIME_STEP = (SUBJECTS.parent / "time_step.js").read_text(encoding="utf-8")
+_STEP_AND_STATE = ["[data-status=paused]", "[data-part=panel]"]
 CLICKS = 5
 
 
@@ -86,7 +86,7 @@ class Stand:
         clicks = []
         for _ in range(CLICKS):
             self.page.wait_for_timeout(100)
-            clicks.append(self.page.evaluate(_TIME_STEP))
+            clicks.append(self.page.evaluate(TIME_CLICK, _STEP_AND_STATE))
         lit, filled = map(statistics.median, zip(*clicks, strict=True))
         self._times["browser", "Step to the lit node"] = lit
         self._times["browser", "Step to the filled inspector"] = filled
