@@ -1,0 +1,37 @@
+"""What a released version stored still opens. `released/` has each format, as 0.1.0 wrote it."""
+
+import shutil
+from pathlib import Path
+
+from graphstep.authoring.api import Stacks
+from graphstep.projects.api import Command
+from graphstep.projects.client import connect
+from graphstep.projects.project import gallery
+from graphstep.travel.api import Travel
+
+RELEASED = Path(__file__).parent / "released"
+
+
+def endings(workspace):
+    def ending(card):
+        view = workspace.command(card.id, Command("continue"), wait=60)
+        return view.card.status, view.card.steps
+
+    return {card.title: ending(card) for card in workspace.runs()}
+
+
+def test_the_runs_of_a_database_go_on(tmp_path):
+    with connect(gallery(), shutil.copy(RELEASED / "1.db", tmp_path)) as workspace:
+        assert endings(workspace) == {
+            "asks": ("interrupted", 3),
+            "fork": ("interrupted", 3),
+            "draft": ("finished", 2),
+            "stack": ("finished", 3),
+        }
+        assert workspace.service(Stacks).open_saved("Mine").graph.card.title == "Mine"
+
+
+def test_the_runs_of_a_run_file_go_on(tmp_path):
+    with connect(gallery(), tmp_path / "runs.sqlite") as workspace:
+        workspace.service(Travel).import_run((RELEASED / "1.graphstep").read_bytes())
+        assert endings(workspace) == {"asks": ("interrupted", 3), "fork": ("interrupted", 3)}
