@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from components.download import Download
-from components.workbench.session import Session
+from components.workbench.holder import RunHolder
 from graphstep import views
 from graphstep.authoring.drafts.api import Drafts
 from graphstep.authoring.drafts.files import DRAFT, SCHEME, starters
@@ -50,7 +50,7 @@ class Opened:
 
 
 @dataclass
-class Builder:
+class Builder(RunHolder):
     opened: Opened
     view: str = "build"
     tab: str = "selection"
@@ -61,9 +61,6 @@ class Builder:
     """What the workbench shows."""
     ran: views.Json = None
     """The version of the draft that `graph` was made from."""
-    run_id: str = ""
-    bench: Session | None = None
-    """The workbench's, from when it was drawn until `note_run`."""
     keeps_input: bool = False
     offered: tuple[views.Json, tuple[Risk, ...]] | None = None
     """A draft from outside, which stays shut until its Python is accepted."""
@@ -82,7 +79,7 @@ class Builder:
     @property
     def address(self) -> dict[str, str]:
         saved = self.opened.saved
-        run_id = self.bench.run_id if self.bench else self.run_id
+        run_id = self.shown_run
         run = {"run": run_id} if run_id and self.view == "run" else {}
         return ({"draft": saved.key} if saved else dict(self.opened.origin)) | run
 
@@ -139,11 +136,6 @@ class Builder:
         self.graph, self.ran, self.run_id = None, None, ""
         if not (self.opened.reading.blockers or self.opened.reading.unaccepted):
             self.graph, self.ran = drafts().graph(self.draft), self.draft
-
-    def note_run(self) -> None:
-        """The workbench starts runs without us, in reruns of its own."""
-        if self.bench:
-            self.run_id, self.bench = self.bench.run_id, None
 
     def refuse(self, error: GraphstepError) -> None:
         self.error = error

@@ -14,8 +14,8 @@ from components.lab.marks import marks
 from components.lab.subject import Subject
 from components.mounting import Destination
 from components.workbench.events import Event
+from components.workbench.holder import RunHolder
 from components.workbench.marks import Mark
-from components.workbench.session import Session
 from graphstep import views
 from graphstep.authoring.files import SCHEME, STACK
 from graphstep.authoring.presets import FIRST, PRESETS
@@ -29,13 +29,12 @@ from graphstep.projects.workspaces import workspace
 
 
 @dataclass
-class Lab:
+class Lab(RunHolder):
     subject: Subject
     view: str = "run"
     tab: str = "stack"
     opened: str | None = None
     """The layer whose form is open."""
-    run_id: str = ""
     shown: views.GraphView | None = None
     """The graph in the workbench, while that is the agent with a scenario's faults."""
     shown_check: Check | None = None
@@ -46,8 +45,6 @@ class Lab:
     notice: str = ""
     download: Download | None = None
     leaves_for: Destination | None = None
-    bench: Session | None = None
-    """The workbench's, from when it was drawn until `note_run`."""
     before: AgentView | None = None
     """The agent as it was before the latest change."""
     continues: bool = False
@@ -78,7 +75,7 @@ class Lab:
 
     @property
     def address(self) -> dict[str, str]:
-        run_id = self.bench.run_id if self.bench else self.run_id
+        run_id = self.shown_run
         run = {"run": run_id} if run_id else {}
         return address(self.subject.project, self.subject.reading.id) | run
 
@@ -104,11 +101,6 @@ class Lab:
         ran, own = graphs.run(run_id).card.graph, self.subject.reading.id
         is_akin = ran != own and variant_of(ran).base == variant_of(own).base
         self.run_id, self.shown = run_id, graphs.graph(ran) if is_akin else None
-
-    def note_run(self) -> None:
-        """The workbench starts runs without us, in reruns of its own."""
-        if self.bench:
-            self.run_id, self.bench = self.bench.run_id, None
 
     def refuse(self, error: GraphstepError) -> None:
         self.error = error
