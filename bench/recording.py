@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 from playwright.sync_api import Locator, Page
 
-from bench.app import Server, open_graph
+from bench.app import Server, open_graph, press
 
 _GLIDE_FRAMES, _GLIDE_MS = 6, 50
 _ARROW = ((0, 0), (0, 24), (6, 18), (10, 28), (14, 26), (10, 17), (18, 17))
@@ -50,10 +50,8 @@ class _Film:
         self._add(milliseconds)
 
     def press(self, button: str, *, until: str, hold: int = 1000) -> None:
-        control = self._page.get_by_role("button", name=button, exact=True)
-        self._glide(control)
-        control.click()
-        self._page.get_by_role("status").filter(has_text=until).wait_for()
+        self._glide(self._page.get_by_role("button", name=button, exact=True))
+        press(self._page, button, until=until)
         self.hold(hold)
 
     def save(self, file: Path) -> None:

@@ -1,5 +1,7 @@
 import pytest
 
+from bench.postgres import postgres
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_session(tmp_path_factory):
@@ -18,6 +20,13 @@ def _isolated_session(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_database(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GRAPHSTEP_DB", str(tmp_path_factory.mktemp("data") / "runs.sqlite"))
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A Postgres server's URL. Each test makes the databases that it needs."""
+    with postgres() as url:
+        yield url
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,7 +4,7 @@ import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from bench.postgres import new_database, postgres
+from bench.postgres import new_database
 from graphs.weather_agent import graph
 from tests.docs.manual import ROOT, blocks
 
@@ -22,12 +22,6 @@ def chat(saver, thread, text):
     saver.setup()
     agent = graph.copy({"checkpointer": saver})
     agent.invoke({"messages": [text]}, {"configurable": {"thread_id": thread}})
-
-
-@pytest.fixture(scope="package")
-def server():
-    with postgres() as url:
-        yield url
 
 
 @pytest.fixture(scope="package")

@@ -1,14 +1,8 @@
 import pytest
 
-from bench.postgres import new_database, postgres
+from bench.postgres import new_database
 from graphstep import Debugger
 from tests.foreign.owner import Owner
-
-
-@pytest.fixture(scope="session")
-def server():
-    with postgres() as url:
-        yield url
 
 
 @pytest.fixture

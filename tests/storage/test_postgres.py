@@ -11,7 +11,7 @@ import psycopg
 import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 
-from bench.postgres import new_database, postgres
+from bench.postgres import new_database
 from graphstep import Debugger, RunStateError, StorageError
 from graphstep.inspection.inspector import Inspector
 from graphstep.storage.database import Database
@@ -24,12 +24,6 @@ from tests.engine.shapes import SHAPES, chain, line
 from tests.engine.test_forks import assert_forks_end_alike
 
 EMPTY = {"trail": []}
-
-
-@pytest.fixture(scope="module")
-def server():
-    with postgres() as url:
-        yield url
 
 
 @pytest.fixture(scope="module")
