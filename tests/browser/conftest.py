@@ -11,7 +11,12 @@ from tests.browser.screens import Workbench
 
 PROJECT = Path(__file__).parent / "project"
 LOCAL = re.compile(r"http://127\.0\.0\.1:(?!9/)|blob:|data:")  # hostile text names port 9
-SERVER_STOPPED = re.compile("net::ERR_(CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)")
+# What a tab logs once a test has stopped its server: Chromium at once, Streamlit after six tries.
+SERVER_STOPPED = re.compile(
+    "net::ERR_(CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)"
+    "|No response received when attempting to reach /_stcore/(health|host-config)"
+    "|Streamlit server is not responding"
+)
 PATIENCE = 30_000
 expect.set_options(timeout=PATIENCE)
 

@@ -35,7 +35,10 @@ def test_approve_a_refund_restart_and_find_the_run_again(own_app, bench, page):
     where, run_id = bench.status.inner_text(), bench.run_id
 
     own_app.stop()
+    outage = page.get_by_role("dialog").filter(has_text="Connection error")
+    expect(outage).to_be_visible()
     own_app.start()
+    expect(outage).to_be_hidden()
 
     # The tab that was left open reconnects, and must not repeat its last click.
     expect(page.get_by_role("tab", selected=True)).to_have_text("Messages")
