@@ -55,7 +55,7 @@ def _runner_for(plain: Callable[..., Any]) -> Callable[..., Any]:
     def make(**options: Any) -> Any:
         loop = options["put_writes"]().__self__
         if isinstance(loop, WatchedLoop):
-            return WatchedRunner(loop.frame, **options)
+            return WatchedRunner(loop.frame, is_async=loop.is_async, **options)
         return plain(**options)
 
     return make

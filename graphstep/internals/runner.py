@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import time
+import contextvars
+import threading
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from langgraph.errors import GraphBubbleUp
 from langgraph.pregel._runner import PregelRunner
 from langgraph.types import PregelExecutableTask
 
@@ -18,11 +20,18 @@ _SECONDS_PER_TASK = 0.0001
 
 
 class WatchedRunner(PregelRunner):
-    """Holds `step_timeout` against the time that tasks work, and not against the clock."""
+    """Holds `step_timeout` against the time that tasks work, and not against the clock.
 
-    def __init__(self, frame: FrameWatch, **options: Any) -> None:
+    LangGraph looks at every unfinished task each time that one ends. While many are left and
+    none has failed, it is made to rest between looks, or stepping would take quadratic time.
+    """
+
+    def __init__(self, frame: FrameWatch, *, is_async: bool, **options: Any) -> None:
         super().__init__(**options)
         self._frame = frame
+        self._has_failed = False
+        self._look: Any = asyncio.Event() if is_async else threading.Event()
+        self._look.set()
 
     def commit(self, task: PregelExecutableTask, exception: BaseException | None) -> None:
         try:
@@ -30,23 +39,39 @@ class WatchedRunner(PregelRunner):
         finally:
             if ours := watched(task):
                 ours.watch.finish(exception)
+            if not isinstance(exception, GraphBubbleUp | None):
+                self._has_failed = True
+            if self._has_failed or self._frame.unfinished() <= _MANY_TASKS:
+                self._look.set()
+            else:
+                self._look.clear()
 
     def tick(self, tasks: Any, *, timeout: float | None = None, **options: Any) -> Iterator[None]:
+        self._has_failed = False
         for _ in super().tick(tasks, **options):
             yield
-            # LangGraph looks at every unfinished task each time that it wakes. Letting a
-            # few finish first keeps thousands of Sends from taking quadratic time.
-            if (unfinished := self._frame.unfinished()) > _MANY_TASKS:
-                time.sleep(unfinished * _SECONDS_PER_TASK)
+            self._look.wait(self._rest())
         # Like LangGraph's, this cannot stop a sync node, and raises once that has returned.
         if timeout and self._frame.longest_task() > timeout:
             raise TimeoutError("Timed out")
 
-    def atick(
+    async def atick(
         self, tasks: Any, *, timeout: float | None = None, **options: Any
     ) -> AsyncIterator[None]:
+        self._has_failed = False
         ticks = super().atick(tasks, **options)
-        return self._within(timeout, ticks) if timeout else ticks
+        async for _ in self._within(timeout, ticks) if timeout else ticks:
+            yield
+            if not self._look.is_set():
+                # In a context of its own, the timer does not wait out a pause.
+                timer = asyncio.get_running_loop().call_later(
+                    self._rest(), self._look.set, context=contextvars.Context()
+                )
+                await self._look.wait()
+                timer.cancel()
+
+    def _rest(self) -> float:
+        return self._frame.unfinished() * _SECONDS_PER_TASK
 
     async def _within(self, timeout: float, ticks: AsyncIterator[None]) -> AsyncIterator[None]:
         async def expire(deadline: asyncio.Timeout) -> None:

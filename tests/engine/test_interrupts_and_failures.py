@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 import sys
 
@@ -17,6 +18,7 @@ from tests.engine.shapes import (
     failing,
     fan,
     line,
+    sends,
     visit,
 )
 
@@ -156,6 +158,28 @@ def test_a_failure_lets_begun_siblings_end_and_starts_no_other(debug):
     graph = fan(("boom", failing(log)), ("sub", line(log, "x", "y")), ("z", visit(log, "z")))
     run = debug(graph).start(EMPTY).step("sub").step("boom")
     assert (run.status, run.error.node, log) == ("failed", "boom", ["boom", "x", "y"])
+
+
+def test_a_failure_among_many_async_tasks_cancels_the_rest_as_soon_as_in_a_plain_run(debug):
+    def graph(log):
+        begun, all_here = [], asyncio.Event()
+
+        async def each(state):
+            begun.append(state)
+            if len(begun) == 200:
+                all_here.set()
+            await (all_here if state["count"] < 3 else asyncio.Event()).wait()
+            for _ in range(20 * state["count"]):  # The first ends, the second fails, then this.
+                await asyncio.sleep(0)
+            log.append(1 // (state["count"] - 1))
+
+        return sends(each, 200)
+
+    plain, watched = [], []
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(graph(plain).ainvoke(EMPTY))
+    run = debug(graph(watched)).start(EMPTY).resume()
+    assert (run.error.type, watched, plain) == ("ZeroDivisionError", [-1], [-1])
 
 
 def test_colliding_writes_name_the_key_and_the_nodes(debug):
