@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_NAMED = 8
+_NAME_LENGTH = 200
 
 
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def listed(names: Iterable[str]) -> str:
-    """Names in backticks, joined by commas and "and"."""
-    quoted = [f"`{name}`" for name in names]
-    if len(quoted) > _NAMED:
-        quoted[_NAMED - 1 :] = [f"{len(quoted) - _NAMED + 1} more"]
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Each name once, in backticks, joined by commas and "and"."""
+    quoted = [f"`{name[:_NAME_LENGTH]}`" for name in dict.fromkeys(names)]
+    if len(quoted) > most:
+        quoted[most - 1 :] = [f"{len(quoted) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
@@ -27,5 +27,5 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     near += [other for other in names if name.lower() in other and other not in near]
     if near:
         return f"Did you mean {' or '.join(names[other] for other in near[:3])}?"
-    listed = list(names.values())
-    return f"Choose from: {', '.join(listed[:20])}{', …' if len(listed) > 20 else '.'}"
+    every = list(names.values())
+    return f"Choose from: {', '.join(every[:20])}{', …' if len(every) > 20 else '.'}"

@@ -24,7 +24,7 @@ from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.findings import Check
 from graphstep.middleware.variants import variant_of
 from graphstep.middleware.views import AgentView, short_name
-from graphstep.phrases import suggestion
+from graphstep.phrases import listed, suggestion
 from graphstep.projects.workspaces import workspace
 
 
@@ -89,7 +89,7 @@ class Lab(RunHolder):
     def open_stack(self, composed: Composed, saved_as: str | None = None) -> None:
         self.open(Composer(composed, saved_as))
         if composed.turned_off:
-            names = " and ".join(f"`{short_name(name)}`" for name in composed.turned_off)
+            names = listed(map(short_name, composed.turned_off))
             self.notice = f"This stack asks for {names}. That stays off until you turn it on."
 
     def leave_run(self) -> None:

@@ -13,6 +13,7 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError, is_invalid
 from pydantic import ValidationError
 
 from graphstep.names import find, name_of
+from graphstep.phrases import listed
 from graphstep.plain import to_text
 from graphstep.providers.hints import model_hint
 from graphstep.views import CodeFrame, Failure
@@ -135,7 +136,7 @@ def _hint(
         found := re.match(r"At key '(.*?)': Can receive only one", str(error))
     ):
         names = list(dict.fromkeys(writers(found[1])))
-        who = " and ".join(f"`{name}`" for name in names) if len(names) > 1 else "Several tasks"
+        who = listed(names) if len(names) > 1 else "Several tasks"
         return (
             f"{who} wrote `{found[1]}` in the same superstep, and it has no reducer to combine"
             " them. Give it one, such as `Annotated[list, operator.add]`."

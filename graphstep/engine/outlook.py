@@ -17,6 +17,7 @@ from graphstep.engine.model_calls import ModelCall
 from graphstep.engine.questions import question
 from graphstep.engine.recorded import topology_of
 from graphstep.engine.task import Task
+from graphstep.phrases import listed
 from graphstep.structure.merge import merge
 
 _DETAILED = 50
@@ -167,7 +168,7 @@ class Outlook:
         if not history.tools_to_come or history.status in ("finished", "stopped"):
             return []
         return [
-            f"The source went on to run {', '.join(f'`{name}`' for name in history.tools_to_come)}."
+            f"The source went on to run {listed(history.tools_to_come, most=30)}."
             " Tools are not replayed: going on may really run them again."
         ]
 

@@ -19,6 +19,7 @@ from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import Snapshot
 from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
+from graphstep.phrases import listed
 from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
 
@@ -147,8 +148,7 @@ class Run(Stepping):
             recorder.add("input", {})
             if ignored := self._debugger.ignored_keys(input):
                 recorder.notice(
-                    f"The graph takes no {', '.join(f'`{key}`' for key in ignored[:10])} as input,"
-                    " so LangGraph left that out."
+                    f"The graph takes no {listed(ignored)} as input, so LangGraph left that out."
                 )
             previous = self.driver.execution
             try:

@@ -16,6 +16,7 @@ from graphstep.experiments.numbers import readings
 from graphstep.experiments.sheets import MAX_COLUMNS, Line, Reading
 from graphstep.experiments.views import MAX_ROWS, Table, as_text
 from graphstep.limits import MAX_BYTES, parse_json
+from graphstep.phrases import listed
 from graphstep.views import Json
 
 _HEADER_WITHIN = 30
@@ -114,12 +115,10 @@ def _find_header(reading: Reading, spellings: set[str]) -> _Header | None:
 def no_column(
     name: str, columns: Iterable[str], wanted: Iterable[str], graph: str = "the graph"
 ) -> InputError:
-    def listed(names: Iterable[str]) -> str:
-        return ", ".join(f"`{each[:40]}`" for each in islice(names, 12))
-
+    should, has = (listed((each[:40] for each in names), most=12) for names in (wanted, columns))
     return InputError(
         f"No column of {name} is an input of {graph}. Its header should name some of"
-        f" {listed(wanted)}, but has {listed(columns)}."
+        f" {should}, but has {has}."
     )
 
 

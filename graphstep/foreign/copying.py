@@ -18,6 +18,7 @@ from graphstep.foreign.thread import Point, Thread
 from graphstep.internals import channels
 from graphstep.internals.foreign_tasks import recursion_limit
 from graphstep.locations import Location
+from graphstep.phrases import listed
 from graphstep.views import START, Json
 
 _ID_LENGTH = 40
@@ -68,12 +69,12 @@ def _record(
         recorder.notice(f"In the thread, `{name}` failed here with {error}. Step runs it again.")
     if retelling.unsaved:
         recorder.notice(
-            f"The thread has no checkpoint after {_listed(retelling.unsaved)}: its program"
+            f"The thread has no checkpoint after {listed(retelling.unsaved)}: its program"
             " stopped there, or the writes collided. The copy stands before that step."
         )
     if defused := retelling.cargo.defused:
         recorder.notice(
-            f"Objects of {_listed(defused)} were copied as their plain contents: only data classes"
+            f"Objects of {listed(defused)} were copied as their plain contents: only data classes"
             " that your project has loaded are built from another database."
         )
     if retelling.left_out:
@@ -82,12 +83,8 @@ def _record(
             f" wrote, were left out: {retelling.left_out:,}."
         )
     if keys := channels.untracked_keys(resources.graph.channels):
-        recorder.notice(f"No checkpoint holds the untracked {_listed(keys)}, so the copy has none.")
+        recorder.notice(f"No checkpoint holds the untracked {listed(keys)}, so the copy has none.")
     return card.id, recorder
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(f"`{name[:200]}`" for name in list(dict.fromkeys(names))[:10])
 
 
 def _past_the_input(thread: Thread, point: Point) -> Point:

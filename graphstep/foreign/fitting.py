@@ -14,9 +14,8 @@ from graphstep.engine.resources import Resources, digest, graphs_along
 from graphstep.foreign.thread import Point, Thread
 from graphstep.internals.foreign import Stored
 from graphstep.internals.foreign_tasks import state_keys
+from graphstep.phrases import listed
 from graphstep.views import END, START
-
-_NAMED = 5
 
 
 def misfit(thread: Thread, point: Point, stored: Stored, graph: Pregel[Any]) -> str:
@@ -29,11 +28,11 @@ def misfit(thread: Thread, point: Point, stored: Stored, graph: Pregel[Any]) -> 
     keys = {key for key in state_keys(stored) if key in stored.values} - graph.channels.keys()
     where = f" in `{point.path}`" if point.outer else ""
     lacks = [
-        f"no {kind} {', '.join(f'`{name}`' for name in sorted(names)[:_NAMED])}{place}"
+        f"no {kind} {listed(sorted(names))}{place}"
         for kind, names, place in (("node", nodes, ""), ("state key", keys, where))
         if names
     ]
-    return " and ".join(lacks)
+    return ", and ".join(lacks)
 
 
 class Subgraphs:

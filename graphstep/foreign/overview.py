@@ -102,18 +102,18 @@ def _tasks(thread: Thread, point: Point, is_present: bool) -> Iterator[TaskView]
     }
     for task in sorted(tasks, key=lambda task: _URGENCY.index(task.outcome)):
         if task not in passing and (task.name != START or task.outcome == "failed"):
-            name, answers = task_label(point, task), _listed(task, RESUME)
+            name, answers = task_label(point, task), _written(task, RESUME)
             yield TaskView(
                 name,
                 task.outcome,
                 error=error_text(task),
-                questions=tuple(_question(name, asked) for asked in _listed(task, INTERRUPT)),
+                questions=tuple(_question(name, asked) for asked in _written(task, INTERRUPT)),
                 answers=tuple(map(to_plain, answers)),
                 writes=tuple(writes_of(task)) if is_present else (),
             )
 
 
-def _listed(task: Task, channel: str) -> list[Any]:
+def _written(task: Task, channel: str) -> list[Any]:
     written = task.written(channel)
     found = shown(written) if written else []
     return found if isinstance(found, list) else [found]

@@ -45,17 +45,24 @@ def get(port, path="/", **headers):
 
 
 @contextmanager
-def serving(words, port, cwd, **variables):
-    """A server's process, once it answers. What it prints goes to `cwd/log`."""
-    with (cwd / "log").open("w") as log:
-        environment = {**os.environ, **variables}
-        process = subprocess.Popen(
-            list(map(str, words)), cwd=cwd, env=environment, stdout=log, stderr=log
-        )
+def started(words, log, is_ready, **options):
+    """A server's process, once it is ready. What it prints goes to `log`."""
+    with log.open("w") as file:
+        options |= {"stdout": file, "stderr": file, "start_new_session": True}
+        process = subprocess.Popen(list(map(str, words)), **options)
     try:
-        until(lambda: process.poll() is not None or get(port, "/_stcore/health") == 200)
-        assert process.poll() is None, (cwd / "log").read_text()
+        until(lambda: process.poll() is not None or is_ready())
+        assert process.poll() is None, log.read_text()
         yield process
     finally:
         process.terminate()
         process.wait(30)
+
+
+def serving(words, port, cwd, **variables):
+    """The app's process, once it answers. What it prints goes to `cwd/log`."""
+
+    def answers():
+        return get(port, "/_stcore/health") == 200
+
+    return started(words, cwd / "log", answers, cwd=cwd, env=os.environ | variables)

@@ -3,13 +3,12 @@
 import os
 import re
 import shlex
-import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.projects.support import until
+from tests.cli.support import started
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,13 +55,6 @@ def variables(**more):
 @contextmanager
 def serving(command, folder, log, **more):
     """What a command that opens the app has printed, once it serves."""
-    with log.open("w") as file:
-        options = {"env": variables(**more), "stdout": file, "stderr": file}
-        process = subprocess.Popen(command, cwd=folder, start_new_session=True, **options)
-    try:
-        until(lambda: process.poll() is not None or "Ctrl+C" in log.read_text())
-        assert process.poll() is None, log.read_text()
+    options = {"cwd": folder, "env": variables(**more)}
+    with started(command, log, lambda: "Ctrl+C" in log.read_text(), **options):
         yield log.read_text()
-    finally:
-        process.terminate()
-        process.wait(30)
