@@ -48,7 +48,6 @@ class RunModels:
         """Note an open run's model, and keep every key out of what the run stores."""
         self._open[run.id] = model
         run.driver.settings.hide([model.key, *self.environment.secrets()])
-        run.driver.settings.hide([model.key, *self.environment.secrets()])
 
     def detach(self, run_id: str) -> None:
         self._open.pop(run_id, None)
