@@ -14,8 +14,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from graphstep import views
-from graphstep.middleware.views import short_name
-from graphstep.phrases import counted
+from graphstep.phrases import counted, short_name
 
 
 def render(template: str, /, **values: object) -> str:

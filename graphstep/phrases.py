@@ -20,6 +20,12 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
 
 
+def short_name(layer: str) -> str:
+    """`PII[email]` for `PIIMiddleware[email]`."""
+    head, bracket, rest = layer.partition("[")
+    return (head.removesuffix("Middleware") or head) + bracket + rest
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to a mistyped one."""
     names = {other.lower(): other for other in known}

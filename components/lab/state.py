@@ -23,8 +23,8 @@ from graphstep.authoring.views import Composed
 from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.findings import Check
 from graphstep.middleware.variants import variant_of
-from graphstep.middleware.views import AgentView, short_name
-from graphstep.phrases import listed, suggestion
+from graphstep.middleware.views import AgentView
+from graphstep.phrases import listed, short_name, suggestion
 from graphstep.projects.workspaces import workspace
 
 

@@ -18,7 +18,7 @@ from components.workbench.session import Session
 from components.workbench.status import allowed, status
 from graphstep import views
 from graphstep.findings import HOOKS
-from graphstep.middleware.views import short_name
+from graphstep.phrases import short_name
 
 
 def stage(session: Session, link: Link) -> dict[str, object]:

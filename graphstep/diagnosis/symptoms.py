@@ -11,7 +11,10 @@ from typing import Any, Literal
 from langgraph.prebuilt import ToolNode
 
 from graphstep.diagnosis.api import Examination, Symptom
+from graphstep.diagnosis.retries import missed_retries
 from graphstep.engine.history import COMPLETED, History, upto
+from graphstep.engine.layer_trace import TOPIC, reading_trace
+from graphstep.engine.notes import notes_of
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.states import States
@@ -82,6 +85,9 @@ class Examiner:
             yield from ((check, "model") for check in self._model_call(event, resources))
         elif event.kind == "step":
             yield from ((check, "changes") for check in _collisions(event, history, states))
+            with reading_trace(resources.database, event.run_id):
+                for note in notes_of(resources, event, TOPIC):
+                    yield from ((check, "layers") for check in missed_retries(note))
         elif event.kind == "boundary":
             boundaries = history.boundaries[event["frame"]]
             place = upto(boundaries, event.seq) - 2

@@ -7,7 +7,8 @@ A note is `{"layers": [[name, hooks]], "node": name, "events": [...]}`. An event
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -16,12 +17,15 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
 from graphstep.engine import layer_sights as sights
 from graphstep.engine.failures import summary
+from graphstep.engine.layer_retries import Cause, reported, why_not_retried
 from graphstep.engine.layer_sights import Sight
 from graphstep.engine.notes import current_task, note
+from graphstep.errors import GraphstepError
 from graphstep.findings import HOOKS
 from graphstep.internals.agents import Recipe, jumps_of, takes_part
 from graphstep.internals.graphs import AnyGraph
 from graphstep.internals.layers import hook_layers
+from graphstep.storage.database import Database
 
 TOPIC = "layers"
 MOST_EVENTS = 500
@@ -34,6 +38,17 @@ _T = TypeVar("_T")
 def trace_layers() -> None:
     """Trace every agent that the debugger runs from now on."""
     hook_layers(_Tracing())
+
+
+@contextmanager
+def reading_trace(database: Database, run_id: str) -> Iterator[None]:
+    """A note that came in a run file may be anything."""
+    try:
+        yield
+    except GraphstepError:
+        raise
+    except (LookupError, ValueError, TypeError, AttributeError) as error:
+        raise database.damaged(f"a layer trace of run {run_id}") from error
 
 
 class _Tracing:
@@ -64,7 +79,9 @@ class _Trace:
         task = current_task()
         assert task is not None
         self.scrub = task.execution.settings.scrub
-        self._recipe = recipe
+        self.hidden: BaseException | None = None
+        """The failure that the result on its way out stands for."""
+        self.recipe = recipe
         self._events: list[dict[str, Any]] = []
         self._passed: tuple[object, Sight] | None = None
         layers = [
@@ -113,7 +130,7 @@ class _Trace:
                 self.add("hook", layer, **self.trouble(error))
                 return
             after, jump = sights.updated(state, before, update)
-            declared = jump and jumps_of(self._recipe.layers[layer], hook)
+            declared = jump and jumps_of(self.recipe.layers[layer], hook)
             self.add("hook", layer, jump=jump, declared=declared, **self.changes(before, after))
 
         return _Span(ended)
@@ -128,10 +145,9 @@ class _Trace:
         def ended(result: Any, error: BaseException | None) -> None:
             if error is not None:
                 self.add("centre", None, name=name, **self.trouble(error))
-            else:
-                self.add(
-                    "centre", None, name=name, now=sights.of_result(result).in_words(self.scrub)
-                )
+                return
+            self.hidden = reported(request, result)
+            self.add("centre", None, name=name, now=sights.of_result(result).in_words(self.scrub))
 
         return _Span(ended)
 
@@ -146,6 +162,7 @@ class _Visit(_Span):
     def onward(self, request: Any) -> _Span:
         trace = self._trace
         self._tries += 1
+        trace.hidden = None
         news = trace.changes(self._received, trace.passing(request))
         trace.add("pass", self._layer, again=self._tries - 1, **news)
         return _Span(self._came_back)
@@ -155,7 +172,7 @@ class _Visit(_Span):
 
     def _returned(self, result: Any, error: BaseException | None) -> None:
         trace, inner = self._trace, self._inner
-        news: dict[str, Any] = {"alone": not self._tries}
+        news: dict[str, Any] = {"alone": not self._tries, "unretried": self._unretried(error)}
         if error is not None:
             news |= trace.trouble(error) | {"own": error is not inner}
         elif isinstance(inner, Sight):
@@ -163,7 +180,17 @@ class _Visit(_Span):
         else:
             news["now"] = sights.of_result(result).in_words(trace.scrub)
             news["swallowed"] = inner is not None
+            # After several tries, an outer retry has nothing to add.
+            trace.hidden = inner if self._tries == 1 else None
         trace.add("return", self._layer, **news)
+
+    def _unretried(self, error: BaseException | None) -> Cause | None:
+        raised = error is not None
+        failure = error if raised else self._trace.hidden
+        if failure is None or self._tries != 1 or (raised and error is not self._inner):
+            return None
+        layer, tool = self._trace.recipe.layers[self._layer], self._received.fields.get("tool")
+        return why_not_retried(layer, tool, failure, raised=raised)
 
 
 def _harmlessly(look: Callable[[], _T], otherwise: _T) -> _T:

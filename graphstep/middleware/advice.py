@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,10 +11,11 @@ from langchain.agents.middleware import (
     ModelCallLimitMiddleware,
     PIIMiddleware,
     ToolCallLimitMiddleware,
+    ToolRetryMiddleware,
 )
 
 from graphstep.findings import Add, Check, Configure, Fix, Retarget, Scenario, Trouble
-from graphstep.internals.agents import Middleware, takes_part
+from graphstep.internals.agents import Middleware, takes_part, tool_filter
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.reading import guarded_by, layers_of, named
 from graphstep.middleware.scenarios import argument_for, asking_for, personal_value, saying
@@ -26,7 +27,7 @@ _MOST_ANSWERS = 50
 
 
 def advice(agent: Agent) -> Iterator[Check]:
-    for check in (_pii_in_tools, _limit_reset, _unknown_tool, _no_call_limit):
+    for check in (_pii_in_tools, _limit_reset, _unknown_approved, _unknown_retried, _no_call_limit):
         yield from check(agent)
 
 
@@ -121,17 +122,40 @@ def _limit_reset(agent: Agent) -> Iterator[Check]:
             )
 
 
-def _unknown_tool(agent: Agent) -> Iterator[Check]:
+def _unknown_tools(agent: Agent, names: Collection[str]) -> Iterator[tuple[str, str | None]]:
+    """Each name that is no tool of the agent's, with the tool that may be meant."""
+    free = [name for name in agent.tools if name not in names]
+    for name in names:
+        if name in agent.tools:
+            continue
+        inside = [tool for tool in free if tool in name.lower() or name.lower() in tool]
+        meant = next(iter(get_close_matches(name.lower(), free, 1) or inside), None)
+        # One stack is often shared by agents with different tools, or adds tools as it runs.
+        if meant or not (agent.alone or any(map(_may_add_tools, agent.layers))):
+            yield name, meant
+
+
+def _no_such_tool(name: str, meant: str | None) -> str:
+    return f"`{name}`, but the agent has no such tool." + (f" Is `{meant}` meant?" if meant else "")
+
+
+def _unknown_retried(agent: Agent) -> Iterator[Check]:
+    for retry in layers_of(agent, ToolRetryMiddleware):
+        for name, meant in _unknown_tools(agent, tool_filter(retry) or ()):
+            yield Check(
+                "retry-unknown-tool",
+                "advice",
+                f"{named(retry)} retries {_no_such_tool(name, meant)}",
+                (retry.name, name),
+                "The names in `tools` are never checked. After a slip or a renaming, the real"
+                " tool is tried only once. Correct the name, or leave `tools` out to retry all.",
+            )
+
+
+def _unknown_approved(agent: Agent) -> Iterator[Check]:
     for approval in layers_of(agent, HumanInTheLoopMiddleware):
         free = [name for name in agent.tools if name not in approval.interrupt_on]
-        for name in approval.interrupt_on:
-            if name in agent.tools:
-                continue
-            inside = [tool for tool in free if tool in name.lower() or name.lower() in tool]
-            meant = next(iter(get_close_matches(name.lower(), free, 1) or inside), None)
-            # One stack is often shared by agents with different tools, or adds tools as it runs.
-            if not meant and (agent.alone or any(map(_may_add_tools, agent.layers))):
-                continue
+        for name, meant in _unknown_tools(agent, approval.interrupt_on):
             scenario = None
             if shown := meant or next(iter(free), None):
                 watch = f"`{shown}` runs, and nobody is asked."
@@ -139,8 +163,7 @@ def _unknown_tool(agent: Agent) -> Iterator[Check]:
             yield Check(
                 "approval-unknown-tool",
                 "advice",
-                f"{named(approval)} asks about `{name}`, but the agent has no such tool."
-                + (f" Is `{meant}` meant?" if meant else ""),
+                f"{named(approval)} asks about {_no_such_tool(name, meant)}",
                 (approval.name, name),
                 "The names in `interrupt_on` are never checked. After a slip or a renaming, the"
                 " real tool runs without approval.",

@@ -19,10 +19,10 @@ from graphstep.middleware.agents import Agent
 from graphstep.middleware.faults import troubled
 from graphstep.middleware.observing import Observation, Replies, observe
 from graphstep.middleware.orders import LayerPair, Order, Orders, Swapped
-from graphstep.middleware.views import RUN_LIMIT, Estimate, Exploration, Outcome, Pair, short_name
+from graphstep.middleware.views import RUN_LIMIT, Estimate, Exploration, Outcome, Pair
 from graphstep.middleware.wording import contrast, summaries
 from graphstep.models.offline import OfflineModel
-from graphstep.phrases import counted
+from graphstep.phrases import counted, short_name
 from graphstep.structure.code import type_hints
 from graphstep.structure.mode import needs_async
 

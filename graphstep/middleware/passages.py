@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from graphstep.engine.layer_retries import REASONS
 from graphstep.engine.layer_trace import TOPIC
 from graphstep.engine.notes import notes_of
 from graphstep.engine.resources import Resources
@@ -162,6 +163,8 @@ class _Teller:
         elif alone and not told:
             told = {"tone": "jump", "text": f"answered by itself, without {self._centre}"}
         told = (told or _changing(event, "passed it back")) | {"way": "out"}
+        if cause := event.get("unretried"):
+            told["text"] += f", with no retry: {REASONS[cause]}"
         skipped = tuple(self._layers[n].name for n in self._row[depth + 1 :]) if alone else ()
         return told | {"received": received, "passed": self._back, "skipped": skipped}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from graphstep.middleware.agents import Agent
-from graphstep.middleware.views import short_name
+from graphstep.phrases import short_name
 
 _L = TypeVar("_L")
 

@@ -14,6 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from graphstep.engine.layer_trace import reading_trace
 from graphstep.errors import GraphstepError, InputError, NotFoundError
 from graphstep.findings import Check, Reorder, Scenario
 from graphstep.middleware.agents import agent_in, agents_in
@@ -21,7 +22,8 @@ from graphstep.middleware.answers import Answers
 from graphstep.middleware.jobs import checks_of, planned
 from graphstep.middleware.passages import passage
 from graphstep.middleware.variants import variant_id, variant_of
-from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage, short_name
+from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage
+from graphstep.phrases import short_name
 from graphstep.projects.api import Command
 from graphstep.projects.host import Host
 from graphstep.providers.running import RunModel, using_model
@@ -126,10 +128,8 @@ class LayerService:
             if at is not None and not 0 <= at < len(history.snapshots):
                 raise NotFoundError(f"This run has no snapshot {at}.")
             until = None if at is None else history.snapshots[at].seq
-            try:
+            with reading_trace(self._host.database, run_id):
                 return passage(run.driver.resources, list(history.steps), until, number)
-            except (LookupError, ValueError, TypeError, AttributeError) as error:
-                raise self._host.database.damaged(f"a layer trace of run {run_id}") from error
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)

@@ -12,12 +12,6 @@ RUN_LIMIT = 2_000
 """Past this many runs, the explorer tries only pairwise swaps."""
 
 
-def short_name(layer: str) -> str:
-    """`PII[email]` for `PIIMiddleware[email]`."""
-    head, bracket, rest = layer.partition("[")
-    return (head.removesuffix("Middleware") or head) + bracket + rest
-
-
 # An agent
 
 

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from graphstep.middleware.observing import MOST_MODEL_CALLS, Observation, Request
-from graphstep.middleware.views import short_name
-from graphstep.phrases import counted
+from graphstep.phrases import counted, short_name
 
 _WORD = re.compile(r"\s*(?:[^\s<>]+(?<![.,])|\S)")
 _QUOTE = 70

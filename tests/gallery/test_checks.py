@@ -26,6 +26,7 @@ IN_A_RUN = {
     "pitfall_no_reducer": [("list-overwritten", "messages", node) for node in ("llm", "tools")],
     "pitfall_unbound_tools": [("tools-not-bound", "llm", "tools")],
     "pitfall_mutation": [("changed-in-place", "messages", "llm")],
+    "production_stack": [("retry-missed", "ToolRetryMiddleware", "get_weather")],
     "pitfall_big_result": [("big-result-resent", "model", "read_log")],
 }
 

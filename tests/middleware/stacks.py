@@ -28,6 +28,13 @@ APPROVE = {"decisions": [{"type": "approve"}]}
 FLAKY = failing(get_weather, Fault("timeout", times=2))
 
 
+class AsyncOnly(AgentMiddleware):
+    """Makes the debugger use `ainvoke`."""
+
+    async def abefore_agent(self, state, runtime):
+        return None
+
+
 def build(*layers, tools=(get_weather, refund), model=None, **arguments):
     return create_agent(model or OfflineModel(), list(tools), middleware=layers, **arguments)
 

@@ -149,6 +149,14 @@ def test_approval_for_an_unknown_tool():
     assert (tries(after), after.status) == (0, "waiting")
 
 
+def test_a_retry_for_an_unknown_tool():
+    subject = agent(retry(tools=["get_wether", "refund"]))
+    [check] = [check for check in agent_checks(subject) if check.code == "retry-unknown-tool"]
+    assert check.message.endswith(
+        "`get_wether`, but the agent has no such tool. Is `get_weather` meant?"
+    )
+
+
 def test_no_call_limit():
     subject = agent(ToolCallLimitMiddleware(run_limit=2))
     before, after = before_and_after("no-call-limit", subject)
@@ -199,6 +207,8 @@ HARMLESS = [
     ("limit-reset-by-approval", [ModelCallLimitMiddleware(thread_limit=9), approval()]),
     ("limit-reset-by-approval", [ModelCallLimitMiddleware(run_limit=3)]),
     ("approval-unknown-tool", [approval()]),
+    ("retry-unknown-tool", [retry()]),
+    ("retry-unknown-tool", [retry(tools=[refund])]),
     ("no-call-limit", [ModelCallLimitMiddleware(run_limit=3)]),
     ("no-call-limit", [ToolCallLimitMiddleware(run_limit=3, exit_behavior="error")]),
 ]

@@ -24,13 +24,15 @@ from graphstep.engine.layer_trace import TOPIC
 from graphstep.engine.notes import notes_of
 from graphstep.middleware.passages import passage
 from graphstep.middleware.scenarios import saying
-from graphstep.middleware.views import Difference, short_name
+from graphstep.middleware.views import Difference
 from graphstep.models.offline import Fault, OfflineModel
+from graphstep.phrases import short_name
 from tests.middleware.stacks import (
     APPROVE,
     FLAKY,
     REFUND,
     WEATHER,
+    AsyncOnly,
     approval,
     blank,
     build,
@@ -41,13 +43,6 @@ from tests.middleware.stacks import (
     retry,
     summary,
 )
-
-
-class AsyncOnly(AgentMiddleware):
-    """Makes the debugger use `ainvoke`."""
-
-    async def abefore_agent(self, state, runtime):
-        return None
 
 
 @pytest.fixture

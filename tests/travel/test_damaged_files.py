@@ -6,7 +6,8 @@ import json
 import ormsgpack
 import pytest
 
-from graphstep import InputError, StorageError
+from graphstep import InputError, NotFoundError, StorageError
+from graphstep.diagnosis.api import Diagnosis
 from graphstep.middleware.api import Layers
 from graphstep.travel.records import read_records, write_records
 from graphstep.travel.views import Edit
@@ -96,11 +97,15 @@ def test_a_message_without_content_shows_as_plain_data(desk, records):
 def test_a_damaged_layer_trace_says_so_and_the_rest_of_the_run_shows(desk, records):
     for step in (each for each in records if each[3:4] == ["step"]):
         kept = ormsgpack.unpackb(step[VALUE], ext_hook=ormsgpack.Ext)
-        kept["notes"]["layers"][0]["node"] = 7
+        kept["notes"]["layers"][0] |= {"node": 7, "events": [7]}
         step[VALUE] = ormsgpack.packb(kept)
     run = desk.travel.import_run(write_records(records))
     with pytest.raises(StorageError, match="a layer trace"):
         desk.workspace.service(Layers).passage(run.id)
+    with pytest.raises(StorageError, match="a layer trace"):
+        desk.workspace.service(Diagnosis).examine(run.id, 60)
+    with pytest.raises(NotFoundError, match="no layer trace 99"):
+        desk.workspace.service(Layers).passage(run.id, None, 99)
     assert "messages" in desk.shown(run.id)
 
 

@@ -18,7 +18,8 @@ from graphstep.cli.graphs import open_graph
 from graphstep.cli.output import Output, printable, progress_bar
 from graphstep.errors import InputError
 from graphstep.findings import Scenario
-from graphstep.middleware.views import Estimate, Exploration, short_name
+from graphstep.middleware.views import Estimate, Exploration
+from graphstep.phrases import short_name
 
 
 @click.command("orders")
