@@ -282,8 +282,9 @@ class Execution:
     def failed(self, task: Task, error: BaseException) -> None:
         if id(error) not in self._culprits:
             unset = frozenset(task.frame.keys) - task.frame.values().keys()
+            unretried = task.pregel.has_retry_policy and not task.errors
             culprit = Culprit(
-                task.key, task.name, task.pregel.input, unset, task.key in self.answers
+                task.key, task.name, task.pregel.input, unset, task.key in self.answers, unretried
             )
             self._culprits[id(error)] = (error, culprit)
 

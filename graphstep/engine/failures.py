@@ -35,6 +35,8 @@ class Culprit:
     unset_keys: frozenset[str]
     """Keys of its graph's state that had no value."""
     answered: bool
+    unretried: bool
+    """It has a retry policy, and was tried only once since that does not take the error."""
 
 
 def summary(error: BaseException, scrub: Callable[[str], str] = str) -> str:
@@ -150,6 +152,12 @@ def _hint(
             f"`{culprit.name}` read `{error.args[0]}`, but nothing has set it: it is not in the"
             " input, and no earlier node wrote it. Add it to the input, or edit the state here"
             " and continue."
+        )
+    if culprit.unretried:
+        return (
+            f"`{culprit.name}` has a retry policy, but was tried only once: its `retry_on` does not"
+            f" take {type(error).__name__}. By default, it takes none of Python's common errors but"
+            " ConnectionError, not even TimeoutError."
         )
     return ""
 

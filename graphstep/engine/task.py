@@ -50,7 +50,7 @@ class Task(Ticket):
         self.inner = 0
         """How many tasks inside it have not ended."""
         self.errors: list[BaseException] = []
-        """Those that its retry policy was asked about."""
+        """Those that its retry policy took."""
         self.usage: Counter[str] = Counter()
         self.tools: list[str] = []
         self.notes: dict[str, list[Any]] = {}

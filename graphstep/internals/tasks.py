@@ -55,6 +55,7 @@ class PregelTask:
         """What the user has it return, instead of running it."""
         self.asked: Sequence[Interrupt] = ()
         """What it asked before the run was reopened, to ask again without running."""
+        self.has_retry_policy = False
         self.last_call: PregelTask | None = None
         self._answers: list[Any] = task.config[CONF][CONFIG_KEY_SCRATCHPAD].resume
 
@@ -151,6 +152,7 @@ def _prepared(
     policies = task.retry_policy or default
     if not policies:
         return task
+    ours.has_retry_policy = True
     return dataclasses.replace(task, retry_policy=[noting(policy) for policy in policies])
 
 

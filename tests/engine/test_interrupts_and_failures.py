@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from langgraph.graph import START, StateGraph
-from langgraph.types import interrupt
+from langgraph.types import RetryPolicy, interrupt
 
 from graphstep import InputError
 from tests.engine.driving import finish, start
@@ -180,6 +180,23 @@ def test_a_failure_among_many_async_tasks_cancels_the_rest_as_soon_as_in_a_plain
         asyncio.run(graph(plain).ainvoke(EMPTY))
     run = debug(graph(watched)).start(EMPTY).resume()
     assert (run.error.type, watched, plain) == ("ZeroDivisionError", [-1], [-1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "has_policy", "tries"),
+    [(TimeoutError, True, 1), (ConnectionError, True, 3), (TimeoutError, False, 1)],
+)
+def test_a_retry_policy_that_does_not_take_the_error_is_pointed_out(debug, kind, has_policy, tries):
+    log = []
+
+    def fetch(state):
+        log.append("fetch")
+        raise kind("No answer.")
+
+    policy = RetryPolicy(initial_interval=0, jitter=False) if has_policy else None
+    run = debug(chain(("fetch", fetch, {"retry_policy": policy}))).start(EMPTY).resume()
+    assert len(log) == tries
+    assert (f"does not take {kind.__name__}" in run.error.hint) == (has_policy and tries == 1)
 
 
 def test_colliding_writes_name_the_key_and_the_nodes(debug):
