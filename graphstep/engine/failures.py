@@ -156,8 +156,8 @@ def _hint(
     if culprit.unretried:
         return (
             f"`{culprit.name}` has a retry policy, but was tried only once: its `retry_on` does not"
-            f" take {type(error).__name__}. By default, it takes none of Python's common errors but"
-            " ConnectionError, not even TimeoutError."
+            f" take {type(error).__name__}. The default leaves out TimeoutError, ValueError,"
+            " RuntimeError and several others."
         )
     return ""
 
