@@ -127,7 +127,10 @@ def _versions(given: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _packed(value: object) -> Encoded:
-    return Encoded("msgpack", ormsgpack.packb(value, option=ormsgpack.OPT_NON_STR_KEYS))
+    try:
+        return Encoded("msgpack", ormsgpack.packb(value, option=ormsgpack.OPT_NON_STR_KEYS))
+    except ormsgpack.MsgpackEncodeError:
+        raise UnreadableError("it holds a number or a nesting that is too large") from None
 
 
 def _unpack(value: Encoded, on_object: Any, on_dict: Any = None) -> Any:

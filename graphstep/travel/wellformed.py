@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NotRequired
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Interrupt
-from pydantic import Field, FiniteFloat, InstanceOf, StrictInt, TypeAdapter, with_config
+from pydantic import Field, FiniteFloat, InstanceOf, StrictInt, StrictStr, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from graphstep.engine.execution import ROOT_FRAME
@@ -154,8 +154,23 @@ class _Printed(TypedDict):
     size: StrictInt
 
 
+class _Beat(TypedDict, total=False):
+    name: StrictStr
+    now: StrictStr
+    error: StrictStr
+    changes: list[tuple[StrictStr, StrictStr | None, StrictStr | None]]
+
+
+class _Trace(TypedDict):
+    layers: list[tuple[StrictStr, StrictInt]]
+    node: StrictStr
+    given: NotRequired[StrictStr]
+    events: list[_Beat]
+
+
 @with_config(extra="allow")
 class _Notes(TypedDict, total=False):
+    layers: list[_Trace]
     output: list[_Printed]
     store: list[tuple[list[str], str]]
 

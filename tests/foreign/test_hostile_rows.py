@@ -190,6 +190,14 @@ def test_a_delta_channel_that_lags_by_any_number_is_read_and_copied(sqlite, debu
     assert len(copy_thread(debug(chat(Deltas)), sqlite.db, "t").values["messages"]) == 2
 
 
+def test_a_checkpoint_with_an_absurd_format_number_is_not_copied(sqlite, debug):
+    sqlite.run(line("a"), {})
+    absurd = {"v": 1e30, "id": "", "ts": "", "channel_versions": {}, "versions_seen": {}}
+    sqlite.sql("UPDATE checkpoints SET checkpoint = ?", ormsgpack.packb(absurd))
+    with pytest.raises(GraphstepError, match="too large"):
+        copy_thread(debug(line("a")), sqlite.db, "t")
+
+
 def test_a_damaged_question_is_asked_again(sqlite, debug):
     sqlite.run(refund(), {})
     damaged = ormsgpack.packb([named(2, "langgraph.types", "Interrupt", {"value": 1, "id": {}})])

@@ -94,11 +94,21 @@ def test_a_message_without_content_shows_as_plain_data(desk, records):
     assert desk.shown(run.id, 0)["messages"] == '[{"id": "bare"}]'
 
 
-def test_a_damaged_layer_trace_says_so_and_the_rest_of_the_run_shows(desk, records):
+def change_traces(records, **change):
     for step in (each for each in records if each[3:4] == ["step"]):
         kept = ormsgpack.unpackb(step[VALUE], ext_hook=ormsgpack.Ext)
-        kept["notes"]["layers"][0] |= {"node": 7, "events": [7]}
+        kept["notes"]["layers"][0] |= change
         step[VALUE] = ormsgpack.packb(kept)
+
+
+@pytest.mark.parametrize("change", [{"node": 7}, {"given": {}}, {"layers": [[["a"], 1]]}])
+def test_a_layer_trace_with_data_for_text_is_refused(desk, records, change):
+    change_traces(records, **change)
+    assert refused(desk, records)
+
+
+def test_a_damaged_layer_trace_says_so_and_the_rest_of_the_run_shows(desk, records):
+    change_traces(records, events=[{"kind": "return", "layer": 99}])
     run = desk.travel.import_run(write_records(records))
     with pytest.raises(StorageError, match="a layer trace"):
         desk.workspace.service(Layers).passage(run.id)
