@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 _SENT = ("type", "role", "content", "name", "tool_calls", "tool_call_id", "status")
 
 
+def tokens_of(replies: Sequence[object]) -> dict[str, int]:
+    usage = (getattr(replies[0], "usage_metadata", None) if replies else None) or {}
+    return {name: usage.get(name) or 0 for name in ("input_tokens", "output_tokens")}
+
+
 class ModelCall:
     def __init__(
         self,
@@ -99,8 +104,7 @@ class ModelCalls:
         execution = self._execution
         failed = isinstance(result, BaseException)
         replies = [g.message for g in result.generations] if isinstance(result, ChatResult) else []
-        usage = (getattr(replies[0], "usage_metadata", None) if replies else None) or {}
-        tokens = {name: usage.get(name) or 0 for name in ("input_tokens", "output_tokens")}
+        tokens = tokens_of(replies)
         value, _ = execution.resources.codec.encode({"texts": call.digests, "replies": replies})
         with execution.monitor:
             if not failed and not call.occurrence:

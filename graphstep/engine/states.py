@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from graphstep.engine import untracked
+from graphstep.engine.failures import summary
 from graphstep.engine.history import COMPLETED, History, last_by
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.resources import Resources
+from graphstep.errors import GraphstepError, RunStateError
 from graphstep.internals import channels
 from graphstep.internals.graphs import ROOT_KEY
 from graphstep.storage.checkpoints import Saver
@@ -91,7 +93,15 @@ class States:
         if (saved := saver.read(*place)) is None:
             return {}
         checkpoint, pending = saved
-        state = channels.load(specs, checkpoint, saver, saver.address(*place))
+        try:
+            state = channels.load(specs, checkpoint, saver, saver.address(*place))
+        except GraphstepError:
+            raise
+        except Exception as error:  # A delta channel runs its reducer over the stored writes.
+            raise RunStateError(
+                f"This state cannot be rebuilt from its stored writes: {summary(error)}."
+                " Has a reducer changed since?"
+            ) from error
         channels.apply(state, untracked.stored(self._resources, boundary))
         finished = self.finished(boundary, seq)
         done = {step["task"] for step in finished}

@@ -57,6 +57,8 @@ class Vetter:
     def vet(self, value: Encoded, check: Callable[[Any], None] = lambda _: None) -> Encoded:
         """Raises `InputError` for a pickle or a damaged value. `check` sees objects encoded."""
         if value.type in ("null", "bytes", "bytearray"):
+            if not isinstance(value.data, bytes | None):
+                raise InputError("A stored value is damaged (it is not bytes).")
             check(value.data)
             return value
         if value.type not in ("json", "msgpack"):

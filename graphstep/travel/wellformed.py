@@ -16,6 +16,7 @@ from pydantic import Field, FiniteFloat, InstanceOf, StrictInt, StrictStr, TypeA
 from typing_extensions import TypedDict
 
 from graphstep.engine.execution import ROOT_FRAME
+from graphstep.engine.model_calls import tokens_of
 from graphstep.storage.journal import Event
 from graphstep.structure.mermaid import diagram
 from graphstep.views import Failure, Topology
@@ -190,8 +191,12 @@ class _Call(TypedDict):
     replies: list[InstanceOf[BaseMessage] | dict[str, Any]]
 
 
+class _Config(TypedDict, total=False):
+    configurable: dict[Any, Any] | None
+
+
 class _Settings(TypedDict):
-    config: dict[str, Any]
+    config: _Config
     context: Any
 
 
@@ -276,6 +281,7 @@ def check_event(event: Event, value: Any, texts: Container[str]) -> None:
             _require(not inner & event.data.keys(), "the root graph is inside another")
         case "model":
             _require(all(name in texts for name in value["texts"]), "a request is missing")
+            _json(_Tokens, tokens_of(value["replies"]))
         case "entry" | "step":
             kept = value or {}
             notes = kept.get("notes", {})

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import pytest
 from langchain_core.runnables import RunnableConfig
-from langgraph.channels import UntrackedValue
+from langgraph.channels import DeltaChannel, UntrackedValue
 from langgraph.channels.transcript import TranscriptChannel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -241,3 +241,18 @@ def test_a_secret_is_not_stored_in_part_where_a_long_error_is_cut(db):
         run = debugger.start(EMPTY, {"configurable": {"api_key": "hush-" + "z" * 40}}).resume()
         assert run.error.message.startswith("<secret>")
     assert b"hush" not in db.read_bytes()
+
+
+def test_a_reducer_that_no_longer_takes_the_stored_writes_is_named_as_the_cause(db):
+    def graph(reducer):
+        class Log(TypedDict):
+            trail: Annotated[list, DeltaChannel(reducer)]
+
+        return line([], "a", "b", schema=Log)
+
+    with Debugger(graph(lambda old, writes: [*old, *writes]), db) as debugger:
+        run_id = debugger.start(EMPTY).step().id
+    with Debugger(graph(lambda old, writes: old + writes[0]["items"]), db) as debugger:
+        snapshot = debugger.open(run_id).history()[-1]
+        with pytest.raises(RunStateError, match=r"TypeError.*Has a reducer changed"):
+            _ = snapshot.values

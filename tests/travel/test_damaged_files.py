@@ -5,6 +5,7 @@ import json
 
 import ormsgpack
 import pytest
+from langgraph.checkpoint.serde.jsonplus import EXT_PYDANTIC_V2
 
 from graphstep import InputError, NotFoundError, StorageError
 from graphstep.diagnosis.api import Diagnosis
@@ -63,12 +64,29 @@ def test_an_event_with_impossible_data_is_refused(desk, records, kind, change):
         ("end", SEQ, 2**63 - 1),
         ("model", VALUE, ormsgpack.packb({"texts": ["unknown"], "replies": []})),
         ("step", VALUE, ormsgpack.packb([[]])),
+        ("settings", VALUE, ormsgpack.packb({"config": {"configurable": [1]}, "context": None})),
         ("graphstep_texts", 3, "1.5"),
         ("run", 3, 1e308),
     ],
 )
 def test_a_record_with_an_impossible_field_is_refused(desk, records, kind, place, value):
     last(records, kind)[place] = value
+    assert refused(desk, records)
+
+
+def test_a_write_that_is_not_bytes_is_refused(desk, records):
+    writes = next(each[-1] for each in records if each[0] == "checkpoint" and each[-1])
+    writes[0][-2:] = ["null", "text"]
+    assert refused(desk, records)
+
+
+def test_a_reply_whose_tokens_are_no_number_is_refused(desk, records):
+    call = last(records, "model")
+    kept = ormsgpack.unpackb(call[VALUE], ext_hook=lambda _, data: ormsgpack.unpackb(data))
+    (reply,) = kept["replies"]
+    reply[2]["usage_metadata"]["output_tokens"] = "many"
+    kept["replies"] = [ormsgpack.Ext(EXT_PYDANTIC_V2, ormsgpack.packb(reply))]
+    call[VALUE] = ormsgpack.packb(kept)
     assert refused(desk, records)
 
 
