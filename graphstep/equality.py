@@ -34,7 +34,7 @@ def same(old: object, new: object) -> bool:
         return old.keys() == new.keys() and same([*old.values()], [new[key] for key in old])
     try:
         return bool(old == new) or (old != old and new != new)
-    except (ValueError, TypeError):  # An array compares item by item.
+    except Exception:  # An array compares item by item, and a class's own `__eq__` may raise.
         return bool(to_plain(old) == to_plain(new))
 
 

@@ -1,5 +1,6 @@
 import copy
 import json
+from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
@@ -156,6 +157,19 @@ def test_changes_are_found_exactly_where_values_differ(old, new):
     assert changes({"k": old}, {"k": copy.deepcopy(old)}, 9) == ((), 0)
     assert bool(changes({"k": old}, {"k": new}, 9)[0]) == (not same(old, new))
     json.dumps(to_plain(old), allow_nan=False)
+
+
+def test_values_that_refuse_to_be_compared_go_by_their_contents():
+    @dataclass
+    class Touchy:
+        size: int
+        __hash__ = None
+
+        def __eq__(self, other):
+            raise AttributeError
+
+    assert same(Touchy(1), Touchy(1))
+    assert not same(Touchy(1), Touchy(2))
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.app import SCREEN, chromium
-from bench.postgres import PASSWORD, new_database, postgres
+from bench.postgres import PASSWORD, new_database
 from tests.browser.screens import Workbench
 from tests.providers.endpoint import Endpoint
 from tests.workshop.support import KEY, PROJECT, Workshop
@@ -22,8 +22,8 @@ def tab(browser):
 
 
 @pytest.mark.timeout(300)
-def test_a_visitor_goes_on_in_another_app_when_theirs_is_killed(tmp_path, monkeypatch):
-    with postgres() as server, Endpoint() as endpoint, chromium() as browser:
+def test_a_visitor_goes_on_in_another_app_when_theirs_is_killed(server, tmp_path, monkeypatch):
+    with Endpoint() as endpoint, chromium() as browser:
         monkeypatch.setenv("LLM_BASE_URL", endpoint.url)
         monkeypatch.setenv("LLM_MODEL", "big")
         options = (PROJECT, "--db", new_database(server), "--lend", "env")
