@@ -1,5 +1,7 @@
 """Each way of naming a graph, through a real worker."""
 
+import shutil
+
 import pytest
 
 from graphstep.errors import InputError, LoadError, NotFoundError, SecretsNeededError
@@ -199,11 +201,13 @@ def test_a_secret_is_never_stored_and_is_asked_for_once(root, tmp_path):
 
 
 def test_a_factory_is_given_its_runs_settings_after_a_restart(root, tmp_path):
+    # In a copy, since the other tests' worker has a `manager` open too.
+    root = shutil.copytree(root, tmp_path / "project", ignore=shutil.ignore_patterns("open"))
     with connect(open_project(root), tmp_path / "db") as first:
         run_id = first.start("by_runtime", {}, context={"name": "Ann"}).card.id
         first.start("manager", {})
         assert (root / "open").exists()
-    until(lambda: not (root / "open").exists(), seconds=1)
+    until(lambda: not (root / "open").exists())
     with connect(open_project(root), tmp_path / "db") as second:
         second.command(run_id, Command("continue"), wait=60)
         assert "Ann" in second.value(run_id, "value").text
