@@ -48,8 +48,7 @@ def get(port, path="/", **headers):
 def started(words, log, is_ready, **options):
     """A server's process, once it is ready. What it prints goes to `log`."""
     with log.open("w") as file:
-        options |= {"stdout": file, "stderr": file, "start_new_session": True}
-        process = subprocess.Popen(list(map(str, words)), **options)
+        process = subprocess.Popen(list(map(str, words)), stdout=file, stderr=file, **options)
     try:
         until(lambda: process.poll() is not None or is_ready())
         assert process.poll() is None, log.read_text()

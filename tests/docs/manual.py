@@ -55,6 +55,6 @@ def variables(**more):
 @contextmanager
 def serving(command, folder, log, **more):
     """What a command that opens the app has printed, once it serves."""
-    options = {"cwd": folder, "env": variables(**more)}
+    options = {"cwd": folder, "env": variables(**more), "start_new_session": True}
     with started(command, log, lambda: "Ctrl+C" in log.read_text(), **options):
         yield log.read_text()

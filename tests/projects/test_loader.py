@@ -207,7 +207,7 @@ def test_a_factory_is_given_its_runs_settings_after_a_restart(root, tmp_path):
         run_id = first.start("by_runtime", {}, context={"name": "Ann"}).card.id
         first.start("manager", {})
         assert (root / "open").exists()
-    until(lambda: not (root / "open").exists())
+    until(lambda: not (root / "open").exists(), seconds=1)
     with connect(open_project(root), tmp_path / "db") as second:
         second.command(run_id, Command("continue"), wait=60)
         assert "Ann" in second.value(run_id, "value").text
