@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from graphstep.engine.debugger import Debugger
+from graphstep.engine.failures import summary
 from graphstep.engine.history import History
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.run import Run
@@ -46,7 +47,7 @@ def copy_thread(
         debugger.delete(run_id)
         raise InputError(
             f"The checkpoint cannot be copied: `{debugger.resources.name}` cannot make a state of"
-            f" what is stored ({type(error).__name__}: {error}). Try an earlier one."
+            f" what is stored ({summary(error.__cause__ or error)}). Try an earlier one."
         ) from None
     return run
 

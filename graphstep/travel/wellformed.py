@@ -155,7 +155,7 @@ class _Printed(TypedDict):
     size: StrictInt
 
 
-class _Beat(TypedDict, total=False):
+class _TraceEvent(TypedDict, total=False):
     name: StrictStr
     now: StrictStr
     error: StrictStr
@@ -166,7 +166,7 @@ class _Trace(TypedDict):
     layers: list[tuple[StrictStr, StrictInt]]
     node: StrictStr
     given: NotRequired[StrictStr]
-    events: list[_Beat]
+    events: list[_TraceEvent]
 
 
 @with_config(extra="allow")
