@@ -19,8 +19,8 @@ from langchain.agents import create_agent
 
 from graphs import production_stack
 from graphstep import Debugger
+from graphstep.compat import layers
 from graphstep.findings import Scenario
-from graphstep.internals import layers
 from graphstep.middleware.agents import agent_in
 from graphstep.middleware.explorer import Explorer, Plan
 from graphstep.projects.project import gallery

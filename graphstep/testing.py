@@ -18,11 +18,11 @@ from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
+from graphstep.compat.listening import listening
+from graphstep.compat.one_step import NOT_SENT, OneStep
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.resources import graphs_along
 from graphstep.errors import NotFoundError
-from graphstep.internals.listening import listening
-from graphstep.internals.one_step import NOT_SENT, OneStep
 from graphstep.plain import as_update, essence
 from graphstep.projects.environment import apply_env
 from graphstep.projects.opener import Opener

@@ -1,4 +1,4 @@
-"""Private names of LangGraph and LangChain are used in `graphstep/internals/` alone."""
+"""Private names of LangGraph and LangChain are used in `graphstep/compat/` alone."""
 
 import ast
 import re
@@ -47,7 +47,7 @@ def test_no_other_source_uses_one():
     trees = {
         file.relative_to(ROOT).as_posix(): ast.parse(file.read_bytes())
         for file in files
-        if file.parent != ROOT / "graphstep/internals"
+        if file.parent != ROOT / "graphstep/compat"
     }
     own = OF_OTHERS.union(*map(defined, trees.values()))
     assert [(file, name) for file, tree in trees.items() for name in borrowed(tree, own)] == []

@@ -22,7 +22,7 @@ from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter,
 from graphstep.projects.project import Project, gallery, open_project
 
 if TYPE_CHECKING:
-    from graphstep.internals.graphs import AnyGraph
+    from graphstep.compat.graphs import AnyGraph
     from graphstep.projects.opener import Opener
 
 _READERS = {

@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 from langgraph.prebuilt import ToolNode
 
+from graphstep.compat.agents import recipe_of
+from graphstep.compat.graphs import AnyGraph
 from graphstep.diagnosis.api import Examination, Symptom
 from graphstep.diagnosis.retries import missed_retries
 from graphstep.engine.history import COMPLETED, History, upto
@@ -22,8 +24,6 @@ from graphstep.equality import alike, common_start, gist
 from graphstep.findings import Check
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import is_conversation, message_view
-from graphstep.internals.agents import recipe_of
-from graphstep.internals.graphs import AnyGraph
 from graphstep.phrases import listed
 from graphstep.storage.journal import Event
 from graphstep.structure.flow import Flow

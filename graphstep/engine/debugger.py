@@ -13,6 +13,7 @@ from typing import Any, Self
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
+from graphstep.compat.graphs import ROOT_KEY
 from graphstep.engine.breakpoints import Breakpoints
 from graphstep.engine.driver import Driver
 from graphstep.engine.editing.edit import Edit
@@ -23,7 +24,6 @@ from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
 from graphstep.engine.titles import fork_title, title_for
 from graphstep.errors import InputError, NotFoundError, RunStateError
-from graphstep.internals.graphs import ROOT_KEY
 from graphstep.storage.database import Database, default_path
 from graphstep.storage.runs import TITLE_LIMIT, new_run_id
 from graphstep.views import Breakpoint, RunCard

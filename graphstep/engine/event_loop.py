@@ -16,7 +16,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from graphstep.internals.watching import current
+from graphstep.compat.watching import current
 from graphstep.threads import fulfil_in_thread
 
 if sys.platform == "win32":

@@ -20,6 +20,8 @@ from langgraph.errors import GraphDrained, GraphInterrupt, InvalidUpdateError, i
 from langgraph.types import Interrupt
 from pydantic import ValidationError
 
+from graphstep.compat import hooks
+from graphstep.compat.loop import WatchedLoop
 from graphstep.engine import event_loop
 from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_error
 from graphstep.engine.frame import Frame
@@ -33,8 +35,6 @@ from graphstep.engine.run_store import RunStore
 from graphstep.engine.settings import Settings
 from graphstep.engine.task import Task
 from graphstep.errors import GraphstepError, InputError
-from graphstep.internals import hooks
-from graphstep.internals.loop import WatchedLoop
 from graphstep.storage.journal import Event
 from graphstep.storage.store import Store, store_version
 from graphstep.threads import fulfil_in_thread

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from langgraph.constants import START
 
+from graphstep.compat import channels
+from graphstep.compat.loop import WatchedLoop
+from graphstep.compat.serde import note_classes
+from graphstep.compat.tasks import PregelTask
+from graphstep.compat.watching import Halted
 from graphstep.engine import untracked
 from graphstep.engine.event_loop import on_shared_loop
 from graphstep.engine.gate import Places
 from graphstep.engine.scopes import Scope
 from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
-from graphstep.internals import channels
-from graphstep.internals.loop import WatchedLoop
-from graphstep.internals.serde import note_classes
-from graphstep.internals.tasks import PregelTask
-from graphstep.internals.watching import Halted
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import EncodedCheckpoint
 from graphstep.storage.journal import Event

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from graphstep.compat.watching import Halted
 from graphstep.engine.event_loop import on_shared_loop
 from graphstep.engine.scopes import Scope
 from graphstep.errors import RunStateError
-from graphstep.internals.watching import Halted
 
 if TYPE_CHECKING:
     from graphstep.engine.breakpoints import Watch

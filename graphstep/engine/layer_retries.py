@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 from langchain_core.tools import ToolException
 from langgraph.errors import GraphBubbleUp
 
-from graphstep.internals.agents import Middleware, tool_filter
+from graphstep.compat.agents import Middleware, tool_filter
 
 Cause: TypeAlias = Literal["tools", "retry_on", "caught", "reported"]
 

@@ -15,6 +15,9 @@ from typing import Any, Self, TypeVar
 
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
 
+from graphstep.compat.agents import Recipe, jumps_of, takes_part
+from graphstep.compat.graphs import AnyGraph
+from graphstep.compat.layers import hook_layers
 from graphstep.engine import layer_sights as sights
 from graphstep.engine.failures import summary
 from graphstep.engine.layer_retries import Cause, reported, why_not_retried
@@ -22,9 +25,6 @@ from graphstep.engine.layer_sights import Sight
 from graphstep.engine.notes import current_task, note
 from graphstep.errors import GraphstepError
 from graphstep.findings import HOOKS
-from graphstep.internals.agents import Recipe, jumps_of, takes_part
-from graphstep.internals.graphs import AnyGraph
-from graphstep.internals.layers import hook_layers
 from graphstep.storage.database import Database
 
 TOPIC = "layers"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from graphstep.compat.watching import watching
 from graphstep.engine.resources import Resources
 from graphstep.engine.task import Task
-from graphstep.internals.watching import watching
 from graphstep.storage.journal import Event
 from graphstep.views import Json
 

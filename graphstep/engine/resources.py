@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 
 from langgraph.pregel import Pregel
 
+from graphstep.compat import channels
+from graphstep.compat.serde import share_messages
 from graphstep.engine.recorded import RecordedGraph, topology_of
-from graphstep.internals import channels
-from graphstep.internals.serde import share_messages
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database

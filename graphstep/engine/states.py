@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
+from graphstep.compat import channels
+from graphstep.compat.graphs import ROOT_KEY
 from graphstep.engine import untracked
 from graphstep.engine.failures import summary
 from graphstep.engine.history import COMPLETED, History, last_by
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.resources import Resources
 from graphstep.errors import GraphstepError, RunStateError
-from graphstep.internals import channels
-from graphstep.internals.graphs import ROOT_KEY
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import STAND_IN
 from graphstep.storage.journal import Event

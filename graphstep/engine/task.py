@@ -13,16 +13,16 @@ from langchain_core.messages import BaseMessage
 from langgraph.constants import END
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
+from graphstep.compat import channels
+from graphstep.compat.loop import WatchedLoop
+from graphstep.compat.tasks import PregelTask
+from graphstep.compat.watching import Halted
 from graphstep.engine import untracked
 from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.gate import Hold, Ticket
 from graphstep.engine.history import COMPLETED
 from graphstep.engine.resources import digest
 from graphstep.engine.scopes import Scope
-from graphstep.internals import channels
-from graphstep.internals.loop import WatchedLoop
-from graphstep.internals.tasks import PregelTask
-from graphstep.internals.watching import Halted
 from graphstep.plain import one_line
 from graphstep.storage.checkpoints import Saver
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from langgraph.types import Send
 
+from graphstep.compat import channels
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import is_secret
-from graphstep.internals import channels
 from graphstep.storage.codec import Codec
 from graphstep.storage.journal import Encoded, Event
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.language_models import BaseChatModel
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.experiments.views import Design, Estimate
-from graphstep.internals.graphs import AnyGraph
 from graphstep.models.offline import OfflineModel
 from graphstep.phrases import counted
 from graphstep.projects.run_models import follows_choice

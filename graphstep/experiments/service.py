@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.engine import settings as stored
 from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.experiments import costs, downloads
@@ -19,7 +20,6 @@ from graphstep.experiments.outcomes import Outcome
 from graphstep.experiments.records import Records
 from graphstep.experiments.report import Tally
 from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Table, Variant
-from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.project import gallery
 from graphstep.projects.run_models import follows_choice
 from graphstep.projects.settings import Settings

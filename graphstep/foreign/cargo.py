@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from graphstep.compat.foreign import CURRENT_FORMAT, RESUME, Stored, UnreadableError
+from graphstep.compat.foreign_tasks import Write, delta_lags, own_metadata
+from graphstep.compat.vetting import Vetter
 from graphstep.errors import InputError
 from graphstep.foreign.tables import StoredWrite
 from graphstep.foreign.thread import Point, Thread
-from graphstep.internals.foreign import CURRENT_FORMAT, RESUME, Stored, UnreadableError
-from graphstep.internals.foreign_tasks import Write, delta_lags, own_metadata
-from graphstep.internals.vetting import Vetter
 from graphstep.storage.checkpoints import Packed, Saver
 from graphstep.storage.journal import Encoded
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from graphstep.compat import channels
+from graphstep.compat.foreign_tasks import recursion_limit
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.failures import summary
 from graphstep.engine.history import History
@@ -16,8 +18,6 @@ from graphstep.foreign.retelling import Retelling
 from graphstep.foreign.source import read
 from graphstep.foreign.tables import Tables
 from graphstep.foreign.thread import Point, Thread
-from graphstep.internals import channels
-from graphstep.internals.foreign_tasks import recursion_limit
 from graphstep.locations import Location
 from graphstep.phrases import listed
 from graphstep.views import START, Json

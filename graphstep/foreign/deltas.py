@@ -11,9 +11,9 @@ from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messa
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Overwrite
 
+from graphstep.compat.foreign import UnreadableError, decode
 from graphstep.foreign.thread import Point, Thread
 from graphstep.inspection.messages import written_messages
-from graphstep.internals.foreign import UnreadableError, decode
 
 
 def pieced_together(thread: Thread, point: Point, key: str, lag: int) -> Any:

@@ -10,10 +10,10 @@ from typing import Any
 from langgraph.pregel import Pregel
 
 from graphstep import views
+from graphstep.compat.foreign import Stored
+from graphstep.compat.foreign_tasks import state_keys
 from graphstep.engine.resources import Resources, digest, graphs_along
 from graphstep.foreign.thread import Point, Thread
-from graphstep.internals.foreign import Stored
-from graphstep.internals.foreign_tasks import state_keys
 from graphstep.phrases import listed
 from graphstep.views import END, START
 

@@ -12,9 +12,9 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from graphstep.compat.foreign import Stored, UnreadableError, decode
+from graphstep.compat.foreign_tasks import Join, read_join
 from graphstep.foreign.tables import Tables
-from graphstep.internals.foreign import Stored, UnreadableError, decode
-from graphstep.internals.foreign_tasks import Join, read_join
 
 if TYPE_CHECKING:
     from graphstep.foreign.thread import Point

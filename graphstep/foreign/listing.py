@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 
+from graphstep.compat.foreign import UnreadableError, decode, time_of
+from graphstep.compat.foreign_tasks import Superstep, state_keys
 from graphstep.engine.titles import title_for
 from graphstep.foreign.tables import Tables
 from graphstep.foreign.views import Search, ThreadCard, ThreadPage, ThreadStatus
-from graphstep.internals.foreign import UnreadableError, decode, time_of
-from graphstep.internals.foreign_tasks import Superstep, state_keys
 from graphstep.views import START
 
 PAGE_THREADS = 25

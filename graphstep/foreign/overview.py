@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from graphstep.compat.foreign import ERROR, INTERRUPT, RESUME, time_of
+from graphstep.compat.foreign_tasks import Task, own_metadata
 from graphstep.engine.questions import question
 from graphstep.engine.settings import is_secret
 from graphstep.foreign.listing import thread_card
 from graphstep.foreign.states import label, shown, task_label, writes_of
 from graphstep.foreign.thread import Point, Thread, timeline
 from graphstep.foreign.views import Branch, Row, TaskView, ThreadView
-from graphstep.internals.foreign import ERROR, INTERRUPT, RESUME, time_of
-from graphstep.internals.foreign_tasks import Task, own_metadata
 from graphstep.plain import to_plain, to_text
 from graphstep.views import START, Json, Question
 

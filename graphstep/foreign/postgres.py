@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from graphstep.compat.foreign import Stored, UnreadableError, split_checkpoint
 from graphstep.errors import InputError, StorageError
 from graphstep.foreign.tables import QUERY_SECONDS, Tables
-from graphstep.internals.foreign import Stored, UnreadableError, split_checkpoint
 from graphstep.locations import Location
 from graphstep.storage.journal import Encoded
 

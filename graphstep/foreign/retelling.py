@@ -12,6 +12,12 @@ from typing import Any
 
 from langgraph.types import Interrupt
 
+from graphstep.compat.foreign import INTERRUPT, RESUME, Stored, UnreadableError
+from graphstep.compat.foreign_tasks import (
+    Task,
+    is_outside_write,
+    split_namespace,
+)
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
@@ -21,12 +27,6 @@ from graphstep.foreign.fitting import Subgraphs, misfit
 from graphstep.foreign.overview import error_text
 from graphstep.foreign.stages import Frame, Stage
 from graphstep.foreign.thread import Point, Thread, tasks_after
-from graphstep.internals.foreign import INTERRUPT, RESUME, Stored, UnreadableError
-from graphstep.internals.foreign_tasks import (
-    Task,
-    is_outside_write,
-    split_namespace,
-)
 from graphstep.storage.store import store_version
 from graphstep.views import START
 

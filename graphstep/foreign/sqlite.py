@@ -10,9 +10,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
+from graphstep.compat.foreign import Stored, UnreadableError, split_checkpoint
 from graphstep.errors import StorageError
 from graphstep.foreign.tables import QUERY_SECONDS, Tables
-from graphstep.internals.foreign import Stored, UnreadableError, split_checkpoint
 from graphstep.storage.journal import Encoded
 
 T = TypeVar("T")

@@ -9,11 +9,11 @@ from typing import Any
 from langgraph.pregel import Pregel
 from langgraph.types import Send
 
+from graphstep.compat.foreign import TASKS
+from graphstep.compat.foreign_tasks import Task, is_state_key, triggered_node
 from graphstep.engine.task import task_key
 from graphstep.foreign.states import shown
 from graphstep.foreign.thread import Callers, Point
-from graphstep.internals.foreign import TASKS
-from graphstep.internals.foreign_tasks import Task, is_state_key, triggered_node
 from graphstep.views import END
 
 

@@ -6,14 +6,14 @@ from collections import defaultdict
 from typing import Any
 
 from graphstep import views
+from graphstep.compat.channels import RETURN
+from graphstep.compat.foreign import UnreadableError, decode
+from graphstep.compat.foreign_tasks import Task, delta_lags, is_state_key, state_keys
 from graphstep.errors import NotFoundError, StorageError
 from graphstep.foreign.deltas import pieced_together
 from graphstep.foreign.thread import Point, Thread
 from graphstep.inspection.changes import changes
 from graphstep.inspection.values import key_view, page_of, renamed, write_view
-from graphstep.internals.channels import RETURN
-from graphstep.internals.foreign import UnreadableError, decode
-from graphstep.internals.foreign_tasks import Task, delta_lags, is_state_key, state_keys
 from graphstep.plain import to_text
 from graphstep.storage.journal import Encoded
 

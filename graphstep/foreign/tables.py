@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from graphstep.compat.foreign import ERROR, INTERRUPT, Stored
 from graphstep.foreign.views import Order, Search
-from graphstep.internals.foreign import ERROR, INTERRUPT, Stored
 from graphstep.storage.journal import Encoded
 
 QUERY_SECONDS = 30

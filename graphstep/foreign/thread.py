@@ -11,11 +11,11 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
+from graphstep.compat.foreign import Stored, UnreadableError, parse_metadata
+from graphstep.compat.foreign_tasks import Superstep, Task, nodes_along, split_namespace
 from graphstep.errors import NotFoundError
 from graphstep.foreign.joins import Joins
 from graphstep.foreign.tables import StoredWrite, Tables
-from graphstep.internals.foreign import Stored, UnreadableError, parse_metadata
-from graphstep.internals.foreign_tasks import Superstep, Task, nodes_along, split_namespace
 
 
 @dataclass(eq=False)

@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any
 
 from graphstep import views
+from graphstep.compat import channels
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import History, last_by, upto
 from graphstep.engine.run import Run
@@ -18,7 +19,6 @@ from graphstep.inspection.model_calls import recorded_call, request_fields
 from graphstep.inspection.recent import RecentStates
 from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.inspection.values import conversation_in, key_view, page_of, renamed, write_view
-from graphstep.internals import channels
 from graphstep.plain import to_plain, to_text
 from graphstep.storage.journal import Event
 

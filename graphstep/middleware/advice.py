@@ -14,8 +14,8 @@ from langchain.agents.middleware import (
     ToolRetryMiddleware,
 )
 
+from graphstep.compat.agents import Middleware, takes_part, tool_filter
 from graphstep.findings import Add, Check, Configure, Fix, Retarget, Scenario, Trouble
-from graphstep.internals.agents import Middleware, takes_part, tool_filter
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.reading import guarded_by, layers_of, named
 from graphstep.middleware.scenarios import argument_for, asking_for, personal_value, saying

@@ -10,10 +10,7 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from graphstep.engine.layer_sights import model_name
-from graphstep.errors import InputError, NotFoundError
-from graphstep.findings import HOOKS
-from graphstep.internals.agents import (
+from graphstep.compat.agents import (
     Middleware,
     Recipe,
     jumps_of,
@@ -21,7 +18,10 @@ from graphstep.internals.agents import (
     takes_part,
     with_node,
 )
-from graphstep.internals.graphs import AnyGraph, builder_of
+from graphstep.compat.graphs import AnyGraph, builder_of
+from graphstep.engine.layer_sights import model_name
+from graphstep.errors import InputError, NotFoundError
+from graphstep.findings import HOOKS
 from graphstep.middleware.views import AgentView, Layer
 from graphstep.structure.topology import contents
 

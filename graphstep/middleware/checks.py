@@ -16,8 +16,8 @@ from langchain.agents.middleware import (
     ToolRetryMiddleware,
 )
 
+from graphstep.compat.agents import jumps_of, tool_filter
 from graphstep.findings import Check, Configure, Edit, Fix, Move, Scenario, Trouble
-from graphstep.internals.agents import jumps_of, tool_filter
 from graphstep.middleware.advice import advice
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.editing import edited

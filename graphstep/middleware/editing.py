@@ -18,10 +18,10 @@ from langchain.agents.middleware import (
     ToolRetryMiddleware,
 )
 
+from graphstep.compat.agents import Middleware
+from graphstep.compat.graphs import AnyGraph
 from graphstep.errors import InputError
 from graphstep.findings import Add, Configure, Edit, Move, Reorder, Retarget, Trouble
-from graphstep.internals.agents import Middleware
-from graphstep.internals.graphs import AnyGraph
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.faults import troubled
 

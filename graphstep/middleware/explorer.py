@@ -12,9 +12,9 @@ from langchain.agents import AgentState
 from langchain.agents.middleware import FilesystemFileSearchMiddleware, ShellToolMiddleware
 from langchain_core.language_models import BaseChatModel
 
+from graphstep.compat.agents import Middleware, takes_part
 from graphstep.errors import InputError
 from graphstep.findings import HOOKS, Scenario
-from graphstep.internals.agents import Middleware, takes_part
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.faults import troubled
 from graphstep.middleware.observing import Observation, Replies, observe

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.debugger import Debugger
 from graphstep.findings import Check, Scenario
-from graphstep.internals.graphs import AnyGraph
 from graphstep.middleware.agents import agent_in, agents_in
 from graphstep.middleware.variants import variant_of
 from graphstep.projects.loader import Loader

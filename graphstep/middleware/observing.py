@@ -19,6 +19,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
+from graphstep.compat.graphs import AnyGraph
+from graphstep.compat.listening import listening
+from graphstep.compat.model_settings import model_type
+from graphstep.compat.watching import Halted
 from graphstep.engine.event_loop import shared_loop
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.failures import summary
@@ -28,10 +32,6 @@ from graphstep.engine.resources import digest
 from graphstep.errors import InputError
 from graphstep.findings import Scenario
 from graphstep.inspection.messages import is_conversation, message_view
-from graphstep.internals.graphs import AnyGraph
-from graphstep.internals.listening import listening
-from graphstep.internals.model_settings import model_type
-from graphstep.internals.watching import Halted
 from graphstep.middleware.answers import Answers
 from graphstep.plain import to_json, to_plain
 from graphstep.providers.running import OFFLINE_TYPE, charge_call

@@ -7,7 +7,7 @@ from typing import Any
 from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
 from langchain_core.tools import BaseTool
 
-from graphstep.internals.agents import pattern_of
+from graphstep.compat.agents import pattern_of
 from graphstep.models.offline.arguments import finder
 from graphstep.views import Json
 

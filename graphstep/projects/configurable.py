@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from graphstep.internals.graphs import AnyGraph
+from graphstep.compat.graphs import AnyGraph
 from graphstep.projects.settings import RESERVED
 from graphstep.structure import code, forms
 from graphstep.structure.reach import reach, reach_all, user_functions

@@ -20,9 +20,9 @@ from anyio.from_thread import BlockingPortal
 from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 from langgraph.store.base import BaseStore
 
+from graphstep.compat.server_runtime import reading_runtime, running_runtime
 from graphstep.engine.event_loop import shared_loop
 from graphstep.errors import LoadError
-from graphstep.internals.server_runtime import reading_runtime, running_runtime
 from graphstep.projects.settings import Settings
 
 

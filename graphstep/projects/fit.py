@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from langgraph.pregel import Pregel
 
+from graphstep.compat.graphs import AnyGraph, builder_of
 from graphstep.engine.run import Run
-from graphstep.internals.graphs import AnyGraph, builder_of
 
 
 def misfit(run: Run) -> str:

@@ -11,9 +11,9 @@ from functools import lru_cache
 from typing import Any
 
 from graphstep import views
+from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.conditions import Condition
 from graphstep.engine.run import Run
-from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.api import Command, Printed, Progress
 from graphstep.projects.configurable import config_fields
 from graphstep.projects.live import MAX_IDLE, LiveRuns

@@ -20,9 +20,9 @@ from types import ModuleType
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
+from graphstep.compat.agents import remember_agents
+from graphstep.compat.graphs import AnyGraph
 from graphstep.errors import GraphstepError, LoadError
-from graphstep.internals.agents import remember_agents
-from graphstep.internals.graphs import AnyGraph
 from graphstep.phrases import suggestion
 from graphstep.projects.blame import load_error
 from graphstep.projects.environment import module_name

@@ -6,9 +6,9 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, replace
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.run import Run
 from graphstep.errors import NotFoundError
-from graphstep.internals.graphs import AnyGraph
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.environment import Environment
 from graphstep.providers.running import RunModel

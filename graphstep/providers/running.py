@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from langchain_core.language_models import BaseChatModel
 
+from graphstep.compat.model_settings import model_type
 from graphstep.errors import InputError, SecretsNeededError
-from graphstep.internals.model_settings import model_type
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.clients import build_model
 from graphstep.providers.environment import Environment

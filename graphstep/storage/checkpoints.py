@@ -21,9 +21,9 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.constants import TASKS
 
+from graphstep.compat.channels import supersteps_to_replay
+from graphstep.compat.serde import leave_objects_encoded
 from graphstep.errors import StorageError
-from graphstep.internals.channels import supersteps_to_replay
-from graphstep.internals.serde import leave_objects_encoded
 from graphstep.storage.codec import Codec, EncodedCheckpoint
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Encoded

@@ -10,8 +10,8 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
 from graphstep.collector import collector_paused
+from graphstep.compat.serde import know_classes, pack
 from graphstep.errors import StorageError
-from graphstep.internals.serde import know_classes, pack
 from graphstep.storage.journal import Encoded
 
 STAND_IN = "__not_stored__"

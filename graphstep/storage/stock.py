@@ -13,7 +13,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from graphstep.internals.serde import channels_apart
+from graphstep.compat.serde import channels_apart
 from graphstep.storage.codec import Codec, EncodedCheckpoint
 from graphstep.storage.database import Database
 

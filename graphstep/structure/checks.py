@@ -10,8 +10,8 @@ from langchain_core.messages import BaseMessage
 from langgraph.channels import LastValue
 from langgraph.prebuilt import ToolNode
 
+from graphstep.compat.graphs import AnyGraph, builder_of, routers, sides
 from graphstep.findings import Check
-from graphstep.internals.graphs import AnyGraph, builder_of, routers, sides
 from graphstep.phrases import listed
 from graphstep.structure import code
 from graphstep.structure.flow import Flow

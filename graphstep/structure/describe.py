@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 from langgraph.channels import BaseChannel, EphemeralValue
 
-from graphstep.internals.graphs import ROOT_KEY, AnyBuilder, AnyGraph, builder_of
+from graphstep.compat.graphs import ROOT_KEY, AnyBuilder, AnyGraph, builder_of
 from graphstep.structure import code, forms
 from graphstep.structure.reach import reach, reach_all, user_functions
 from graphstep.structure.topology import topology

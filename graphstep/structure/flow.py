@@ -12,7 +12,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Send
 
-from graphstep.internals.graphs import AnyGraph, agent_model_parts, builder_of, routers, sides
+from graphstep.compat.graphs import AnyGraph, agent_model_parts, builder_of, routers, sides
 from graphstep.structure import code
 from graphstep.structure.reach import reach, user_functions
 from graphstep.structure.returns import Returns, returns, runs_a_stranger

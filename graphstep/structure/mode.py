@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from langgraph.pregel import Pregel
 
-from graphstep.internals.graphs import AnyGraph, missing_hook, sides, task_name
+from graphstep.compat.graphs import AnyGraph, missing_hook, sides, task_name
 from graphstep.structure import code
 from graphstep.structure.reach import function_of, reach, runnables
 

@@ -18,8 +18,8 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.errors import NotFoundError
-from graphstep.internals.graphs import AnyGraph
 from graphstep.structure.flow import Flow, Stop
 from graphstep.structure.reach import reach, reach_all
 from graphstep.structure.verdicts import Proof

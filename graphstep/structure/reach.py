@@ -15,7 +15,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
 
-from graphstep.internals.graphs import AnyGraph, members, routers, sides, task_name
+from graphstep.compat.graphs import AnyGraph, members, routers, sides, task_name
 from graphstep.structure import code
 
 _RUNS_IT = ("invoke", "stream", "batch", "transform", "with_", "bind", "pipe", "map", "pick")

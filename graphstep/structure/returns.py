@@ -20,7 +20,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
 
-from graphstep.internals.graphs import builder_of, sides
+from graphstep.compat.graphs import builder_of, sides
 from graphstep.structure import code
 from graphstep.structure.code import MISSING
 from graphstep.structure.reach import function_of, reach, unbind

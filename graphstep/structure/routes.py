@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
-from graphstep.internals.graphs import agent_model_parts, sides
+from graphstep.compat.graphs import agent_model_parts, sides
 from graphstep.structure import code
 from graphstep.structure.reach import reach, user_functions
 

@@ -13,7 +13,7 @@ from typing import Any
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from graphstep.internals.graphs import AnyGraph, agent_model_parts, members, sides, task_name
+from graphstep.compat.graphs import AnyGraph, agent_model_parts, members, sides, task_name
 from graphstep.structure import code
 from graphstep.structure.reach import function_of, reach, user_functions
 from graphstep.structure.topology import contents

@@ -13,7 +13,7 @@ from typing import Literal
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 
-from graphstep.internals.graphs import (
+from graphstep.compat.graphs import (
     AnyBuilder,
     AnyGraph,
     builder_of,

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from graphstep.compat import channels
 from graphstep.engine.history import COMPLETED, upto
 from graphstep.engine.states import shown_name
 from graphstep.equality import alike, gist
@@ -15,7 +16,6 @@ from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import in_words, is_conversation, message_view, written_messages
 from graphstep.inspection.values import PAGE_MESSAGES
-from graphstep.internals import channels
 from graphstep.paging import paged
 from graphstep.plain import one_line
 from graphstep.storage.journal import Event

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from graphstep.compat.graphs import routers
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.fork import tools_run_again, upcoming
 from graphstep.engine.editing.rerouting import last_routing, node_of
@@ -14,7 +15,6 @@ from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import is_conversation
 from graphstep.inspection.values import renamed
-from graphstep.internals.graphs import routers
 from graphstep.plain import to_plain
 from graphstep.structure import forms
 from graphstep.travel import views

@@ -12,12 +12,12 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
+from graphstep.compat.vetting import Vetter
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.recorded import RecordedGraph, topology_of
 from graphstep.engine.resources import digest
 from graphstep.errors import GraphstepError, InputError, UnavailableError
 from graphstep.inspection.inspector import Inspector
-from graphstep.internals.vetting import Vetter
 from graphstep.storage.checkpoints import Packed
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents

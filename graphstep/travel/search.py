@@ -7,12 +7,12 @@ import json
 import re
 from collections.abc import Iterator
 
+from graphstep.compat import channels
 from graphstep.engine.history import last_by
 from graphstep.engine.states import shown_name
 from graphstep.errors import InputError
 from graphstep.inspection.inspector import Inspector, writer_of
 from graphstep.inspection.messages import in_words, is_conversation, written_messages
-from graphstep.internals import channels
 from graphstep.paging import paged
 from graphstep.plain import one_line, to_json, to_plain
 from graphstep.storage.journal import Event

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 
 from langgraph.store.base import BaseStore
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.history import last_by
 from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.titles import fork_title
 from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.inspection.inspector import Inspector
-from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.host import Host
 from graphstep.projects.project import gallery
 from graphstep.travel import comparison, edits, family, memories, search, views

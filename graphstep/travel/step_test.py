@@ -15,12 +15,12 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langgraph.types import Send
 
+from graphstep.compat import channels
 from graphstep.engine.history import COMPLETED, last_by
 from graphstep.engine.notes import notes_of
 from graphstep.engine.resources import graphs_along
 from graphstep.errors import InputError, NotFoundError
 from graphstep.inspection.inspector import Inspector
-from graphstep.internals import channels
 from graphstep.names import name_of
 from graphstep.plain import as_update, essence, fields_of
 from graphstep.storage.journal import Event

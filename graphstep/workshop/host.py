@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from graphstep import views
+from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.run import Run
 from graphstep.errors import RunStateError
-from graphstep.internals.graphs import AnyGraph
 from graphstep.projects.api import Command
 from graphstep.projects.host import Host
 from graphstep.projects.opener import Opener

@@ -8,8 +8,8 @@ from weakref import WeakSet
 
 from langgraph.cache.memory import InMemoryCache
 
+from graphstep.compat.graphs import AnyGraph
 from graphstep.errors import InputError, NotFoundError
-from graphstep.internals.graphs import AnyGraph
 from graphstep.middleware.agents import agents_in
 from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.project import Project

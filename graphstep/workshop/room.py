@@ -8,9 +8,9 @@ import time
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from graphstep.compat.patterns import limit_searched_text
+from graphstep.compat.serde import forget_messages
 from graphstep.errors import GraphstepError
-from graphstep.internals.patterns import limit_searched_text
-from graphstep.internals.serde import forget_messages
 from graphstep.projects.host import Host
 from graphstep.projects.wire import portable
 from graphstep.workshop import policy, settings

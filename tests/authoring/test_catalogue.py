@@ -10,8 +10,8 @@ from langchain_core.exceptions import ModelRefusalError
 from graphstep.authoring.agent import build_agent
 from graphstep.authoring.catalogue import KINDS
 from graphstep.authoring.stack import read_stack
+from graphstep.compat.agents import remember_agents
 from graphstep.findings import HOOKS
-from graphstep.internals.agents import remember_agents
 from graphstep.middleware.agents import agents_in
 from tests.authoring.stacks import layer, run, stack
 

@@ -10,11 +10,11 @@ import ormsgpack
 import pytest
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from graphstep.compat.foreign import UnreadableError, decode
 from graphstep.errors import GraphstepError, InputError, StorageError
 from graphstep.foreign import states
 from graphstep.foreign.copying import copy_thread
 from graphstep.inspection.inspector import Inspector
-from graphstep.internals.foreign import UnreadableError, decode
 from graphstep.storage.journal import Encoded
 from tests.foreign.graphs import Deltas, chat, line, refund, say
 from tests.foreign.owner import Reader

@@ -14,7 +14,7 @@ from langchain.agents.middleware import (
     after_model,
 )
 
-from graphstep.internals.agents import remember_agents
+from graphstep.compat.agents import remember_agents
 from graphstep.middleware.agents import agent_in
 from graphstep.middleware.scenarios import saying
 from graphstep.models.offline import Fault, OfflineModel, failing

@@ -6,9 +6,9 @@ from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
+from graphstep.compat import agents as internals
 from graphstep.errors import InputError, NotFoundError
 from graphstep.findings import Add, Configure, Move, Reorder, Retarget, Scenario, Trouble
-from graphstep.internals import agents as internals
 from graphstep.middleware.agents import agent_in, agents_in
 from graphstep.middleware.editing import changed
 from graphstep.middleware.listing import listing

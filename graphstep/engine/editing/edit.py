@@ -12,6 +12,9 @@ from langgraph.pregel import Pregel
 from langgraph.types import Send
 from pydantic import BaseModel, ValidationError
 
+from graphstep.compat import channels
+from graphstep.compat.graphs import builder_of
+from graphstep.compat.serde import note_classes
 from graphstep.engine import untracked
 from graphstep.engine.driver import Driver
 from graphstep.engine.editing import sends
@@ -22,9 +25,6 @@ from graphstep.engine.history import History, upto
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.states import States
 from graphstep.errors import InputError, NotFoundError
-from graphstep.internals import channels
-from graphstep.internals.graphs import builder_of
-from graphstep.internals.serde import note_classes
 from graphstep.limits import check_limits
 from graphstep.plain import to_plain
 from graphstep.storage.journal import Event

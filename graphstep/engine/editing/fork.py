@@ -12,6 +12,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import Checkpoint
 
+from graphstep.compat import channels, routing
 from graphstep.engine import untracked
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.rerouting import Rerouting, last_routing
@@ -19,7 +20,6 @@ from graphstep.engine.history import History, upto
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.errors import InputError
-from graphstep.internals import channels, routing
 from graphstep.storage.journal import Encoded, Event
 from graphstep.views import RunCard
 

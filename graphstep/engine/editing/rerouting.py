@@ -11,14 +11,14 @@ from langgraph.checkpoint.base import Checkpoint
 from langgraph.constants import END
 from langgraph.pregel import Pregel
 
+from graphstep.compat import routing
+from graphstep.compat.graphs import routers
 from graphstep.engine.driver import Driver
 from graphstep.engine.event_loop import shared_loop
 from graphstep.engine.failures import summary
 from graphstep.engine.history import History
 from graphstep.engine.states import States
 from graphstep.errors import InputError
-from graphstep.internals import routing
-from graphstep.internals.graphs import routers
 from graphstep.plain import to_plain
 from graphstep.storage.journal import Event
 

@@ -11,7 +11,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Send
 
-from graphstep.internals.agents import has_context
+from graphstep.compat.agents import has_context
 
 # Tasks are known by their place among the Sends. LangGraph passes over an unknown node.
 _GAP = Send("__removed_tool_call__", None)

@@ -9,13 +9,13 @@ from typing import Any
 
 from langgraph.types import Command
 
+from graphstep.compat.serde import note_classes
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.messages import typed_message
 from graphstep.engine.editing.values import UNSET, typed
 from graphstep.engine.failures import summary
 from graphstep.engine.states import Layout
 from graphstep.errors import InputError
-from graphstep.internals.serde import note_classes
 from graphstep.limits import check_limits
 from graphstep.storage.journal import Event
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from langchain_core.messages import BaseMessage
 
-from graphstep.internals.watching import ModelCallWatch, Pass, starting
+from graphstep.compat.watching import ModelCallWatch, Pass, starting
 
 
 class Listener(Protocol):

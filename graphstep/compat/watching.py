@@ -11,8 +11,8 @@ from langchain_core.outputs import ChatResult
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 if TYPE_CHECKING:
-    from graphstep.internals.loop import WatchedLoop
-    from graphstep.internals.tasks import PregelTask
+    from graphstep.compat.loop import WatchedLoop
+    from graphstep.compat.tasks import PregelTask
 
 
 class Halted(BaseException):

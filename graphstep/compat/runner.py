@@ -12,8 +12,8 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel._runner import PregelRunner
 from langgraph.types import PregelExecutableTask
 
-from graphstep.internals.tasks import watched
-from graphstep.internals.watching import FrameWatch
+from graphstep.compat.tasks import watched
+from graphstep.compat.watching import FrameWatch
 
 _MANY_TASKS = 32
 _SECONDS_PER_TASK = 0.0001

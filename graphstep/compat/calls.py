@@ -17,8 +17,8 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool
 
-from graphstep.internals.listening import listener
-from graphstep.internals.watching import ModelCallWatch, Pass
+from graphstep.compat.listening import listener
+from graphstep.compat.watching import ModelCallWatch, Pass
 
 # A model that passes a request on to another has made one call, not two.
 _inside_model: ContextVar[bool] = ContextVar("graphstep_inside_model", default=False)

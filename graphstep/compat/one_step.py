@@ -16,7 +16,7 @@ from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 from langgraph.types import Interrupt, Send
 
-from graphstep.internals import channels, routing
+from graphstep.compat import channels, routing
 
 NOT_SENT: Any = object()
 

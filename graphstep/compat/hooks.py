@@ -9,11 +9,11 @@ from typing import Any
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.pregel import _retry, _runner, main
 
-from graphstep.internals import tasks
-from graphstep.internals.calls import hook_calls
-from graphstep.internals.loop import WatchedAsyncLoop, WatchedLoop, WatchedSyncLoop, enclosing_task
-from graphstep.internals.runner import WatchedRunner
-from graphstep.internals.watching import Caller, current, starting, watching
+from graphstep.compat import tasks
+from graphstep.compat.calls import hook_calls
+from graphstep.compat.loop import WatchedAsyncLoop, WatchedLoop, WatchedSyncLoop, enclosing_task
+from graphstep.compat.runner import WatchedRunner
+from graphstep.compat.watching import Caller, current, starting, watching
 
 _installing = threading.Lock()
 

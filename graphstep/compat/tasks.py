@@ -24,7 +24,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel, _retry
 from langgraph.types import Interrupt, PregelExecutableTask, RetryPolicy, Send
 
-from graphstep.internals.watching import TaskWatch, current
+from graphstep.compat.watching import TaskWatch, current
 
 # LangGraph copies no key that begins with two underscores into checkpoints or traces.
 CONFIG_KEY = "__graphstep_task"

@@ -30,9 +30,8 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._algo import _uuid5_str, _xxhash_str, task_path_str
 from langgraph.types import Send
 
-from graphstep.foreign.views import Outcome
-from graphstep.internals.channels import CONTROL_WRITES
-from graphstep.internals.foreign import (
+from graphstep.compat.channels import CONTROL_WRITES
+from graphstep.compat.foreign import (
     CURRENT_FORMAT,
     ERROR,
     INTERRUPT,
@@ -41,6 +40,7 @@ from graphstep.internals.foreign import (
     UnreadableError,
     decode,
 )
+from graphstep.foreign.views import Outcome
 from graphstep.storage.journal import Encoded
 
 UNNAMED = "a task"

@@ -27,9 +27,9 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import PregelExecutableTask
 
-from graphstep.internals.channels import storable_specs
-from graphstep.internals.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
-from graphstep.internals.watching import Caller, FrameWatch
+from graphstep.compat.channels import storable_specs
+from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
+from graphstep.compat.watching import Caller, FrameWatch
 from graphstep.threads import fulfil_in_thread
 
 # As many as the thread pool that LangGraph would have used.

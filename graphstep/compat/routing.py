@@ -30,8 +30,8 @@ from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import Send
 
-from graphstep.internals.channels import load
-from graphstep.internals.graphs import routers
+from graphstep.compat.channels import load
+from graphstep.compat.graphs import routers
 
 Writes = list[tuple[str, Any]]
 

@@ -17,8 +17,8 @@ from typing import Any, Protocol
 
 from langgraph._internal._runnable import RunnableCallable
 
-from graphstep.internals.agents import Recipe, held_by, links, recipe_of, takes_part
-from graphstep.internals.graphs import AnyGraph, Function, builder_of
+from graphstep.compat.agents import Recipe, held_by, links, recipe_of, takes_part
+from graphstep.compat.graphs import AnyGraph, Function, builder_of
 
 
 class Span(Protocol):

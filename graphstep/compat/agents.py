@@ -17,7 +17,7 @@ from weakref import WeakKeyDictionary
 
 from langgraph.graph import StateGraph
 
-from graphstep.internals.graphs import AnyBuilder, AnyGraph, agent_model_parts, builder_of
+from graphstep.compat.graphs import AnyBuilder, AnyGraph, agent_model_parts, builder_of
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware

@@ -1,1 +1,0 @@
-"""Every private name of LangGraph or LangChain that graphstep touches."""
