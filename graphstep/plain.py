@@ -15,10 +15,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage
-from langgraph.types import Overwrite, Send
+from langgraph.types import Send
 from pydantic import BaseModel, SecretBytes, SecretStr, TypeAdapter
 
 from graphstep.collector import collector_paused
+from graphstep.compat.optional import Overwrite
 from graphstep.storage.codec import STAND_IN, is_stand_in
 from graphstep.views import Json
 

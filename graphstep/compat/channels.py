@@ -8,28 +8,37 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, cast
 
 from langchain_core.runnables import RunnableConfig
-from langgraph._internal._constants import ERROR, NO_WRITES, PREVIOUS, RETURN, TASKS
+from langgraph._internal._constants import (
+    ERROR,
+    INTERRUPT,
+    NO_WRITES,
+    PREVIOUS,
+    RESUME,
+    RETURN,
+    TASKS,
+)
 from langgraph.channels import (
     BaseChannel,
     BinaryOperatorAggregate,
-    DeltaChannel,
     EphemeralValue,
     LastValue,
     Topic,
     UntrackedValue,
 )
-from langgraph.channels.transcript import TranscriptChannel
 from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
-from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.errors import InvalidUpdateError
 from langgraph.graph.message import add_messages
 from langgraph.pregel import Pregel
 from langgraph.pregel._checkpoint import channels_from_checkpoint
-from langgraph.pregel._task_status import CONTROL_WRITES
 
+from graphstep.compat.optional import DeltaChannel, DeltaSnapshot, TranscriptChannel, is_absent
 from graphstep.names import find, name_of
 
-__all__ = ["CONTROL_WRITES", "ERROR", "NO_WRITES", "PREVIOUS", "RETURN", "TASKS"]
+__all__ = ["ERROR", "NO_WRITES", "PREVIOUS", "RETURN", "TASKS"]
+
+ERROR_SOURCE_NODE = "__error_source_node__"
+CONTROL_WRITES = frozenset((ERROR, ERROR_SOURCE_NODE, INTERRUPT, RESUME))
+"""The channels that say what happened to a task, and not what it made."""
 
 Channels: TypeAlias = Mapping[str, BaseChannel[Any, Any, Any]]
 
@@ -108,7 +117,7 @@ def rebuild(key: str, description: Mapping[str, Any]) -> BaseChannel[Any, Any, A
     if not callable(reducer):
         return None
     if description["delta"]:
-        return _keyed(DeltaChannel(reducer), key)
+        return None if is_absent(DeltaChannel) else _keyed(DeltaChannel(reducer), key)
     # `Any` cannot be called, which leaves the channel empty until something is written.
     return _keyed(BinaryOperatorAggregate(cast(type, Any), reducer), key)
 
@@ -119,7 +128,8 @@ def load(
     saver: BaseCheckpointSaver[Any] | None = None,
     at: RunnableConfig | None = None,
 ) -> dict[str, BaseChannel[Any, Any, Any]]:
-    return dict(channels_from_checkpoint(specs, checkpoint, saver=saver, config=at)[0])
+    history: dict[str, Any] = {} if is_absent(DeltaChannel) else {"saver": saver, "config": at}
+    return dict(channels_from_checkpoint(specs, checkpoint, **history)[0])
 
 
 def apply(channels: Channels, writes: Iterable[tuple[str, Any]]) -> None:
@@ -139,7 +149,7 @@ def apply(channels: Channels, writes: Iterable[tuple[str, Any]]) -> None:
 
 def as_stored(channel: object, value: object) -> object:
     """What a checkpoint must hold for the channel to have exactly this value."""
-    return _DeltaSnapshot(value) if isinstance(channel, DeltaChannel) else value
+    return DeltaSnapshot(value) if isinstance(channel, DeltaChannel) else value
 
 
 def supersteps_to_replay(metadata: Mapping[str, Any]) -> int:

@@ -19,8 +19,10 @@ import ormsgpack
 from langchain_core.messages import messages_from_dict
 from langgraph._internal._constants import ERROR, INTERRUPT, RESUME, TASKS
 from langgraph.checkpoint.serde import jsonplus
-from langgraph.types import Overwrite, Send
+from langgraph.types import Send
 
+from graphstep.compat import wire_format
+from graphstep.compat.optional import Overwrite, is_absent
 from graphstep.errors import StorageError
 from graphstep.storage.journal import Encoded
 
@@ -34,7 +36,9 @@ _GREGORIAN_SECONDS = 12_219_292_800
 _BUILDERS: dict[str, Callable[[Any], object]] = {
     "langgraph.types.Send": lambda parts: Send(str(parts[0]), parts[1]),
     "langgraph.constants.Send": lambda parts: Send(str(parts[0]), parts[1]),
-    "langgraph.types.Overwrite": lambda fields: Overwrite(fields["value"]),
+    "langgraph.types.Overwrite": lambda fields: (
+        fields if is_absent(Overwrite) else Overwrite(fields["value"])
+    ),
     "uuid.UUID": lambda digits: uuid.UUID(digits),
     "datetime.date": lambda parts: datetime.date(*parts),
     "datetime.timedelta": lambda parts: datetime.timedelta(*parts),
@@ -162,7 +166,7 @@ def _object(code: int, data: bytes, depth: int = 1) -> Any:
     match code, content:
         case jsonplus.EXT_NUMPY_ARRAY, [kind, shape, *_]:
             return f"<array of {kind}, shape {shape}>"
-        case jsonplus.EXT_DELTA_SNAPSHOT, _:
+        case wire_format.EXT_DELTA_SNAPSHOT, _:
             return content
         case _, [str(module), str(name), inside, *_]:
             return _built(f"{module}.{name}", inside)

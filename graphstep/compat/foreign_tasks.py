@@ -16,7 +16,6 @@ from typing import Any
 
 from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import (
-    ERROR_SOURCE_NODE,
     INPUT,
     NS_END,
     NS_SEP,
@@ -30,7 +29,7 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._algo import _uuid5_str, _xxhash_str, task_path_str
 from langgraph.types import Send
 
-from graphstep.compat.channels import CONTROL_WRITES
+from graphstep.compat.channels import CONTROL_WRITES, ERROR_SOURCE_NODE
 from graphstep.compat.foreign import (
     CURRENT_FORMAT,
     ERROR,
@@ -40,6 +39,7 @@ from graphstep.compat.foreign import (
     UnreadableError,
     decode,
 )
+from graphstep.compat.optional import error_handlers
 from graphstep.foreign.views import Outcome
 from graphstep.storage.journal import Encoded
 
@@ -274,7 +274,7 @@ class Superstep:
     def _other(self, task_id: str, path: str, by_path: dict[str, Task]) -> Task:
         if _HANDLER in path:
             failed = by_path.get(path.partition(_HANDLER)[0])
-            handlers = self._graph.node_error_handler_map if self._graph else {}
+            handlers = error_handlers(self._graph)
             return Task(handlers.get(failed.name if failed else "", "error handler"), task_id)
         if path.startswith(_PULLED):
             name = path.removeprefix(_PULLED)

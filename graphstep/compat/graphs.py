@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from langchain_core.runnables import (
     RunnableWithFallbacks,
 )
 from langchain_core.runnables.base import RunnableBindingBase
+from langchain_core.runnables.config import run_in_executor
 from langchain_core.tools import BaseTool, StructuredTool, Tool
 from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.func import _TaskFunction
@@ -23,7 +25,6 @@ from langgraph.graph import StateGraph
 from langgraph.graph._branch import BranchSpec
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
-from langgraph.pregel._utils import _is_executor_backed_afunc
 from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
 
 AnyGraph = Pregel[Any, Any, Any, Any]
@@ -69,7 +70,8 @@ def sides(thing: object) -> tuple[Function | None, Function | None] | None:
         return thing._wrap_tool_call, thing._awrap_tool_call
     if isinstance(thing, RunnableCallable | RunnableLambda):
         awaited = getattr(thing, "afunc", None)
-        return getattr(thing, "func", None), None if _is_executor_backed_afunc(awaited) else awaited
+        is_made = isinstance(awaited, functools.partial) and awaited.func is run_in_executor
+        return getattr(thing, "func", None), None if is_made else awaited
     if isinstance(thing, StructuredTool | Tool):
         return thing.func, thing.coroutine
     if isinstance(thing, BaseTool):

@@ -62,6 +62,8 @@ def _runner_for(plain: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _hook_idle_timeout() -> None:
+    if not hasattr(_retry, "_TimedAttemptScope"):
+        return
     plain = _retry._TimedAttemptScope.wait_for_idle_timeout
 
     async def wait_for_idle_timeout(self: Any, idle_timeout_s: float) -> None:

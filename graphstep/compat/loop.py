@@ -28,6 +28,7 @@ from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import PregelExecutableTask
 
 from graphstep.compat.channels import storable_specs
+from graphstep.compat.optional import error_handlers
 from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
 from graphstep.compat.watching import Caller, FrameWatch
 from graphstep.threads import fulfil_in_thread
@@ -94,7 +95,7 @@ class WatchedLoop(PregelLoop):
         yield from ((channel, value) for _, channel, value in self.checkpoint_pending_writes)
 
     def handler_of(self, task: PregelTask) -> str | None:
-        handlers = self.graph.node_error_handler_map
+        handlers = error_handlers(self.graph)
         return None if task.name in handlers.values() else handlers.get(task.name)
 
     def set_resuming(self, resuming: bool) -> None:

@@ -10,12 +10,13 @@ from weakref import WeakValueDictionary
 
 import ormsgpack
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from langgraph.checkpoint.serde import _msgpack, jsonplus
+from langgraph.checkpoint.serde import jsonplus
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Send
 from pydantic import BaseModel, ValidationError
 
+from graphstep.compat.optional import DeltaSnapshot, is_absent, optional
+from graphstep.compat.wire_format import EXT_DELTA_SNAPSHOT, is_strict
 from graphstep.names import find
 
 _CACHED_BYTES = 8_000_000
@@ -57,7 +58,7 @@ def _pack_object(value: Any) -> object:
         else:
             return ormsgpack.Ext(jsonplus.EXT_PYDANTIC_V2, content)
     # LangGraph knows a `Send` by a protocol, which takes longer to check than a step to store.
-    if type(value) is Send and value.timeout is None:
+    if type(value) is Send and getattr(value, "timeout", None) is None:
         content = pack((Send.__module__, Send.__name__, (value.node, value.arg)))
         return ormsgpack.Ext(jsonplus.EXT_CONSTRUCTOR_POS_ARGS, content)
     return jsonplus._msgpack_default(value)
@@ -98,9 +99,9 @@ class _AnyType(set[tuple[str, ...]]):
 
 def know_classes(serde: JsonPlusSerializer, graph: object = None) -> None:
     """Have a serializer read local classes; under `LANGGRAPH_STRICT_MSGPACK`, the graph's only."""
-    strict = _msgpack.STRICT_MSGPACK_ENABLED
-    allowed = set(getattr(graph, "_serde_allowlist", None) or ()) if strict else _AnyType()
-    decode = jsonplus._create_msgpack_ext_hook(allowed)
+    allowed = set(getattr(graph, "_serde_allowlist", None) or ()) if is_strict() else _AnyType()
+    limited = optional(jsonplus.__name__, "_create_msgpack_ext_hook")
+    decode = limited(allowed) if limited else serde._unpack_ext_hook
 
     def knowing(code: int, data: bytes) -> Any:
         if not _local_classes or b"langchain_core." in data[:20]:
@@ -109,7 +110,8 @@ def know_classes(serde: JsonPlusSerializer, graph: object = None) -> None:
         if code in (jsonplus.EXT_CONSTRUCTOR_POS_ARGS, *_CLASS_CODES):
             module, name, content, *_ = _unpack(data, knowing)
             if (module, name) == (Send.__module__, Send.__name__):
-                return jsonplus._send_from_args(content)
+                node, arg, *timeout = content
+                return Send(node, arg, **({"timeout": timeout[0]} if timeout else {}))
             if code in _CLASS_CODES and (kind := _local_classes.get(f"{module}:{name}")):
                 return _construct(kind, content)
         return decode(code, data)
@@ -151,8 +153,8 @@ def channels_apart(data: bytes) -> Any:
     """An encoded checkpoint as a dict, in which only a delta channel's marker is an object."""
 
     def hook(code: int, content: bytes) -> object:
-        is_delta = code == jsonplus.EXT_DELTA_SNAPSHOT
-        return _DeltaSnapshot(_unpack(content, hook)) if is_delta else ormsgpack.Ext(code, content)
+        is_delta = code == EXT_DELTA_SNAPSHOT and not is_absent(DeltaSnapshot)
+        return DeltaSnapshot(_unpack(content, hook)) if is_delta else ormsgpack.Ext(code, content)
 
     return _unpack(data, hook)
 

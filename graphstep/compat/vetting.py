@@ -16,10 +16,11 @@ from typing import Any
 
 import ormsgpack
 from langchain_core.messages import BaseMessage
-from langgraph.checkpoint.serde import _msgpack, jsonplus
+from langgraph.checkpoint.serde import jsonplus
 from pydantic import BaseModel, SecretBytes, SecretStr
 
 from graphstep.collector import collector_paused
+from graphstep.compat.wire_format import EXT_DELTA_SNAPSHOT, SAFE_METHODS, SAFE_TYPES
 from graphstep.errors import InputError
 from graphstep.names import find
 from graphstep.storage.journal import Encoded
@@ -31,9 +32,7 @@ _NAMING_CODES = (
     jsonplus.EXT_PYDANTIC_V1,
     jsonplus.EXT_PYDANTIC_V2,
 )
-_SAFE_TYPES = _msgpack.SAFE_MSGPACK_TYPES | {
-    (kind.__module__, kind.__name__) for kind in (SecretStr, SecretBytes)
-}
+_SAFE_TYPES = SAFE_TYPES | {(kind.__module__, kind.__name__) for kind in (SecretStr, SecretBytes)}
 _BUNDLE = Path(__file__).parents[1] / "bundle"
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _DEPTH_LIMIT = 100
@@ -92,11 +91,11 @@ class Vetter:
                 self.defused.add(f"{module}.{name}")
         elif code == jsonplus.EXT_METHOD_SINGLE_ARG:
             module, name, payload, method = content
-            allowed = (module, name, method) in _msgpack.SAFE_MSGPACK_METHODS
+            allowed = (module, name, method) in SAFE_METHODS
         else:
             payload, allowed = (
                 content,
-                code in (jsonplus.EXT_DELTA_SNAPSHOT, jsonplus.EXT_NUMPY_ARRAY),
+                code in (EXT_DELTA_SNAPSHOT, jsonplus.EXT_NUMPY_ARRAY),
             )
         vetted = ormsgpack.Ext(code, _pack(content)) if allowed else payload
         if len(data) < _REMEMBERED:

@@ -16,12 +16,13 @@ from typing import Any
 from weakref import WeakSet
 
 from langgraph.constants import START
-from langgraph.errors import GraphDrained, GraphInterrupt, InvalidUpdateError, is_invalid_resume
+from langgraph.errors import GraphInterrupt, InvalidUpdateError
 from langgraph.types import Interrupt
 from pydantic import ValidationError
 
 from graphstep.compat import hooks
 from graphstep.compat.loop import WatchedLoop
+from graphstep.compat.optional import GraphDrained, answer_schema, is_invalid_resume
 from graphstep.engine import event_loop
 from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_error
 from graphstep.engine.frame import Frame
@@ -319,7 +320,7 @@ class Execution:
                 for found in self.interrupts
             ]
             value, _ = self.resources.codec.encode(
-                [(found.value, found.response_schema) for found in self.interrupts]
+                [(found.value, answer_schema(found)) for found in self.interrupts]
             )
             self.recorder.add("end", {"status": "interrupted", "asked": asked}, value)
         elif self.root and self.root.loop.is_done:

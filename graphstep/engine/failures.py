@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from langgraph.errors import GraphRecursionError, InvalidUpdateError, is_invalid_resume
+from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from pydantic import ValidationError
 
+from graphstep.compat.optional import is_invalid_resume
 from graphstep.names import find, name_of
 from graphstep.phrases import listed
 from graphstep.plain import to_text

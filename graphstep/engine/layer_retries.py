@@ -32,7 +32,7 @@ def why_not_retried(
     layer: Middleware, tool: str | None, failure: BaseException, *, raised: bool
 ) -> Cause | None:
     """`raised` says that the failure reached the layer as an error, and not as a result."""
-    from langchain.agents.middleware import ModelRetryMiddleware, ToolRetryMiddleware
+    from graphstep.compat.middleware import ModelRetryMiddleware, ToolRetryMiddleware
 
     if not isinstance(layer, ToolRetryMiddleware | ModelRetryMiddleware) or not layer.max_retries:
         return None

@@ -12,8 +12,9 @@ from typing import Any
 
 from langchain_core.messages import RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.types import Command, Overwrite
+from langgraph.types import Command
 
+from graphstep.compat.optional import Overwrite
 from graphstep.engine.settings import is_secret
 from graphstep.phrases import counted
 from graphstep.plain import one_line

@@ -10,6 +10,7 @@ from typing import Any
 from langgraph.types import Interrupt
 
 from graphstep import views
+from graphstep.compat.optional import answer_schema, make_interrupt
 from graphstep.engine.driver import Driver
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import History
@@ -67,7 +68,7 @@ class Outlook:
         if driver.execution and driver.execution.interrupts:
             return list(driver.execution.interrupts)
         return [
-            Interrupt(value, asked["id"], response_schema=schema)
+            make_interrupt(value, asked["id"], schema)
             for asked, (value, schema) in zip(
                 end["asked"], driver.resources.value(end), strict=True
             )
@@ -76,7 +77,7 @@ class Outlook:
     def questions(self) -> list[views.Question]:
         end = self._driver.history.end
         return [
-            question(found.id, asked["node"], found.value, found.response_schema)
+            question(found.id, asked["node"], found.value, answer_schema(found))
             for found, asked in zip(
                 self.interrupts(), end.get("asked", ()) if end else (), strict=True
             )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from langgraph.types import Send
 
 from graphstep.compat import channels
+from graphstep.compat.optional import with_arg
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import is_secret
@@ -50,7 +51,7 @@ def without_secrets(
     def hidden(key: str, value: Any) -> Any:
         if _has_keys(value, keys):
             arg = {name: hidden(name, item) for name, item in value.arg.items()}
-            return Send(value.node, arg, timeout=value.timeout)
+            return with_arg(value, arg)
         return codec.stand_in(value) if key in keys and is_secret(key, value) else value
 
     return [(key, hidden(key, value)) for key, value in writes]

@@ -9,9 +9,9 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.types import Overwrite
 
 from graphstep.compat.foreign import UnreadableError, decode
+from graphstep.compat.optional import Overwrite
 from graphstep.foreign.thread import Point, Thread
 from graphstep.inspection.messages import written_messages
 

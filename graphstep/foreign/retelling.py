@@ -18,6 +18,7 @@ from graphstep.compat.foreign_tasks import (
     is_outside_write,
     split_namespace,
 )
+from graphstep.compat.optional import answer_schema
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
@@ -73,7 +74,7 @@ class Retelling:
         elif +self._waiting == Counter(askers.values()):
             pending = self._asked.values()
             who = [{"id": q.id, "key": step["key"], "node": step["name"]} for step, q in pending]
-            value, _ = encode([(asked.value, asked.response_schema) for _, asked in pending])
+            value, _ = encode([(asked.value, answer_schema(asked)) for _, asked in pending])
             recorder.add("end", {"status": "interrupted", "asked": who}, value)
 
     # Checkpoints

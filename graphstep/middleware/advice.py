@@ -6,15 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
 
-from langchain.agents.middleware import (
+from graphstep.compat.agents import Middleware, takes_part, tool_filter
+from graphstep.compat.middleware import (
     HumanInTheLoopMiddleware,
     ModelCallLimitMiddleware,
     PIIMiddleware,
     ToolCallLimitMiddleware,
     ToolRetryMiddleware,
 )
-
-from graphstep.compat.agents import Middleware, takes_part, tool_filter
 from graphstep.findings import Add, Check, Configure, Fix, Retarget, Scenario, Trouble
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.reading import guarded_by, layers_of, named

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain.agents.middleware import (
+from graphstep.compat.agents import jumps_of, tool_filter
+from graphstep.compat.middleware import (
     HumanInTheLoopMiddleware,
     ModelFallbackMiddleware,
     ModelRetryMiddleware,
@@ -15,8 +16,6 @@ from langchain.agents.middleware import (
     ToolErrorMiddleware,
     ToolRetryMiddleware,
 )
-
-from graphstep.compat.agents import jumps_of, tool_filter
 from graphstep.findings import Check, Configure, Edit, Fix, Move, Scenario, Trouble
 from graphstep.middleware.advice import advice
 from graphstep.middleware.agents import Agent

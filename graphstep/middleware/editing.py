@@ -9,7 +9,9 @@ import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from langchain.agents.middleware import (
+from graphstep.compat.agents import Middleware
+from graphstep.compat.graphs import AnyGraph
+from graphstep.compat.middleware import (
     HumanInTheLoopMiddleware,
     ModelCallLimitMiddleware,
     ModelRetryMiddleware,
@@ -17,9 +19,6 @@ from langchain.agents.middleware import (
     ToolCallLimitMiddleware,
     ToolRetryMiddleware,
 )
-
-from graphstep.compat.agents import Middleware
-from graphstep.compat.graphs import AnyGraph
 from graphstep.errors import InputError
 from graphstep.findings import Add, Configure, Edit, Move, Reorder, Retarget, Trouble
 from graphstep.middleware.agents import Agent

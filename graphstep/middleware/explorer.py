@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from langchain.agents import AgentState
-from langchain.agents.middleware import FilesystemFileSearchMiddleware, ShellToolMiddleware
 from langchain_core.language_models import BaseChatModel
 
 from graphstep.compat.agents import Middleware, takes_part
+from graphstep.compat.middleware import FilesystemFileSearchMiddleware, ShellToolMiddleware
 from graphstep.errors import InputError
 from graphstep.findings import HOOKS, Scenario
 from graphstep.middleware.agents import Agent

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
 from langchain_core.tools import BaseTool
 
 from graphstep.compat.agents import pattern_of
+from graphstep.compat.middleware import PIIMiddleware, SummarizationMiddleware
 from graphstep.models.offline.arguments import finder
 from graphstep.views import Json
 

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import traceback
 
-from langchain_core import exceptions
+from graphstep.compat.optional import optional_class
+
+
+def _error(name: str) -> type[BaseException]:
+    kind: type[BaseException] = optional_class("langchain_core.exceptions", name)
+    return kind
+
 
 _BROKEN = "The reply broke off before its end, so none of it was used. Retry asks again."
 _TIMED_OUT = (
@@ -12,38 +18,38 @@ _TIMED_OUT = (
     " settings."
 )
 _HINTS: dict[type[BaseException], str] = {
-    exceptions.ContextOverflowError: (
+    _error("ContextOverflowError"): (
         "The request is longer than the model can read. Summarise or trim the messages, or"
         " choose a model with a larger context."
     ),
-    exceptions.ModelAuthenticationError: (
+    _error("ModelAuthenticationError"): (
         "The provider refused the key (401). Check that it is whole, still valid, and meant for"
         " this endpoint. Then retry."
     ),
-    exceptions.ModelPermissionDeniedError: (
+    _error("ModelPermissionDeniedError"): (
         "The key is not allowed to do this (403). Check that its account may use this model,"
         " from this region."
     ),
-    exceptions.ModelNotFoundError: (
+    _error("ModelNotFoundError"): (
         "The provider knows no such model or path (404). Check the model's name, and the base"
         " URL, which often ends in `/v1`."
     ),
-    exceptions.ModelRateLimitError: (
+    _error("ModelRateLimitError"): (
         "The provider is limiting requests, or the account's quota is spent (429). Wait a moment"
         " and retry."
     ),
-    exceptions.ModelInvalidRequestError: (
+    _error("ModelInvalidRequestError"): (
         "The provider refused the request as it stands (400), and its words above say why. Usual"
         " causes are a setting in `extra_body`, a model that cannot call tools, or a tool call"
         " with no result. Model call shows what was sent."
     ),
-    exceptions.ModelTimeoutError: _TIMED_OUT,
-    exceptions.ModelConnectionError: (
+    _error("ModelTimeoutError"): _TIMED_OUT,
+    _error("ModelConnectionError"): (
         "The endpoint could not be reached. Check the base URL, and that its server is running."
         " Then retry."
     ),
-    exceptions.ModelAPIError: "The provider had a fault of its own. Wait a moment and retry.",
-    exceptions.IncompleteStreamError: _BROKEN,
+    _error("ModelAPIError"): "The provider had a fault of its own. Wait a moment and retry.",
+    _error("IncompleteStreamError"): _BROKEN,
 }
 # Once a reply has begun, the HTTP client's errors come through as they are. There are several
 # such clients, so these go by name.
@@ -60,14 +66,14 @@ _NO_REPLY = (
 
 def model_hint(error: BaseException) -> str:
     """Blank for an error that is not a chat model's."""
-    if not isinstance(error, exceptions.ModelError) and not _came_from_model(error):
+    if not isinstance(error, _error("ModelError")) and not _came_from_model(error):
         return ""
-    if isinstance(error, exceptions.ModelConnectionError) and _is_broken(error.__cause__):
+    if isinstance(error, _error("ModelConnectionError")) and _is_broken(error.__cause__):
         return _BROKEN
     if getattr(error, "status_code", None) == 402:
         return "The account has no credit left (402). Top it up, and retry."
     if getattr(error, "type", None) == "exceed_context_size_error":  # llama.cpp's
-        return _HINTS[exceptions.ContextOverflowError]
+        return _HINTS[_error("ContextOverflowError")]
     if isinstance(error, ValueError) and str(error).startswith("No generation"):
         return _NO_REPLY
     known = (hint for kind, hint in _HINTS.items() if isinstance(error, kind))

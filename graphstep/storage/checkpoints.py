@@ -15,7 +15,6 @@ from langgraph.checkpoint.base import (
     Checkpoint,
     CheckpointMetadata,
     CheckpointTuple,
-    DeltaChannelHistory,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -251,7 +250,7 @@ class Saver(BaseCheckpointSaver[str]):
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
-    ) -> Mapping[str, DeltaChannelHistory]:
+    ) -> Mapping[str, Any]:
         with self._theirs() as saver:
             return saver.get_delta_channel_history(config=self._own(config), channels=channels)
 
@@ -270,7 +269,7 @@ class Saver(BaseCheckpointSaver[str]):
     async def aput_writes(self, *arguments: Any, **options: Any) -> None:
         self.put_writes(*arguments, **options)
 
-    async def aget_delta_channel_history(self, **options: Any) -> Mapping[str, DeltaChannelHistory]:
+    async def aget_delta_channel_history(self, **options: Any) -> Mapping[str, Any]:
         return self.get_delta_channel_history(**options)
 
     def _own(self, config: RunnableConfig) -> RunnableConfig:

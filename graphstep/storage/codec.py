@@ -10,6 +10,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
 from graphstep.collector import collector_paused
+from graphstep.compat.optional import with_arg
 from graphstep.compat.serde import know_classes, pack
 from graphstep.errors import StorageError
 from graphstep.storage.journal import Encoded
@@ -83,7 +84,7 @@ class Codec(JsonPlusSerializer):
         if type(value) is list:
             return [self.revive(item, missing) for item in value]
         if isinstance(value, Send):
-            return Send(value.node, self.revive(value.arg, missing), timeout=value.timeout)
+            return with_arg(value, self.revive(value.arg, missing))
         return value
 
     def _attempt(self, value: object) -> Encoded | None:
@@ -103,5 +104,5 @@ class Codec(JsonPlusSerializer):
             if type(value) in (list, tuple):
                 return [self._salvage(item, depth + 1) for item in value]
             if isinstance(value, Send):
-                return Send(value.node, self._salvage(value.arg, depth + 1), timeout=value.timeout)
+                return with_arg(value, self._salvage(value.arg, depth + 1))
         return self.stand_in(value)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from langgraph.pregel import Pregel
 
 from graphstep.compat.graphs import AnyGraph, missing_hook, sides, task_name
+from graphstep.compat.optional import has_timeout
 from graphstep.structure import code
 from graphstep.structure.reach import function_of, reach, runnables
 
@@ -20,7 +21,7 @@ def needs_async(graph: AnyGraph) -> bool:
     has_step_timeout = has_sync_only_hook = False
     for thing in _in_callers_mode(graph):
         if isinstance(thing, Pregel):
-            if any(node.timeout for node in thing.nodes.values()):
+            if any(map(has_timeout, thing.nodes.values())):
                 return True
             has_step_timeout |= thing.step_timeout is not None
         elif pair := sides(thing):

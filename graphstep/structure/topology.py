@@ -21,6 +21,7 @@ from graphstep.compat.graphs import (
     task_name,
     written_channels,
 )
+from graphstep.compat.optional import error_handlers, is_error_handler
 from graphstep.structure.merge import merge
 from graphstep.structure.reach import reach
 from graphstep.structure.routes import node_routes, plain_name, router_routes
@@ -157,9 +158,10 @@ class _BuilderReader:
         leads_on = name in self._has_fixed_edge or bool(routers(self._graph, name))
         if not leads_on and not unknown and (not targets or routes.optional):
             self.edges.append(Edge(name, END, conditional=bool(targets)))
-        if spec.error_handler_node:
-            self.edges.append(Edge(name, spec.error_handler_node, conditional=True, kind="error"))
-        kind: Literal["handler", "node"] = "handler" if spec.is_error_handler else "node"
+        handlers = error_handlers(self._graph)
+        if name in handlers:
+            self.edges.append(Edge(name, handlers[name], conditional=True, kind="error"))
+        kind: Literal["handler", "node"] = "handler" if is_error_handler(spec) else "node"
         return Node(name, name, kind=kind, deferred=spec.defer, unknown_route=unknown)
 
 

@@ -16,6 +16,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Send
 
 from graphstep.compat import channels
+from graphstep.compat.optional import is_error_handler
 from graphstep.engine.history import COMPLETED, last_by
 from graphstep.engine.notes import notes_of
 from graphstep.engine.resources import graphs_along
@@ -62,7 +63,7 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
     path = boundary.get("path", "")
     graph = next(graphs_along(resources.graph, path), None) if path else resources.graph
     node = step["name"].removeprefix(f"{path}/" if path else "")
-    if graph is None or node not in graph.nodes or graph.nodes[node].is_error_handler:
+    if graph is None or node not in graph.nodes or is_error_handler(graph.nodes[node]):
         raise InputError(
             f"`{step['name']}` cannot be run by itself: it exists only while another node runs."
             " Export the step of that node instead."

@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Send
 
 from graphstep.compat.agents import has_context
+from graphstep.compat.optional import with_arg
 
 # Tasks are known by their place among the Sends. LangGraph passes over an unknown node.
 _GAP = Send("__removed_tool_call__", None)
@@ -61,7 +62,7 @@ def _is_single(arg: object) -> bool:
 def _carrying(send: Send, call: Any) -> Send:
     arg = send.arg
     arg = {**arg, "tool_call": call} if has_context(arg) else [call] if _is_single(arg) else call
-    return Send(send.node, arg, timeout=send.timeout)
+    return with_arg(send, arg)
 
 
 def _updated(send: Send, was: Mapping[str | None, Any], now: Mapping[str | None, Any]) -> Send:
@@ -76,6 +77,4 @@ def _updated(send: Send, was: Mapping[str | None, Any], now: Mapping[str | None,
 def _with_state(send: Send, edits: Mapping[str, Any]) -> Send:
     if not (has_context(send.arg) and isinstance(send.arg.get("state"), dict)):
         return send
-    return Send(
-        send.node, {**send.arg, "state": {**send.arg["state"], **edits}}, timeout=send.timeout
-    )
+    return with_arg(send, {**send.arg, "state": {**send.arg["state"], **edits}})

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
-from langchain_core.language_models import BaseChatModel, LanguageModelInput, ModelProfile
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.messages.tool import tool_call, tool_call_chunk
@@ -28,7 +28,7 @@ _CHARACTERS_PER_TOKEN = 4
 _REFUSAL = "I cannot help with that (a simulated fault)."
 
 
-def _profile() -> ModelProfile:
+def _profile() -> dict[str, Any]:
     return {
         "max_input_tokens": 128_000,
         "max_output_tokens": 4_096,
@@ -42,7 +42,7 @@ class OfflineModel(BaseChatModel):
     """Answers by rules. Its reply depends on the messages and the bound tools alone."""
 
     model_name: str = "offline (rule-based)"
-    profile: ModelProfile | None = Field(default_factory=_profile, exclude=True)
+    profile: Any = Field(default_factory=_profile, exclude=True)
     fault: Fault | None = None
     endless_tool_calls: bool = False
     """Call a tool again wherever it would have answered."""
