@@ -93,7 +93,9 @@ class ModelCalls:
     def replay(self, call: ModelCall) -> ChatResult | None:
         with self._execution.monitor:
             event = self._recorded.get((call.request, self._occurrences[call.request] + 1))
-            if event is None:
+            journal = self._execution.resources.journal
+            # Deleting a run removes the replies that came after its forks parted.
+            if event is None or (journal.last_seq(event.run_id) or 0) < event.seq:
                 return None
             self._count(call)
         call.origin = "replayed"

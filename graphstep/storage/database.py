@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Parameters = Sequence[object] | Mapping[str, object]
 
 # A process cannot lock a name against itself.
-_held: set[str] = set()
+_held: set[tuple[str, str]] = set()
 _holding = threading.Lock()
 
 
@@ -147,17 +147,18 @@ class Database:
     def claim(self, name: str) -> bool:
         """Take a name that no other holder has, in any process. It ends with the process."""
         with self.reading() as connection, _holding:
-            if name in _held or not self.backend.lock(connection, name, on=True):
+            held = self.backend.place, name
+            if held in _held or not self.backend.lock(connection, name, on=True):
                 return False
-            _held.add(name)
+            _held.add(held)
             return True
 
     def give_up(self, name: str) -> None:
         try:
-            with suppress(StorageError), self.reading() as connection:
+            with suppress(StorageError), self.reading() as connection, _holding:
                 self.backend.lock(connection, name, on=False)
         finally:
-            _held.discard(name)
+            _held.discard((self.backend.place, name))
 
     def damaged(self, cause: object) -> StorageError:
         return StorageError(f"The database {self.name} holds a damaged record ({cause}).")

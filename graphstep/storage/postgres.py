@@ -39,6 +39,7 @@ class Postgres:
     def __init__(self, url: str) -> None:
         location = locate(url)
         self.name, self._url = location.name, location.url
+        self.place = self.name
 
     def connect(self, *, read_only: bool = False) -> psycopg.Connection[Any]:
         connection = psycopg.connect(self._url, autocommit=True, connect_timeout=_WAIT_SECONDS)

@@ -10,6 +10,8 @@ from typing import Any
 
 from graphstep.errors import InputError, NotFoundError
 from graphstep.storage.database import Database
+from graphstep.storage.journal import Journal
+from graphstep.storage.pruning import prune
 from graphstep.views import Breakpoint, RunCard, Status
 
 TITLE_LIMIT = 200
@@ -108,23 +110,34 @@ class Runs:
             [self.lineage(run_id)[0][0]],
         )
 
-    def hide(self, run_id: str) -> None:
-        self._update(run_id, deleted=1)
-
     def delete(self, run_id: str) -> None:
-        """Remove a run. Its forks show its past as theirs, so that goes with the last of them."""
+        """Remove a run. The past that its forks show as theirs goes with the last of them."""
         with self._database.transaction():
-            self.hide(run_id)
+            self._update(run_id, deleted=1)
             for member, _ in reversed(self.lineage(run_id)):
-                if not self._database.change(
-                    "DELETE FROM graphstep_runs WHERE id = :id AND deleted = 1"
-                    " AND NOT EXISTS (SELECT 1 FROM graphstep_runs WHERE parent = :id)",
-                    {"id": member},
-                ):
+                if not self.purge(member):
                     break
-                for table, (column, _) in self._parts().items():
-                    self._database.change(f"DELETE FROM {table} WHERE {column} = ?", [member])
         self._database.shrink()
+
+    def purge(self, run_id: str) -> bool:
+        """Remove what no fork shares of a deleted run. Returns whether that was all of it."""
+        database, journal = self._database, Journal(self._database)
+        if not database.change(
+            "UPDATE graphstep_runs SET title = '', breakpoints = '[]' WHERE id = ? AND deleted = 1",
+            [run_id],
+        ):
+            return False
+        query = "SELECT id, parent_seq FROM graphstep_runs WHERE parent = ?"
+        if forks := database.rows(query, [run_id]):
+            line = [*self.lineage(run_id)[:-1], (run_id, max(seq for _, seq in forks))]
+            past = [event for member, upto in line for event in journal.events(member, upto)]
+            starts = [event for fork, seq in forks for event in journal.events(fork, seq + 1)]
+            prune(database, past, run_id, starts)
+            return False
+        database.change("DELETE FROM graphstep_runs WHERE id = ?", [run_id])
+        for table, (column, _) in self._parts().items():
+            database.change(f"DELETE FROM {table} WHERE {column} = ?", [run_id])
+        return True
 
     def move(self, run_id: str, project: str) -> None:
         self._update(run_id, project=self._realm + project)

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sqlite3
-import sys
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from graphstep.errors import StorageError
+from graphstep.storage.locks import set_lock
 
 _LOCK_WAIT_SECONDS = 10
 _DAMAGED = "is damaged, or is not an SQLite database. Move it away, or choose another file"
@@ -39,6 +34,8 @@ class Sqlite:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         file = Path(path).expanduser()
         self.name = str(file)
+        self.place = os.path.realpath(file)
+        """The same for all names of one database."""
         self._uri = file.absolute().as_uri()
         if self.name != ":memory:" and not file.exists():
             try:
@@ -70,6 +67,8 @@ class Sqlite:
         connection.execute("PRAGMA journal_mode = WAL")
         # A commit then outlives a killed process without waiting for the disk.
         connection.execute("PRAGMA synchronous = NORMAL")
+        # A deleted row is wiped from its page. `shrink` drops the pages that are wholly free.
+        connection.execute("PRAGMA secure_delete = FAST")
 
     def sql(self, query: str) -> str:
         return query
@@ -93,32 +92,4 @@ class Sqlite:
         return _CAUSES.get(primary_code, f"reported an error: {error}")
 
     def lock(self, connection: Any, name: str, *, on: bool) -> bool:
-        """One byte of a file stands for each name. The system frees it if the process dies."""
-        file = _lock_file()
-        if file is None:
-            return True
-        offset = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=4).digest()) >> 1
-        try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                os.lseek(file, offset, os.SEEK_SET)
-                msvcrt.locking(file, msvcrt.LK_NBLCK if on else msvcrt.LK_UNLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB if on else fcntl.LOCK_UN, 1, offset)
-        except (BlockingIOError, PermissionError):
-            return False
-        except OSError:  # A file system without locks. The journal still refuses a second writer.
-            return True
-        return True
-
-
-@cache
-def _lock_file() -> int | None:
-    """Never closed, since closing it would free all of the process's locks."""
-    with suppress(OSError):
-        folder = platformdirs.user_data_path("graphstep", ensure_exists=True)
-        return os.open(folder / "runs.lock", os.O_RDWR | os.O_CREAT, 0o600)
-    return None
+        return self.name == ":memory:" or set_lock(Path(self.place), name, on=on)

@@ -92,7 +92,7 @@ class _Importer:
         for run_id in self._ids.values():
             self._check(run_id)
         for run_id in self._deleted:
-            self._resources.runs.hide(run_id)
+            self._resources.runs.delete(run_id)
         return self._ids
 
     def _add_run(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,12 @@ _BATCH = 100
 
 def export_run(resources: Resources, run_id: str, members: list[str] | None = None) -> bytes:
     """`members` are the runs to take, each after its parent. By default, the whole family."""
-    members = members or [member for member, *_ in resources.runs.family(run_id)]
+    family = resources.runs.family(run_id)
+    for member, *_, deleted in reversed(family):
+        if deleted:  # An earlier version only hid it.
+            with resources.database.transaction():
+                resources.runs.purge(member)
+    members = members or [member for member, *_ in family]
     return write_records(_records(resources, run_id, members))
 
 
@@ -76,14 +82,26 @@ def _store_rows(resources: Resources, members: list[str]) -> Iterator[list[Any]]
         for step in resources.journal.events(member, kind=kind)
         for namespace, key in notes_of(resources, step, "store")
     }
-    for row in _rows(resources, "graphstep_store", resources.store.owner or "") if used else ():
+    owner = resources.store.owner or ""
+    last = _last_seen(resources, members, owner)
+    for row in _rows(resources, "graphstep_store", owner) if used else ():
         item = json.loads(row[1])
-        if (tuple(item["namespace"]), item["key"]) in used:
+        if row[0] <= last and (tuple(item["namespace"]), item["key"]) in used:
             yield ["graphstep_store", members[0], *row]
     for member in members:
         yield from (
             ["graphstep_store", member, *row] for row in _rows(resources, "graphstep_store", member)
         )
+
+
+def _last_seen(resources: Resources, members: list[str], owner: str) -> float:
+    """The last write to the project's store that counts. Forks do not see what came later."""
+    if not resources.runs.family(members[0])[0][3]:
+        return math.inf
+    forks = (fork for member in members for fork in resources.journal.events(member, kind="fork"))
+    return max(
+        (int(upto) for fork in forks for who, upto in fork["store"] if who == owner), default=0
+    )
 
 
 def _rows(resources: Resources, table: str, owner: str) -> Iterable[tuple[Any, ...]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import subprocess
 import sys
 import traceback
@@ -104,8 +105,15 @@ run.resume()
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_two_programs_never_both_move_a_run_and_one_takes_over_from_the_other(url, tmp_path, kind):
     where, log = url if kind == "postgres" else str(tmp_path / "shared.sqlite"), []
+    its_name = where
+    if kind == "sqlite":
+        its_name = tmp_path / "link.sqlite"
+        its_name.symlink_to(where)
     other = subprocess.Popen(
-        [sys.executable, "-c", STUCK, where], stdout=subprocess.PIPE, text=True
+        [sys.executable, "-c", STUCK, its_name],
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"XDG_DATA_HOME": str(tmp_path / "its own data")},
     )
     with other, Debugger(line(log, "a", "b"), where) as debugger:
         try:
