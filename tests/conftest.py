@@ -1,7 +1,5 @@
 import pytest
 
-from bench.postgres import postgres
-
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated_session(tmp_path_factory):
@@ -25,6 +23,8 @@ def _own_database(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def server():
     """A Postgres server's URL. Each test makes the databases that it needs."""
+    from bench.postgres import postgres  # Not every tested environment has its driver.
+
     with postgres() as url:
         yield url
 

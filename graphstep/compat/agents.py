@@ -8,6 +8,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 from itertools import pairwise
@@ -15,16 +16,25 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import WeakKeyDictionary
 
+from langchain_core.messages import SystemMessage
 from langgraph.graph import StateGraph
 
-from graphstep.compat.graphs import AnyBuilder, AnyGraph, agent_model_parts, builder_of
+from graphstep.compat.graphs import (
+    FACTORY,
+    AnyBuilder,
+    AnyGraph,
+    agent_model_parts,
+    builder_of,
+    made_by_factory,
+)
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
 
 Middleware: TypeAlias = "AgentMiddleware[Any, Any, Any]"
 
-_FACTORY = "langchain.agents.factory"
+UNRECOGNISED = (LookupError, AttributeError, TypeError, ValueError)
+"""What reading an agent raises if its LangChain has built it in a way that we do not know."""
 _ARGUMENTS = (
     "model",
     "tools",
@@ -63,8 +73,9 @@ def remember_agents() -> None:
 @functools.wraps(_plain_compile)
 def _compile(self: AnyBuilder, *arguments: Any, **options: Any) -> Any:
     caller = sys._getframe(1)
-    if (caller.f_globals.get("__name__"), caller.f_code.co_name) == (_FACTORY, "create_agent"):
-        _recipes[self] = _as_called(caller)
+    if (caller.f_globals.get("__name__"), caller.f_code.co_name) == (FACTORY, "create_agent"):
+        with suppress(*UNRECOGNISED):
+            _recipes[self] = _as_called(caller)
     return _plain_compile(self, *arguments, **options)
 
 
@@ -73,19 +84,36 @@ def recipe_of(graph: AnyGraph) -> Recipe | None:
     if (builder := builder_of(graph)) is None or "model" not in builder.nodes:
         return None
     if builder not in _recipes:
-        _recipes[builder] = _as_compiled(builder)
+        _recipes[builder] = None
+        with suppress(*UNRECOGNISED):
+            _recipes[builder] = _as_compiled(builder)
     return _recipes[builder]
+
+
+def is_agent(graph: AnyGraph) -> bool:
+    """Whether `create_agent` made a graph, also if its recipe cannot be read."""
+    node = getattr(graph.nodes.get("model"), "bound", None)
+    return made_by_factory(getattr(node, "func", None))
+
+
+def system_message(request: Any) -> Any:
+    """The system message of a model request, which LangChain 1.0 keeps as a text."""
+    if hasattr(request, "system_message"):
+        return request.system_message
+    return request.system_prompt and SystemMessage(request.system_prompt)
 
 
 def takes_part(layer: Middleware, hook: str) -> bool:
     """Whether a layer's class overrides a hook, sync or async, which is what the factory asks."""
-    base = sys.modules[_FACTORY].AgentMiddleware
+    base = sys.modules[FACTORY].AgentMiddleware
     return any(getattr(type(layer), name) is not getattr(base, name) for name in (hook, f"a{hook}"))
 
 
 def jumps_of(layer: Middleware, hook: str) -> tuple[str, ...]:
     """Where a hook declares that it may jump."""
-    return tuple(sys.modules[_FACTORY]._get_can_jump_to(layer, hook))
+    methods = (getattr(type(layer), name, None) for name in (hook, f"a{hook}"))
+    declared = (each.__can_jump_to__ for each in methods if hasattr(each, "__can_jump_to__"))
+    return tuple(next(declared, ()))
 
 
 def tool_filter(layer: Middleware) -> Sequence[str] | None:
@@ -113,13 +141,13 @@ def with_node(graph: AnyGraph, name: str, subgraph: AnyGraph) -> AnyGraph:
 
 def links(chain: Any) -> Iterator[Callable[..., Any]]:
     """The wrap hooks that the factory has composed into one function, outermost first."""
-    while chain is not None:
-        if hasattr(chain, "__wrapped__"):
-            yield chain
-            return
+    while made_by_factory(chain):
         inside = held_by(chain)
-        yield inside.get("outer") or inside["single_handler"]
-        chain = inside.get("inner")
+        if "outer" in inside:
+            yield inside["outer"]
+        chain = inside.get("inner") or inside.get("single_handler") or inside["result"]
+    if chain is not None:
+        yield chain
 
 
 def held_by(function: Any) -> dict[str, Any]:
@@ -158,7 +186,7 @@ def _as_compiled(builder: AnyBuilder) -> Recipe | None:
         "response_format": held["initial_response_format"],
         "state_schema": builder.state_schema,
         "context_schema": builder.context_schema,
-        "name": held_by(parts["call"])["name"],
+        "name": held_by(parts["call"]).get("name"),
     }
     return Recipe(layers, arguments)
 
@@ -166,7 +194,7 @@ def _as_compiled(builder: AnyBuilder) -> Recipe | None:
 def _owners(hooks: Sequence[Any]) -> Iterator[Middleware]:
     for hook in filter(None, hooks):
         owner = getattr(inspect.unwrap(hook, stop=inspect.ismethod), "__self__", None)
-        if isinstance(owner, sys.modules[_FACTORY].AgentMiddleware):
+        if isinstance(owner, sys.modules[FACTORY].AgentMiddleware):
             yield owner
 
 

@@ -186,8 +186,15 @@ def _stand_in_chunks(call: ModelCallWatch) -> list[AIMessageChunk]:
 def _tool_call(tool: BaseTool, tool_input: Any) -> Pass | None:
     if (caller := listener()) is None:
         return None
-    shown = tool._filter_injected_args(tool_input) if isinstance(tool_input, dict) else tool_input
+    shown = _not_injected(tool, tool_input) if isinstance(tool_input, dict) else tool_input
     return caller.tool_call(tool.name, shown)
+
+
+def _not_injected(tool: BaseTool, arguments: dict[str, Any]) -> dict[str, Any]:
+    if hasattr(tool, "_filter_injected_args"):
+        return tool._filter_injected_args(arguments)
+    asked = getattr(tool.tool_call_schema, "model_fields", arguments)
+    return {name: value for name, value in arguments.items() if name in asked}
 
 
 def _run(plain: Callable[..., Any]) -> Callable[..., Any]:

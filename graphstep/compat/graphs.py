@@ -6,7 +6,8 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import FunctionType
+from typing import Any, TypeGuard
 
 from langchain_core.runnables import (
     RunnableAssign,
@@ -31,6 +32,7 @@ AnyGraph = Pregel[Any, Any, Any, Any]
 AnyBuilder = StateGraph[Any, Any, Any, Any]
 Function = Callable[..., Any]
 
+FACTORY = "langchain.agents.factory"
 ROOT_KEY = "__root__"
 """The one channel of a state that is a single value and has no keys."""
 
@@ -59,6 +61,12 @@ def routers(graph: AnyGraph, node: str) -> list[BranchSpec]:
     return [owner for owner in owners if isinstance(owner, BranchSpec)]
 
 
+def is_tool_node(thing: object) -> TypeGuard[ToolNode]:
+    """Whether it is LangGraph's `ToolNode`, or the class that LangChain 1.0 had of its own."""
+    own = getattr(sys.modules.get("langchain.tools.tool_node"), "_ToolNode", ToolNode)
+    return isinstance(thing, (ToolNode, own))
+
+
 def task_name(thing: object) -> str | None:
     """The name under which a `@task` runs, or None for anything else."""
     return thing.func.__name__ if isinstance(thing, _TaskFunction) else None
@@ -66,8 +74,8 @@ def task_name(thing: object) -> str | None:
 
 def sides(thing: object) -> tuple[Function | None, Function | None] | None:
     """The sync and the async function of a wrapper, each None unless someone wrote it."""
-    if isinstance(thing, ToolNode):
-        return thing._wrap_tool_call, thing._awrap_tool_call
+    if is_tool_node(thing):
+        return getattr(thing, "_wrap_tool_call", None), getattr(thing, "_awrap_tool_call", None)
     if isinstance(thing, RunnableCallable | RunnableLambda):
         awaited = getattr(thing, "afunc", None)
         is_made = isinstance(awaited, functools.partial) and awaited.func is run_in_executor
@@ -88,7 +96,7 @@ def sides(thing: object) -> tuple[Function | None, Function | None] | None:
 
 def members(thing: object) -> Iterator[object]:
     """The runnables that a composed runnable is made of."""
-    if isinstance(thing, ToolNode):
+    if is_tool_node(thing):
         yield from thing.tools_by_name.values()
     elif isinstance(thing, RunnableSeq | RunnableSequence):
         yield from thing.steps
@@ -118,16 +126,21 @@ def missing_hook(function: object) -> str | None:
     return None
 
 
+def made_by_factory(function: object) -> TypeGuard[FunctionType]:
+    """Whether a function is of LangChain's agent factory, and not one that it was given."""
+    return inspect.isfunction(function) and function.__globals__.get("__name__") == FACTORY
+
+
 def agent_model_parts(function: object) -> dict[str, Any] | None:
     """For the `model` node of `create_agent`: its `model`, `system`, `tools` and `call`."""
-    if not inspect.isfunction(function) or function.__module__ != "langchain.agents.factory":
+    if not made_by_factory(function):
         return None
     held = inspect.getclosurevars(function).nonlocals
-    if "_execute_model_sync" not in held:
+    if not held.keys() >= {"model", "default_tools", "_execute_model_sync"}:
         return None
     return {
         "model": held["model"],
-        "system": held["system_message"],
+        "system": held.get("system_message") or held.get("system_prompt"),
         "tools": held["default_tools"],
         "call": held["_execute_model_sync"],
     }

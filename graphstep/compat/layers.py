@@ -17,8 +17,16 @@ from typing import Any, Protocol
 
 from langgraph._internal._runnable import RunnableCallable
 
-from graphstep.compat.agents import Recipe, held_by, links, recipe_of, takes_part
-from graphstep.compat.graphs import AnyGraph, Function, builder_of
+from graphstep.compat.agents import (
+    UNRECOGNISED,
+    Recipe,
+    held_by,
+    is_agent,
+    links,
+    recipe_of,
+    takes_part,
+)
+from graphstep.compat.graphs import FACTORY, AnyGraph, Function, builder_of
 
 
 class Span(Protocol):
@@ -34,6 +42,8 @@ class Visit(Span, Protocol):
 
 
 class Tracer(Protocol):
+    def begin(self) -> None: ...
+
     def hook(self, layer: int, hook: str, state: Any) -> AbstractContextManager[Span]: ...
 
     def visit(self, layer: int, request: Any) -> AbstractContextManager[Visit]: ...
@@ -45,7 +55,10 @@ class Tracing(Protocol):
     def running(self) -> tuple[AnyGraph, str] | None:
         """The graph and the node of the watched task that this code runs for."""
 
-    def begin(self, recipe: Recipe, node: str) -> Tracer: ...
+    def tracer(self, recipe: Recipe, node: str) -> Tracer: ...
+
+    def unrecognised(self) -> None:
+        """The running agent is built in a way that we do not know, and so runs untraced."""
 
 
 _hooking = threading.Lock()
@@ -81,25 +94,40 @@ def _stand_in(node: Any, tracing: Tracing, *, is_async: bool) -> Any:
     if (running := tracing.running()) is None:
         return node
     graph, name = running
-    recipe, builder = recipe_of(graph), builder_of(graph)
-    if not recipe or not recipe.layers or not builder:
-        return node
     side = "afunc" if is_async else "func"
-    if getattr(builder.nodes.get(name), "runnable", None) is not node or not getattr(node, side):
+    builder = builder_of(graph)
+    is_own = builder and getattr(builder.nodes.get(name), "runnable", None) is node
+    if not is_own or not getattr(node, side):
         return node
-    twin = copy.copy(node)
+    if (recipe := recipe_of(graph)) is None:
+        if is_agent(graph):
+            tracing.unrecognised()
+        return node
+    if not recipe.layers:
+        return node
+    try:
+        return _twin(node, name, side, recipe, tracing)
+    except UNRECOGNISED:
+        tracing.unrecognised()
+        return node
+
+
+def _twin(node: Any, name: str, side: str, recipe: Recipe, tracing: Tracing) -> Any:
+    twin, is_async = copy.copy(node), side == "afunc"
+    tracer = tracing.tracer(recipe, name)
     if name == "model":
-        function = _model(getattr(node, side), recipe, tracing.begin(recipe, name), is_async)
+        function = _model(getattr(node, side), recipe, tracer, is_async)
     elif name == "tools":
-        function = _tools(twin, recipe, tracing.begin(recipe, name), is_async)
+        function = _tools(twin, recipe, tracer, is_async)
     else:
         owner, _, hook = name.rpartition(".")
         index = next((i for i, layer in enumerate(recipe.layers) if layer.name == owner), None)
         if index is None:
             return node
-        span = functools.partial(tracing.begin(recipe, name).hook, index, hook)
+        span = functools.partial(tracer.hook, index, hook)
         function = _within(span, getattr(node, side), is_async)
     setattr(twin, side, function)
+    tracer.begin()
     return twin
 
 
@@ -133,10 +161,8 @@ def _rechained(
 ) -> Any:
     places = [index for index, layer in enumerate(recipe.layers) if takes_part(layer, hook)]
     hooks = list(links(chain))
-    if len(hooks) != len(places):  # A hook that is no method has kept its layer from us.
-        return chain
     traced = [_visiting(tracer, *pair, is_async) for pair in zip(places, hooks, strict=True)]
-    return getattr(sys.modules["langchain.agents.factory"], compose)(traced)
+    return getattr(sys.modules[FACTORY], compose)(traced)
 
 
 def _visiting(tracer: Tracer, layer: int, hook: Function, is_async: bool) -> Function:

@@ -28,13 +28,14 @@ from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import PregelExecutableTask
 
 from graphstep.compat.channels import storable_specs
-from graphstep.compat.optional import error_handlers
+from graphstep.compat.optional import error_handlers, takes
 from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
 from graphstep.compat.watching import Caller, FrameWatch
 from graphstep.threads import fulfil_in_thread
 
 # As many as the thread pool that LangGraph would have used.
 _POOL_SIZE = min(32, (os.cpu_count() or 1) + 4)
+_CAN_SPARE_CACHE = takes(PregelLoop.put_writes, "cached")
 
 
 class WatchedLoop(PregelLoop):
@@ -134,7 +135,7 @@ class WatchedLoop(PregelLoop):
             config, writes, task_id, *path = arguments
             self.frame.save_writes(config[CONF]["checkpoint_id"], writes, task_id, "".join(path))
         elif function == self._checkpointer_put_after_previous:
-            _, _, config, checkpoint, metadata, _ = arguments
+            *_, config, checkpoint, metadata, _ = arguments
             self.frame.save_checkpoint(config[CONF].get("checkpoint_id"), checkpoint, metadata)
         else:
             return self._submit_other(function, *arguments, **options)
@@ -184,11 +185,12 @@ class WatchedLoop(PregelLoop):
         task = getattr(self, "tasks", {}).get(task_id)
         ours = watched(task) if task else None
         # Neither a hit, which would then live longer, nor a user's output goes into the cache.
-        super().put_writes(
-            task_id,
-            writes,
-            cached=cached or bool(ours and (ours.cached is not None or ours.output)),
-        )
+        if not (cached or (ours and (ours.cached is not None or ours.output))):
+            super().put_writes(task_id, writes)
+        elif _CAN_SPARE_CACHE:
+            super().put_writes(task_id, writes, cached=True)
+        else:
+            PregelLoop.put_writes(self, task_id, writes)
 
     def _due(self) -> list[PregelExecutableTask]:
         """The tasks of a superstep that has just begun; none at any other time."""

@@ -8,10 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from langgraph.prebuilt import ToolNode
-
 from graphstep.compat.agents import recipe_of
-from graphstep.compat.graphs import AnyGraph
+from graphstep.compat.graphs import AnyGraph, is_tool_node
 from graphstep.diagnosis.api import Examination, Symptom
 from graphstep.diagnosis.retries import missed_retries
 from graphstep.engine.history import COMPLETED, History, upto
@@ -40,7 +38,7 @@ def tool_callers(graph: AnyGraph) -> dict[str, str]:
         if recipe_of(flow.graph) is None
         for name, stop in flow.stops.items()
         for target in stop.maybe & flow.stops.keys()
-        if isinstance(flow.stops[target].runnable, ToolNode)
+        if is_tool_node(flow.stops[target].runnable)
     }
 
 

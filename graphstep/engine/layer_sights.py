@@ -14,6 +14,7 @@ from langchain_core.messages import RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
+from graphstep.compat.agents import system_message
 from graphstep.compat.optional import Overwrite
 from graphstep.engine.settings import is_secret
 from graphstep.phrases import counted
@@ -57,7 +58,7 @@ def of_request(request: Any) -> Sight:
     schema = getattr(request.response_format, "schema", request.response_format)
     fields = {
         "model": model_name(request.model),
-        "system prompt": request.system_message and _said(request.system_message)[1],
+        "system prompt": (system := system_message(request)) and _said(system)[1],
         "tool choice": request.tool_choice and _json(request.tool_choice),
         "response format": schema and (getattr(schema, "__name__", None) or _json(schema)),
         "model settings": request.model_settings and _json(_no_secrets(request.model_settings)),

@@ -30,6 +30,10 @@ from graphstep.storage.database import Database
 TOPIC = "layers"
 MOST_EVENTS = 500
 """For one step. A layer may try again without end."""
+_UNRECOGNISED = (
+    "An agent of this graph is built in a way that graphstep does not recognise, so its layers"
+    " are not traced. It runs as it always does."
+)
 
 _log = logging.getLogger(__name__)
 _T = TypeVar("_T")
@@ -56,8 +60,13 @@ class _Tracing:
         task = current_task()
         return (task.frame.loop.graph, task.pregel.name) if task else None
 
-    def begin(self, recipe: Recipe, node: str) -> _Trace:
+    def tracer(self, recipe: Recipe, node: str) -> _Trace:
         return _Trace(recipe, node)
+
+    def unrecognised(self) -> None:
+        if task := current_task():
+            with task.execution.monitor:
+                task.execution.recorder.notice(_UNRECOGNISED)
 
 
 class _Span:
@@ -89,6 +98,8 @@ class _Trace:
             for layer in recipe.layers
         ]
         self._note: dict[str, Any] = {"layers": layers, "node": node, "events": self._events}
+
+    def begin(self) -> None:
         note(TOPIC, self._note)
 
     def add(self, kind: str, layer: int | None, **news: Any) -> None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.tools import BaseTool
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from graphstep.compat.agents import (
@@ -18,7 +17,7 @@ from graphstep.compat.agents import (
     takes_part,
     with_node,
 )
-from graphstep.compat.graphs import AnyGraph, builder_of
+from graphstep.compat.graphs import AnyGraph, builder_of, is_tool_node
 from graphstep.engine.layer_sights import model_name
 from graphstep.errors import InputError, NotFoundError
 from graphstep.findings import HOOKS
@@ -48,7 +47,7 @@ class Agent:
     def tools(self) -> Mapping[str, BaseTool]:
         """Those that it can run, its layers' included."""
         node = getattr(self.graph.nodes.get("tools"), "bound", None)
-        return node.tools_by_name if isinstance(node, ToolNode) else {}
+        return node.tools_by_name if is_tool_node(node) else {}
 
     def view(self) -> AgentView:
         layers = tuple(map(_layer_view, self.layers))

@@ -8,9 +8,8 @@ from typing import get_args, get_origin
 
 from langchain_core.messages import BaseMessage
 from langgraph.channels import LastValue
-from langgraph.prebuilt import ToolNode
 
-from graphstep.compat.graphs import AnyGraph, builder_of, routers, sides
+from graphstep.compat.graphs import AnyGraph, builder_of, is_tool_node, routers, sides
 from graphstep.findings import Check
 from graphstep.phrases import listed
 from graphstep.structure import code
@@ -81,7 +80,7 @@ def _no_end(flow: Flow, prefix: str) -> Iterator[Check]:
 
 def _no_way_back(flow: Flow, prefix: str) -> Iterator[Check]:
     for name, stop in flow.stops.items():
-        if not isinstance(stop.runnable, ToolNode) or stop.doubt or stop.upward:
+        if not is_tool_node(stop.runnable) or stop.doubt or stop.upward:
             continue
         callers = [other for other, each in flow.stops.items() if name in each.maybe]
         is_last = all(tool.return_direct for tool in stop.runnable.tools_by_name.values())

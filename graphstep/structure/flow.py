@@ -8,11 +8,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args, get_origin
 
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Send
 
-from graphstep.compat.graphs import AnyGraph, agent_model_parts, builder_of, routers, sides
+from graphstep.compat.graphs import (
+    AnyGraph,
+    agent_model_parts,
+    builder_of,
+    is_tool_node,
+    routers,
+    sides,
+)
 from graphstep.structure import code
 from graphstep.structure.reach import reach, user_functions
 from graphstep.structure.returns import Returns, returns, runs_a_stranger
@@ -149,7 +155,7 @@ class Flow:
         made = _node_returns(stop)
         self._lead(stop, made.targets)
         stop.upward |= made.parent_targets
-        if made.opaque or (made.data and not isinstance(stop.runnable, ToolNode)):
+        if made.opaque or (made.data and not is_tool_node(stop.runnable)):
             stop.doubt = "returns something that cannot be read from its code, maybe a Command"
             stop.doubt_rises = True
         branches = routers(self.graph, stop.name)

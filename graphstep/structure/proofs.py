@@ -15,10 +15,9 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from langchain_core.tools import BaseTool
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from graphstep.compat.graphs import AnyGraph
+from graphstep.compat.graphs import AnyGraph, is_tool_node
 from graphstep.errors import NotFoundError
 from graphstep.structure.flow import Flow, Stop
 from graphstep.structure.reach import reach, reach_all
@@ -190,10 +189,10 @@ class _Rules:
         begun, done = _Point(name, "begun"), _Point(name, "done")
         tasks = [task for task in self._tasks if task.startswith(f"{name}/")]
         is_subgraph = isinstance(stop.runnable, Pregel) and bool(stop.inner)
-        is_tool_node = isinstance(stop.runnable, ToolNode)
+        runs_tools = is_tool_node(stop.runnable)
         about_tools = any(each.startswith(_TOOL) for each in (self._gate, self._goal))
         tools = _own_tools(stop) if about_tools else set()
-        holds_gate = self._gate.startswith(f"{name}/") or (self._gate in tools and not is_tool_node)
+        holds_gate = self._gate.startswith(f"{name}/") or (self._gate in tools and not runs_tools)
         doubt = (name, "is a function, and its code decides what it calls") if holds_gate else None
         if not is_subgraph:
             self._add([begun], done, doubt)
@@ -207,7 +206,7 @@ class _Rules:
                 self._add([begun], _Point(task, "begun"), doubt)
         if self._goal in tools:
             unsure = (name, f"is a function that may call `{self._goal.removeprefix(_TOOL)}`")
-            self._add([begun], _Point(self._goal, "begun"), None if is_tool_node else unsure)
+            self._add([begun], _Point(self._goal, "begun"), None if runs_tools else unsure)
 
     def _add_escapes(self, prefix: str, flow: Flow, holder: Stop, inner: Flow) -> None:
         """A `Command` to the parent ends the subgraph there, and its node's edges still apply."""

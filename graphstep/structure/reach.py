@@ -11,11 +11,10 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 from langchain_core.tools import BaseTool
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
 
-from graphstep.compat.graphs import AnyGraph, members, routers, sides, task_name
+from graphstep.compat.graphs import AnyGraph, is_tool_node, members, routers, sides, task_name
 from graphstep.structure import code
 
 _RUNS_IT = ("invoke", "stream", "batch", "transform", "with_", "bind", "pipe", "map", "pick")
@@ -114,7 +113,9 @@ def _parts(thing: object, collections: bool) -> Iterator[object]:
         # The framework's own calls are of no interest, but what it wraps is. An agent's
         # `model` node holds the tools only to describe them.
         held = [*code.closure(function).values(), *(v for v in bound.values() if callable(v))]
-        yield from (v for v in held if _is_code(v) and not isinstance(v, ToolNode | BaseTool))
+        yield from (
+            v for v in held if _is_code(v) and not (is_tool_node(v) or isinstance(v, BaseTool))
+        )
         return
     for value, attribute in code.references(function, bound):
         kind = type(value)

@@ -16,11 +16,10 @@ from typing import Any
 
 from langchain_core.language_models import BaseLanguageModel
 from langchain_core.runnables import Runnable
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Send
 
-from graphstep.compat.graphs import builder_of, sides
+from graphstep.compat.graphs import builder_of, is_tool_node, sides
 from graphstep.structure import code
 from graphstep.structure.code import MISSING
 from graphstep.structure.reach import function_of, reach, unbind
@@ -72,7 +71,7 @@ def returns(runnable: object) -> Returns:
     found: list[Returns] = []
     for thing in reach(runnable, stop=_is_users):
         if _is_users(thing):
-            found.append(function_returns(thing, is_tool=isinstance(runnable, ToolNode)))
+            found.append(function_returns(thing, is_tool=is_tool_node(runnable)))
         elif _is_unreadable(thing):
             found.append(_OPAQUE)
     return union(found or [_PLAIN])

@@ -9,10 +9,9 @@ from enum import Enum
 from types import FunctionType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, Send
 
-from graphstep.compat.graphs import agent_model_parts, sides
+from graphstep.compat.graphs import agent_model_parts, is_tool_node, sides
 from graphstep.structure import code
 from graphstep.structure.reach import reach, user_functions
 
@@ -50,7 +49,7 @@ def node_routes(runnable: object) -> Routes:
     )
 
     # A ToolNode has no annotation of its own, and its first tool's does not speak for all.
-    has_tools = isinstance(runnable, ToolNode)
+    has_tools = is_tool_node(runnable)
     returned = list(_returned(functions[0])) if functions and not has_tools else []
     commands = [kind for kind in returned if _is_route(kind)]
     declared = [get_args(kind)[0] if get_args(kind) else Any for kind in commands]

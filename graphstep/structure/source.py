@@ -10,10 +10,16 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
-from graphstep.compat.graphs import AnyGraph, agent_model_parts, members, sides, task_name
+from graphstep.compat.graphs import (
+    AnyGraph,
+    agent_model_parts,
+    is_tool_node,
+    members,
+    sides,
+    task_name,
+)
 from graphstep.structure import code
 from graphstep.structure.reach import function_of, reach, user_functions
 from graphstep.structure.topology import contents
@@ -52,7 +58,7 @@ def _sources(thing: object) -> Iterator[Source | None]:
     if isinstance(thing, Pregel):
         for runnable in _children(thing).values():
             yield from _sources(runnable)
-    elif not isinstance(thing, ToolNode) and (pair := sides(thing)):
+    elif not is_tool_node(thing) and (pair := sides(thing)):
         called = pair[0] or pair[1]
         if parts := agent_model_parts(called):
             yield _model_source(parts)
@@ -95,7 +101,7 @@ def _model_source(parts: dict[str, Any]) -> Source | None:
         "create_agent wrote this node. It sends the conversation to the model.",
         f"Model: {model_name if isinstance(model_name, str) else type(model).__name__}",
         f"Tools: {', '.join(tools) or 'none'}",
-        f"System prompt: {system.text if system else 'none'}",
+        f"System prompt: {getattr(system, 'text', system) or 'none'}",
     ]
     lines = [line for fact in facts for part in fact.splitlines() for line in textwrap.wrap(part)]
     source = _source(parts["call"])

@@ -1,10 +1,11 @@
 """Graphs of every shape that the law must hold for. Each notes its side effects in `log`."""
 
 import asyncio
+import functools
 import operator
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from langchain.agents import create_agent
@@ -19,20 +20,30 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.cache.memory import InMemoryCache
-from langgraph.channels import DeltaChannel, LastValue, UntrackedValue
+from langgraph.channels import LastValue, UntrackedValue
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.errors import NodeError
 from langgraph.func import entrypoint, task
 from langgraph.graph import END, START, StateGraph
 from langgraph.managed import RemainingSteps
 from langgraph.pregel import NodeBuilder, Pregel
 from langgraph.runtime import Runtime
-from langgraph.types import CachePolicy, Command, Overwrite, RetryPolicy, Send, interrupt
+from langgraph.types import CachePolicy, Command, RetryPolicy, Send, interrupt
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
+from tests.versions.features import LACKING, DeltaChannel, NodeError, Overwrite, has, lacks
+
 AT_ONCE = RetryPolicy(initial_interval=0, jitter=False, retry_on=Exception)
-SHAPES = {}
+
+
+class Shapes(dict):
+    def __missing__(self, name):
+        return lacks(f"shape `{name}`") if name in ABSENT else {}[name]
+
+
+SHAPES = Shapes()
+ABSENT = set()
+"""The shapes that this version of LangGraph or LangChain cannot build."""
 
 
 @dataclass
@@ -46,11 +57,21 @@ class Case:
     is_async: bool = False
     keeps_state: bool = False
     """Its nodes remember earlier calls, so a fork of it need not end alike."""
+    recipe: tuple = ()
+    """A function and its arguments, which with a log make it again in another process."""
 
 
 def shape(make):
-    SHAPES[make.__name__] = make
-    return make
+    @functools.wraps(make)
+    def with_recipe(log):
+        return replace(make(log), recipe=(with_recipe,))
+
+    SHAPES[make.__name__] = with_recipe
+    return with_recipe
+
+
+def shape_if(is_possible):
+    return shape if is_possible else lambda make: ABSENT.add(make.__name__)
 
 
 class State(TypedDict, total=False):
@@ -443,7 +464,7 @@ def functional_interrupts(log):
     return Case(flow, input=0, path=["flow/ask", "flow/ask", "flow"])
 
 
-@shape
+@shape_if(has(Runtime, "execution_info"))
 def retries(log):
     def flaky(state, runtime: Runtime):
         log.append("try")
@@ -453,6 +474,11 @@ def retries(log):
 
     graph = chain(("flaky", flaky, {"retry_policy": AT_ONCE}), ("b", visit(log, "b")))
     return Case(graph, path=["flaky", "b"])
+
+
+@shape
+def retries_run_out(log):
+    return Case(chain(("boom", failing(log), {"retry_policy": AT_ONCE})), path=[])
 
 
 @shape
@@ -489,13 +515,13 @@ def handler(log):
     return handle
 
 
-@shape
+@shape_if("NodeError" not in LACKING)
 def error_handler(log):
     graph = chain(("a", visit(log, "a")), ("boom", failing(log), {"error_handler": handler(log)}))
     return Case(graph, path=["a", "__error_handler__boom"])
 
 
-@shape
+@shape_if("NodeError" not in LACKING)
 def error_handler_beside_other_tasks(log):
     boom = ("boom", failing(log), {"error_handler": handler(log)})
     return Case(
@@ -613,12 +639,11 @@ def concatenate(left, writes):
     return [*left, *(item for write in writes for item in write)]
 
 
-class Delta(TypedDict):
-    trail: Annotated[list, DeltaChannel(concatenate, snapshot_frequency=4)]
-
-
-@shape
+@shape_if("DeltaChannel" not in LACKING)
 def delta_channel(log):
+    class Delta(TypedDict):
+        trail: Annotated[list, DeltaChannel(concatenate, snapshot_frequency=4)]
+
     def reset(state):
         return {"trail": Overwrite([len(state["trail"])])}
 
@@ -695,7 +720,7 @@ def approval(log):
     return Case(create_agent(Model(rounds=2), [ping_tool(log)], middleware=layers), input=chat())
 
 
-@shape
+@shape_if(has(HumanInTheLoopMiddleware, "interrupt_mode"))
 def approval_per_call(log):
     layers = [HumanInTheLoopMiddleware({"ping": True}, interrupt_mode="per_call")]
     return Case(create_agent(Model(), [ping_tool(log)], middleware=layers), input=chat())

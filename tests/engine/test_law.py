@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.driving import ending, finish, plainly, restarting, start, step_and_look
+from tests.engine.driving import ending, finish, plain_run, restarting, start, step_and_look
 from tests.engine.shapes import SHAPES
 
 
@@ -24,18 +24,13 @@ WAYS = {
 }
 
 
-def plain_run(name):
-    log = []
-    return plainly(SHAPES[name](log)), sorted(log, key=str)
-
-
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", SHAPES)
 def test_a_watched_run_equals_a_plain_one(debug, name, way):
     log = []
     case = SHAPES[name](log)
     run = finish(start(debug(case.graph), case), WAYS[way])
-    assert (ending(run), sorted(log, key=str)) == plain_run(name)
+    assert (ending(run), sorted(log, key=str)) == plain_run(case)
     if case.path is not None:
         assert sorted(run.path) == sorted(case.path)
         assert way != "step" or run.path == case.path
@@ -50,7 +45,7 @@ def test_a_run_reopened_after_every_step_ends_as_it_would_have(db, name):
         result, path = restarting(case, db, lambda run: run.step_over())
     else:
         result, path = restarting(case, db)
-    expected, effects = plain_run(name)
+    expected, effects = plain_run(case)
     assert result == expected
     assert case.path in (None, path)
     assert sorted(log, key=str) == effects

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 
 import pytest
 from langchain_core.runnables import RunnableConfig
-from langgraph.channels import DeltaChannel, UntrackedValue
-from langgraph.channels.transcript import TranscriptChannel
+from langgraph.channels import UntrackedValue
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.runtime import Runtime
@@ -22,12 +21,14 @@ from typing_extensions import TypedDict
 from graphstep import Debugger, NotFoundError, RunStateError, SecretsNeededError, StorageError
 from tests.engine.driving import ending, finish, plainly, start
 from tests.engine.shapes import SHAPES, State, asking, chain, line, visit
+from tests.versions.features import DeltaChannel, TranscriptChannel
 
 EMPTY = {"trail": []}
 KILLED = """
 import os, sys
 from graphstep import Debugger
 from tests.engine.driving import start
+from tests.versions.features import DeltaChannel, TranscriptChannel
 from tests.engine.shapes import SHAPES
 
 def die():

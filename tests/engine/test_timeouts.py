@@ -5,9 +5,9 @@ import time
 
 import pytest
 from langgraph.func import entrypoint, task
-from langgraph.types import TimeoutPolicy
 
 from tests.engine.shapes import avisit, chain, fan, line
+from tests.versions.features import TimeoutPolicy
 
 LIMIT = 0.5
 pytestmark = pytest.mark.filterwarnings("ignore:Using `step_timeout`")

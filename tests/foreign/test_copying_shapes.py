@@ -8,7 +8,8 @@ from langgraph.types import Command
 from graphstep.foreign import states
 from graphstep.foreign.copying import copy_thread
 from graphstep.inspection.inspector import Inspector
-from tests.engine.driving import Ending, comparable, ending, finish, reply_to
+from tests.engine.driving import ending, finish
+from tests.engine.plain import Ending, comparable, reply_to
 from tests.engine.shapes import SHAPES
 
 # No checkpoint holds untracked values, or how much of the recursion limit is spent.

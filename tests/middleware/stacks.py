@@ -7,20 +7,16 @@ from langchain.agents.middleware import (
     AgentMiddleware,
     HumanInTheLoopMiddleware,
     ModelFallbackMiddleware,
-    ModelRetryMiddleware,
     SummarizationMiddleware,
-    ToolErrorMiddleware,
     ToolRetryMiddleware,
     after_model,
 )
 
-from graphstep.compat.agents import remember_agents
 from graphstep.middleware.agents import agent_in
 from graphstep.middleware.scenarios import saying
 from graphstep.models.offline import Fault, OfflineModel, failing
 from graphstep.models.tools import get_weather, refund
-
-remember_agents()
+from tests.versions.features import ModelRetryMiddleware, ToolErrorMiddleware, has, with_options
 
 WEATHER = saying("What is the weather in Shanghai?")
 REFUND = saying("Refund 99 on order B123.")
@@ -60,11 +56,14 @@ def fallback(**settings):
 
 
 def summary(trigger=("messages", 5), keep=("messages", 2)):
-    return SummarizationMiddleware(OfflineModel(), trigger=trigger, keep=keep)
+    if has(SummarizationMiddleware, "trigger"):
+        return SummarizationMiddleware(OfflineModel(), trigger=trigger, keep=keep)
+    return SummarizationMiddleware(OfflineModel(), trigger[1] * 10, messages_to_keep=keep[1])
 
 
 def approval(*tools, **settings):
-    return HumanInTheLoopMiddleware(dict.fromkeys(tools or ["refund"], True), **settings)
+    asked = dict.fromkeys(tools or ["refund"], True)
+    return with_options(HumanInTheLoopMiddleware, asked, **settings)
 
 
 def jumper(to, declared=True):

@@ -1,23 +1,18 @@
 """The layer trace: what it tells, and that it changes nothing."""
 
+import copy
 import json
-import random
-from dataclasses import replace
 
 import pytest
+from langchain.agents import factory
 from langchain.agents.middleware import (
-    AgentMiddleware,
-    ExtendedModelResponse,
     ModelCallLimitMiddleware,
     PIIMiddleware,
-    TodoListMiddleware,
     dynamic_prompt,
     wrap_model_call,
     wrap_tool_call,
 )
 from langchain_core.messages import AIMessage
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.types import Command
 
 from graphstep import Debugger
 from graphstep.engine.layer_trace import TOPIC
@@ -27,6 +22,7 @@ from graphstep.middleware.scenarios import saying
 from graphstep.middleware.views import Difference
 from graphstep.models.offline import Fault, OfflineModel
 from graphstep.phrases import short_name
+from tests.middleware.random_stacks import INPUT, plainly, random_agent, said
 from tests.middleware.stacks import (
     APPROVE,
     FLAKY,
@@ -39,10 +35,10 @@ from tests.middleware.stacks import (
     catch,
     fallback,
     jumper,
-    model_retry,
     retry,
     summary,
 )
+from tests.oracle import ask_oracle
 
 
 @pytest.fixture
@@ -199,78 +195,32 @@ def test_a_step_late_in_a_long_run_is_noted_as_briefly_as_an_early_one(finish):
     assert sizes[-1] < sizes[1] + 20
 
 
-class Awkward(AgentMiddleware):
-    """Hands on things that are legal but unusual."""
-
-    def wrap_model_call(self, request, handler):
-        response = handler(request.override(tools=iter(request.tools)))
-        return self._extended(response)
-
-    async def awrap_model_call(self, request, handler):
-        return self._extended(await handler(request))
-
-    def _extended(self, response):
-        response = replace(response, result=list(response.result))
-        return ExtendedModelResponse(response, Command(update={"structured_response": None}))
-
-    def wrap_tool_call(self, request, handler):
-        return Command(update={"messages": [handler(request)]})
-
-    async def awrap_tool_call(self, request, handler):
-        return await handler(request)
-
-    def after_agent(self, state, runtime):
-        return {"messages": ("ai", "Goodbye.")}
-
-
-def plainly(graph, input, is_async):
-    import asyncio
-
-    graph = graph.copy({"checkpointer": InMemorySaver()})
-    config, path = {"configurable": {"thread_id": "plain"}}, []
-
-    async def astream(given):
-        return [each async for each in graph.astream(given, config, stream_mode="updates")]
-
-    try:
-        while input:
-            if is_async:
-                updates = asyncio.run(astream(input))
-            else:
-                updates = list(graph.stream(input, config, stream_mode="updates"))
-            path += [name for update in updates for name in update]
-            input = path[-1] == "__interrupt__" and Command(resume=APPROVE)
-    except TimeoutError as error:
-        return repr(error)
-    return [n for n in path if n != "__interrupt__"], said(graph.get_state(config).values)
-
-
-def said(values):
-    return [(m.type, m.text, getattr(m, "tool_calls", None)) for m in values["messages"]]
-
-
 @pytest.mark.parametrize("seed", range(24))
 def test_tracing_changes_nothing(finish, seed):
-    dice = random.Random(seed)
-    choice = [
-        retry(),
-        catch(),
-        fallback(),
-        model_retry(),
-        summary(("messages", 3)),
-        approval("get_weather"),
-        PIIMiddleware("email", apply_to_output=True, apply_to_tool_results=True),
-        TodoListMiddleware(),
-        Awkward(),
-        jumper("tools"),
-    ]
-    layers = dice.sample(choice, dice.randint(1, 7)) + [AsyncOnly()] * (seed % 2)
-    model = OfflineModel(fault=Fault("timeout", dice.choice([0, 0, 1])))
-    graph = build(*layers, model=model, tools=[FLAKY])
-    input = saying("I am a@example.com. What is the weather in Shanghai?")
-    run = finish(graph, input)
+    run = finish(random_agent(seed), copy.deepcopy(INPUT))
     watched = (list(run.path), said(run.values))
     if run.error:
         watched = f"{run.error.type}({run.error.message!r})"
-    assert watched == plainly(graph, input, seed % 2)
+    assert watched == ask_oracle(plainly, seed)
     assert passages(run)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.delattr(factory, "_chain_model_call_handlers"),
+        lambda patch: patch.setattr("graphstep.compat.layers.recipe_of", lambda graph: None),
+    ],
+    ids=["its chain", "its recipe"],
+)
+def test_an_agent_with_unknown_insides_loses_its_trace_and_nothing_else(
+    finish, monkeypatch, change
+):
+    graph = build(fallback(), model=OfflineModel(fault=Fault("outage")))
+    known = finish(graph, WEATHER)
+    change(monkeypatch)
+    run = finish(graph, WEATHER)
+    assert (run.path, said(run.values)) == (known.path, said(known.values))
+    assert [one.title for one in passages(run) if "Model" in one.title] == []
+    assert ["layers are not traced" in notice for notice in run.view().notices] == [True]
+    assert not known.view().notices

@@ -1,0 +1,3 @@
+from graphstep.compat.agents import remember_agents
+
+remember_agents()
