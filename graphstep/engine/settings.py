@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import re
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from pydantic import BaseModel, SecretBytes, SecretStr
 from graphstep.errors import InputError, SecretsNeededError
 from graphstep.names import find, name_of
 from graphstep.plain import NESTING_LIMIT, fields_of
-from graphstep.secrets import is_secret_name
+from graphstep.secrets import Secrets, holds_secret, is_secret, named_parts, secrets_of_variables
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Journal
@@ -21,18 +21,8 @@ from graphstep.storage.runs import Runs
 
 _WITHHELD = "__withheld__"
 _INSTANCE = "__instance__"
-_PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
-_SHORTEST_SCRUBBED = 6
 _NOT_STORED = ("callbacks", "run_id")
 _POSITIONS = ("checkpoint_id", "checkpoint_ns", "checkpoint_map")
-
-
-def is_secret(name: object, value: object) -> bool:
-    if isinstance(value, SecretStr | SecretBytes):
-        return True
-    if value is None or isinstance(value, bool) or (isinstance(value, str) and not value):
-        return False
-    return is_secret_name(name) or (isinstance(value, str) and bool(_PASSWORD_IN_URL.search(value)))
 
 
 def check_config(config: object) -> dict[str, Any]:
@@ -59,7 +49,8 @@ class Settings:
 
     config: Any
     context: Any
-    _secrets: set[str] = field(default_factory=set)
+    secrets: Secrets = field(default_factory=Secrets)
+    """All that the run is known to use: those above, the environment's, and those it has met."""
 
     def __post_init__(self) -> None:
         self._note_secrets()
@@ -77,8 +68,8 @@ class Settings:
     def stored(self, codec: Codec) -> dict[str, Any]:
         config = {key: value for key, value in self.config.items() if key not in _NOT_STORED}
         return {
-            "config": _redact("config", config, codec),
-            "context": _redact("context", self.context, codec, top=True),
+            "config": self._redact("config", config, codec),
+            "context": self._redact("context", self.context, codec),
         }
 
     def known(self) -> tuple[dict[str, Any], Any]:
@@ -105,27 +96,43 @@ class Settings:
             )
         return _instances(self.config, None), _instances(self.context, context_schema)
 
-    def hide(self, texts: Iterable[str]) -> None:
-        """Have `scrub` take these out too."""
-        self._secrets = self._secrets | {text for text in texts if len(text) >= _SHORTEST_SCRUBBED}
-
     def scrub(self, text: str) -> str:
         """The text without this run's secrets: an error may well quote one."""
-        for secret in self._secrets:
-            text = text.replace(secret, "<secret>")
-        return text
+        return self.secrets.scrub(text)
+
+    def hide(self, texts: Iterable[str]) -> None:
+        self.secrets.add(texts)
 
     def scrub_data(self, data: Any) -> Any:
-        if not self._secrets:
-            return data
-        if isinstance(data, dict):
-            return {key: self.scrub_data(item) for key, item in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.scrub_data(item) for item in data]
-        return self.scrub(data) if isinstance(data, str) else data
+        return self.secrets.scrub_data(data, by_name=False)
 
     def _note_secrets(self) -> None:
-        self.hide(_secret_texts("", [self.config, self.context], False, 0))
+        for given in self.known() if self.needed else (self.config, self.context):
+            self.secrets.learn(given)
+        self.secrets.add(secrets_of_variables(os.environ))
+
+    def _redact(self, path: str, value: Any, codec: Codec, depth: int = 0) -> Any:
+        """The value with a marker in the place of each secret and each live object."""
+        if _is_marker(value):
+            return value
+        parts = _parts(value) if depth < NESTING_LIMIT else None
+        if parts is None:
+            encoded, whole = codec.encode(value)
+            is_safe = whole and not holds_secret(value) and not self.secrets.occur_in(encoded.data)
+            return value if is_safe else _marker(path, value)
+        is_instance = not isinstance(value, Mapping | list | tuple)
+        is_live = is_instance and path != "context" and not codec.can_store(value)
+        if is_live or any(is_secret(None, key) for key, _, _ in parts):
+            return _marker(path, value)
+        redacted = {
+            key: _marker(f"{path}.{key}", item)
+            if is_secret(name, item) and not _is_marker(item)
+            else self._redact(f"{path}.{key}", item, codec, depth + 1)
+            for key, name, item in parts
+        }
+        if is_instance:
+            return {_INSTANCE: name_of(type(value)), "fields": redacted}
+        return redacted if isinstance(value, Mapping) else list(redacted.values())
 
 
 def stored_settings(database: Database, run_id: str) -> Settings:
@@ -137,40 +144,14 @@ def stored_settings(database: Database, run_id: str) -> Settings:
     raise database.damaged(f"run {run_id} has no settings")
 
 
-def _parts(value: object) -> Mapping[Any, Any] | None:
-    if isinstance(value, Mapping):
-        return value
-    return dict(enumerate(value)) if type(value) in (list, tuple) else fields_of(value)  # type: ignore[arg-type]
+def _parts(value: object) -> list[tuple[Any, object, Any]] | None:
+    is_plain = isinstance(value, Mapping) or type(value) in (list, tuple)
+    items = value if is_plain else fields_of(value)
+    return None if items is None else list(named_parts(items))
 
 
-def _secret_texts(name: object, value: object, inside: bool, depth: int) -> Iterator[str]:
-    inside = inside or is_secret(name, value)
-    if isinstance(value, SecretStr):
-        yield value.get_secret_value()
-    elif isinstance(value, str):
-        if inside:
-            yield value
-    elif depth < 10 and not _is_marker(value):
-        for key, item in (_parts(value) or {}).items():
-            yield from _secret_texts(key, item, inside, depth + 1)
-
-
-def _redact(path: str, value: Any, codec: Codec, *, top: bool = False, depth: int = 0) -> Any:
-    parts = _parts(value) if depth < NESTING_LIMIT else None
-    if parts is None:
-        return value if codec.can_store(value) else {_WITHHELD: path, "as": "object"}
-    is_instance = not isinstance(value, Mapping | list | tuple)
-    if is_instance and not top and not codec.can_store(value):
-        return {_WITHHELD: path, "as": "object"}
-    redacted = {
-        key: {_WITHHELD: f"{path}.{key}", "as": type(item).__name__}
-        if is_secret(key, item) and not _is_marker(item)
-        else _redact(f"{path}.{key}", item, codec, depth=depth + 1)
-        for key, item in parts.items()
-    }
-    if is_instance:
-        return {_INSTANCE: name_of(type(value)), "fields": redacted}
-    return redacted if isinstance(value, Mapping) else list(redacted.values())
+def _marker(path: str, value: object) -> dict[str, str]:
+    return {_WITHHELD: path, "as": type(value).__name__}
 
 
 def _is_marker(value: object) -> bool:
@@ -213,11 +194,12 @@ def _typed(name: str, type_name: str, text: str) -> object:
             return SecretBytes(text.encode())
         case "bytes":
             return text.encode()
-        case "int" | "float" | "dict" | "list":
+        case "int" | "float" | "dict" | "list" | "tuple":
             try:
-                return json.loads(text)
+                value = json.loads(text)
             except ValueError:
                 raise InputError(f"`{name}` was a {type_name}: write it as JSON.") from None
+            return tuple(value) if type_name == "tuple" and type(value) is list else value
     raise InputError(
         f"`{name}` was a live object, and cannot be typed in. Start a new run, or pass it to"
         " `Debugger.open`."

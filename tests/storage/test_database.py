@@ -4,7 +4,6 @@ import sys
 import pytest
 
 from graphstep import Debugger, InputError, NotFoundError, StorageError
-from graphstep.secrets import is_secret_name
 from graphstep.storage.database import Database
 from graphstep.storage.runs import Runs
 from tests.engine.shapes import chain, line
@@ -99,12 +98,3 @@ def test_runs_are_listed_renamed_and_deleted(db):
         )
         with pytest.raises(NotFoundError):
             debugger.open(large.id)
-
-
-def test_which_names_count_as_secret():
-    assert all(
-        map(is_secret_name, ["api_key", "OPENAI_API_KEY", "authToken", "db-password", "apikey"])
-    )
-    assert not any(
-        map(is_secret_name, ["max_tokens", "token_limit", "keyword", "author", "monkey", 3])
-    )

@@ -1,0 +1,155 @@
+"""Judging a value by its name and its shape together, and finding the secrets inside one."""
+
+from __future__ import annotations
+
+import re
+import types
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from graphstep.secrets.names import Suspicion, suspicion_of
+from graphstep.secrets.shapes import fits, looks_random, spans_in
+
+_COLLECTIONS = (list, tuple, set, frozenset, deque)
+_NOT_DATA = (type, types.ModuleType, types.FunctionType)
+_DEPTH_LIMIT = 100
+# A client keeps its key within a few objects. Further on lies the rest of the program.
+_OBJECT_LIMIT = 4
+_FILE = re.compile(r"(?:[~.]*/|[A-Za-z]:\\)[\w ./\\-]*\.[a-z]{2,5}")
+_SCHEME = re.compile(r"(?i)(?:basic|bearer|key|token) +(\S+)")
+_COOKIE = re.compile(r"=([^;\s]+)")
+# A shorter variable, such as the `ollama` that a local server takes, is often an ordinary word.
+_SHORTEST_WORDS = 12
+
+
+def is_secret(name: object, value: object) -> bool:
+    """Whether a value with this name is a secret as a whole, or a text with one in it."""
+    if _is_wrapped(value):
+        return True
+    if (text := _as_text(value)) is not None:
+        return any(_in_text(suspicion_of(name), text))
+    return is_named_secret(name, value)
+
+
+def is_named_secret(name: object, value: object) -> bool:
+    """Whether its name makes all of a value a secret, and not just a part of its text."""
+    suspicion = suspicion_of(name)
+    if not suspicion or value is None or isinstance(value, bool):
+        return False
+    if isinstance(value, int | float):
+        return suspicion is Suspicion.ALWAYS
+    if (text := _as_text(value)) is not None:
+        return _is_whole(suspicion, text)
+    if suspicion is Suspicion.IF_RANDOM:
+        return any(_search(suspicion, value, _OBJECT_LIMIT, set()))
+    return not isinstance(value, (Mapping, *_COLLECTIONS)) or len(value) > 0
+
+
+def holds_secret(value: object, name: object = None) -> bool:
+    """Whether there is a secret anywhere in a value, also in the attributes of its objects."""
+    return is_secret(name, value) or any(secrets_in(value, name))
+
+
+def secrets_in(value: object, name: object = None) -> Iterator[str]:
+    """The text of each secret in a value, and each part that an error might quote by itself."""
+    return _search(suspicion_of(name), value, _OBJECT_LIMIT, set())
+
+
+def secrets_of_variables(variables: Mapping[str, str]) -> set[str]:
+    """The secrets among environment variables."""
+    return {
+        text
+        for name, value in variables.items()
+        for text in secrets_in(value, None if name == "PWD" else name)
+        if len(text) >= _SHORTEST_WORDS or looks_random(text)
+    }
+
+
+def named_parts(value: object) -> Iterator[tuple[Any, object, Any]]:
+    """The items of a mapping or a collection, each as its key, the name it goes by, and itself.
+
+    A value is also named by what stands beside it: `("Cookie", …)`, `["--token", …]` and
+    `{"name": "Cookie", "value": …}`.
+    """
+    if isinstance(value, Mapping):
+        for key, item in list(value.items()):
+            if key == "value":
+                yield key, value.get("name") or value.get("key"), item
+            else:
+                yield key, None if key == "key" and "value" in value else key, item
+    elif isinstance(value, tuple) and hasattr(value, "_fields"):
+        yield from zip(range(len(value)), value._fields, value, strict=False)
+    elif isinstance(value, _COLLECTIONS):
+        before: object = None
+        for position, item in enumerate(list(value)):
+            is_label = isinstance(before, str | bytes) and len(before.split()) == 1
+            is_option = isinstance(before, str) and before.startswith("--")
+            yield position, before if is_label and (len(value) == 2 or is_option) else None, item
+            before = item
+
+
+def _search(
+    suspicion: Suspicion, value: Any, objects: int, seen: set[object], depth: int = 0
+) -> Iterator[str]:
+    if value is None or isinstance(value, (int, float, *_NOT_DATA)):
+        return
+    if _is_wrapped(value):
+        suspicion, value = Suspicion.ALWAYS, value.get_secret_value()
+    if (text := _as_text(value)) is not None:
+        yield from _in_text(suspicion, text)
+        return
+    if (id(value), suspicion) in seen or depth > _DEPTH_LIMIT:
+        return
+    seen.add((id(value), suspicion))
+    if not isinstance(value, (Mapping, *_COLLECTIONS)):
+        if not objects:
+            return
+        value, objects = _attributes(value), objects - 1
+        suspicion = Suspicion.NONE if suspicion is Suspicion.IF_RANDOM else suspicion
+    # Beside its password, `credentials` has a user's name, which is no secret by itself.
+    inherited = min(suspicion, Suspicion.IF_RANDOM) if isinstance(value, Mapping) else suspicion
+    for key, name, part in named_parts(value):
+        if isinstance(key, str):
+            yield from _in_text(Suspicion.NONE, key)
+        yield from _search(max(inherited, suspicion_of(name)), part, objects, seen, depth + 1)
+
+
+def _in_text(suspicion: Suspicion, text: str) -> Iterator[str]:
+    if _is_whole(suspicion, text):
+        yield text.strip()
+        if scheme := _SCHEME.fullmatch(text.strip()):
+            yield scheme[1]
+        yield from filter(looks_random, _COOKIE.findall(text))
+    yield from (text[start:end] for start, end in spans_in(text))
+
+
+def _is_whole(suspicion: Suspicion, text: str) -> bool:
+    return fits(suspicion, text) and not _FILE.fullmatch(text)
+
+
+def _as_text(value: object) -> str | None:
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="surrogateescape")
+    if type(value).__name__.endswith(("Url", "Dsn")):  # Pydantic's keep their text out of reach.
+        return str(value)
+    return value if isinstance(value, str) else None
+
+
+def _is_wrapped(value: object) -> bool:
+    """Whether it is a `SecretStr` or one of its kin."""
+    return hasattr(type(value), "get_secret_value")
+
+
+def _attributes(value: object) -> dict[str, object]:
+    """What an object holds, read so that none of its properties runs."""
+    found: dict[str, object] = {}
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items():
+            if name == "__dict__" or isinstance(slot, types.MemberDescriptorType):
+                try:
+                    held = object.__getattribute__(value, name)
+                except AttributeError:
+                    continue
+                found |= held if name == "__dict__" else {name: held}
+    return found

@@ -1,0 +1,130 @@
+"""Taking secrets out of text, data and bytes, and leaving all else as it was."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from graphstep.secrets.judging import is_named_secret, named_parts, secrets_in
+from graphstep.secrets.names import suspicion_of
+from graphstep.secrets.shapes import SHORTEST, spans_in
+
+HIDDEN = "<secret>"
+
+_WORD = re.compile(r"[A-Za-z][a-z]{0,15}")
+
+
+class Secrets:
+    """Scrubs the secrets that it has been told of, and those that show by their shape.
+
+    Any thread may use it.
+    """
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._spellings: frozenset[str] = frozenset()
+        self._words: frozenset[str] = frozenset()
+        """Passwords such as `postgres`, which also occur where they are no secret."""
+        self._told: frozenset[str] = frozenset()
+        self.add(texts)
+
+    def add(self, texts: Iterable[str]) -> None:
+        """Know these texts for secrets from now on."""
+        if new := {text for text in texts if len(text) >= SHORTEST} - self._told:
+            words = set(filter(_WORD.fullmatch, new))
+            self._words |= words
+            self._spellings |= {spelt for text in new - words for spelt in _spellings(text)}
+            self._told |= new
+
+    def learn(self, value: object, name: object = None) -> None:
+        """Know the secrets in a value from now on, wherever they turn up."""
+        self.add(secrets_in(value, name))
+
+    def scrub(self, text: str) -> str:
+        """The text with `<secret>` for each secret. Scrub before cutting a text short."""
+        return _replaced(text, [*self._spans(text), *self._word_spans(text), *spans_in(text)])
+
+    def scrub_data(self, data: Any, *, by_name: bool = True) -> Any:
+        """A copy of JSON data with as many items in each place, and no secret in any.
+
+        Turn `by_name` off for a schema, whose `password` only describes one.
+        """
+        return self._scrubbed(data, None, by_name)
+
+    def occur_in(self, data: bytes) -> bool:
+        """Whether serialized bytes hold a known secret that is not an ordinary word."""
+        return any(_encoded(spelt) in data for spelt in self._spellings)
+
+    def mask(self, data: bytes) -> bytes:
+        """The bytes with stars for what `occur_in` finds. Each length stays what it was."""
+        for spelt in sorted(map(_encoded, self._spellings), key=len, reverse=True):
+            data = data.replace(spelt, b"*" * len(spelt))
+        return data
+
+    def _scrubbed(self, data: Any, name: object, by_name: bool) -> Any:
+        if not isinstance(data, dict | list | tuple):
+            if by_name and is_named_secret(name, data):
+                return HIDDEN
+            return self.scrub(data) if isinstance(data, str) else data
+        outer = name if by_name and is_named_secret(name, data) else None
+        parts = {
+            key: self._scrubbed(part, max(own, outer, key=suspicion_of), by_name)
+            for key, own, part in named_parts(data)
+        }
+        return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
+
+    def _with_clean_keys(self, items: dict[Any, Any]) -> dict[Any, Any]:
+        """A password that is an ordinary word renames no key, and no two keys become one."""
+        clean: dict[Any, Any] = {}
+        for key, item in items.items():
+            new = _replaced(key, [*self._spans(key), *spans_in(key)]) if type(key) is str else key
+            if new is not key and (new in clean or new in items):
+                new = f"{new} {len(clean) + 1}"
+            clean[new] = item
+        return clean
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for spelt in self._spellings:
+            if spelt in text:
+                yield from (found.span() for found in re.finditer(re.escape(spelt), text))
+
+    def _word_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for word in self._words:
+            if word in text:
+                alone = rf"(?:(?<![A-Za-z])|(?<=\\[nrt])){word}(?![A-Za-z])"
+                yield from (found.span() for found in re.finditer(alone, text))
+
+
+def _spellings(text: str) -> set[str]:
+    """As it is, in a URL, and as JSON and `repr` quote it, once or twice over."""
+    raw = _encoded(text)
+    found = {text, repr(raw)[2:-1], quote(raw), quote(raw, safe=""), quote_plus(raw)}
+    quoted = {text}
+    for _ in range(2):
+        quoted = {spelt for each in quoted for spelt in _quoted(each)}
+        found |= quoted
+    return found
+
+
+def _quoted(text: str) -> tuple[str, ...]:
+    # `repr` escapes a single quote only in a text that has a double one too.
+    in_python = repr(text)[1:-1], repr(f'"{text}')[2:-1], ascii(text)[1:-1]
+    return json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], *in_python
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _replaced(text: str, spans: list[tuple[int, int]]) -> str:
+    """Secrets that overlap become one mark, so that no end of either is left."""
+    if not spans:
+        return text
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], HIDDEN]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
