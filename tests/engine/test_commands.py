@@ -117,7 +117,8 @@ def test_run_to_pauses_before_a_node_at_any_depth(debug):
 
 
 def test_a_budget_of_nodes_pauses_an_endless_loop(debug):
-    run = debug(looping(visit([], "turn"), lambda state: False)).start(EMPTY)
+    graph = looping(visit([], "turn"), lambda state: False)
+    run = debug(graph).start(EMPTY, {"recursion_limit": 1000})
     assert len(run.resume(Budget(nodes=25)).path) == 25
     assert (run.status, run.view().reason) == ("paused", "it has run 25 nodes without a stop")
     assert len(run.play(0, Budget(nodes=5)).path) == 30

@@ -21,6 +21,7 @@ from tests.engine.shapes import (
     sends,
     visit,
 )
+from tests.versions.features import RESPOND, lacks
 
 EMPTY = {"trail": []}
 
@@ -77,7 +78,9 @@ def test_each_decision_on_an_approval(debug, name, decision, ran, result):
     (question,) = run.view().questions
     (approval,) = question.approvals
     assert (approval.tool, approval.args) == ("ping", {"text": "hi"})
-    assert approval.decisions == ("approve", "edit", "reject", "respond")
+    assert approval.decisions == ("approve", "edit", "reject", *RESPOND)
+    if decision["type"] == "respond" and not RESPOND:
+        lacks("`respond`")
     run.answer({question.id: {"decisions": [decision]} if question.batched else decision}).resume()
     assert log == ran
     assert result in run.values["messages"][2].content
@@ -95,6 +98,8 @@ def test_each_decision_on_an_approval(debug, name, decision, ran, result):
     ],
 )
 def test_a_bad_answer_is_explained_and_changes_nothing(debug, db, answer, says):
+    if "respond" in str(answer) and not RESPOND:
+        lacks("`respond`")
     run, _ = asked(debug, "approval")
     before = list(sqlite3.connect(db).iterdump())
     with pytest.raises(InputError, match=says):

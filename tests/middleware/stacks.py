@@ -16,7 +16,7 @@ from graphstep.middleware.agents import agent_in
 from graphstep.middleware.scenarios import saying
 from graphstep.models.offline import Fault, OfflineModel, failing
 from graphstep.models.tools import get_weather, refund
-from tests.versions.features import ModelRetryMiddleware, ToolErrorMiddleware, has, with_options
+from tests.versions.features import ModelRetryMiddleware, ToolErrorMiddleware, has, layer
 
 WEATHER = saying("What is the weather in Shanghai?")
 REFUND = saying("Refund 99 on order B123.")
@@ -52,7 +52,7 @@ def model_retry(**settings):
 
 
 def fallback(**settings):
-    return ModelFallbackMiddleware(OfflineModel(model_name="spare"), **settings)
+    return layer(ModelFallbackMiddleware, OfflineModel(model_name="spare"), **settings)
 
 
 def summary(trigger=("messages", 5), keep=("messages", 2)):
@@ -63,7 +63,7 @@ def summary(trigger=("messages", 5), keep=("messages", 2)):
 
 def approval(*tools, **settings):
     asked = dict.fromkeys(tools or ["refund"], True)
-    return with_options(HumanInTheLoopMiddleware, asked, **settings)
+    return layer(HumanInTheLoopMiddleware, asked, **settings)
 
 
 def jumper(to, declared=True):

@@ -16,13 +16,25 @@ def lacks(what):
     pytest.skip(f"this version has no {what}")
 
 
-def feature(module, name):
-    """A class. Where it, or an option that a test gives it, is missing, that test is skipped."""
+class LackingLayer:
+    """It may stand in a test's parameters, and skips the test once an agent is made with it."""
+
+    def __init__(self, what):
+        self._what = what
+
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        lacks(self._what)
+
+
+def feature(module, name, instead=lacks):
+    """A class, or where it is missing one that gives `instead(name)` for an instance."""
     try:
         return getattr(import_module(module), name)
     except (ImportError, AttributeError):
         LACKING.add(name)
-        return type(name, (), {"__new__": lambda *_, **__: lacks(name)})
+        return type(name, (), {"__new__": lambda *_, **__: instead(name)})
 
 
 def has(owner, name):
@@ -39,12 +51,14 @@ def need(owner, *names):
             lacks(f"`{name}` in {owner.__name__}")
 
 
-def with_options(kind, *arguments, **options):
-    need(kind, *options) if kind.__name__ not in LACKING else lacks(kind.__name__)
+def layer(kind, *arguments, **options):
+    """A middleware with options that only some versions have."""
+    if missing := [name for name in options if not has(kind, name)]:
+        return LackingLayer(f"`{missing[0]}` in {kind.__name__}")
     return kind(*arguments, **options)
 
 
-middleware = functools.partial(feature, "langchain.agents.middleware")
+middleware = functools.partial(feature, "langchain.agents.middleware", instead=LackingLayer)
 
 DeltaChannel = feature("langgraph.channels", "DeltaChannel")
 ExtendedModelResponse = middleware("ExtendedModelResponse")
@@ -54,3 +68,6 @@ Overwrite = feature("langgraph.types", "Overwrite")
 TimeoutPolicy = feature("langgraph.types", "TimeoutPolicy")
 ToolErrorMiddleware = middleware("ToolErrorMiddleware")
 TranscriptChannel = feature("langgraph.channels.transcript", "TranscriptChannel")
+
+feature("langchain.agents.middleware.human_in_the_loop", "RespondDecision")
+RESPOND = () if "RespondDecision" in LACKING else ("respond",)

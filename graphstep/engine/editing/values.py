@@ -15,6 +15,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
+from graphstep.compat.validation import built_adapter, from_field_names
 from graphstep.engine.editing.messages import typed_message, typed_messages
 from graphstep.engine.failures import message_of
 from graphstep.equality import same
@@ -95,7 +96,7 @@ def _instance(place: str, kind: Any, fields: dict[str, Any]) -> Any:
         )
     try:
         if is_model:
-            return kind.model_validate(fields, by_name=True)
+            return from_field_names(kind, fields)
         try:
             return TypeAdapter(kind).validate_python(fields)
         except PydanticUserError:
@@ -140,11 +141,9 @@ def _adapter(hint: Any) -> TypeAdapter[Any] | None:
     for kind in kinds:
         for config in (None, ConfigDict(arbitrary_types_allowed=True)):
             try:
-                adapter: TypeAdapter[Any] = TypeAdapter(kind, config=config)
-                adapter.rebuild()
+                return built_adapter(kind, config)
             except (PydanticUserError, NameError, TypeError):
                 continue
-            return adapter
     return None
 
 
