@@ -162,7 +162,8 @@ class Debugger:
         title = fork_title(self.resources.runs.card(source.id).title, what, edit.keys)
         card = self.new_card(title, parent=edit.snapshot.run_id)
         history = Fork(edit, card, route=route, replay=replay, instead=instead).store()
-        driver = Driver(self.resources, card.id, copy.copy(source.driver.settings), history)
+        settings, context = source.driver.settings, source.driver.context_at(edit.snapshot.seq)
+        driver = Driver(self.resources, card.id, copy.copy(settings), history, context=context)
         run = Run(self, driver, Breakpoints(()))
         run.breakpoints = source.breakpoints
         return self._adopt(run)

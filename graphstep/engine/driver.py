@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from graphstep.engine.execution import Execution
@@ -16,6 +16,7 @@ from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings, stored_settings
 from graphstep.engine.states import States
 from graphstep.errors import RunStateError
+from graphstep.providers.running import current_model, using_model
 from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.views import Status
@@ -32,6 +33,7 @@ class Driver:
         history: History | None = None,
         *,
         own_store: bool = False,
+        context: contextvars.Context | None = None,
     ) -> None:
         self.resources = resources
         self.run_id = run_id
@@ -41,7 +43,9 @@ class Driver:
         """Commands under way: between two of their moves, the run is still running."""
         self.history = self._load() if history is None else history
         self.settings = settings or stored_settings(resources.database, run_id)
-        self._context = contextvars.copy_context()
+        self._model = current_model()
+        self._contexts = {0: contextvars.copy_context() if context is None else context}
+        """The context variables of each invocation, by the journal position where it began."""
         self._answers: dict[int, dict[str, list[Any]]] = {}
         events = self.history.events
         # A run from a file or an experiment keeps its memories apart from the project's.
@@ -85,6 +89,18 @@ class Driver:
     def store_at(self, snapshot: Event) -> Store:
         """The store as it was at a snapshot. Writes to it are dropped."""
         return self.resources.store_of(None, self.store_history(snapshot))
+
+    def context_at(self, seq: int) -> contextvars.Context:
+        """The context variables that the graph saw at a position of the journal."""
+        return self._contexts[max(begun for begun in self._contexts if begun <= seq)]
+
+    def take_callers_context(self) -> None:
+        """A plain run is invoked anew here, with its caller's context variables.
+
+        The model that was chosen for the run stays.
+        """
+        with using_model(self._model) if self._model else nullcontext():
+            self._contexts[self.history.last_seq + 1] = contextvars.copy_context()
 
     def recorder(self) -> Recorder:
         return Recorder(self.resources, self.run_id, self.history)
@@ -144,7 +160,8 @@ class Driver:
             self.answers(),
         )
         execution.gate.goal = goal
-        execution.launch(input, self.store, self._context, is_new=recorder is not None)
+        context = self.context_at(self.history.last_seq + 1)
+        execution.launch(input, self.store, context, is_new=recorder is not None)
         self.execution = execution
         self.monitor.changed()
         self.rest()

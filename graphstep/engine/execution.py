@@ -270,7 +270,9 @@ class Execution:
         goal = self.gate.goal
         fresh = [task for task in tasks if not self.history.has_begun(task.key)]
         if goal and (reason := goal.watch.before_tasks(frame, fresh, at_boundary=at_boundary)):
-            self.gate.pause(reason)
+            self.gate.catch(reason, frame)
+            for task in fresh:
+                task.caught = True
 
     def interrupted(self, task: Task, error: GraphInterrupt) -> bool:
         """Whether the task asks itself, and does not just pass a question on."""
@@ -328,7 +330,7 @@ class Execution:
         else:
             # A plain run returns here too, and is invoked anew to go on.
             self.recorder.add("answer", {})
-            self.gate.reason = "a breakpoint that is compiled into the graph"
+            self.gate.pause("a breakpoint that is compiled into the graph")
 
     def _record_failure(self, error: BaseException) -> None:
         if isinstance(error, GraphstepError) and self.root is not None and not self._culprits:

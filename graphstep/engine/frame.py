@@ -185,9 +185,17 @@ class Frame(Scope):
             self.doom()
             # LangGraph cancels async tasks, but waits for those on threads to end.
             if not self.loop.is_async:
-                for task in self.tasks.values():
-                    task.unheld = task.released
+                for task in list(self.tasks.values()):
+                    task.hurried = task.released
+                    if not task.released:
+                        task.finish(Halted())
                 gate.admit(list(gate.waiting))
+                self._end_unwinding()  # A breakpoint may hold one, and the run then rests.
+                gate.changed()
+
+    def _end_unwinding(self) -> None:
+        if self._unwinding and not self._unwinding.ended:
+            self._unwinding.end()
 
     def close(self, error: BaseException | None) -> None:
         execution = self.execution
@@ -197,8 +205,7 @@ class Frame(Scope):
             if self._unsaved:
                 self._record_boundary(Counter())
             del execution.frames[self]
-            if self._unwinding:
-                self._unwinding.end()
+            self._end_unwinding()
             self.end()
             if self.caller:
                 execution.left(self)

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from graphstep.compat.watching import Halted
@@ -69,8 +69,8 @@ class Goal:
 
     within: Scope | None
     watch: Watch
-    holds: bool = True
-    """Whether it may pause inside a node, at a tool or a model."""
+    whole: Ticket | None = None
+    """The task that Step picked, which is not paused in the middle, at a tool or a model."""
 
 
 class Ticket(Scope):
@@ -87,6 +87,8 @@ class Ticket(Scope):
         self.name = name
         self.places = places
         self.released = False
+        self.caught = False
+        """A breakpoint has matched it, so only a command lets it through."""
         self.blocked_on: Scope | None = None
         self._callback: Callable[[], None] | None = None
         super().__init__(parent, waiting=True)
@@ -135,9 +137,13 @@ class Ticket(Scope):
 class Hold(Ticket):
     """A pause inside a task, just before it calls a tool or a model."""
 
-    def __init__(self, task: Ticket, what: str, model: ModelCall | None = None) -> None:
+    def __init__(
+        self, task: Ticket, reason: str, what: str, model: ModelCall | None = None
+    ) -> None:
         super().__init__(task.gate, task, f"{task.key}:{id(self)}", task.name)
         self.model = model
+        self.caught = True
+        self._reason = reason
         self._what = what
 
     def detail(self) -> str:
@@ -149,7 +155,7 @@ class Hold(Ticket):
 
     def wait(self) -> None:
         if on_shared_loop():
-            self._leave()
+            self._leave(blocks_loop=True)
         super().wait()
 
     async def await_turn(self) -> None:
@@ -158,9 +164,11 @@ class Hold(Ticket):
         finally:
             self._leave()
 
-    def _leave(self) -> None:
+    def _leave(self, *, blocks_loop: bool = False) -> None:
         with self.gate.monitor:
             if self.waiting:
+                if blocks_loop:
+                    self.gate.ran_past(self._reason)
                 self.gate.release(self)
 
 
@@ -181,13 +189,18 @@ class Gate:
         self.waiting_names: Counter[str] = Counter()
         self.unsettled: dict[Ticket, float] = {}
         self.goal: Goal | None = None
-        self.reason = ""
+        self._reasons: set[str] = set()
         self.halted = False
         self._has_begun = has_begun
         self._before_release = before_release
         self._last: Scope = self.root
         self._by_level: defaultdict[int, dict[Ticket, None]] = defaultdict(dict)
         """Those that wait, so that the first of thousands is found at once."""
+
+    @property
+    def reason(self) -> str:
+        """Why the run has paused. Parallel tasks may each have met a breakpoint."""
+        return "; ".join(sorted(self._reasons))
 
     def check(self) -> None:
         if self.halted:
@@ -204,7 +217,7 @@ class Gate:
                 f"`{first.name}` cannot start yet: max_concurrency is {first.places.limit}, and"
                 " that many tasks have begun. Step one of those to its end first."
             )
-        self.goal, self.reason = goal, ""
+        self.goal, self._reasons = goal, set()
         if first:
             self._last = first
             self.release(first)
@@ -213,7 +226,23 @@ class Gate:
         self.monitor.changed()
 
     def pause(self, reason: str = "") -> None:
-        self.goal, self.reason = None, self.reason or reason
+        """Let no further task through. Those under way are still watched, and may be held."""
+        if self.goal and self.goal.within:
+            self.goal = replace(self.goal, within=None)
+        if reason:
+            self._reasons.add(reason)
+
+    def catch(self, reason: str, where: Scope) -> bool:
+        """Pause for a breakpoint. Returns whether the code that met it is able to wait."""
+        self.pause(reason)
+        if unheld := any(scope.unheld for scope in where.chain()):
+            self.ran_past(reason)
+        return not unheld
+
+    def ran_past(self, reason: str) -> None:
+        """Say that what met a breakpoint has run, since waiting would block the event loop."""
+        self._reasons.discard(reason)
+        self._reasons.add(f"it ran on past “{reason}”, as a sync call in async code cannot wait")
 
     def halt(self) -> None:
         """Let everything through, to raise `Halted` instead of running."""
@@ -306,5 +335,6 @@ class Gate:
             return False
         within = self.goal.within if self.goal else None
         return self._has_begun(ticket.key) or any(
-            scope.unheld or scope is within for scope in ticket.chain()
+            scope.unheld or scope is within or (scope.hurried and not ticket.caught)
+            for scope in ticket.chain()
         )

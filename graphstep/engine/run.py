@@ -142,9 +142,15 @@ class Run(Stepping):
 
     def take_input(self, input: Any, recorder: Recorder) -> Self:
         """For `Debugger.start` and `follow_up`: the recorder is flushed if the input is taken."""
-        if input is None or isinstance(input, Command):
+        if input is None:
             raise InputError("A run needs an input for its graph. For an empty one, give {}.")
+        if isinstance(input, Command) and input.resume is not None:
+            raise InputError(
+                "`Command(resume=...)` answers an interrupt, and none is open here."
+                " Give an interrupted run its answers with `answer({id: value})`."
+            )
         with self.driver.command():
+            self.driver.take_callers_context()
             recorder.add("input", {})
             if ignored := self._debugger.ignored_keys(input):
                 recorder.notice(
@@ -206,7 +212,7 @@ class Run(Stepping):
 
     def fork(
         self,
-        snapshot: str | None = None,
+        snapshot_id: str | None = None,
         set: Mapping[str, Any] | None = None,
         *,
         unset: Collection[str] = (),
@@ -220,12 +226,12 @@ class Run(Stepping):
         that were next stay next, unless `route` has the last routers read the new state.
         The fork reuses this run's model replies to the same requests, unless `replay` is off.
         """
-        edit = self.edit(snapshot, set, unset=unset, level=level)
+        edit = self.edit(snapshot_id, set, unset=unset, level=level)
         return self._debugger.fork(self, edit, route=route, replay=replay)
 
     def edit(
         self,
-        snapshot: str | None = None,
+        snapshot_id: str | None = None,
         set: Mapping[str, Any] | None = None,
         *,
         unset: Collection[str] = (),
@@ -235,17 +241,17 @@ class Run(Stepping):
         with self._monitor:
             self._debugger.check_open()
             self.driver.refresh()
-        return Edit(self.driver, snapshot, set, unset, level)
+        return Edit(self.driver, snapshot_id, set, unset, level)
 
     def write_as(
-        self, node: str, output: Any, snapshot: str | None = None, *, replay: bool = True
+        self, node: str, output: Any, snapshot_id: str | None = None, *, replay: bool = True
     ) -> Run:
         """A fork in which `node` has returned `output` without running.
 
         The output goes through the reducers, and the node's edges are followed. If the node
         was not next, it takes the place of what was.
         """
-        edit = self.edit(snapshot)
+        edit = self.edit(snapshot_id)
         instead, output = stand_in_for(edit, node), typed_output(edit, node, output)
         self.driver.check_ready()
         fork = self._debugger.fork(
@@ -255,7 +261,7 @@ class Run(Stepping):
         def aim(gate: Gate) -> None:
             task = task_of(pick(gate, node))
             task.pregel.give_output(output)
-            gate.aim(Goal(None, fork._watch(), holds=False), task)
+            gate.aim(Goal(None, fork._watch(), whole=task), task)
 
         try:
             return fork._move(aim)
@@ -267,6 +273,7 @@ class Run(Stepping):
 
     def _go_again(self, kind: str, answers: dict[str, list[Any]]) -> Self:
         with self.driver.command():
+            self.driver.take_callers_context()
             self.driver.record_answers(kind, answers)
             self.driver.launch(Goal(None, self._watch()))
         return self

@@ -20,6 +20,8 @@ class Scope:
         self.ended = False
         self.unheld = False
         """Whatever begins inside it is let through at once."""
+        self.hurried = False
+        """The same, but for what a breakpoint matches."""
         self.children = 0
         self.working = 0
         self._born = time.monotonic()

@@ -53,8 +53,12 @@ class Stepping:
 
     def step(self, name: str | None = None) -> Self:
         """Run one task, or enter it if it is a subgraph. `name` picks among those waiting."""
-        goal = Goal(None, self._watch(), holds=False)
-        return self._move(lambda gate: gate.aim(goal, pick(gate, name)), one_task=True)
+
+        def aim(gate: Gate) -> None:
+            ticket = pick(gate, name)
+            gate.aim(Goal(None, self._watch(), whole=ticket), ticket)
+
+        return self._move(aim, one_task=True)
 
     def step_over(self, name: str | None = None, budget: Budget | None = None) -> Self:
         """Run one task to its end, with all that is inside it."""
@@ -179,9 +183,12 @@ class Stepping:
             for notice in self.outlook.cold_notices():
                 recorder.notice(notice)
             recorder.flush()
-            driver.launch(None)
+            # The tasks that had begun run again by themselves, and may come to a tool.
+            tools = Breakpoints([point for point in self._breakpoints.points if point.tool])
+            driver.launch(Goal(None, Watch(tools)))
             # A run cut off in mid-step gets further on the way back in, and that is the step.
-            if pauses != self._pauses or (one_task and self._position() != shown):
+            is_held = driver.live and driver.live.gate.reason
+            if pauses != self._pauses or (self._position() != shown if one_task else is_held):
                 return
         if live := driver.live:
             self._breakpoints.prime(live.frames)

@@ -160,12 +160,9 @@ class Task(Ticket):
 
     def _hold(self, reason: str | None, what: str, call: ModelCall | None = None) -> Hold | None:
         gate = self.gate
-        if not reason or not gate.goal or not gate.goal.holds:
+        if not reason or not gate.goal or gate.goal.whole is self or not gate.catch(reason, self):
             return None
-        gate.pause(reason)
-        if any(scope.unheld for scope in self.chain()):
-            return None
-        hold = Hold(self, what, call)
+        hold = Hold(self, reason, what, call)
         if self._on_own_thread():
             self.blocked_on = hold
         gate.changed()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from langgraph.types import Command
+
 from graphstep.engine.settings import is_secret
 from graphstep.plain import fields_of, one_line, to_plain
 
@@ -12,6 +14,8 @@ _FORKED = " ↳ "
 
 
 def title_for(input: object) -> str:
+    if isinstance(input, Command):
+        return title_for(input.update or {"goto": input.goto})
     fields = input if isinstance(input, Mapping) else fields_of(input)
     if fields is None:
         text = _words(input)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import threading
 import time
 from collections import deque
@@ -64,6 +65,8 @@ class Driver:
         """The first is being carried out."""
         self._misfit = misfit(run)
         self._notice = self._misfit
+        self._context = contextvars.copy_context()
+        """What the project set as it was loaded, which an answer must see as the start did."""
         run.touch()
 
     @property
@@ -194,6 +197,6 @@ class Driver:
         if job.command.name in _MOVES and self.run.status not in ("paused", "running"):
             return  # clicked once too often, past the end or a question
         try:
-            _ACTIONS[job.command.name](self.run, job.command)
+            self._context.copy().run(_ACTIONS[job.command.name], self.run, job.command)
         except BaseException as error:
             job.error = portable(error)
