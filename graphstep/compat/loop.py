@@ -25,7 +25,7 @@ from langgraph._internal._constants import (
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
-from langgraph.types import PregelExecutableTask
+from langgraph.types import Command, PregelExecutableTask
 
 from graphstep.compat.channels import storable_specs
 from graphstep.compat.optional import error_handlers, takes
@@ -161,6 +161,16 @@ class WatchedLoop(PregelLoop):
         except BaseException as error:
             self.frame.close(error)
             raise
+
+    def _first(self, **options: Any) -> set[str] | None:
+        goes_on = isinstance(self.input, Command) and bool(self.checkpoint["channel_versions"])
+        updated = super()._first(**options)
+        # LangGraph applies a `Command` to a thread with no checkpoint for it, and we need one
+        # to show. It takes the number of the one before, so that it counts as no superstep.
+        if goes_on and not self.is_nested and not self.foreign:
+            self.updated_channels, self.step = updated, self.step - 1
+            self._put_checkpoint({"source": "input"})
+        return updated
 
     def tick(self) -> bool:
         with self._compiled_breakpoint():
