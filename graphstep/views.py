@@ -367,6 +367,10 @@ class Message:
     is_error: bool = False
     omitted: int = 0
     """Characters left off the end of `text`."""
+    reasoning: str = ""
+    """What a thinking model wrote before its reply."""
+    is_cut: bool = False
+    """Whether the reply ended at the model's token limit."""
 
 
 @dataclass(frozen=True)
@@ -434,3 +438,5 @@ class ModelCall:
     input_tokens: int = 0
     output_tokens: int = 0
     origin: Literal["model", "replayed", "typed"] = "model"
+    asked_for_tool: str = ""
+    """The sentence that was sent in place of a forced `tool_choice`, which the model refuses."""

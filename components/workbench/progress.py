@@ -26,11 +26,20 @@ def progress(session: Session) -> str:
         return ""
     # The prompt below has the run's errors, and must be drawn whatever happens here.
     with suppress(GraphstepError):
-        if run.card.status == "failed" and run.model_calls:
-            models = session.workspace.service(Models)
-            if models.can_switch(run.card.id, session.model):
-                return render("model_switch", choice=session.model)
+        models = session.workspace.service(Models)
+        if run.secrets_needed:
+            variable = "" if session.only_shows else models.spare_key(run.card.id)
+            return render("model_key", variable=variable) if variable else ""
+        may_be_model = run.card.status == "failed" and run.model_calls
+        if may_be_model and models.can_switch(run.card.id, session.model):
+            return render("model_switch", choice=session.model)
     return tokens_so_far(session)
+
+
+@on("use_spare_key")
+def _use_spare_key(session: Session, event: Event) -> None:
+    models = session.workspace.service(Models)
+    models.switch(session.run_id, models.of_run(session.run_id))
 
 
 @on("switch_model")

@@ -131,10 +131,11 @@ def _measures(report: Report, summary: Summary) -> dict[str, str]:
         shares[f"as {report.expected}"] = summary.agreement
     if report.experiment.design.repeat > 1:
         shares["stable rows"] = summary.stability
+    tokens = f"{summary.input_tokens:,.0f} in, {summary.output_tokens:,.0f} out"
     return {
         **{name: f"{s.part:,} of {s.whole:,} ({s.percent})" for name, s in shares.items()},
         "model calls a run": f"{summary.model_calls:,.1f}",
-        "tokens a run": f"{summary.input_tokens:,.0f} in, {summary.output_tokens:,.0f} out",
+        "tokens a run": "not reported" if summary.model_calls and not summary.tokens else tokens,
         "time a run": f"{summary.seconds * 1000:,.0f} ms",
     }
 

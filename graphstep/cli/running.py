@@ -15,6 +15,7 @@ from graphstep.errors import InputError
 from graphstep.plain import to_plain
 from graphstep.projects.opener import Opener
 from graphstep.providers.choice import ModelChoice
+from graphstep.providers.waits import hear_waits, wait_notice
 from graphstep.views import Budget, Example, Json
 
 
@@ -28,6 +29,7 @@ def run_graph(
     model: ModelChoice | None = None,
 ) -> int:
     """Run a graph, print how it ended, and return the exit status."""
+    hear_waits(lambda seconds: click.echo(wait_notice(seconds), err=True))
     with ExitStack() as resources:
         run = opener.start(resources, graph_id, job.input, job.context, job.config, model=model)
         _drive(run, list(answers), budget)

@@ -10,6 +10,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from graphstep.phrases import counted
 from graphstep.plain import one_line, to_plain
+from graphstep.providers.replies import hit_token_limit
 from graphstep.views import Message, ToolCall
 
 TEXT_LIMIT = 20_000
@@ -58,6 +59,8 @@ def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
         tool_call_id=str(fields.get("tool_call_id") or ""),
         is_error=fields.get("status") == "error",
         omitted=len(text) - len(shown),
+        reasoning=_text(_part(fields, "additional_kwargs").get("reasoning_content"))[:limit],
+        is_cut=hit_token_limit(_part(fields, "response_metadata")),
     )
 
 
@@ -67,6 +70,10 @@ def in_words(messages: Sequence[object], limit: int) -> str:
     said = " ".join(last.text.split()) or ", ".join(f"calls {c.name}" for c in last.tool_calls)
     count = counted(len(messages), "message")
     return f"{count} · {last.type}: {said}{'…' if last.omitted else ''}"
+
+
+def _part(fields: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    return part if isinstance(part := fields.get(name), Mapping) else {}
 
 
 def _call(call: Mapping[str, Any]) -> ToolCall:

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphstep.engine.resources import Resources
 from graphstep.inspection.messages import message_view
+from graphstep.providers.dialects import ASKED_FOR_TOOL
 from graphstep.storage.journal import Event
 from graphstep.views import ModelCall
 
@@ -15,6 +16,7 @@ from graphstep.views import ModelCall
 def recorded_call(resources: Resources, event: Event, number: int, total: int) -> ModelCall:
     value = resources.value(event)
     replies = value["replies"]
+    metadata = getattr(replies[0], "response_metadata", {}) if replies else {}
     return ModelCall(
         number,
         total,
@@ -25,6 +27,7 @@ def recorded_call(resources: Resources, event: Event, number: int, total: int) -
         error=event.get("error", ""),
         seconds=event["seconds"],
         origin=event["origin"],
+        asked_for_tool=str(metadata.get(ASKED_FOR_TOOL, "")),
         **event["tokens"],
     )
 

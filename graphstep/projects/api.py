@@ -71,6 +71,10 @@ class Progress:
     reply: str
     """What its model has streamed."""
     printed: tuple[Printed, ...]
+    thinking: str = ""
+    """What its model has thought, until the reply begins."""
+    wait: str = ""
+    """In words, a wait before the model is asked again."""
 
 
 class Workspace(Protocol):

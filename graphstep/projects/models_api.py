@@ -41,9 +41,14 @@ class CallUsage:
     input_tokens: int
     output_tokens: int
     origin: str
-    """`model`, or else `failed`, `replayed` or `typed`, which cost nothing."""
+    """`model` or `failed`, or else `replayed` or `typed`, which cost nothing."""
     cost: float | None
-    """None while its model has no price."""
+    """None while its model has no price, and if its tokens are unknown."""
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether a provider was asked and reported no tokens. No request has none."""
+        return self.origin in ("model", "failed") and not self.input_tokens + self.output_tokens
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,9 @@ class Models(Protocol):
 
     def of_run(self, run_id: str) -> ModelChoice | None:
         """A run's model, without its key. None if it is offline."""
+
+    def spare_key(self, run_id: str) -> str:
+        """The variable with a key for a run's endpoint, if the run has lost its typed one."""
 
     def can_switch(self, run_id: str, choice: ModelChoice | None) -> bool:
         """Whether the run's graph uses `chat_model()`, and the choice is not its own already."""

@@ -15,7 +15,7 @@ from graphstep.projects.host import Host
 from graphstep.projects.models_api import CallUsage, Connection, Price, Usage
 from graphstep.projects.run_models import follows_choice
 from graphstep.providers.choice import ModelChoice
-from graphstep.providers.clients import build_model, compatible, key_hidden
+from graphstep.providers.clients import build_model, key_hidden, offered_models
 from graphstep.providers.hints import model_hint
 from graphstep.providers.running import with_key
 from graphstep.storage.documents import Documents
@@ -46,6 +46,8 @@ class ModelService:
                     began = time.monotonic()
                     model.invoke("Reply with one word: ready")
                     answers.append(f"`{name}` answered in {time.monotonic() - began:.1f} s.")
+        except InputError:
+            raise
         except Exception as error:
             offered: tuple[str, ...] = ()
             if getattr(error, "status_code", None) in (400, 404):
@@ -58,6 +60,13 @@ class ModelService:
     def of_run(self, run_id: str) -> ModelChoice | None:
         choice = self._host.models.stored(run_id).choice
         return choice and replace(choice, key="")
+
+    def spare_key(self, run_id: str) -> str:
+        models = self._host.models
+        with self._host.using(run_id):
+            model = models.of(run_id)
+        found = model.choice and model.lacks_key and models.environment.key_for(model.choice)
+        return found[0] if found else ""
 
     def can_switch(self, run_id: str, choice: ModelChoice | None) -> bool:
         models = self._host.models
@@ -99,10 +108,7 @@ class ModelService:
 
 
 def _offered(choice: ModelChoice) -> tuple[str, ...]:
-    if choice.provider:
-        return ()
-    listed = compatible(choice, "any").root_client.models.list().data
-    return tuple(sorted(str(model.id) for model in listed))[:_MOST_OFFERED]
+    return tuple(offered_models(choice)[:_MOST_OFFERED])
 
 
 def _with_steps(history: History) -> list[tuple[Event, int | None]]:
@@ -120,6 +126,9 @@ def _with_steps(history: History) -> list[tuple[Event, int | None]]:
 def _call_usage(number: int, call: Event, step: int | None, price: Price | None) -> CallUsage:
     read, written = call["tokens"]["input_tokens"], call["tokens"]["output_tokens"]
     origin = "failed" if call.get("error") else call["origin"]
-    cost = (read * price.input + written * price.output) / 1e6 if price else None
-    cost = cost if origin == "model" else 0.0
-    return CallUsage(number, step, call["name"], call["model"], read, written, origin, cost)
+    usage = CallUsage(number, step, call["name"], call["model"], read, written, origin, None)
+    if call["origin"] != "model":
+        return replace(usage, cost=0.0)
+    if price is None or usage.is_unknown:
+        return usage
+    return replace(usage, cost=(read * price.input + written * price.output) / 1e6)

@@ -1,4 +1,4 @@
-"""What a run's busy tasks have said so far: their models' tokens, and their prints.
+"""What a run's busy tasks have said so far: their models' tokens and waits, and their prints.
 
 It only listens. A model that does not stream by itself is not made to, for that would change
 its request and its reply's metadata.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
@@ -20,6 +21,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.task import Task
 from graphstep.projects.api import OUTPUT_TOPIC, Progress
 from graphstep.projects.output import printed
+from graphstep.providers.waits import hear_waits, wait_notice
 
 _SHOWN_TASKS = 4
 _SHOWN_CHARACTERS = 2_000
@@ -29,8 +31,10 @@ _ANNOUNCE_SECONDS = 0.1
 
 @dataclass
 class _Reply:
-    call: UUID
+    call: UUID | None
     pieces: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    wait: str = ""
     announced: float = 0.0
 
 
@@ -55,6 +59,7 @@ def hear_tokens() -> None:
 
     CallbackManagerForLLMRun.on_llm_new_token = hear  # type: ignore[method-assign]
     AsyncCallbackManagerForLLMRun.on_llm_new_token = hear_async  # type: ignore[method-assign]
+    hear_waits(_hear_wait)
 
 
 def progress(run: Run) -> tuple[Progress, ...]:
@@ -63,16 +68,19 @@ def progress(run: Run) -> tuple[Progress, ...]:
         tasks = [task for task in (live.gate.running if live else ()) if isinstance(task, Task)]
     scrub = run.driver.settings.scrub
     talking = [task for task in tasks if task in _replies or OUTPUT_TOPIC in task.notes]
-    return tuple(
-        Progress(
-            task.name,
-            _tail(scrub("".join(reply.pieces))) if (reply := _replies.get(task)) else "",
-            tuple(
-                replace(part, text=_tail(scrub(part.text)))
-                for part in printed(task.notes.get(OUTPUT_TOPIC, ()))[-_SHOWN_PARTS:]
-            ),
-        )
-        for task in talking[:_SHOWN_TASKS]
+    return tuple(_progress(task, scrub) for task in talking[:_SHOWN_TASKS])
+
+
+def _progress(task: Task, scrub: Callable[[str], str]) -> Progress:
+    reply = _replies.get(task) or _Reply(None)
+    said = _tail(scrub("".join(reply.pieces)))
+    parts = printed(task.notes.get(OUTPUT_TOPIC, ()))[-_SHOWN_PARTS:]
+    return Progress(
+        task.name,
+        said,
+        tuple(replace(part, text=_tail(scrub(part.text))) for part in parts),
+        thinking="" if said.strip() else _tail(scrub("".join(reply.thoughts))),
+        wait=reply.wait,
     )
 
 
@@ -89,11 +97,23 @@ def _hear(call: UUID, chunk: Any, token: object) -> None:
         reply = _replies[task] = _Reply(call)
     message = getattr(chunk, "message", None)
     reply.pieces.append(token if isinstance(token, str) else getattr(message, "text", ""))
+    if thought := getattr(message, "additional_kwargs", {}).get("reasoning_content"):
+        reply.thoughts.append(str(thought))
     for part in getattr(message, "tool_call_chunks", ()):
         name = f"\ncalls {part['name']} " if part.get("name") else ""
         reply.pieces.append(name + (part.get("args") or ""))
-    # The page asks less and less often while the run's version stays the same.
     if (now := time.monotonic()) - reply.announced > _ANNOUNCE_SECONDS:
         reply.announced = now
-        with task.execution.monitor:
-            task.execution.monitor.changed(may_rest=False)
+        _announce(task)
+
+
+def _hear_wait(seconds: float) -> None:
+    if task := current_task():
+        _replies[task] = _Reply(None, wait=wait_notice(seconds))
+        _announce(task)
+
+
+def _announce(task: Task) -> None:
+    """The page asks less and less often while the run's version stays the same."""
+    with task.execution.monitor:
+        task.execution.monitor.changed(may_rest=False)

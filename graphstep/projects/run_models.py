@@ -8,10 +8,10 @@ from dataclasses import asdict, replace
 
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.run import Run
-from graphstep.errors import NotFoundError
+from graphstep.errors import InputError, NotFoundError
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.environment import Environment
-from graphstep.providers.running import RunModel
+from graphstep.providers.running import KeySource, RunModel
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.structure.reach import reach_all
@@ -37,11 +37,12 @@ class RunModels:
     def stored(self, run_id: str) -> RunModel:
         with suppress(NotFoundError):
             fields = json.loads(self._documents.get(_KIND, run_id))
-            had_key = fields.pop("had_key")
+            had_key, typed = fields.pop("had_key"), fields.pop("key_was_typed", False)
+            source: KeySource = "typed" if typed else "environment" if had_key else ""
             choice = ModelChoice(**fields)
             endpoint, key = self.typed_keys.get(run_id, ("", ""))
             choice = replace(choice, key=key if endpoint == choice.endpoint else "")
-            return RunModel(choice, self.environment, had_key=had_key)
+            return RunModel(choice, self.environment, key_source=source)
         return RunModel(None, self.environment)
 
     def attach(self, run: Run, model: RunModel) -> None:
@@ -55,7 +56,8 @@ class RunModels:
     def store(self, run_id: str, model: RunModel) -> None:
         if model.choice is None:
             return
-        fields = asdict(model.choice) | {"had_key": bool(model.key) or model.lacks_key}
+        fields = asdict(model.choice)
+        fields |= {"had_key": bool(model.key_source), "key_was_typed": model.key_source == "typed"}
         del fields["key"]
         self._documents.put(_KIND, run_id, json.dumps(fields))
         if model.typed_key:
@@ -71,6 +73,8 @@ class RunModels:
         run.touch()
 
     def supply_key(self, run: Run, key: str) -> None:
+        if not key.strip():
+            raise InputError(f"Type {KEY_NAME}.")
         if choice := self.of(run.id).choice:
             self.switch(run, replace(choice, key=key))
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from graphstep.errors import InputError
 from graphstep.limits import check_limits, parse_json
+from graphstep.providers.dialects import Quirk
 from graphstep.secrets import is_secret_name
 from graphstep.views import Json
 
@@ -21,19 +23,43 @@ class Preset:
 
     title: str
     base_url: str
-    key_variable: str = ""
+    key_variables: tuple[str, ...] = ()
     """Where its key is usually kept. One that runs on this machine needs none."""
+    other_urls: str = ""
+    """A pattern for its other addresses, such as those of its other regions."""
+    quirks: tuple[Quirk, ...] = ()
+
+    def is_at(self, url: str) -> bool:
+        return url == self.base_url or bool(url and re.fullmatch(self.other_urls, url))
 
 
 PRESETS = {
-    "openai": Preset("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "deepseek": Preset("DeepSeek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
-    "qwen": Preset(
-        "Qwen", "https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"
+    "openai": Preset("OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",)),
+    "deepseek": Preset(
+        "DeepSeek",
+        "https://api.deepseek.com/v1",
+        ("DEEPSEEK_API_KEY",),
+        r"https://api\.deepseek\.com(/beta)?",
+        (Quirk.MAX_TOKENS, Quirk.TEXT_ONLY),
     ),
-    "kimi": Preset("Kimi", "https://api.moonshot.cn/v1", "MOONSHOT_API_KEY"),
-    "glm": Preset("GLM", "https://open.bigmodel.cn/api/paas/v4", "ZHIPUAI_API_KEY"),
-    "ollama": Preset("Ollama", "http://localhost:11434/v1"),
+    "qwen": Preset(
+        "Qwen",
+        "https://dashscope.aliyuncs.com/compatible-mode/v1",
+        ("DASHSCOPE_API_KEY",),
+        r"https://(dashscope-intl|dashscope-us|cn-hongkong\.dashscope|[\w-]+\.[\w-]+\.maas)"
+        r"\.aliyuncs\.com/compatible-mode/v1",
+    ),
+    "kimi": Preset(
+        "Kimi", "https://api.moonshot.cn/v1", ("MOONSHOT_API_KEY",), r"https://api\.moonshot\.ai/v1"
+    ),
+    "glm": Preset(
+        "GLM",
+        "https://open.bigmodel.cn/api/paas/v4",
+        ("ZAI_API_KEY", "ZHIPUAI_API_KEY"),
+        r"https://api\.z\.ai/api/paas/v4",
+        (Quirk.MAX_TOKENS, Quirk.NO_FORCED_TOOL),
+    ),
+    "ollama": Preset("Ollama", "http://localhost:11434/v1", quirks=(Quirk.MAX_TOKENS,)),
     "llama.cpp": Preset("llama.cpp", "http://localhost:8080/v1"),
 }
 
@@ -81,7 +107,7 @@ class ModelChoice:
 
     @property
     def preset(self) -> Preset | None:
-        return next((each for each in PRESETS.values() if each.base_url == self.base_url), None)
+        return next((each for each in PRESETS.values() if each.is_at(self.base_url)), None)
 
     @property
     def place(self) -> str:

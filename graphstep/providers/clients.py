@@ -6,12 +6,16 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from graphstep.compat.whole_replies import checked
 from graphstep.errors import InputError
 from graphstep.providers.choice import PRESETS, ModelChoice
+from graphstep.providers.dialects import Dialect
+from graphstep.providers.replies import check_finished, check_whole
 
 # Given none, the client would send $OPENAI_API_KEY, to whichever endpoint.
 _NO_KEY = "none"
@@ -20,9 +24,26 @@ _SHORTEST_HIDDEN = 6
 
 def build_model(choice: ModelChoice, name: str) -> BaseChatModel:
     """A model of the choice's endpoint. It streams, and sends the choice's key and no other."""
+    with _setting_up(choice, name):
+        if choice.provider:
+            return checked(_other(choice, name), check_whole)
+        return checked(_compatible(choice, name), check_finished)
+
+
+def offered_models(choice: ModelChoice) -> list[str]:
+    """The names that an OpenAI-compatible endpoint lists."""
+    if choice.provider:
+        return []
+    with _setting_up(choice, "any"):
+        client = _compatible(choice, "any").root_client
+    return sorted(str(model.id) for model in client.models.list().data)
+
+
+@contextmanager
+def _setting_up(choice: ModelChoice, name: str) -> Iterator[None]:
     try:
         with key_hidden(choice.key):
-            return _other(choice, name) if choice.provider else compatible(choice, name)
+            yield
     except ImportError as error:
         raise InputError(f"{error} The Python in use is {sys.executable}.") from None
     except ValueError as error:
@@ -31,29 +52,29 @@ def build_model(choice: ModelChoice, name: str) -> BaseChatModel:
         ) from None
 
 
-def compatible(choice: ModelChoice, name: str) -> Any:
+def _compatible(choice: ModelChoice, name: str) -> Any:
     """A `ChatOpenAI`. Importing it takes a second, which offline runs do not spend."""
-    try:
-        from langchain_openai import ChatOpenAI
-    except ImportError:
-        raise ImportError("Real models need `pip install langchain-openai`.") from None
+    if not find_spec("langchain_openai"):
+        raise ImportError("Real models need `pip install langchain-openai`.")
+    from langchain_openai import ChatOpenAI
 
-    model = ChatOpenAI(
-        model=name,
-        base_url=choice.base_url,
-        api_key=choice.key or _NO_KEY,  # type: ignore[arg-type]
-        extra_body=dict(choice.extra_body) or None,
-        timeout=choice.timeout,
-        max_retries=choice.retries,
-        streaming=True,
-        stream_usage=True,
-        # Otherwise a reply that is cut short would pass for a whole one.
-        require_finish_signal=True,
-        use_responses_api=None if choice.preset is PRESETS["openai"] else False,
-    )
-    if choice.preset is not PRESETS["openai"]:
-        _drop_openai_account(model, choice.key or _NO_KEY)
-    return model
+    from graphstep.compat import openai_chat
+
+    options: dict[str, Any] = {
+        "model": name,
+        "base_url": choice.base_url,
+        "api_key": choice.key or _NO_KEY,
+        "extra_body": dict(choice.extra_body) or None,
+        "timeout": choice.timeout,
+        "max_retries": choice.retries,
+        "streaming": True,
+        "stream_usage": True,
+    }
+    if choice.preset is PRESETS["openai"]:
+        return ChatOpenAI(**options)
+    model = openai_chat.ChatOpenAI(**options, use_responses_api=False)
+    _drop_openai_account(model, choice.key or _NO_KEY)
+    return model.speaking(Dialect(choice.preset.quirks if choice.preset else ()))
 
 
 def _drop_openai_account(model: Any, key: str) -> None:
@@ -71,6 +92,8 @@ def _drop_openai_account(model: Any, key: str) -> None:
 
 
 def _other(choice: ModelChoice, name: str) -> BaseChatModel:
+    if not find_spec("langchain"):
+        raise ImportError(f"A model of `{choice.provider}` needs `pip install langchain`.")
     from langchain.chat_models import init_chat_model
 
     options: dict[str, Any] = {"timeout": choice.timeout, "max_retries": choice.retries}

@@ -15,6 +15,16 @@ from graphstep.errors import InputError
 from graphstep.providers.choice import PRESETS, ModelChoice, endpoint_of, read_extra_body
 
 _OPENAI = PRESETS["openai"].base_url
+# What LangChain's packages read, where that is not `<PROVIDER>_API_KEY`.
+_PROVIDERS_VARIABLES = {
+    "bedrock": ("AWS_BEARER_TOKEN_BEDROCK",),
+    "bedrock_converse": ("AWS_BEARER_TOKEN_BEDROCK",),
+    "google_genai": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    "ibm": ("WATSONX_API_KEY", "WATSONX_APIKEY"),
+    "meta": ("MODEL_API_KEY",),
+    "mistralai": ("MISTRAL_API_KEY",),
+    "perplexity": ("PPLX_API_KEY",),
+}
 _SECRET_VARIABLE = re.compile(r"(?i)(^|_)((API|ACCESS|SECRET)_?KEY|TOKEN|SECRET|PASSWORD)$")
 # A shorter value, such as the `EMPTY` or `not-needed` that local servers take, is an ordinary word.
 _SHORTEST_KEY = 12
@@ -116,13 +126,21 @@ def _key_variables(
 ) -> Iterator[str]:
     """The variables of one source whose key would be meant for the choice's endpoint."""
     if choice.provider:
+        yield from _PROVIDERS_VARIABLES.get(choice.provider, ())
         yield f"{choice.provider.upper()}_API_KEY"
         return
     openai = _openai_url(variables) or _OPENAI
     # This key names no provider, so it does take its address from another source.
     general = variables.get("LLM_BASE_URL") or _named_url(merged)
-    presets = {each.key_variable: each.base_url for each in PRESETS.values() if each.key_variable}
-    for name, url in {"LLM_API_KEY": general, **presets, "OPENAI_API_KEY": openai}.items():
-        with suppress(InputError):
-            if endpoint_of(url) == choice.base_url:
-                yield name
+    if _is_endpoint(general, choice):
+        yield "LLM_API_KEY"
+    if choice.preset and choice.base_url != _OPENAI:
+        yield from choice.preset.key_variables
+    if _is_endpoint(openai, choice):
+        yield "OPENAI_API_KEY"
+
+
+def _is_endpoint(url: str, choice: ModelChoice) -> bool:
+    with suppress(InputError):
+        return endpoint_of(url) == choice.base_url
+    return False

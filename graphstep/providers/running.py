@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from typing import Literal
 
 from langchain_core.language_models import BaseChatModel
 
@@ -17,24 +18,32 @@ from graphstep.providers.environment import Environment
 
 OFFLINE_TYPE = "offline-rule-based"
 
+KeySource = Literal["typed", "environment", ""]
+"""Where a run's key came from. Blank if it has none."""
+
 
 class RunModel:
     """A run's choice, which may be changed while the run is at rest."""
 
     def __init__(
-        self, choice: ModelChoice | None, environment: Environment, *, had_key: bool = False
+        self, choice: ModelChoice | None, environment: Environment, *, key_source: KeySource = ""
     ) -> None:
         self._environment = environment
         self.charge = environment.charge
-        self.choose(choice, had_key=had_key)
+        self.choose(choice, key_source=key_source)
 
-    def choose(self, choice: ModelChoice | None, *, had_key: bool = False) -> None:
-        """`had_key` says that the choice was read back from the database, where keys never go."""
+    def choose(self, choice: ModelChoice | None, *, key_source: KeySource = "") -> None:
+        """`key_source` comes with a choice that is read from the database, where keys never go."""
         if choice and not choice.model:
             raise InputError("Name a model. Test connection lists those of the endpoint.")
         self.typed_key = choice.key if choice else ""
-        self.choice = choice and with_key(choice, self._environment)
-        self.lacks_key = had_key and not self.key
+        self.key_source: KeySource = "typed" if self.typed_key else key_source
+        self.choice = choice
+        # The environment's key may be another account's, so it never stands in for a typed one.
+        if choice and self.key_source != "typed":
+            self.choice = with_key(choice, self._environment)
+            self.key_source = "environment" if self.key else key_source
+        self.lacks_key = bool(self.key_source) and not self.key
         self._built: dict[str, BaseChatModel] = {}
 
     @property

@@ -18,6 +18,7 @@ from graphstep.providers.choice import ModelChoice
 from graphstep.travel.api import Travel
 from graphstep.travel.views import Edit
 from tests.projects.support import one_file_project, settle, until
+from tests.providers import rules
 from tests.providers.endpoint import WORDS, Endpoint, Reply
 
 KEY, AMBIENT = "sk-typed-0123456789", "sk-ambient-0123456789"
@@ -308,3 +309,70 @@ def test_a_key_outlasts_a_reload_but_not_the_app(workspace, endpoint, choice, ro
         assert later.supply_secrets(lost, {name: "sk-another-key"}).secrets_needed == ()
         assert go(later, lost).card.status == "finished"
     assert [request.key for request in endpoint.requests] == [KEY, "sk-another-key"]
+
+
+def test_the_environments_key_never_stands_in_for_a_typed_one(workspace, home, root):
+    typed, ambient = ModelChoice("big", home.url, retries=0, key=KEY), ModelChoice("big", home.url)
+    home.will(Reply(status=503))
+    failed = run(workspace, "agent", typed).card.id
+    untyped = workspace.start("agent", HELLO, model=ambient).card.id
+    home.requests.clear()
+    with connect(open_project(root), root / "runs.sqlite") as later:
+        models = later.service(Models)
+        fork = later.service(Travel).fork(failed, Edit(at=0)).card.id
+        for run_id in (failed, fork):
+            (name,) = later.run(run_id).secrets_needed
+            assert models.spare_key(run_id) == "OPENAI_API_KEY"
+        with pytest.raises(SecretsNeededError):
+            later.command(failed, Command("retry"))
+        with pytest.raises(InputError, match="Type the model's key"):
+            later.supply_secrets(failed, {name: " "})
+        assert home.requests == []
+        assert models.switch(fork, models.of_run(fork)).secrets_needed == ()
+        go(later, fork)
+        later.supply_secrets(failed, {name: KEY})
+        go(later, failed, "retry")
+        go(later, untyped)
+    assert [request.key for request in home.requests] == [AMBIENT, KEY, AMBIENT]
+
+
+def test_a_call_without_usage_has_no_cost(workspace, endpoint, choice):
+    models = workspace.service(Models)
+    models.set_price("gpt-4o", Price(2, 10))
+    endpoint.will(Reply(calls={"get_weather": {"city": "Oslo"}}, usage="nowhere"))
+    calls = models.usage(run(workspace, "agent", replace(choice, model="gpt-4o")).card.id).calls
+    assert [call.cost for call in calls] == [None, pytest.approx(0.00067)]
+
+
+def test_a_wait_and_then_thinking_show_while_they_last(workspace, endpoint, choice):
+    gate = threading.Event()
+    endpoint.will(Reply(status=429, retry_after=2), Reply(thought="Let me see.", gate=gate))
+    run_id = workspace.start("agent", HELLO, model=replace(choice, retries=1)).card.id
+    workspace.command(run_id, Command("continue"), wait=0)
+    try:
+        until(lambda: any("after 2 s" in task.wait for task in workspace.progress(run_id)), 30)
+        thinking = [("Let me see.", "")]
+        until(lambda: [(t.thinking, t.wait) for t in workspace.progress(run_id)] == thinking, 30)
+    finally:
+        gate.set()
+    settle(workspace, run_id)
+    assert workspace.model_call(run_id).reply.reasoning == "Let me see."
+
+
+def test_the_record_shows_a_cut_text_and_a_call_that_was_only_asked_for(
+    workspace, endpoint, choice
+):
+    endpoint.rules = rules.deepseek
+    endpoint.will(Reply(finish="length"), Reply(calls={"Verdict": {"urgent": True}}))
+    assert workspace.conversation(run(workspace, "agent", choice).card.id).messages[-1].is_cut
+    call = workspace.model_call(run(workspace, "structured", choice).card.id)
+    assert call.asked_for_tool == endpoint.requests[-1].body["messages"][0]["content"]
+    assert not call.reply.is_cut
+
+
+def test_a_cut_call_fails_its_step_and_is_never_replayed(workspace, endpoint, choice):
+    endpoint.will(Reply(calls={"get_weather": '{"city": "Shang'}, finish="length"))
+    view = run(workspace, "agent", choice)
+    assert "token limit" in view.failure.hint and view.failure.node == "model"
+    fork = go(workspace, workspace.service(Travel).fork(view.card.id, Edit(at=0)).card.id)
+    assert last_words(workspace, fork) == "".join(WORDS)

@@ -99,3 +99,29 @@ def test_a_key_is_found_only_for_its_own_endpoint(sources, keys):
     urls = (HERE, THERE, OPENAI, DEEPSEEK)
     found = {url: environment.key_for(ModelChoice("m", url)) for url in urls}
     assert {url: key[1] for url, key in found.items() if key} == keys
+
+
+@pytest.mark.parametrize(
+    ("place", "variable"),
+    [
+        ("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+        ("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
+        ("https://ws-1.us-east-1.maas.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
+        ("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
+        ("https://api.z.ai/api/paas/v4", "ZAI_API_KEY"),
+        (PRESETS["glm"].base_url, "ZAI_API_KEY"),
+        (PRESETS["glm"].base_url, "ZHIPUAI_API_KEY"),
+        ("google_genai", "GOOGLE_API_KEY"),
+        ("google_genai", "GEMINI_API_KEY"),
+        ("mistralai", "MISTRAL_API_KEY"),
+        ("anthropic", "ANTHROPIC_API_KEY"),
+    ],
+)
+def test_a_providers_key_is_found_where_its_own_client_reads_it(place, variable):
+    choice = ModelChoice("m", place) if "/" in place else ModelChoice("m", provider=place)
+    environment = Environment(({variable: "k"},))
+    assert environment.key_for(choice) == (variable, "k")
+    if "/" in place:
+        host = place.split("/")[2]
+        for alike in (place.replace(host, f"{host}.example"), place.replace("https", "http")):
+            assert environment.key_for(ModelChoice("m", alike)) is None

@@ -33,15 +33,26 @@ class _Sum:
         return sum(call.output_tokens for call in self.calls)
 
     @property
+    def unknown(self) -> int:
+        """How many calls reported no tokens."""
+        return sum(call.is_unknown for call in self.calls)
+
+    @property
+    def is_unknown(self) -> bool:
+        return bool(self.unknown) and not self.input_tokens + self.output_tokens
+
+    @property
     def cost(self) -> str:
-        """Blank unless every call that was paid for has its price."""
+        """Of the calls that reported their tokens. Blank unless each of those has its price."""
         costs = [call.cost for call in self.calls if call.cost is not None]
-        if len(costs) < len(self.calls):
+        if len(costs) + self.unknown < len(self.calls):
             return ""
         total = sum(costs)
+        if self.unknown and not total:
+            return "unknown"
         # Three digits of a small sum, and the usual two decimals of a large one.
         decimals = min(max(2, 2 - math.floor(math.log10(total))), 8) if 0 < total < 1 else 2
-        return f"{total:,.{decimals}f}"
+        return f"{'≥ ' if self.unknown else ''}{total:,.{decimals}f}"
 
 
 def _render(session: Session) -> str:
