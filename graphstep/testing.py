@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 import pkgutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -22,6 +24,7 @@ from graphstep.compat.listening import listening
 from graphstep.compat.one_step import NOT_SENT, OneStep
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.resources import graphs_along
+from graphstep.engine.server_config import server_ids
 from graphstep.errors import NotFoundError
 from graphstep.plain import as_update, essence
 from graphstep.projects.environment import apply_env
@@ -78,7 +81,7 @@ def run_step(
     `Send` that starts it. `replies` stand in for its model's, and `answers` are given to its
     interrupts, both in order. `db` is only for a stack, which is kept there.
     """
-    settings = Settings.given({"configurable": dict(configurable or {})}, None)
+    settings = Settings.given({"configurable": dict(configurable or {})}, None).for_run_of(graph)
     with _opened(project, graph, db, settings) as root:
         install_hooks()
         inner, name = _holder(root, node)
@@ -96,9 +99,9 @@ def _opened(
     path: str | Path | None, graph_id: str, db: str | Path, settings: Settings
 ) -> Iterator[Pregel[Any]]:
     project = gallery() if path is None else open_project(path)
-    apply_env(project.manifest)
     argv, search_path = sys.argv, list(sys.path)
-    with contextlib.chdir(Path.cwd()), contextlib.ExitStack() as held:
+    with contextlib.chdir(Path.cwd()), patch.dict(os.environ), contextlib.ExitStack() as held:
+        apply_env(project.manifest)
         try:
             opener = Opener(project, Path(db))
             held.callback(opener.database.close)
@@ -121,7 +124,7 @@ def _holder(root: Pregel[Any], node: str) -> tuple[Pregel[Any], str]:
 
 
 def _run(step: OneStep, settings: Settings, root: Pregel[Any], answers: list[Any]) -> StepResult:
-    config = step.config(settings.config["configurable"])
+    config = step.config(settings.config["configurable"] | server_ids(settings.config))
     context: Any = settings.typed_context(root.context_schema)
     given: Any = None
     while True:

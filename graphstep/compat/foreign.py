@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 import ormsgpack
@@ -33,6 +34,7 @@ _DEPTH_LIMIT = 30
 _PICKLE_MARK = b"\x80"
 _GREGORIAN_SECONDS = 12_219_292_800
 
+_PATHS = {"PosixPath": PurePosixPath, "WindowsPath": PureWindowsPath}
 _BUILDERS: dict[str, Callable[[Any], object]] = {
     "langgraph.types.Send": lambda parts: Send(str(parts[0]), parts[1]),
     "langgraph.constants.Send": lambda parts: Send(str(parts[0]), parts[1]),
@@ -42,7 +44,12 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
     "uuid.UUID": lambda digits: uuid.UUID(digits),
     "datetime.date": lambda parts: datetime.date(*parts),
     "datetime.timedelta": lambda parts: datetime.timedelta(*parts),
-    "pathlib.PosixPath": lambda parts: "/".join(parts).replace("//", "/", 1),
+    # Python 3.13 has these classes in a module of its own.
+    **{
+        f"{module}.{name}": partial(lambda kind, parts: str(kind(*parts)), kind)
+        for module in ("pathlib", "pathlib._local")
+        for name, kind in _PATHS.items()
+    },
     "pydantic.types.SecretStr": lambda _: "**********",
     "pydantic.types.SecretBytes": lambda _: "**********",
 }

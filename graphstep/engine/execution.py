@@ -33,6 +33,7 @@ from graphstep.engine.model_calls import ModelCalls
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources
 from graphstep.engine.run_store import RunStore
+from graphstep.engine.server_config import invocation_config
 from graphstep.engine.settings import Settings
 from graphstep.engine.task import Task
 from graphstep.errors import GraphstepError, InputError
@@ -110,6 +111,7 @@ class Execution:
         graph.checkpointer, graph.store = self.saver, RunStore(store, self.gate.check)
         config: Any
         config, graph_context = self.settings.ready(graph.context_schema)
+        config = invocation_config(config, self.history.events, is_new=is_new)
         first_run = self.history.events[0].run_id if self.history.events else self.run_id
         configurable = {
             "thread_id": config.get("thread_id", first_run),

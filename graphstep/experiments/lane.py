@@ -83,6 +83,7 @@ class Lane:
         settings = copy.deepcopy(Settings.given(variant.config, variant.context))
         run_id = new_run_id()
         try:
+            settings = settings.for_run_of(variant.graph)
             if case.problem:
                 raise InputError(case.problem)
             with self._debugger(variant, settings, run_id) as debugger, using_model(self._model):

@@ -66,13 +66,13 @@ class ThreadService:
         config: views.Json = None,
         model: ModelChoice | None = None,
     ) -> views.RunView:
-        host, settings = self._host, Settings.given(config, context)
+        host, settings = self._host, Settings.given(config, context).for_run_of(graph_id, thread_id)
         loaded = host.loader.load(graph_id, settings)
         with (
             loaded.resources,
             Debugger(loaded.graph, host.database, name=graph_id, project=host.project.key) as ours,
         ):
-            context = settings.context_for(loaded.graph.context_schema)
+            context = settings.complete_context(loaded.graph.context_schema)
             run = copy_thread(ours, db, thread_id, at, settings.config, context)
         with using_model(RunModel(model, host.models.environment)):
             return host.adopt(run)

@@ -11,6 +11,7 @@ from graphstep.compat import channels
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import History, last_by, upto
 from graphstep.engine.run import Run
+from graphstep.engine.server_config import without_seed
 from graphstep.engine.states import States, shown_name
 from graphstep.errors import NotFoundError
 from graphstep.inspection.changes import changes
@@ -100,6 +101,7 @@ class Inspector:
         saver = self.resources.viewer.of_run(first.run_id)
         input = saver.channel(first["ns"], first["checkpoint"], views.START)
         config, context = map(to_plain, self.settings.known())
+        config = without_seed(config)
         input = self.values(0, 0) if input is None else input
         # A project's runs repeat their context in `configurable`.
         repeated = context if isinstance(context, dict) else {}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.debugger import Debugger
+from graphstep.engine.server_config import server_ids, with_ids
 from graphstep.findings import Check, Scenario
 from graphstep.middleware.agents import agent_in, agents_in
 from graphstep.middleware.variants import variant_of
@@ -42,7 +43,7 @@ def planned(
     """The plan for an agent's orders, and the scenario with the settings that a run would get."""
     from graphstep.middleware.explorer import Plan
 
-    settings = Settings.given(scenario.config, scenario.context)
+    settings = Settings.given(scenario.config, scenario.context).for_run_of(graph_id)
     loaded = loader.load(graph_id, None if scenario is _NO_SCENARIO else settings)
     resources.enter_context(loaded.resources)
     is_stack = variant_of(graph_id).base.startswith("stack:")
@@ -54,7 +55,9 @@ def planned(
         # Starting runs no node, and refuses a bad input once, in words, and not in every order.
         with Debugger(graph, ":memory:") as debugger:
             debugger.start(scenario.input, settings.config, context)
-    return plan, replace(scenario, config=settings.config, context=context)
+    ids = server_ids(settings.config)
+    del ids["thread_id"]  # Each order has a thread of its own.
+    return plan, replace(scenario, config=with_ids(settings.config, ids), context=context)
 
 
 def fixed_listings(graph: AnyGraph) -> dict[str, str]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphstep.compat.graphs import AnyGraph
+from graphstep.engine.server_config import SERVER_IDS
 from graphstep.projects.settings import RESERVED
 from graphstep.structure import code, forms
 from graphstep.structure.reach import reach, reach_all, user_functions
@@ -25,7 +26,7 @@ _LIMITS = (
 
 def config_fields(graph: AnyGraph, factory: object, context: Iterable[Field]) -> tuple[Field, ...]:
     """Fields such as `configurable.user_id`, but for those that the context's form has."""
-    taken = {field.name for field in context} | (RESERVED - {"thread_id"})
+    taken = {field.name for field in context} | ({*RESERVED, *SERVER_IDS} - {"thread_id"})
     defaults: dict[str, Any] = {}
     for function in user_functions([*reach(factory), *reach_all(graph)]):
         if _SECTION in code.words(function):

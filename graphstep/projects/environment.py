@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values
 
 from graphstep.errors import LoadError
 from graphstep.projects.bundle import APP_FOLDER
@@ -28,17 +28,28 @@ _path_lock = threading.Lock()
 
 
 def apply_env(manifest: Manifest) -> None:
-    """Set the project's variables. One that is set already keeps its value."""
+    """Set the project's variables. As under `langgraph dev`, they replace the shell's.
+
+    graphstep's own, which say how it was started, keep their values.
+    """
+    for name, value in _variables(manifest).items():
+        if name.startswith("GRAPHSTEP_") and name in os.environ:
+            continue
+        try:
+            if value is None:  # a name with no `=`
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        except (ValueError, OSError) as error:
+            raise LoadError(f"The variable {name!r} in `env` cannot be set: {error}.") from None
+
+
+def _variables(manifest: Manifest) -> Mapping[str, str | None]:
     if not isinstance(manifest.env, str):
-        for name, value in manifest.env.items():
-            try:
-                os.environ.setdefault(name, value)
-            except (ValueError, OSError) as error:
-                raise LoadError(f"The variable {name!r} in `env` cannot be set: {error}.") from None
-        return
+        return manifest.env
     file = manifest.root / manifest.env
     try:
-        load_dotenv(file, encoding="utf-8-sig")
+        return dotenv_values(file, encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise LoadError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, ValueError) as error:
@@ -46,7 +57,7 @@ def apply_env(manifest: Manifest) -> None:
 
 
 def model_environment(file: str | Path | None = None) -> Environment:
-    """Where models' settings and keys are looked for: the shell, a project's `env`, and `.env`.
+    """Where models' settings and keys are looked for: a project's `env`, the shell, and `.env`.
 
     The project is that of `file`, and then the one that the app was opened on.
     """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import logging
 import threading
 import time
@@ -41,7 +42,7 @@ class LiveRuns:
     def add(self, start: Callable[[ExitStack], Run]) -> str:
         """Keep the run that `start` makes, and return its id."""
         with ExitStack() as resources:
-            driver = self._driver(start(resources))
+            driver = self._driver(lambda: start(resources))
             with self._lock:
                 self._slots[driver.run.id] = _Slot(driver, resources.pop_all())
         self._trim()
@@ -53,7 +54,7 @@ class LiveRuns:
             with slot.changing:
                 if slot.driver is None:
                     with ExitStack() as resources:
-                        slot.driver = self._driver(self._opener.reopen(resources, run_id))
+                        slot.driver = self._driver(lambda: self._opener.reopen(resources, run_id))
                         slot.resources = resources.pop_all()
                     self._trim()
                 driver = slot.driver
@@ -82,8 +83,14 @@ class LiveRuns:
         for run_id in unused:
             self.release(run_id, only_if_unused=True)
 
-    def _driver(self, run: Run) -> Driver:
-        return Driver(run, self._opener.models.of(run.id))
+    def _driver(self, open_run: Callable[[], Run]) -> Driver:
+        """The context variables that a run's factory sets stay with that run."""
+
+        def drive() -> Driver:
+            run = open_run()
+            return Driver(run, self._opener.models.of(run.id))
+
+        return contextvars.copy_context().run(drive)
 
     @contextmanager
     def _slot(self, run_id: str) -> Iterator[_Slot]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import os
 import pkgutil
 import threading
@@ -27,7 +28,7 @@ from graphstep.phrases import suggestion
 from graphstep.projects.blame import load_error
 from graphstep.projects.environment import module_name
 from graphstep.projects.factories import call_factory
-from graphstep.projects.project import Project
+from graphstep.projects.project import Project, is_dotted_name
 from graphstep.projects.schemes import SCHEMES
 from graphstep.projects.settings import Settings
 from graphstep.projects.store_index import indexed_store
@@ -80,7 +81,9 @@ class Loader:
         with _blaming(project, graph_id), ExitStack() as resources:
             found = _find(project, graph_id)
             if callable(found) and not isinstance(found, Pregel | StateGraph):
-                found = call_factory(found, resources, self.store, settings)
+                found = call_factory(
+                    found, graph_id, resources, self.store, settings, is_listed=not project.is_bare
+                )
             if isinstance(found, StateGraph):
                 found = found.compile()
             if not isinstance(found, Pregel):
@@ -128,18 +131,26 @@ def _find(project: Project, graph_id: str) -> object:
             f"The graph {graph_id!r} is written in JavaScript, which is not supported."
             " graphstep runs Python graphs."
         )
-    if not place or not name.isidentifier():
+    if not place or not is_dotted_name(name):
         raise LoadError(
             f"{project.file}: graphs.{graph_id} is {target!r}, but should be like"
             " './agent.py:graph' or 'package.module:graph'."
         )
     module = _import(project, graph_id, place)
+    name, *attributes = name.split(".")
     if not hasattr(module, name):
         graphs = [key for key, value in vars(module).items() if isinstance(value, Pregel)]
         others = graphs or [card.id for card in project.cards if project.is_bare]
         hint = suggestion(name, others) if others else ""
         raise LoadError(f"{place} defines nothing called {name!r}. {hint}".strip())
-    return getattr(module, name)
+    found = getattr(module, name)
+    for attribute in attributes:
+        if inspect.getattr_static(found, attribute, None) is None and not hasattr(found, attribute):
+            known = [each for each in dir(found) if not each.startswith("_")]
+            hint = suggestion(attribute, known) if known else ""
+            raise LoadError(f"In {place}, `{name}` has no attribute {attribute!r}. {hint}".strip())
+        found, name = getattr(found, attribute), f"{name}.{attribute}"
+    return found
 
 
 def _embedder(project: Project, target: str) -> object:

@@ -15,6 +15,18 @@ from graphstep.views import Example, GraphCard, Json
 MANIFEST = "langgraph.json"
 CARDS = "graphstep.json"
 
+IGNORED_KEYS = {
+    "auth": "runs have no signed-in user",
+    "http.app": "its routes, middleware and lifespan do not run",
+    "http.configurable_headers": "no header reaches the config",
+    "checkpointer": "runs are kept in graphstep's database, until you delete them",
+    "store.path": "items are kept in graphstep's database",
+    "store.ttl": "items never expire",
+    "encryption": "runs are stored unencrypted",
+    "webhooks": "none is called",
+}
+"""The keys that change how a graph runs on LangGraph's server, and what happens here instead."""
+
 _T = TypeVar("_T")
 _KINDS: dict[type, str] = {
     dict: "an object",
@@ -49,6 +61,8 @@ class Manifest:
     env: str | Mapping[str, str] = field(default_factory=dict, repr=False)
     """The path of an env file, or the variables themselves."""
     index: StoreIndex | None = None
+    ignored: tuple[str, ...] = ()
+    """Those of `IGNORED_KEYS` that it sets."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +122,15 @@ def read_manifest(file: Path) -> tuple[Manifest, tuple[GraphCard, ...]]:
     if file.with_name(CARDS).exists():
         _add_details(cards, Place.read(file.with_name(CARDS)))
     dependencies = tuple(item.as_(str) for item in top["dependencies"].items())
-    manifest = Manifest(file.parent, targets, dependencies, _env(top["env"]), _index(top["store"]))
-    return manifest, tuple(cards.values())
+    env, index = _env(top["env"]), _index(top["store"])
+    ignored = tuple(key for key in IGNORED_KEYS if _is_set(top.value, key))
+    return Manifest(file.parent, targets, dependencies, env, index, ignored), tuple(cards.values())
+
+
+def _is_set(value: Json, dotted_key: str) -> bool:
+    for key in dotted_key.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return bool(value)
 
 
 def _index(store: Place) -> StoreIndex | None:

@@ -72,7 +72,7 @@ class Opener:
         breakpoints: Sequence[Breakpoint] = (),
         model: ModelChoice | None = None,
     ) -> Run:
-        settings = Settings.given(config, context)
+        settings = Settings.given(config, context).for_run_of(graph_id)
         loaded, debugger = self._debugger(resources, graph_id, settings)
         context = settings.context_for(loaded.graph.context_schema)
         chosen = RunModel(model, self.models.environment)

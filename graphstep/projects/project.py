@@ -9,7 +9,7 @@ from pathlib import Path
 from graphstep.errors import LoadError, NotFoundError
 from graphstep.phrases import suggestion
 from graphstep.projects.bundle import GALLERY_FOLDER
-from graphstep.projects.manifest import MANIFEST, Manifest, read_manifest
+from graphstep.projects.manifest import IGNORED_KEYS, MANIFEST, Manifest, read_manifest
 from graphstep.projects.scan import scan
 from graphstep.views import GraphCard
 
@@ -34,12 +34,20 @@ class Project:
         """Whether it is one Python file. Any name in that may be opened, with a card or not."""
         return self.file.suffix == ".py"
 
+    @property
+    def notice(self) -> str:
+        """Says which settings of its langgraph.json have no effect here, if any."""
+        if not (ignored := self.manifest.ignored):
+            return ""
+        effects = "; ".join(f"`{key}` ({IGNORED_KEYS[key]})" for key in ignored)
+        return f"Unlike LangGraph's server, graphstep ignores this in {MANIFEST}: {effects}."
+
     def card(self, graph_id: str) -> GraphCard:
         """Raises `NotFoundError`, with the nearest names."""
         for card in self.cards:
             if card.id == graph_id:
                 return card
-        if self.is_bare and graph_id.isidentifier():
+        if self.is_bare and is_dotted_name(graph_id):
             return GraphCard(graph_id, graph_id)
         ids = [card.id for card in self.cards]
         hint = suggestion(graph_id, ids) if ids else ""
@@ -49,6 +57,11 @@ class Project:
         """Where a graph is, as `file.py:name` or `package.module:name`."""
         card = self.card(graph_id)
         return f"{self.file}:{card.id}" if self.is_bare else self.manifest.targets[card.id]
+
+
+def is_dotted_name(text: str) -> bool:
+    """Whether it can name a graph in a module, as `graph` and `service.graph` can."""
+    return all(part.isidentifier() for part in text.split("."))
 
 
 @cache

@@ -14,3 +14,10 @@ The function is `(loader: Loader, graph_id: str, settings: Settings | None) -> L
 may build on `loader.load(other_id, settings)`. An id must always mean the same graph:
 drawings are cached by it, and runs reopen by it.
 """
+
+
+def own_id(graph_id: str) -> str:
+    """The id that a graph knows itself by. A variant, `variant:<id>~<change>`, has its base's."""
+    if graph_id.startswith("variant:"):
+        return graph_id.removeprefix("variant:").rpartition("~")[0]
+    return graph_id

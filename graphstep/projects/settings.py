@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, is_dataclass
-from typing import Any, Self
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any, Self, get_origin
 
 from pydantic import BaseModel
 
+from graphstep.engine.server_config import with_seed
+from graphstep.engine.settings import check_config
 from graphstep.errors import InputError
+from graphstep.phrases import listed
+from graphstep.projects.schemes import own_id
 from graphstep.structure.forms import has_keys, schema_fields
 from graphstep.views import Json
 
@@ -35,6 +40,13 @@ class Settings:
             config = {**(config or {}), "configurable": {**shared, **(configurable or {})}}
         return cls(config, context)
 
+    def for_run_of(self, graph_id: str, thread_id: str | None = None) -> Self:
+        """The settings of one new run, which has the ids that the server would give it."""
+        config = with_seed(check_config(self.config), own_id(graph_id))
+        if thread_id is not None:
+            config["configurable"] = {"thread_id": thread_id, **(config.get("configurable") or {})}
+        return replace(self, config=config)
+
     def context_for(self, schema: Any) -> Json:
         """The context, with the fields of the graph's schema that `configurable` supplies.
 
@@ -52,6 +64,24 @@ class Settings:
             return None
         return context
 
+    def complete_context(self, schema: Any) -> Json:
+        """The same, but one that its schema would refuse raises `InputError` now.
+
+        A thread that is copied in may need its context only steps later, in the user's code.
+        """
+        context = self.context_for(schema)
+        if has_keys(schema):
+            required = required_keys(schema)
+            given = {**((self.config or {}).get("configurable") or {}), **(context or {})}
+            if missing := [name for name in required if name not in given]:
+                example = json.dumps(dict.fromkeys(missing, "…"), ensure_ascii=False)
+                raise InputError(
+                    f"This graph's context needs {listed(missing)}, and a thread does not store"
+                    f" its context. Give it, as in {example}."
+                )
+            self.typed_context(schema)
+        return context
+
     def typed_context(self, schema: Any) -> object:
         """The context as an instance of its schema, as a factory's `runtime` holds it."""
         context = self.context_for(schema)
@@ -64,6 +94,12 @@ class Settings:
             return schema(**context)
         except (TypeError, ValueError) as error:
             raise InputError(f"The context does not fit {schema.__name__}: {error}") from None
+
+
+def required_keys(schema: Any) -> list[str]:
+    """The fields of a context that have no default. A TypedDict lists its own."""
+    insisted = getattr(get_origin(schema) or schema, "__required_keys__", ())
+    return [each.name for each in schema_fields(schema) if each.required or each.name in insisted]
 
 
 def secret_places(needed: Sequence[str]) -> dict[str, list[str]]:

@@ -42,9 +42,9 @@ class Environment:
     """Counts a real model's call against a budget, and raises if that is spent."""
 
     @classmethod
-    def here(cls, *more: Mapping[str, str] | Path) -> Environment:
-        """This process's variables as they are now, then `more`, then the `.env` of this folder."""
-        return cls((dict(os.environ), *more, Path(".env").absolute()))
+    def here(cls, *first: Mapping[str, str] | Path) -> Environment:
+        """`first`, then this process's variables as they are now, then this folder's `.env`."""
+        return cls((*first, dict(os.environ), Path(".env").absolute()))
 
     def choice(self) -> ModelChoice | None:
         """The model that the variables describe, if they name one or an endpoint."""
@@ -130,8 +130,8 @@ def _key_variables(
         yield f"{choice.provider.upper()}_API_KEY"
         return
     openai = _openai_url(variables) or _OPENAI
-    # This key names no provider, so it does take its address from another source.
-    general = variables.get("LLM_BASE_URL") or _named_url(merged)
+    # This key names no provider. With no address beside it, it takes that of another source.
+    general = variables.get("LLM_BASE_URL") or _openai_url(variables) or _named_url(merged)
     if _is_endpoint(general, choice):
         yield "LLM_API_KEY"
     if choice.preset and choice.base_url != _OPENAI:

@@ -16,15 +16,19 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Send
 
 from graphstep.compat import channels
+from graphstep.compat.graphs import AnyGraph
 from graphstep.compat.optional import is_error_handler
-from graphstep.engine.history import COMPLETED, last_by
+from graphstep.engine.history import COMPLETED, last_by, upto
 from graphstep.engine.notes import notes_of
 from graphstep.engine.resources import graphs_along
+from graphstep.engine.server_config import SERVER_IDS, invocations, server_ids
 from graphstep.errors import InputError, NotFoundError
 from graphstep.inspection.inspector import Inspector
 from graphstep.names import name_of
 from graphstep.plain import as_update, essence, fields_of
 from graphstep.storage.journal import Event
+from graphstep.structure import code
+from graphstep.structure.reach import reach_all, user_functions
 from graphstep.travel.views import File
 from graphstep.views import END, START
 
@@ -90,12 +94,13 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
         if key in keys
     ]
     config, context = inspector.settings.known()
-    own = {"thread_id": history.events[0].run_id, **config.get("configurable", {})}
+    own = config.get("configurable", {})
+    if _reads_ids(resources.graph):
+        ids = server_ids(config, invocations(history.events[: upto(history.events, step.seq)]) - 1)
+        own = {"thread_id": history.events[0].run_id, **own, **ids}
     optional = {
         "context": context,
-        "configurable": own
-        if len(own) > 1 or "thread_id" in config.get("configurable", {})
-        else None,
+        "configurable": own,
         "steps_left": boundary["stop"] - boundary["superstep"]
         if channels.counts_steps(graph)
         else None,
@@ -104,6 +109,12 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
         "answers": answers,
     }
     return givens | {name: value for name, value in optional.items() if value}
+
+
+def _reads_ids(graph: AnyGraph) -> bool:
+    """Whether its code can be seen to use the ids of its run, which most tests can do without."""
+    names = {*SERVER_IDS, "server_info", "execution_info"}
+    return any(names & code.words(function) for function in user_functions(reach_all(graph)))
 
 
 def _inside(inspector: Inspector, step: Event) -> list[Event]:

@@ -232,7 +232,7 @@ def test_modules_are_found_under_their_own_names(workspace, name, value):
 def test_the_folder_and_variables_are_the_projects(workspace, root):
     folder, from_file, path, tracing = finish(workspace, "place")
     assert (folder, from_file, tracing) == (str(root), "from file", None)
-    assert path != "overridden"
+    assert path == "overridden"
 
 
 def test_a_graph_is_imported_only_when_opened(workspace, root):
