@@ -15,6 +15,7 @@ from graphstep.engine.recorder import MOVED_ON, Recorder
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings, stored_settings
 from graphstep.engine.states import States
+from graphstep.engine.store_history import StoreHistory, store_history
 from graphstep.errors import RunStateError
 from graphstep.providers.running import current_model, using_model
 from graphstep.storage.journal import Event
@@ -79,16 +80,12 @@ class Driver:
         self._store = self._store or self.resources.store_of(self.run_id, inherited)
         return self._store
 
-    def store_history(self, snapshot: Event) -> list[tuple[str, int]]:
-        """The owners of the writes that the store held at a snapshot, each with its last."""
-        forks = [event for event in self.history.forks if event.seq < snapshot.seq]
-        if not forks:
-            return [(self._first_owner, snapshot["store"])]
-        return [*map(tuple, forks[-1]["store"]), (forks[-1].run_id, snapshot["store"])]
+    def store_history(self, snapshot: Event) -> StoreHistory:
+        return store_history(self.resources.database, self.history, self._first_owner, snapshot)
 
     def store_at(self, snapshot: Event) -> Store:
-        """The store as it was at a snapshot. Writes to it are dropped."""
-        return self.resources.store_of(None, self.store_history(snapshot))
+        """The store as the step after a snapshot finds it. Writes to it are dropped."""
+        return self.resources.store_of(None, *self.store_history(snapshot))
 
     def context_at(self, seq: int) -> contextvars.Context:
         """The context variables that the graph saw at a position of the journal."""

@@ -66,6 +66,11 @@ class History:
         return self.events[-1].seq if self.events else 0
 
     @property
+    def thread(self) -> str:
+        """The thread id that nodes see by default. Forks and copies in a run file keep it."""
+        return str(self.events[0].get("thread", self.events[0].run_id)) if self.events else ""
+
+    @property
     def fork(self) -> Event | None:
         """Where this run parted from its source, if it is a fork."""
         return self.forks[-1] if self.forks else None

@@ -21,6 +21,7 @@ from graphstep.storage.database import Database
 from graphstep.storage.journal import Event, Journal
 from graphstep.storage.runs import Runs
 from graphstep.storage.store import Store, open_store
+from graphstep.storage.store_log import StoreWrite
 from graphstep.structure.mode import needs_async
 from graphstep.structure.topology import contents, topology
 from graphstep.views import Topology
@@ -61,9 +62,19 @@ class Resources:
     def is_async(self) -> bool:
         return needs_async(self.graph)
 
-    def store_of(self, owner: str | None, inherited: Sequence[tuple[str, int]]) -> Store:
+    def store_of(
+        self,
+        owner: str | None,
+        inherited: Sequence[tuple[str, int]],
+        edits: Sequence[StoreWrite] = (),
+    ) -> Store:
         return Store(
-            self.database, self.codec, owner, inherited=inherited, beneath=self.graph.store
+            self.database,
+            self.codec,
+            owner,
+            inherited=inherited,
+            edits=edits,
+            beneath=self.graph.store,
         )
 
     def value(self, event: Event) -> Any:

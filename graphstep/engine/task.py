@@ -6,7 +6,7 @@ import asyncio
 import concurrent.futures
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage
@@ -23,6 +23,7 @@ from graphstep.engine.gate import Hold, Ticket
 from graphstep.engine.history import COMPLETED
 from graphstep.engine.resources import digest
 from graphstep.engine.scopes import Scope
+from graphstep.errors import StorageError
 from graphstep.plain import one_line
 from graphstep.storage.checkpoints import Saver
 
@@ -54,6 +55,8 @@ class Task(Ticket):
         self.usage: Counter[str] = Counter()
         self.tools: list[str] = []
         self.notes: dict[str, list[Any]] = {}
+        self.at_end: dict[object, Callable[[], object]] = {}
+        """What to do just before its step is stored, each thing once."""
         self.to_save: tuple[Sequence[tuple[str, Any]], str] | None = None
         self._thread: threading.Thread | None = None
         self.abandoned = False
@@ -189,7 +192,7 @@ class Task(Ticket):
             frame.task_ended(self)
             self._count_in_caller(-1)
             self.pregel.let_go()
-            self.errors, self.notes, self.to_save = [], {}, None
+            self.errors, self.notes, self.at_end, self.to_save = [], {}, {}, None
             if outcome:
                 execution.stepped(self, completed=outcome in COMPLETED)
             if self.places:
@@ -206,6 +209,11 @@ class Task(Ticket):
         execution, frame, pregel = self.execution, self.frame, self.pregel
         outcome, scrub = self._outcome(error), execution.settings.scrub
         writes, path = self.to_save or ((), "")
+        try:
+            for job in list(self.at_end.values()):
+                job()
+        except StorageError as failure:
+            execution.crash(failure)
         data: dict[str, Any] = {
             "key": self.key,
             "name": self.name,

@@ -28,7 +28,7 @@ from graphstep.foreign.fitting import Subgraphs, misfit
 from graphstep.foreign.overview import error_text
 from graphstep.foreign.stages import Frame, Stage
 from graphstep.foreign.thread import Point, Thread, tasks_after
-from graphstep.storage.store import store_version
+from graphstep.storage.store_log import store_version
 from graphstep.views import START
 
 

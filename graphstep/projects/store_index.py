@@ -20,7 +20,11 @@ from graphstep.projects.manifest import StoreIndex
 def indexed_store(index: StoreIndex, find: Callable[[str], object]) -> InMemoryStore:
     """An empty store, from which graphstep's own takes its index. `find` imports `file.py:name`."""
     embed = _Embeddings(index.embed, find)
-    return InMemoryStore(index={"dims": index.dims, "embed": embed, "fields": list(index.fields)})
+    return _ServerStore(index={"dims": index.dims, "embed": embed, "fields": list(index.fields)})
+
+
+class _ServerStore(InMemoryStore):
+    supports_ttl = True
 
 
 class _Embeddings(Embeddings):

@@ -23,7 +23,7 @@ from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.storage.journal import Encoded
 from graphstep.storage.runs import TITLE_LIMIT, Runs, new_run_id
-from graphstep.storage.store import store_version
+from graphstep.storage.store_log import store_version
 from graphstep.travel import wellformed
 from graphstep.travel.records import DAMAGED, read_records
 from graphstep.travel.run_file import COLUMNS, RECORDED
@@ -163,7 +163,7 @@ class _Importer:
         first = next(iter(self._ids.values()))
         match kind:
             case "settings":
-                return {"own_store": True}
+                return {"own_store": True, "thread": str(data.get("thread", next(iter(self._ids))))}
             case "shape":
                 return _harmless(data)
             case "snapshot":

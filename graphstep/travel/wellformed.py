@@ -7,12 +7,22 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Container, Iterable
+from datetime import datetime
 from functools import cache
 from typing import Annotated, Any, Literal, NotRequired
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Interrupt
-from pydantic import Field, FiniteFloat, InstanceOf, StrictInt, StrictStr, TypeAdapter, with_config
+from pydantic import (
+    AfterValidator,
+    Field,
+    FiniteFloat,
+    InstanceOf,
+    StrictInt,
+    StrictStr,
+    TypeAdapter,
+    with_config,
+)
 from typing_extensions import TypedDict
 
 from graphstep.engine.execution import ROOT_FRAME
@@ -25,6 +35,7 @@ _LAST_SEQ = 2**30
 _Count = Annotated[int, Field(ge=0)]
 _Seconds = Annotated[FiniteFloat, Field(ge=0, le=1e9)]
 _Tasks = dict[str, Annotated[int, Field(ge=0, le=1_000_000)]]
+_Time = Annotated[str, AfterValidator(datetime.fromisoformat)]
 _Edges = list[tuple[str, str]]
 
 
@@ -209,6 +220,9 @@ class _Item(TypedDict):
     namespace: list[str]
     key: str
     index: list[str] | Literal[False] | None
+    created: NotRequired[_Time]
+    updated: NotRequired[_Time]
+    by: NotRequired[str]
 
 
 class _Checkpoint(TypedDict):

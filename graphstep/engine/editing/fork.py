@@ -21,6 +21,7 @@ from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.errors import InputError
 from graphstep.storage.journal import Encoded, Event
+from graphstep.storage.store_log import copy_writes, store_version
 from graphstep.views import RunCard
 
 
@@ -55,12 +56,21 @@ class Fork:
         self._resources = resources = edit.driver.resources
         self._saver = resources.saver.of_run(card.id)
         self._recorder = Recorder(resources, card.id, edit.past)
+        self._memory = edit.driver.store_history(edit.snapshot)
         if route and edit.keys and edit.graph is None:
             raise InputError(
                 "This subgraph is made as its node runs, so it cannot be routed again."
             )
 
     def store(self) -> History:
+        database = self._resources.database
+        # They are copied, since the run in which they were made need not be an ancestor.
+        with database.transaction(alone=bool(self._memory.edits)):
+            copy_writes(database, self._card.id, self._memory.edits)
+            self._record()
+        return self._edit.past
+
+    def _record(self) -> None:
         edit, recorder, resources = self._edit, self._recorder, self._resources
         recorder.defer(lambda: resources.runs.add(self._card, edit.snapshot.seq))
         recorder.add("fork", self._description())
@@ -68,11 +78,11 @@ class Fork:
             self._copy(boundary)
         first = upcoming(edit, self._own_next())
         if self._is_edited():
-            recorder.add("snapshot", {**edit.snapshot.data, "next": first})
+            version = store_version(resources.database)
+            recorder.add("snapshot", {**edit.snapshot.data, "next": first, "store": version})
         if not first:
             recorder.add("end", {"status": "finished"})
         recorder.flush()
-        return edit.past
 
     def _is_edited(self) -> bool:
         return bool(self._edit.keys or self._instead)
@@ -89,7 +99,7 @@ class Fork:
         return {
             "source": snapshot_id(edit.snapshot),
             "replay": self._replay,
-            "store": edit.driver.store_history(edit.snapshot),
+            "store": self._memory.inherited,
             "frame": edit.boundary["frame"],
             "edits": edit.keys,
             "edges": self._rerouting.edges if self._rerouting else [],
