@@ -8,9 +8,10 @@ from contextlib import contextmanager
 
 import streamlit as st
 
+from components.fallback import offer_fallback
 from components.markup import render
 from components.visitor import asker
-from graphstep.errors import GraphstepError
+from graphstep.errors import GraphstepError, UnsupportedError
 from graphstep.projects.workspaces import app_projects
 
 
@@ -49,4 +50,6 @@ def show_error(error: Exception) -> bool:
 
         message, details = app_hider(app_projects()[0]).text(message), ""
     st.html(render("error", message=message, details=details))
+    if isinstance(error, UnsupportedError) and asker().is_teacher:
+        offer_fallback()
     return True

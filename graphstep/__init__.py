@@ -12,6 +12,7 @@ from graphstep.errors import (
     RunStateError,
     SecretsNeededError,
     StorageError,
+    UnsupportedError,
 )
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ __all__ = [
     "SecretsNeededError",
     "Snapshot",
     "StorageError",
+    "UnsupportedError",
 ]
 
 # Imported on first use: the app and `graphstep --help` must not pay for LangGraph.
@@ -47,4 +49,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphstep' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    if _HOMES[name].startswith("graphstep.engine"):
+        import_module("graphstep.projects.libraries").require_langgraph()
+    return globals().setdefault(name, getattr(import_module(_HOMES[name]), name))

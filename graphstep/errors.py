@@ -39,5 +39,9 @@ class LoadError(GraphstepError):
     """A project or one of its graphs cannot be loaded."""
 
 
+class UnsupportedError(LoadError):
+    """The project's Python or LangGraph cannot be stepped. graphstep's own could stand in."""
+
+
 class WorkerError(GraphstepError):
     """The worker process did not start, or ended unexpectedly."""

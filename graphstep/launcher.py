@@ -20,7 +20,6 @@ import click
 from graphstep.collector import for_good
 from graphstep.errors import InputError
 from graphstep.projects.bundle import APP_FOLDER
-from graphstep.projects.interpreter import check_interpreter, interpreter
 from graphstep.projects.project import PROJECT_VARIABLE, Project
 from graphstep.projects.workspaces import (
     app_projects,
@@ -45,14 +44,12 @@ def launch(
     browser: bool,
     plan: Plan | None = None,
 ) -> None:
-    """Serve the app until Ctrl+C. A taken port, a damaged database or an unfit Python raises.
+    """Serve the app until Ctrl+C. A taken port or a damaged database raises.
 
     With a `plan`, it is a workshop.
     """
     address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
     port = _free_port(plan.host if plan else address, port)
-    if project:
-        check_interpreter(interpreter(project), db)
     os.environ.pop(settings.VARIABLE, None)
     with closing(Database(db)) as database:
         opening = plan.open(port, database) if plan else None

@@ -28,6 +28,7 @@ from graphstep.engine.server_config import server_ids
 from graphstep.errors import NotFoundError
 from graphstep.plain import as_update, essence
 from graphstep.projects.environment import apply_env
+from graphstep.projects.libraries import require_langgraph
 from graphstep.projects.opener import Opener
 from graphstep.projects.project import gallery, open_project
 from graphstep.projects.settings import Settings
@@ -98,6 +99,7 @@ def run_step(
 def _opened(
     path: str | Path | None, graph_id: str, db: str | Path, settings: Settings
 ) -> Iterator[Pregel[Any]]:
+    require_langgraph()
     project = gallery() if path is None else open_project(path)
     argv, search_path = sys.argv, list(sys.path)
     with contextlib.chdir(Path.cwd()), patch.dict(os.environ), contextlib.ExitStack() as held:

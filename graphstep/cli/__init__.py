@@ -10,6 +10,7 @@ import click
 
 from graphstep.cli.group import graphstep
 from graphstep.cli.output import Output
+from graphstep.errors import UnsupportedError
 from graphstep.projects.wire import portable
 
 
@@ -29,6 +30,10 @@ def main() -> NoReturn:
     except click.Abort:
         # A normal exit would wait for a node that is still busy.
         os._exit(130)
+    except UnsupportedError as error:
+        offer = "To run it on graphstep's LangGraph instead, add --graphstep-libraries."
+        output.error(UnsupportedError(f"{error}\n{offer}", error.details))
+        status = 2
     except Exception as error:
         output.error(portable(error))
         status = 2

@@ -18,7 +18,14 @@ from graphstep.collector import for_good
 from graphstep.errors import NotFoundError
 from graphstep.limits import read_json
 from graphstep.projects.environment import apply_env, model_environment
-from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
+from graphstep.projects.interpreter import (
+    BOOT,
+    boot_command,
+    check_interpreter,
+    interpreter,
+    variables_for,
+)
+from graphstep.projects.libraries import require_driver, require_langgraph
 from graphstep.projects.project import Project, gallery, open_project
 
 if TYPE_CHECKING:
@@ -43,10 +50,12 @@ def open_graph(
     """
     made = made_with(Path(reference))
     project, name = (gallery(), str(Path(reference).absolute())) if made else _find(reference)
-    _move_to(interpreter(project), db)
+    _move_to(interpreter(project))
     output.reserve()
     environment = model_environment(project.file)
+    require_langgraph()
     apply_env(project.manifest)
+    require_driver(db)
     with for_good():
         from graphstep.projects.opener import Opener
         from graphstep.projects.output import capture_output
@@ -78,16 +87,18 @@ def made_with(file: Path) -> Literal["draft", "stack"] | None:
     return "draft" if "edges" in keys else "stack" if "layers" in keys else None
 
 
-def _move_to(python: str, db: Path | str | None) -> None:
+def _move_to(python: str) -> None:
     """If the project has a Python of its own, run the whole command again there, and exit."""
     if python == sys.executable or sys.argv[0] == str(BOOT):
         return
-    check_interpreter(python, db)
+    check_interpreter(python)
     # Standard input may have been read already.
     given = standard_input() if any(word.endswith("@-") for word in sys.argv) else None
     # Other users can read a command line, and one of these words may hold a password.
     variables = variables_for(python) | {"GRAPHSTEP_COMMAND": json.dumps(sys.argv[1:])}
-    sys.exit(subprocess.run([python, "-P", BOOT], input=given, env=variables).returncode)
+    sys.exit(
+        subprocess.run(boot_command(python, "graphstep.cli"), input=given, env=variables).returncode
+    )
 
 
 def _find(reference: str) -> tuple[Project, str]:

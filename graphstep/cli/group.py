@@ -10,7 +10,7 @@ import click
 from graphstep.cli import commands
 from graphstep.cli.consent import YES
 from graphstep.phrases import suggestion
-from graphstep.projects.interpreter import choose_python
+from graphstep.projects.interpreter import choose_python, replace_libraries
 
 _PYTHON = click.Option(
     ["--python"],
@@ -18,6 +18,13 @@ _PYTHON = click.Option(
     expose_value=False,
     callback=lambda _context, _option, path: None if path is None else choose_python(path),
     help="The Python that has the project's packages. Default: its .venv, else graphstep's own.",
+)
+_FALLBACK = click.Option(
+    ["--graphstep-libraries"],
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _context, _option, is_given: is_given and replace_libraries(),
+    help="Use graphstep's LangGraph in place of the project's. Each run is marked.",
 )
 
 
@@ -30,7 +37,7 @@ class _Commands(click.Group):
         names = {parameter.name for parameter in command.params}
         runs_code = "graph" in names or cmd_name == "open"
         if runs_code and _PYTHON not in command.params:
-            command.params.append(_PYTHON)
+            command.params += [_PYTHON, _FALLBACK]
         if "graph" in names and "yes" not in names:
             command.params.append(YES)
         return command

@@ -82,4 +82,5 @@ def _result(run: Run) -> Json:
         ],
         "error": failure
         and {"type": failure.type, "message": failure.message, "node": failure.node},
+        "notices": list(run.view().notices),
     }

@@ -7,7 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from types import FunctionType
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from langchain_core.runnables import (
     RunnableAssign,
@@ -24,9 +24,11 @@ from langgraph._internal._runnable import RunnableCallable, RunnableSeq
 from langgraph.func import _TaskFunction
 from langgraph.graph import StateGraph
 from langgraph.graph._branch import BranchSpec
-from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.pregel._write import ChannelWrite, ChannelWriteEntry
+
+if TYPE_CHECKING:
+    from langgraph.prebuilt import ToolNode
 
 AnyGraph = Pregel[Any, Any, Any, Any]
 AnyBuilder = StateGraph[Any, Any, Any, Any]
@@ -63,8 +65,11 @@ def routers(graph: AnyGraph, node: str) -> list[BranchSpec]:
 
 def is_tool_node(thing: object) -> TypeGuard[ToolNode]:
     """Whether it is LangGraph's `ToolNode`, or the class that LangChain 1.0 had of its own."""
-    own = getattr(sys.modules.get("langchain.tools.tool_node"), "_ToolNode", ToolNode)
-    return isinstance(thing, (ToolNode, own))
+    # Neither is imported here: some environments have a `langgraph.prebuilt` that cannot be.
+    homes = {"langgraph.prebuilt.tool_node": "ToolNode", "langchain.tools.tool_node": "_ToolNode"}
+    return any(
+        isinstance(thing, getattr(sys.modules.get(home), name, ())) for home, name in homes.items()
+    )
 
 
 def task_name(thing: object) -> str | None:

@@ -24,10 +24,11 @@ from langgraph._internal._constants import (
 )
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel
+from langgraph.pregel._algo import prepare_next_tasks
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import Command, PregelExecutableTask
 
-from graphstep.compat.channels import storable_specs
+from graphstep.compat.channels import CONTROL_WRITES, NO_WRITES, storable_specs
 from graphstep.compat.optional import error_handlers, takes
 from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
 from graphstep.compat.watching import Caller, FrameWatch
@@ -43,6 +44,7 @@ class WatchedLoop(PregelLoop):
 
     is_async: bool
     frame: FrameWatch
+    _ended_tasks: object = None
 
     def __init__(self, input: Any, *, caller: Caller, **options: Any) -> None:
         given = options["checkpointer"]
@@ -59,6 +61,8 @@ class WatchedLoop(PregelLoop):
         self._given_saver = given
         self._caller = caller
         self._ticked = False
+        self.finished: set[str] = set()
+        """The tasks that had finished when the run was left, and must not run again."""
 
     @property
     def namespace(self) -> str:
@@ -176,10 +180,11 @@ class WatchedLoop(PregelLoop):
         with self._compiled_breakpoint():
             self._ticked = super().tick()
         if not self._ticked:
-            self.frame.reached([PregelTask(task) for task in self.tasks.values()], go_on=False)
+            self._report_stop()
         return self._ticked
 
     def after_tick(self) -> None:
+        self._ended_tasks = self.tasks
         with self._compiled_breakpoint():
             super().after_tick()
 
@@ -188,8 +193,22 @@ class WatchedLoop(PregelLoop):
         try:
             yield
         except GraphInterrupt:
-            self.frame.reached([PregelTask(task) for task in self.tasks.values()], go_on=False)
+            self._report_stop()
             raise
+
+    def _report_stop(self) -> None:
+        tasks = getattr(self, "tasks", None)
+        # At the recursion limit and after `interrupt_after`, older versions do not look ahead.
+        if tasks is None or tasks is self._ended_tasks:
+            tasks = prepare_next_tasks(
+                *(self.checkpoint, self.checkpoint_pending_writes, self.nodes, self.channels),
+                *(self.managed, self.config, self.step, self.stop),
+                for_execution=True,
+                store=None,
+                checkpointer=None,
+                manager=None,
+            )
+        self.frame.reached([PregelTask(task) for task in tasks.values()], go_on=False)
 
     def put_writes(self, task_id: str, writes: Any, *, cached: bool = False) -> None:
         task = getattr(self, "tasks", {}).get(task_id)
@@ -209,7 +228,17 @@ class WatchedLoop(PregelLoop):
         handlers = {key: task for key, task in due.items() if "node_error_handler" in task.path}
         if handlers:
             self._reapply_writes_to_succeeded_nodes(handlers)
+        self._finish_again({key: task for key, task in due.items() if key in self.finished})
         return [task for task in due.values() if not task.writes]
+
+    def _finish_again(self, tasks: Mapping[str, PregelExecutableTask]) -> None:
+        """Older versions forget a subgraph's finished tasks, and any that only took an answer."""
+        if empty := {key: task for key, task in tasks.items() if not task.writes}:
+            for key, channel, value in self.checkpoint_pending_writes:
+                if key in empty and channel not in CONTROL_WRITES:
+                    empty[key].writes.append((channel, value))
+            for task in empty.values():
+                task.writes.extend(() if task.writes else [(NO_WRITES, None)])
 
     def _lookup(self, tasks: Sequence[PregelExecutableTask]) -> Any:
         """A stand-in for this loop, for LangGraph to match just these tasks to the cache."""
@@ -225,6 +254,8 @@ class WatchedLoop(PregelLoop):
         return ours
 
     def _needs_running(self, call: PregelExecutableTask) -> bool:
+        if call.id in self.finished:
+            self._finish_again({call.id: call})
         if not call.writes and (error := self.frame.earlier_error(PregelTask(call))):
             call.writes.append((ERROR, error))
         return not call.writes

@@ -119,6 +119,8 @@ class Execution:
         }
         config = {**config, "configurable": configurable}
         self._on_trial = is_new
+        if self.resources.notice:
+            self.recorder.notice(self.resources.notice)
         context = context.copy()
         context.run(hooks.begin, self)
         self.future.add_done_callback(self._conclude)

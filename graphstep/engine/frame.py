@@ -16,6 +16,7 @@ from graphstep.compat.watching import Halted
 from graphstep.engine import untracked
 from graphstep.engine.event_loop import on_shared_loop
 from graphstep.engine.gate import Places
+from graphstep.engine.history import COMPLETED
 from graphstep.engine.scopes import Scope
 from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
@@ -91,6 +92,12 @@ class Frame(Scope):
             if self._earlier:
                 self.loop.stop = self._earlier["stop"]
                 untracked.restore(self, self._earlier)
+                history = execution.history
+                self.loop.finished = {
+                    step["task"]
+                    for step in untracked.steps_since(history, self._earlier, history.last_seq)
+                    if step.seq > history.invoked and step["outcome"] in COMPLETED
+                }
 
     def earlier_error(self, task: PregelTask) -> BaseException | None:
         """A caller that caught this call's error must meet it again, without a second call."""

@@ -42,6 +42,8 @@ class Resources:
         self.codec = Codec(graph)
         self.saver = Saver(database, self.codec)
         self.store = open_store(database, project, graph.store)
+        self.notice = ""
+        """What each run that moves is to be marked with."""
         self._subgraphs: dict[str, Pregel[Any] | None] = {}
         self._shapes: WeakKeyDictionary[Pregel[Any], dict[str, Any]] = WeakKeyDictionary()
 

@@ -7,7 +7,6 @@ import datetime
 import io
 import json
 import re
-import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +16,6 @@ from typing import Any, TypeAlias
 
 from graphstep.errors import GraphstepError, InputError
 from graphstep.limits import MAX_BYTES
-from graphstep.projects.interpreter import install_command
 from graphstep.views import Json
 
 # One column has no separator, and what looks like one there is text. So the first here, which
@@ -91,11 +89,7 @@ def _trimmed(cells: list[Json]) -> list[Json]:
 
 def workbook(name: str, content: bytes) -> list[Reading]:
     """The visible sheets."""
-    try:
-        import openpyxl
-    except ImportError:  # the command line may be running on a project's own Python
-        command = install_command(sys.executable, ["openpyxl", "defusedxml"])
-        raise InputError(f"Save {name} as CSV UTF-8, or first run: {command}") from None
+    import openpyxl
 
     with _damage_explained(name):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

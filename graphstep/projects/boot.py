@@ -1,4 +1,4 @@
-"""The script that a worker process runs.
+"""The script that every process on a project's Python runs. Its argument is the module to start.
 
 It loads graphstep from where this file is, and adds nothing to `sys.path`: graphstep need
 not be installed, and what lies beside it must not be visible to the user's project.
@@ -16,7 +16,8 @@ if __name__ == "__main__":
     assert spec and spec.loader
     sys.modules["graphstep"] = module_from_spec(spec)
     spec.loader.exec_module(sys.modules["graphstep"])
+    import_module("graphstep.projects.supply").take_supply()
 
-    # With these, it is the command line, run again on the project's Python.
+    module = sys.argv.pop()
     sys.argv += json.loads(os.environ.pop("GRAPHSTEP_COMMAND", "[]"))
-    import_module("graphstep.cli" if sys.argv[1:] else "graphstep.projects.worker").main()
+    import_module(module).main()

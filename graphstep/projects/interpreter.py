@@ -1,8 +1,8 @@
-"""Which Python runs a project, and whether it has what graphstep needs there."""
+"""Which Python runs a project, and how to start graphstep's code on it."""
 
 from __future__ import annotations
 
-import json
+import ast
 import os
 import shlex
 import shutil
@@ -10,45 +10,19 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from graphstep.errors import LoadError
+from graphstep.errors import LoadError, UnsupportedError
 from graphstep.projects.project import Project
-from graphstep.storage.database import is_url
+from graphstep.projects.supply import supply_variables
 
 PYTHON_VARIABLE = "GRAPHSTEP_PYTHON"
 BOOT = Path(__file__).with_name("boot.py")
-
-NEEDS = (
-    "anyio>=4,<5",
-    "click>=8.2,<9",
-    "langchain>=1.7.1,<1.8",
-    "langgraph>=1.3.6,<1.4",
-    "langgraph-checkpoint-sqlite>=3.2,<3.3",
-    "platformdirs>=4,<5",
-    "pydantic>=2.12,<3",
-    "python-dotenv>=1,<2",
-    "simpleeval>=1.0.8,<2",
-)
-"""What the worker and the command line import, as pyproject.toml has it."""
-POSTGRES_NEEDS = ("langgraph-checkpoint-postgres>=3.3,<4", "psycopg[binary]>=3.2,<4")
-
+_FALLBACK_VARIABLE = "GRAPHSTEP_LIBRARIES"
 _OLDEST_PYTHON = [3, 11]
 _PROBE_SECONDS = 30
-# It must run on a Python that is too old, to be able to say so.
-_PROBE = """
-import json, sys
-found = {}
-if sys.version_info >= (3, 8):
-    from importlib import metadata
-    for name in sys.argv[1:]:
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            pass
-print("\\n" + json.dumps([list(sys.version_info[:2]), found]))
-"""
 
-_fit: set[tuple[str, tuple[str, ...]]] = set()
+_fit: set[str] = set()
 
 
 def choose_python(given: str) -> None:
@@ -61,56 +35,52 @@ def choose_python(given: str) -> None:
     os.environ[PYTHON_VARIABLE] = str(Path(found).absolute())
 
 
+def replace_libraries() -> None:
+    """From now on, run the user's project on graphstep's Python and libraries."""
+    os.environ[_FALLBACK_VARIABLE] = "1"
+
+
 def interpreter(project: Project) -> str:
     """`--python`, else the project's own `.venv`, else ours. The gallery always has ours."""
-    if project.key == "gallery":
-        return sys.executable
-    python = os.environ.get(PYTHON_VARIABLE) or _own_python(project.manifest.root)
-    venv = _venv_of(python) if python else None
-    is_ours = not python or (venv and venv.resolve() == Path(sys.prefix).resolve())
-    return sys.executable if is_ours else python
+    return sys.executable if os.environ.get(_FALLBACK_VARIABLE) else _python_of(project)
+
+
+def replaced_python(project: Project) -> str:
+    """The project's own Python, if ours is running it instead."""
+    python = _python_of(project)
+    return "" if python == interpreter(project) else python
+
+
+def boot_command(python: str, module: str) -> list[str]:
+    """The command that runs the `main` of one of our modules there, given `variables_for`."""
+    return [python, "-P", "-u", str(BOOT), module]
 
 
 def variables_for(python: str) -> dict[str, str]:
     """The environment as activating it would leave it, for the programs that a graph starts."""
-    variables = dict(os.environ)
+    variables = os.environ | supply_variables()
     if python != sys.executable and (venv := _venv_of(python)):
         variables["VIRTUAL_ENV"] = str(venv)
         variables["PATH"] = os.pathsep.join([str(Path(python).parent), os.getenv("PATH", "")])
     return variables
 
 
-def check_interpreter(python: str, db: object = None) -> None:
-    """Raise `LoadError`, with the command that mends it, if graphstep cannot work there."""
-    texts = NEEDS + POSTGRES_NEEDS if is_url(db) else NEEDS
-    if python == sys.executable or (python, texts) in _fit:
+def check_interpreter(python: str) -> None:
+    """Raise `LoadError` if graphstep's code cannot run on this Python at all."""
+    if python == sys.executable or python in _fit:
         return
-    from packaging.requirements import Requirement
-
-    needs = {text: Requirement(text) for text in texts}
-    version, installed = _probe(python, [need.name for need in needs.values()])
+    version = _ask(python, "sys", "list(sys.version_info[:2])", "-S")
     if version < _OLDEST_PYTHON:
-        raise LoadError(
+        raise UnsupportedError(
             f"{python} is Python {version[0]}.{version[1]}, and graphstep needs 3.11 or newer."
-            " Make the environment again, as with `uv venv --python 3.12`, or name another"
-            " with --python."
+            " Name another environment with --python."
         )
-    unmet = {
-        text: need.name
-        for text, need in needs.items()
-        if not need.specifier.contains(installed.get(need.name, "0"), prereleases=True)
-    }
-    if unmet:
-        names = unmet.values()
-        faults = [f"{n} {installed[n]} is not supported" for n in names if n in installed]
-        if missing := [name for name in names if name not in installed]:
-            faults.append(f"it lacks {', '.join(missing)}")
-        raise LoadError(
-            f"graphstep cannot run this project on {python}: {'; '.join(faults)}."
-            f" To mend that, run\n`{install_command(python, list(unmet))}`\n"
-            "Or name another environment with --python."
-        )
-    _fit.add((python, texts))
+    _fit.add(python)
+
+
+def packages_of(python: str) -> list[str]:
+    """The folders in which a Python has its installed packages."""
+    return list(_ask(python, "site", "site.getsitepackages()"))
 
 
 def install_command(python: str, requirements: Sequence[str]) -> str:
@@ -130,24 +100,34 @@ def _quoted(word: str) -> str:
     return shlex.quote(word)
 
 
-def _probe(python: str, names: list[str]) -> tuple[list[int], dict[str, str]]:
+def _ask(python: str, module: str, expression: str, *flags: str) -> Any:
+    """The value of an expression there. It must work on a Python that is too old, to say so."""
+    script = f"import {module}; print(''); print({expression})"
     try:
         # From its own folder, since `-c` makes the working directory importable.
         result = subprocess.run(
-            [python, "-c", _PROBE, *names],
+            [python, *flags, "-c", script],
             cwd=Path(python).parent,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PROBE_SECONDS,
         )
-        version, installed = json.loads(result.stdout.splitlines()[-1])
-    except (OSError, ValueError, TypeError, IndexError, subprocess.TimeoutExpired) as error:
+        return ast.literal_eval(os.fsdecode(result.stdout.splitlines()[-1]))
+    except (OSError, ValueError, SyntaxError, IndexError, subprocess.TimeoutExpired) as error:
         why = error.strerror if isinstance(error, OSError) else "it did not answer as Python does"
         raise LoadError(
             f"{python} cannot be run ({why}). Make that environment again, or name another with"
             " --python."
         ) from None
-    return version, installed
+
+
+def _python_of(project: Project) -> str:
+    if project.key == "gallery":
+        return sys.executable
+    python = os.environ.get(PYTHON_VARIABLE) or _own_python(project.manifest.root)
+    venv = _venv_of(python) if python else None
+    is_ours = not python or (venv and venv.resolve() == Path(sys.prefix).resolve())
+    return sys.executable if is_ours else python
 
 
 def _own_python(root: Path) -> str:

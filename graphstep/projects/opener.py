@@ -14,6 +14,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.settings import stored_settings
 from graphstep.errors import InputError, LoadError, NotFoundError
 from graphstep.projects.environment import enter
+from graphstep.projects.libraries import borrow_packages, fallback_notice
 from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.project import Project
 from graphstep.projects.run_models import RunModels, follows_choice
@@ -38,6 +39,7 @@ class Opener:
         database = Database(db)
         self._begin(Loader(project, database), RunModels(database, environment or Environment()))
         enter(project)
+        borrow_packages(project)
 
     @classmethod
     def beside(cls, loader: Loader, models: RunModels) -> Self:
@@ -143,6 +145,7 @@ class Opener:
         loaded = self.loader.load(graph_id, settings)
         resources.enter_context(loaded.resources)
         debugger = Debugger(loaded.graph, self.database, name=graph_id, project=self.project.key)
+        debugger.resources.notice = fallback_notice(self.project)
         self._debuggers[debugger.resources] = debugger
         resources.callback(self._debuggers.pop, debugger.resources)
         return loaded, resources.enter_context(debugger)

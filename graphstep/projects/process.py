@@ -21,7 +21,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphstep.errors import LoadError
-from graphstep.projects.interpreter import BOOT, check_interpreter, interpreter, variables_for
+from graphstep.projects.interpreter import (
+    BOOT,
+    boot_command,
+    check_interpreter,
+    interpreter,
+    variables_for,
+)
 from graphstep.projects.project import Project
 from graphstep.projects.sources import Sources, is_users, place_in
 from graphstep.projects.wire import IMPORTED, QUIT, portable
@@ -106,7 +112,7 @@ class WorkerProcess:
         # On Linux the worker dies with the thread that started it, so this one waits for it.
         key = secrets.token_bytes(32)
         try:
-            check_interpreter(self._python, self._settings["db"])
+            check_interpreter(self._python)
             with (
                 connection.Listener(authkey=key) as listener,
                 TemporaryDirectory(prefix="graphstep-", ignore_cleanup_errors=True) as folder,
@@ -142,7 +148,7 @@ class WorkerProcess:
     def _spawn(self, **settings: object) -> subprocess.Popen[bytes]:
         # A session of its own keeps Ctrl+C for the app, and lets `_kill` reach its children.
         self._process = subprocess.Popen(
-            [self._python, "-P", "-u", str(BOOT)],
+            boot_command(self._python, "graphstep.projects.worker"),
             stdin=subprocess.PIPE,
             env=variables_for(self._python),
             start_new_session=True,

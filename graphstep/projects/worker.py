@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from graphstep.collector import for_good
 from graphstep.projects.environment import apply_env, model_environment
+from graphstep.projects.libraries import require_driver, require_langgraph
 from graphstep.projects.project import open_project
 from graphstep.projects.sources import report_imports
 from graphstep.projects.wire import IMPORTED, PING, QUIT, portable
@@ -98,9 +99,11 @@ class _Server:
         with self._opening:
             if self._host is None:
                 project = open_project(self._settings["project"])
-                # LangGraph reads some of its variables as it is imported.
-                apply_env(project.manifest)
                 with for_good():
+                    require_langgraph()
+                    # LangGraph reads some of its variables as it is imported.
+                    apply_env(project.manifest)
+                    require_driver(self._settings["db"])
                     from graphstep.projects.host import Host
                     from graphstep.projects.opener import Opener
                     from graphstep.projects.output import capture_output

@@ -72,7 +72,7 @@ def test_draw_names_nodes_inside_subgraphs(root):
 
 def test_a_gallery_graph_runs_its_first_example_and_waits_for_approval():
     waiting = document("run", "guarded_agent")
-    assert list(waiting) == ["run", "status", "path", "values", "interrupts", "error"]
+    assert list(waiting) == ["run", "status", "path", "values", "interrupts", "error", "notices"]
     assert (waiting["status"], waiting["error"]) == ("interrupted", None)
     assert list(waiting["interrupts"][0]) == ["id", "value"]
     approved = document("run", "guarded_agent", "--answer", APPROVE)

@@ -1,93 +1,109 @@
 """Projects that have a Python environment of their own."""
 
-import subprocess
 import sys
-import sysconfig
-import tomllib
-import venv
-from pathlib import Path
 
+import openpyxl
 import pytest
 
-from graphstep.errors import LoadError
+from graphstep.errors import LoadError, UnsupportedError
 from graphstep.projects.client import connect
-from graphstep.projects.interpreter import (
-    NEEDS,
-    POSTGRES_NEEDS,
-    PYTHON_VARIABLE,
-    check_interpreter,
-    interpreter,
-)
+from graphstep.projects.interpreter import PYTHON_VARIABLE, check_interpreter, interpreter
 from graphstep.projects.project import gallery, open_project
-from tests.cli.support import CHECKOUT, document, graphstep
+from tests.cli.support import document
+from tests.projects.environments import environment, relabel, stock
 from tests.projects.support import finish, one_file_project, write
 
 AGENT = """
 import shutil, sys
-import only_here, tenacity
-graph = giving([sys.prefix, tenacity.__file__, shutil.which("python")])
+from importlib.util import find_spec
+import click
+ours = ("dotenv", "platformdirs", "simpleeval", "langchain")
+lacking = [name for name in ours if not find_spec(name)]
+graph = giving([sys.prefix, shutil.which("python"), click.WHOSE, lacking])
+"""
+# As a LangGraph would that made its loop in some new way, which our hooks do not reach.
+OUT_OF_REACH = """
+import types
+from langgraph.pregel import main
+old = main.Pregel.stream
+main.Pregel.stream = types.FunctionType(old.__code__, dict(vars(main)), "stream", old.__defaults__)
+main.Pregel.stream.__kwdefaults__ = old.__kwdefaults__
 """
 
 
-def environment(folder):
-    """An empty virtual environment's Python, and its site-packages."""
-    venv.create(folder, symlinks=sys.platform != "win32")
-    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
-    return Path(paths["scripts"], Path(sys.executable).stem[:6]), Path(paths["purelib"])
-
-
-def stock(packages):
-    """Give it LangGraph as we have it, behind a package of its own and its own copy of another."""
-    ours = Path(sysconfig.get_path("purelib"))
-    write(packages, {"ours.pth": f"{ours}\n", "only_here.py": ""})
-    write(packages, {f"tenacity/{f.name}": f.read_bytes() for f in ours.glob("tenacity/*.py")})
-    write(
-        packages,
-        {f"tenacity/asyncio/{f.name}": f.read_bytes() for f in ours.glob("tenacity/asyncio/*.py")},
-    )
-
-
 @pytest.fixture
-def root(tmp_path):
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return one_file_project(tmp_path / "my project", AGENT, "graph")
 
 
-def test_the_projects_venv_is_used_as_soon_as_it_is_mended(root):
+def furnished(folder):
+    """An environment with LangGraph, and with a `click` that would not do for us."""
+    python, packages = environment(folder)
+    stock(packages)
+    write(packages, {"click.py": "WHOSE = 'theirs'"})
+    return python, packages
+
+
+def test_langgraph_is_enough_and_the_project_sees_just_its_own_packages(root):
     python, packages = environment(root / ".venv")
     with connect(open_project(root), root / "runs.sqlite") as workspace:
-        with pytest.raises(LoadError) as refusal:
+        with pytest.raises(UnsupportedError, match="has no LangGraph"):
             workspace.graph("graph")
-        assert "it lacks anyio" in str(refusal.value)
-        assert f"`'{python}' -m pip install 'anyio" in str(refusal.value)
         stock(packages)
-        prefix, tenacity, on_path = finish(workspace, "graph")
-    assert (prefix, on_path) == (str(root / ".venv"), str(python))
-    assert Path(tenacity).is_relative_to(packages)
+        write(packages, {"click.py": "WHOSE = 'theirs'"})
+        lacking = ["dotenv", "platformdirs", "simpleeval", "langchain"]
+        assert finish(workspace, "graph") == [str(root / ".venv"), str(python), "theirs", lacking]
 
 
 def test_the_command_line_runs_on_the_python_that_is_named(root, tmp_path):
     environment(root / ".venv")
-    stock(environment(tmp_path / "other")[1])
+    python, _ = furnished(tmp_path / "other")
     words = ("run", root, "--python", "other", "--input", "@-")
     result = document(*words, cwd=tmp_path, input='{"seen": ["piped"]}')
     assert result["values"]["seen"] == ["piped"]
     assert result["values"]["value"][0] == str(tmp_path / "other")
-    assert "pip install" in document("run", root, status=2)["error"]
+    assert "has no LangGraph" in document("run", root, status=2)["error"]
     assert "no Python interpreter" in document("draw", root, "--python", "nope", status=2)["error"]
-    opened = graphstep(root, "--no-browser", "--port", "0", timeout=60)
-    assert opened.returncode == 2 and "pip install" in opened.stderr
+    refusal = document(*words[:4], "--db", "postgresql:///runs", cwd=tmp_path, status=2)
+    assert f"`{python} -m pip install 'psycopg[binary]'" in refusal["error"]
 
 
-def test_an_unsupported_langgraph_is_named_with_uvs_command(root):
-    python, packages = environment(root / ".venv")
-    stock(packages)
-    write(packages, {"langgraph-0.6.1.dist-info/METADATA": "Name: langgraph\nVersion: 0.6.1\n"})
-    with (root / ".venv" / "pyvenv.cfg").open("a") as settings:
-        settings.write("uv = 0.9.0\n")
-    with pytest.raises(LoadError) as refusal:
-        check_interpreter(interpreter(open_project(root)))
-    assert "langgraph 0.6.1 is not supported. " in str(refusal.value)
-    assert f"`uv pip install --python '{python}' 'langgraph>=" in str(refusal.value)
+def test_a_workbook_is_read_where_the_project_has_no_reader(root):
+    furnished(root / ".venv")
+    book = openpyxl.Workbook()
+    book.active.append(["value"]), book.active.append(["one"]), book.active.append(["two"])
+    book.save(root / "rows.xlsx")
+    assert document("batch", root, root / "rows.xlsx")["variants"][0]["finished"] == 2
+
+
+def test_langgraph_0_is_refused_and_runs_marked_on_our_libraries(root):
+    _, packages = environment(root / ".venv")
+    label = {"langgraph-0.6.1.dist-info/METADATA": "Name: langgraph\nVersion: 0.6.1\n"}
+    write(packages, label | {"langgraph/graph.py": "raise SystemExit", "only_here.py": ""})
+    one_file_project(root, "import only_here\ngraph = giving('ran')", "graph")
+    refusal = document("run", root, status=2)["error"]
+    assert "LangGraph 0.6.1" in refusal and "--graphstep-libraries" in refusal
+    result = document("run", root, "--graphstep-libraries")
+    assert result["values"]["value"] == "ran"
+    assert ["on graphstep's libraries" in notice for notice in result["notices"]] == [True]
+
+
+def test_a_newer_langgraph_is_checked_once_and_then_used(root, tmp_path):
+    relabel(furnished(root / ".venv")[1], "1.99.0")
+    assert document("run", root)["notices"] == []
+    [passed] = (tmp_path / "cache/graphstep/self-checks").iterdir()
+    written = passed.stat().st_mtime_ns
+    assert document("run", root)["status"] == "finished"
+    assert passed.stat().st_mtime_ns == written
+
+
+def test_a_newer_langgraph_that_breaks_the_law_is_refused_with_the_reason(root):
+    _, packages = furnished(root / ".venv")
+    relabel(packages, "1.99.0")
+    write(packages, {"sitecustomize.py": OUT_OF_REACH})
+    refusal = document("run", root, status=2)["error"]
+    assert "langgraph 1.99.0" in refusal and "failed graphstep's self-check" in refusal
 
 
 def test_a_venv_whose_python_is_gone_is_explained(root):
@@ -104,16 +120,3 @@ def test_which_python_is_taken(root, tmp_path, monkeypatch):
     assert interpreter(project) == str(python)
     monkeypatch.setenv(PYTHON_VARIABLE, "/named/python")
     assert (interpreter(project), interpreter(gallery())) == ("/named/python", sys.executable)
-
-
-def test_the_needs_are_those_of_the_package_and_are_enough():
-    listed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
-    assert set(NEEDS) <= set(listed["dependencies"])
-    assert set(POSTGRES_NEEDS) == set(listed["optional-dependencies"]["postgres"])
-    apps_own = ["streamlit", "jinja2", "markupsafe", "pygments", "starlette", "langchain_openai"]
-    script = (
-        f"import sys; sys.modules.update(dict.fromkeys({apps_own}))\n"
-        "import graphstep.projects.worker, graphstep.projects.host, graphstep.cli.running\n"
-        "import graphstep.projects.models_service"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
