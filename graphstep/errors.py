@@ -15,6 +15,10 @@ class InputError(GraphstepError, ValueError):
     """An input, answer, edit or expression was refused. Nothing was stored."""
 
 
+class UnknownNameError(InputError):
+    """A breakpoint names a node, tool or key that cannot be found in the graph's code."""
+
+
 class NotFoundError(GraphstepError, LookupError):
     """There is no such graph, run, snapshot or key."""
 

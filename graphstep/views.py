@@ -122,13 +122,15 @@ class Breakpoint:
 
     `node` pauses before that node, and with `when` only if that holds there. `when` alone
     pauses as the expression becomes true. `change` pauses after that key changes, and
-    `tool` just before that tool runs.
+    `tool` just before that tool runs. A name that the graph's code does not show is refused,
+    unless the breakpoint is `pending`: it then waits for a run to make that name.
     """
 
     node: str | None = None
     when: str | None = None
     change: str | None = None
     tool: str | None = None
+    pending: bool = False
 
 
 @dataclass(frozen=True)
@@ -353,6 +355,8 @@ class ToolCall:
     id: str
     name: str
     args: Json
+    error: str = ""
+    """Set if the call could not be parsed, and so is not run. `args` is then the model's text."""
 
 
 @dataclass(frozen=True)

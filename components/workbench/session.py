@@ -171,8 +171,12 @@ class Session:
             # With the same revision, the browser keeps what it has not sent yet.
             form.texts, form.revision = earlier.texts, earlier.revision
             form.as_json = earlier.as_json or not form.fields
-        nodes = {None, *self.stops}
-        self.breakpoints = tuple(point for point in other.breakpoints if point.node in nodes)
+        nodes, tools = {None, *self.stops}, {None, *self.graph.tools}
+        self.breakpoints = tuple(
+            point
+            for point in other.breakpoints
+            if point.pending or (point.node in nodes and point.tool in tools)
+        )
 
     def look_at(self, index: int | None) -> None:
         """Move the view. The last snapshot, and anything past it, is the present."""

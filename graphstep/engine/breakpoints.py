@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from graphstep.engine.conditions import Condition
 from graphstep.engine.resources import digest
+from graphstep.engine.states import shown_name
 from graphstep.errors import InputError
 from graphstep.phrases import counted
 from graphstep.plain import to_json
@@ -28,6 +29,11 @@ def check_breakpoint(point: Breakpoint) -> Condition | None:
             " watch for a change, a tool."
         )
     return Condition(point.when) if point.when else None
+
+
+def _state(frame: Frame) -> dict[str, Any]:
+    """A graph's live state, by the names that the screens give its keys."""
+    return {shown_name(key): value for key, value in frame.values().items()}
 
 
 class Breakpoints:
@@ -79,7 +85,7 @@ class Breakpoints:
             if condition is None:
                 return f"breakpoint on {node}"
             sent = task.pregel.input if task.pregel.is_send else None
-            if condition.holds({**frame.values(), **(sent if isinstance(sent, Mapping) else {})}):
+            if condition.holds({**_state(frame), **(sent if isinstance(sent, Mapping) else {})}):
                 return f"breakpoint on {node}, as {condition.text}"
         return None
 
@@ -88,12 +94,12 @@ class Breakpoints:
         # A subgraph that is handed a state where it already held has not made it true.
         outer = self._seen.get(frame.outer, {}) if frame.outer else {}
         before = seen.get(point, outer.get(point))
-        seen[point] = condition.holds(frame.values())
+        seen[point] = condition.holds(_state(frame))
         return f"{condition.text} became true" if seen[point] and not before else None
 
     def _changed(self, point: Breakpoint, key: str, frame: Frame) -> str | None:
         seen = self._seen.setdefault(frame, {})
-        values = frame.values()
+        values = _state(frame)
         # A digest, not the value: a node may change that in place.
         now = digest(to_json(values[key])) if key in values else ""
         before, seen[point] = seen.get(point, now), now
@@ -127,7 +133,7 @@ class Watch:
         return hit or (f"reached {self._node}" if arrived else None)
 
     def before_tool(self, name: str) -> str | None:
-        wanted = Breakpoint(tool=name) in self.breakpoints.points
+        wanted = any(point.tool == name for point in self.breakpoints.points)
         return f"about to call the tool {name}" if wanted else None
 
     def before_model(self, call: ModelCall) -> str | None:

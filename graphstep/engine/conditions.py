@@ -6,12 +6,16 @@ import ast
 import copy
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from types import FrameType, ModuleType
 from typing import Any
 
 import simpleeval  # type: ignore[import-untyped]
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage
 
 from graphstep.errors import InputError
+from graphstep.phrases import suggestion
+from graphstep.plain import fields_of
 
 LENGTH_LIMIT = 1000
 
@@ -36,6 +40,9 @@ _SYNTAX = (
     *(ast.Dict, ast.ListComp, ast.GeneratorExp, ast.comprehension, ast.expr_context),
     *(ast.boolop, ast.cmpop, ast.unaryop, ast.Add, ast.Sub, ast.Div, ast.FloorDiv, *_NUMERIC),
 )
+_MESSAGE_FIELDS = {
+    name for kind in (AIMessage, ChatMessage, ToolMessage) for name in kind.model_fields
+}
 _NOT_THERE_YET = (LookupError, AttributeError)
 
 
@@ -72,6 +79,9 @@ class _Evaluator(simpleeval.EvalWithCompoundTypes):  # type: ignore[misc]
         # A dict's key comes before its methods, as in `order.items`.
         owner = self._eval(node.value)
         is_key = type(owner) is dict or (isinstance(owner, Mapping) and node.attr in owner)
+        if not is_key and _is_misspelt(owner, node.attr):
+            fields = suggestion(node.attr, fields_of(owner) or ())
+            raise TypeError(f"a {type(owner).__name__} has no `{node.attr}`. {fields}")
         return owner[node.attr] if is_key else getattr(owner, node.attr)
 
     def _check_disallowed_items(self, item: object) -> None:
@@ -101,6 +111,24 @@ class Condition:
                 raise InputError(f"`{self.text}` cannot be a condition: {problem}.")
         self._tree = tree.body
 
+    @property
+    def keys(self) -> list[str]:
+        """The keys of the state that it reads: by name, or by a literal from `state`."""
+        nodes = list(ast.walk(self._tree))
+        callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+        names = [node for node in nodes if isinstance(node, ast.Name) and node not in callees]
+        bound = {"state", *(name.id for name in names if isinstance(name.ctx, ast.Store))}
+        found = [name.id for name in names if name.id not in bound]
+        for node in nodes:
+            match node:
+                case ast.Attribute(ast.Name("state"), key) if node not in callees:
+                    found.append(key)
+                case ast.Subscript(ast.Name("state"), ast.Constant(str(key))) | ast.Call(
+                    ast.Attribute(ast.Name("state"), "get"), [ast.Constant(str(key)), *_]
+                ):
+                    found.append(key)
+        return list(dict.fromkeys(found))
+
     def holds(self, values: Mapping[str, Any]) -> bool:
         """False while the state lacks what it reads. Any other error is an `InputError`."""
         evaluator = _Evaluator(functions=dict(_FUNCTIONS), names={"state": values, **values})
@@ -110,6 +138,15 @@ class Condition:
             return False
         except Exception as error:
             raise InputError(f"`{self.text}` could not be worked out: {error}") from None
+
+
+def _is_misspelt(owner: object, name: str) -> bool:
+    """A list or a key may hold objects of several classes, so not every lack is a mistake."""
+    if hasattr(owner, name):
+        return False
+    if isinstance(owner, BaseMessage):
+        return name not in _MESSAGE_FIELDS
+    return bool(get_close_matches(name, fields_of(owner) or (), cutoff=0.8))
 
 
 def _problem(node: ast.AST) -> str | None:

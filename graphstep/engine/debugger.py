@@ -19,6 +19,7 @@ from graphstep.engine.driver import Driver
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.fork import Fork
 from graphstep.engine.history import History
+from graphstep.engine.known_names import KnownNames
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
@@ -56,6 +57,7 @@ class Debugger:
         self._owns_database = not isinstance(db, Database)
         database = db if isinstance(db, Database) else Database(db or default_path())
         self.resources = Resources(compiled, database, name or compiled.get_name(), project)
+        self.names = KnownNames(compiled)
         self._open: dict[str, Run] = {}
         self._lock = threading.RLock()
         self._closed = False
@@ -82,6 +84,8 @@ class Debugger:
         With `own_store`, it shares no long-term memory with the project's other runs.
         """
         self.check_open()
+        for point in breakpoints:
+            self.names.check(point)
         resources, settings = self.resources, Settings(check_config(config), context)
         card = self.new_card(title or settings.scrub(title_for(input)))
         card = replace(card, id=run_id or card.id)
@@ -164,8 +168,8 @@ class Debugger:
         history = Fork(edit, card, route=route, replay=replay, instead=instead).store()
         settings, context = source.driver.settings, source.driver.context_at(edit.snapshot.seq)
         driver = Driver(self.resources, card.id, copy.copy(settings), history, context=context)
-        run = Run(self, driver, Breakpoints(()))
-        run.breakpoints = source.breakpoints
+        run = Run(self, driver, Breakpoints(source.breakpoints))
+        self.resources.runs.set_breakpoints(card.id, run.breakpoints)
         return self._adopt(run)
 
     def new_card(self, title: str, parent: str | None = None) -> RunCard:

@@ -70,6 +70,9 @@ class Run(Stepping):
     @breakpoints.setter
     def breakpoints(self, points: Sequence[Breakpoint]) -> None:
         with self._monitor:
+            for point in points:
+                if point not in self.breakpoints:
+                    self._debugger.names.check(point)
             self._breakpoints.replace(points)
             self.driver.resources.runs.set_breakpoints(self.id, self._breakpoints.points)
             self._monitor.changed()

@@ -89,9 +89,10 @@ class Stepping:
 
     def run_to(self, node: str, budget: Budget | None = None) -> Self:
         """Continue, and pause before the node is next about to run."""
-        names = self.driver.resources.graph.nodes
-        if not any(node == name or node.startswith(f"{name}/") for name in names):
-            raise InputError(f"The graph has no node `{node}`. Name an inner one as outer/inner.")
+        with self._monitor:
+            shown = self.outlook.topology().nodes
+        seen = [each.name for each in shown if each.kind not in ("start", "end")]
+        self._debugger.names.check_node(node, seen)
         return self._continue(self._watch(budget, node=node))
 
     def play(self, seconds: float, budget: Budget | None = None) -> Self:

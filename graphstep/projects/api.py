@@ -121,8 +121,8 @@ class Workspace(Protocol):
     def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
         """Replace the run's breakpoints."""
 
-    def check_breakpoint(self, point: views.Breakpoint) -> None:
-        """Raise `InputError` if a breakpoint's expression is not allowed."""
+    def check_breakpoint(self, point: views.Breakpoint, graph_id: str | None = None) -> None:
+        """Raise `InputError` if it makes no sense, or names what that graph does not have."""
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
         """Give a reopened run the values that `RunView.secrets_needed` names."""

@@ -63,8 +63,8 @@ class Calls(ABC):
     def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
         return self._view("set_breakpoints", run_id, tuple(points))
 
-    def check_breakpoint(self, point: views.Breakpoint) -> None:
-        self._call("check_breakpoint", point)
+    def check_breakpoint(self, point: views.Breakpoint, graph_id: str | None = None) -> None:
+        self._call("check_breakpoint", point, graph_id)
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
         check_limits(dict(secrets), "The secret")

@@ -12,7 +12,8 @@ from typing import Any
 
 from graphstep import views
 from graphstep.compat.graphs import AnyGraph
-from graphstep.engine.conditions import Condition
+from graphstep.engine.breakpoints import check_breakpoint
+from graphstep.engine.known_names import KnownNames
 from graphstep.engine.run import Run
 from graphstep.projects.api import Command, Printed, Progress
 from graphstep.projects.configurable import config_fields
@@ -127,9 +128,11 @@ class Host:
             driver.run.breakpoints = points
             return driver.view()
 
-    def check_breakpoint(self, point: views.Breakpoint) -> None:
-        if point.when is not None:
-            Condition(point.when)
+    def check_breakpoint(self, point: views.Breakpoint, graph_id: str | None = None) -> None:
+        if graph_id is None:
+            check_breakpoint(point)
+        else:
+            KnownNames(self.compiled(graph_id)).check(point)
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
         with self._live.using(run_id) as driver:

@@ -1,15 +1,19 @@
 import contextlib
+import re
 from collections import defaultdict
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain.agents import create_agent
+from langchain_core.messages import HumanMessage
+from langgraph.graph import START, StateGraph
+from langgraph.types import Send
 
 from graphstep import Breakpoint, InputError
 from graphstep.engine.conditions import Condition
 from tests.engine.driving import start
-from tests.engine.shapes import SHAPES, Model, chain, chat, looping, ping_tool, sends, visit
+from tests.engine.shapes import SHAPES, Model, State, chain, chat, looping, ping_tool, sends, visit
 
 EMPTY = {"trail": []}
 
@@ -36,7 +40,7 @@ def stops(run):
         (Breakpoint(node="turn", when="count == 1"), [3, 4, 5]),
         (Breakpoint(when="count >= 1"), [3]),
         (Breakpoint(when="len(trail) % 3 == 2"), [2, 5]),
-        (Breakpoint(when="missing > 1"), []),
+        (Breakpoint(when="missing > 1", pending=True), []),
         (Breakpoint(change="count"), [1, 3, 6]),
     ],
 )
@@ -76,6 +80,59 @@ def test_a_tool_breakpoint_pauses_before_the_tool_wherever_it_is_called(debug):
         run = debug(graph).start(input, breakpoints=[Breakpoint(tool="ping")]).resume()
         assert (run.next, run.view().waiting[0].detail, log) == ([node], 'ping {"text": "hi"}', [])
         assert (run.step().path[-1], log) == (node, ["ping hi"])
+
+
+@pytest.mark.parametrize(
+    ("shape", "point", "said"),
+    [
+        ("sub_agent", Breakpoint(tool="pign"), "no tool `pign`. Did you mean ping?"),
+        ("sequence", Breakpoint(tool="ping"), "no tool `ping`. It has none"),
+        ("sequence", Breakpoint(change="cuont"), "no key `cuont`. Did you mean count?"),
+        ("sequence", Breakpoint(when="len(trial) > 1"), "no key `trial`. Did you mean trail?"),
+        ("sequence", Breakpoint(when="state['cuont']"), "no key `cuont`"),
+        ("sequence", Breakpoint(when="state.get('cuont')"), "no key `cuont`"),
+        ("sequence", Breakpoint(when="state.cuont"), "no key `cuont`"),
+        ("sequence", Breakpoint(when="count == true"), "no key `true`"),
+        ("sequence", Breakpoint(node="a", when="cuont"), "`a` is given no key `cuont`"),
+        ("sequence", Breakpoint(node="__end__"), "no node `__end__`"),
+        ("nested_subgraphs", Breakpoint(node="y"), "no node `y`. Did you mean outer/inner/y"),
+        ("nested_subgraphs", Breakpoint(node="outer/iner/y"), "Did you mean outer/inner/y"),
+        ("sub_agent", Breakpoint(node="tools/modle"), "Did you mean tools/model"),
+    ],
+)
+def test_a_misspelt_name_is_refused(debug, shape, point, said):
+    case = SHAPES[shape]([])
+    debugger = debug(case.graph)
+    with pytest.raises(InputError, match=re.escape(said)):
+        start(debugger, case, breakpoints=[point])
+    run = start(debugger, case)
+    with pytest.raises(InputError, match=re.escape(said)):
+        run.breakpoints = [point]
+    assert (len(debugger.runs()), run.breakpoints) == (1, ())
+
+
+def test_names_that_no_schema_declares_are_accepted(debug):
+    builder = StateGraph(State).add_node("each", lambda sent: {"trail": [sent["city"]]})
+    builder.add_conditional_edges(START, lambda state: [Send("each", {"city": "Oslo"})])
+    point = Breakpoint(node="each", when="any(c == 'O' for c in city) and state.keys()")
+    graph = chain(("sub", builder.compile()))
+    assert debug(graph).start(EMPTY, breakpoints=[point]).resume().next == ["sub/each"]
+
+
+def test_a_pending_breakpoint_waits_for_a_tool_that_the_run_makes(debug):
+    log, point = [], Breakpoint(tool="ping", pending=True)
+    graph = chain(("call", lambda state: {"trail": [ping_tool(log).invoke({"text": "hi"})]}))
+    run = debug(graph).start(EMPTY, breakpoints=[point])
+    assert (debug(graph).open(run.id).resume().next, log) == (["call"], [])
+
+
+def test_a_misspelt_attribute_is_an_error_but_one_of_another_class_is_not():
+    state = {"messages": [HumanMessage("hi")], "order": Breakpoint(node="a")}
+    assert not Condition("messages[-1].tool_calls or order.price").holds(state)
+    assert not Condition("order.price").holds(state)
+    for text, meant in [("messages[-1].contnet", "content"), ("order.chnage", "change")]:
+        with pytest.raises(InputError, match=f"Did you mean {meant}"):
+            Condition(text).holds(state)
 
 
 def test_a_condition_that_cannot_be_worked_out_pauses_and_says_so(debug):

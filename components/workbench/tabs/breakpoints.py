@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
-from graphstep.errors import InputError
+from graphstep.errors import InputError, UnknownNameError
 from graphstep.views import Breakpoint
 
 
@@ -18,11 +19,13 @@ class _Added:
     """The forms are keyed by this, so that they are empty again after each one."""
 
     times: int = 0
+    unknown: Breakpoint | None = None
+    """The one that was just refused for a name, and may be added all the same."""
 
 
 def _render(session: Session) -> str:
     points = [(repr(point), point) for point in session.breakpoints]
-    return render("breakpoints", points=points, added=session.kept(_Added).times, s=session)
+    return render("breakpoints", points=points, added=session.kept(_Added), s=session)
 
 
 def _set(session: Session, points: Sequence[Breakpoint]) -> None:
@@ -36,17 +39,40 @@ def _set(session: Session, points: Sequence[Breakpoint]) -> None:
 def _toggle(session: Session, event: Event) -> None:
     others = [point for point in session.breakpoints if point.node != event.value]
     had_none = len(others) == len(session.breakpoints)
-    _set(session, [*others, Breakpoint(event.value)] if had_none else others)
+    _set(session, [*others, _as_drawn(session, Breakpoint(event.value))] if had_none else others)
+
+
+def _as_drawn(session: Session, point: Breakpoint) -> Breakpoint:
+    """The diagram also has nodes that only this run has shown, and the next must accept them."""
+    in_code = {None, *(node.name for node in session.graph.topology.nodes)}
+    return replace(point, pending=point.node not in in_code)
 
 
 @on("add_breakpoint", place="breakpoints")
 def _add(session: Session, event: Event) -> None:
-    point = Breakpoint(**{name: text for name, text in event.typed.items() if text.strip()})
+    session.kept(_Added).unknown = None
+    typed: dict[str, Any] = {name: text.strip() for name, text in event.typed.items()}
+    point = Breakpoint(**{name: text for name, text in typed.items() if text})
     if point == Breakpoint():
         raise InputError("Pick or type what to pause on first.")
-    session.workspace.check_breakpoint(point)
+    _add_checked(session, _as_drawn(session, point))
+
+
+@on("add_pending_breakpoint", place="breakpoints")
+def _add_anyway(session: Session, event: Event) -> None:
+    if point := session.kept(_Added).unknown:
+        _add_checked(session, replace(point, pending=True))
+
+
+def _add_checked(session: Session, point: Breakpoint) -> None:
+    added = session.kept(_Added)
+    try:
+        session.workspace.check_breakpoint(point, session.graph.card.id)
+    except UnknownNameError:
+        added.unknown = point
+        raise
     _set(session, [*session.breakpoints, point])
-    session.kept(_Added).times += 1
+    added.times, added.unknown = added.times + 1, None
 
 
 @on("remove_breakpoint", place="breakpoints")
