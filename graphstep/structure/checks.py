@@ -61,8 +61,9 @@ def _unreachable(flow: Flow, prefix: str) -> Iterator[Check]:
 def _no_end(flow: Flow, prefix: str) -> Iterator[Check]:
     sources = defaultdict(set)
     for name, stop in flow.stops.items():
-        leaves = stop.upward or flow.is_doubtful(stop)
-        for target in [END] if leaves else flow.after(name):
+        # A node that leads nowhere always raises, and that ends a run too.
+        leaves = stop.upward or flow.is_doubtful(stop) or not (flow.after(name) or stop.handler)
+        for target in [END] if leaves else {*flow.after(name), *filter(None, [stop.handler])}:
             sources[target].add(name)
     caught = _reachable(flow) - spread([END], sources.__getitem__)
     if trapped := tuple(prefix + name for name in flow.stops if name in caught - {START}):

@@ -75,3 +75,22 @@ def test_lists_of_messages_without_a_reducer():
         ("messages-no-reducer", "finding", ("messages",)),
         ("messages-no-reducer", "advice", ("history",)),
     ]
+
+
+def failing(state):
+    raise ConnectionError("the service is down")
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [
+        (None, []),
+        (nothing, []),
+        (failing, []),
+        (lambda state: Command(goto="fetch"), ["no-way-to-end"]),
+    ],
+)
+def test_a_node_that_always_raises_loops_only_if_its_handler_leads_back(chain, handler, expected):
+    builder = chain(a=nothing).add_node("fetch", failing, error_handler=handler)
+    findings = found(builder.add_edge("a", "fetch"))
+    assert [code for code, severity, _ in findings if severity == "finding"] == expected
