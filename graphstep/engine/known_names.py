@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from types import CodeType
 
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
@@ -20,6 +21,8 @@ from graphstep.structure.reach import reach_all, user_functions
 from graphstep.structure.routes import plain_name
 from graphstep.structure.topology import contents, identity, topology
 from graphstep.views import Breakpoint
+
+_TOOL_MAKERS = frozenset({"tool", "Tool", "StructuredTool", "as_tool"})
 
 
 class KnownNames:
@@ -42,7 +45,7 @@ class KnownNames:
     def _check_names(self, point: Breakpoint, read: list[str]) -> None:
         if point.node:
             self.check_node(point.node)
-        if point.tool:
+        if point.tool and point.tool not in self._tools_to_be_made:
             _require("The graph has no tool", point.tool, self._tools)
         if point.change:
             _require("The state has no key", point.change, self._keys)
@@ -83,6 +86,17 @@ class KnownNames:
     @cached_property
     def _tools(self) -> dict[str, None]:
         return {thing.name: None for thing in self._reached if isinstance(thing, BaseTool)}
+
+    @cached_property
+    def _tools_to_be_made(self) -> set[str]:
+        """What may name a tool that a function makes as it runs: a string, or an inner function."""
+        found: set[str] = set()
+        for function in user_functions(self._reached):
+            if not _TOOL_MAKERS.isdisjoint(code.words(function)):
+                constants = function.__code__.co_consts
+                found.update(each for each in constants if isinstance(each, str))
+                found.update(each.co_name for each in constants if isinstance(each, CodeType))
+        return found
 
     @cached_property
     def _keys(self) -> dict[str, None]:

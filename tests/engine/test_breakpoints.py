@@ -1,4 +1,5 @@
 import contextlib
+import queue
 import re
 from collections import defaultdict
 
@@ -114,14 +115,16 @@ def test_a_misspelt_name_is_refused(debug, shape, point, said):
 def test_names_that_no_schema_declares_are_accepted(debug):
     builder = StateGraph(State).add_node("each", lambda sent: {"trail": [sent["city"]]})
     builder.add_conditional_edges(START, lambda state: [Send("each", {"city": "Oslo"})])
-    point = Breakpoint(node="each", when="any(c == 'O' for c in city) and state.keys()")
+    point = Breakpoint(node="sub/each", when="any(c == 'O' for c in city) and state.keys()")
     graph = chain(("sub", builder.compile()))
     assert debug(graph).start(EMPTY, breakpoints=[point]).resume().next == ["sub/each"]
 
 
 def test_a_pending_breakpoint_waits_for_a_tool_that_the_run_makes(debug):
     log, point = [], Breakpoint(tool="ping", pending=True)
-    graph = chain(("call", lambda state: {"trail": [ping_tool(log).invoke({"text": "hi"})]}))
+    server = queue.SimpleQueue()
+    server.put(ping_tool(log))
+    graph = chain(("call", lambda state: {"trail": [server.get().invoke({"text": "hi"})]}))
     run = debug(graph).start(EMPTY, breakpoints=[point])
     assert (debug(graph).open(run.id).resume().next, log) == (["call"], [])
 
