@@ -28,6 +28,14 @@ class Move:
 
 
 @dataclass(frozen=True)
+class MoveAfter:
+    """Put a layer just after another."""
+
+    layer: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Reorder:
     order: tuple[str, ...]
 
@@ -58,13 +66,20 @@ class Add:
     settings: Mapping[str, Json] = field(default_factory=dict)
 
 
-Edit: TypeAlias = Move | Reorder | Configure | Retarget | Add
+Edit: TypeAlias = Move | MoveAfter | Reorder | Configure | Retarget | Add
 
 
 @dataclass(frozen=True)
 class Fix:
     title: str
+    """Every one of the edits, in words."""
     edits: tuple[Edit, ...]
+    caveat: str = ""
+    """What else follows from them that the user should know, in whole sentences."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}. {self.caveat}".strip()
 
 
 @dataclass(frozen=True)

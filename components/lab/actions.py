@@ -17,10 +17,14 @@ from graphstep.middleware.views import Exploration
 _handlers = Handlers[Callable[[Lab, Event], None]]()
 on = _handlers.on
 _MOST_PASSAGES = 20
+_CONSENTS = ("show_anyway", "replace", "delete")
+"""The actions that `Lab.asking` may wait for."""
 
 
 def perform(lab: Lab, event: Event) -> None:
     """Carry out an event. If it changes the agent, the diagram marks what is different."""
+    if _is_spent(lab, event):
+        return
     subject, reading = lab.subject, lab.subject.reading
     if event.action not in ("refresh", "foresee"):
         lab.error, lab.notice, lab.download, lab.asking = None, "", None, None
@@ -32,6 +36,13 @@ def perform(lab: Lab, event: Event) -> None:
     if lab.subject is subject and subject.reading.id != reading.id:
         lab.before = reading.agent if reading.place == subject.reading.place else None
         lab.leave_run()
+
+
+def _is_spent(lab: Lab, event: Event) -> bool:
+    """Whether it is a yes that has been acted on, or a click after one that leaves the page."""
+    if event.action in _CONSENTS:
+        return lab.asking != (event.action, event.value)
+    return lab.leaves_for is not None
 
 
 def check_key(check: Check) -> str:
@@ -101,7 +112,7 @@ def _check(lab: Lab, event: Event) -> Check | None:
 def _fix(lab: Lab, event: Event) -> None:
     if (check := _check(lab, event)) and check.fix:
         lab.subject.apply(check.fix.edits, check.agent)
-        lab.notice = f"Done: {check.fix.title}"
+        lab.notice = f"Done: {check.fix.text}"
 
 
 @on("show")
@@ -114,7 +125,7 @@ def _show(lab: Lab, event: Event) -> None:
 
 @on("show_anyway")
 def _show_anyway(lab: Lab, event: Event) -> None:
-    if (check := _check(lab, event)) and check.scenario:
+    if (check := _check(lab, event)) and check.scenario and check != lab.shown_check:
         lab.show_run(lab.subject.layers.play(lab.subject.reading.id, check.scenario, check.agent))
         lab.shown_check, lab.view = check, "run"
         lab.bench_events = [Event("tab", "layers"), *_to_the_spot(lab, check)]
@@ -141,9 +152,10 @@ def _leave(lab: Lab, event: Event) -> None:
 
 @on("explore")
 def _explore(lab: Lab, event: Event) -> None:
+    if event.value and event.value != lab.explorer.consent(lab.subject):
+        return  # It was used by the first half of a double click, or was for another agent.
     lab.explorer.typed = event.typed
-    # Real runs take a click on the button that showed their number, for this very agent.
-    lab.explorer.begin(lab.subject, confirmed=event.value == lab.subject.reading.id)
+    lab.explorer.begin(lab.subject, confirmed=bool(event.value))
 
 
 @on("cancel")

@@ -16,7 +16,7 @@ from graphstep.authoring.api import Stacks
 from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.views import Catalogue, Composed, Kind
 from graphstep.errors import InputError
-from graphstep.findings import Add, Configure, Edit, Move, Reorder, Retarget
+from graphstep.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 
@@ -127,9 +127,9 @@ class Composer(Subject):
     def _apply(self, keyed: Keyed, edit: Edit) -> None:
         key = {name: key for key, name in self.names.items() if self.keyed.layers[key]["on"]}
         match edit:
-            case Move(layer, before):
+            case Move(layer, beside) | MoveAfter(layer, beside):
                 order = [each for each in keyed.layers if each != key[layer]]
-                order.insert(order.index(key[before]), key[layer])
+                order.insert(order.index(key[beside]) + isinstance(edit, MoveAfter), key[layer])
                 _arrange(keyed, order)
             case Reorder(names):
                 _arrange(keyed, [key[name] for name in names])

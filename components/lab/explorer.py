@@ -35,6 +35,10 @@ class Explorer:
     def busy(self) -> bool:
         return self.result is not None and self.result.status == "running"
 
+    def consent(self, subject: Subject) -> str:
+        """What the button for real runs sends. It is good for this very agent, and only once."""
+        return f"{subject.reading.id} {self.result.id if self.result else ''}"
+
     def begin(self, subject: Subject, *, confirmed: bool) -> None:
         reading, scenario = subject.reading, self._scenario(subject)
         self.cancel(subject)

@@ -63,6 +63,11 @@ def _live(lab: Lab, link: Link) -> None:
             st.rerun()
 
 
+def _follow_bench(lab: Lab) -> None:
+    if lab.follow_bench():
+        st.rerun()
+
+
 def _workbench(lab: Lab) -> None:
     session = workbench(
         workspace(lab.subject.project),
@@ -72,6 +77,7 @@ def _workbench(lab: Lab) -> None:
         height="var(--gs-lab-height)",
         marks=lab.marks,
         keep=lab.continues,
+        moved=lambda: _follow_bench(lab),
     )
     lab.continues, lab.bench = True, session
     for event in lab.bench_events:

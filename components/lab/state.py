@@ -22,7 +22,7 @@ from graphstep.authoring.presets import FIRST, PRESETS
 from graphstep.authoring.views import Composed
 from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.findings import Check
-from graphstep.middleware.variants import variant_of
+from graphstep.middleware.variants import variant_of, without_faults
 from graphstep.middleware.views import AgentView
 from graphstep.phrases import listed, short_name, suggestion
 from graphstep.projects.workspaces import workspace
@@ -102,13 +102,25 @@ class Lab(RunHolder):
         is_akin = ran != own and variant_of(ran).base == variant_of(own).base
         self.run_id, self.shown = run_id, graphs.graph(ran) if is_akin else None
 
+    def follow_bench(self) -> bool:
+        """Whether the workbench has gone on to a run that the rest of the lab must now show."""
+        run = self.bench.run if self.bench else None
+        if run is None or run.card.id == self.run_id:
+            return False
+        if run.card.graph == self.graph.card.id and (run.card.parent or not self.shown_check):
+            return False
+        self.leave_run()
+        self.show_run(run.card.id)
+        self.bench = None
+        return True
+
     def refuse(self, error: GraphstepError) -> None:
         self.error = error
 
     def follow(self, query: Mapping[str, str]) -> None:
         """Open what an address names. One that names nothing leaves the lab as it was."""
         self.note_run()
-        graph_id = query.get("graph")
+        graph_id = without_faults(query.get("graph", ""))
         if "stack" in query:
             self.open_stack(stacks().take_in(STACK.from_link(query["stack"]), "The link's stack"))
         elif "preset" in query:

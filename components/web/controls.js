@@ -27,14 +27,16 @@ export function listen(root, send, signal) {
   window.addEventListener("keydown", (event) => shortcut(root, event), { capture: true, signal });
 }
 
-/** The second half of a double click must not press a button that has just taken that place. */
+/** The second half of a double click must not press a button that has just taken that place,
+ *  nor one with `data-once` again. */
 function dropStrayClicks(root) {
   const meaning = (button) => button && `${button.form?.dataset.action} ${button.textContent}`;
   let first;
   const check = (event) => {
-    const now = meaning(event.target.closest("button"));
+    const button = event.target.closest("button");
+    const now = meaning(button);
     if (event.detail < 2) first = now;
-    if (event.detail < 2 || !now || now === first) return;
+    if (event.detail < 2 || !now || (now === first && !("once" in button.dataset))) return;
     event.preventDefault();
     event.stopPropagation();
   };

@@ -85,4 +85,7 @@ def live(
         else:
             del st.query_params["run"]
     moved()
+    if session.run and session.run.card.graph != session.graph.card.id:  # Start left faults out.
+        st.query_params["graph"] = session.run.card.graph
+        st.rerun()
     leave_if_asked(session)

@@ -1,4 +1,4 @@
-"""Above the run's prompt: tokens and prints as they come, and a change of the run's model."""
+"""Above the run's prompt: its simulated faults, tokens and prints as they come, and its model."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from components.workbench.actions import send
 from components.workbench.events import Event, on
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
+from graphstep.middleware.variants import variant_of
 from graphstep.projects.api import Command
 from graphstep.projects.models_api import Models
 
@@ -21,6 +22,15 @@ def tokens_so_far(session: Session) -> str:
 
 
 def progress(session: Session) -> str:
+    return _simulated_faults(session) + _about_model(session)
+
+
+def _simulated_faults(session: Session) -> str:
+    faults = variant_of(session.run.card.graph).faults if session.run else ()
+    return render("simulated_faults", faults=faults) if faults else ""
+
+
+def _about_model(session: Session) -> str:
     run = session.run
     if run is None or session.at is not None:
         return ""

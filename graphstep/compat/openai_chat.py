@@ -89,7 +89,7 @@ class _Reply:
 
     def __init__(self, attempt: Attempt) -> None:
         self.began = False
-        self._last = AIMessageChunk("")
+        self._last = AIMessageChunk(content="")
         self._attempt = attempt
 
     def add(self, chunk: ChatGenerationChunk) -> ChatGenerationChunk:

@@ -51,7 +51,7 @@ def _subclass(plain: Any, check: Check) -> type:
     ours = {"_stream": stream, "_astream": astream, "_generate": generate, "_agenerate": agenerate}
     # LangChain goes by which methods are overridden, and by their signatures.
     methods = {
-        name: wraps(getattr(plain, name))(method)  # type: ignore[arg-type]
+        name: wraps(getattr(plain, name))(method)
         for name, method in ours.items()
         if getattr(plain, name) is not getattr(BaseChatModel, name)
     }

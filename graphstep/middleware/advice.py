@@ -16,13 +16,15 @@ from graphstep.compat.middleware import (
 )
 from graphstep.findings import Add, Check, Configure, Fix, Retarget, Scenario, Trouble
 from graphstep.middleware.agents import Agent
-from graphstep.middleware.reading import guarded_by, layers_of, named
+from graphstep.middleware.fixes import fix
+from graphstep.middleware.reading import asks_per_call, guarded_by, layers_of, named
 from graphstep.middleware.scenarios import argument_for, asking_for, personal_value, saying
 from graphstep.models.offline import OfflineModel
 
 SUGGESTED_LIMIT = 25
 _GUARDING_RECURSION_LIMIT = 1_000
 _MOST_ANSWERS = 50
+_WHOLE_THREAD = "That limit counts the whole conversation, with its later turns."
 
 
 def advice(agent: Agent) -> Iterator[Check]:
@@ -47,7 +49,7 @@ def _pii_in_tools(agent: Agent) -> Iterator[Check]:
                 "It redacts the text of messages and never the arguments of a tool call, whatever"
                 " the order. What the model reads in the input, it can hand to a tool and show"
                 " to an approver. Only keeping the value from the model prevents that.",
-                Fix("Redact the input too", (Configure(pii.name, "apply_to_input", True),)),
+                _widened(pii, "apply_to_input"),
                 Scenario(request, watch=f"The tool is given {value}.") if request else None,
             )
         if not pii.apply_to_tool_results:
@@ -59,12 +61,14 @@ def _pii_in_tools(agent: Agent) -> Iterator[Check]:
                 (pii.name,),
                 "By default it reads only the user's messages. What a tool returns goes to the"
                 " model as it is, and from there into replies and the arguments of other tools.",
-                Fix(
-                    "Redact tool results too",
-                    (Configure(pii.name, "apply_to_tool_results", True),),
-                ),
+                _widened(pii, "apply_to_tool_results"),
                 Scenario(history, watch=f"The model is sent {value}.") if history else None,
             )
+
+
+def _widened(pii: Any, setting: str) -> Fix:
+    caveat = "Its strategy is `block`, so a value there then ends the run."
+    return fix(Configure(pii.name, setting, True), caveat=caveat if pii.strategy == "block" else "")
 
 
 def _after_a_tool(name: str, result: str) -> Any:
@@ -97,7 +101,7 @@ def _limit_reset(agent: Agent) -> Iterator[Check]:
                 continue
             counted = getattr(limit, "tool_name", None)
             approve: Any = {"type": "approve"}
-            if getattr(approval, "interrupt_mode", "") != "per_call":
+            if not asks_per_call(approval):
                 approve = {"decisions": [approve]}
             scenario = None
             if limit.run_limit < _MOST_ANSWERS and counted in (None, *guarded):
@@ -113,10 +117,7 @@ def _limit_reset(agent: Agent) -> Iterator[Check]:
                 "The count of a run is not saved, and resuming after an approval begins a new"
                 " run. An agent that keeps asking never reaches the limit. A `thread_limit` is"
                 " saved and does hold, but counts the whole conversation.",
-                Fix(
-                    f"Add `thread_limit={limit.run_limit}`",
-                    (Configure(limit.name, "thread_limit", limit.run_limit),),
-                ),
+                fix(Configure(limit.name, "thread_limit", limit.run_limit), caveat=_WHOLE_THREAD),
                 scenario,
             )
 
@@ -166,10 +167,7 @@ def _unknown_approved(agent: Agent) -> Iterator[Check]:
                 (approval.name, name),
                 "The names in `interrupt_on` are never checked. After a slip or a renaming, the"
                 " real tool runs without approval.",
-                Fix(
-                    f"Ask about `{meant}` instead" if meant else f"Remove `{name}`",
-                    (Retarget(approval.name, name, meant),),
-                ),
+                fix(Retarget(approval.name, name, meant)),
                 scenario,
             )
 
@@ -207,9 +205,9 @@ def _no_call_limit(agent: Agent) -> Iterator[Check]:
         f"A model that keeps calling tools is stopped only by the recursion limit, after"
         f" {steps:,} steps. A tool call limit stops it only if its `exit_behavior` is `end` or"
         " `error`.",
-        Fix(
-            f"Add `ModelCallLimitMiddleware({setting}={SUGGESTED_LIMIT})`",
-            (Add("ModelCallLimitMiddleware", {setting: SUGGESTED_LIMIT}),),
+        fix(
+            Add("ModelCallLimitMiddleware", {setting: SUGGESTED_LIMIT}),
+            caveat=_WHOLE_THREAD if asks else "",
         ),
         _endless(agent, looping[0], watch),
     )

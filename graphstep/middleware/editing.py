@@ -20,7 +20,7 @@ from graphstep.compat.middleware import (
     ToolRetryMiddleware,
 )
 from graphstep.errors import InputError
-from graphstep.findings import Add, Configure, Edit, Move, Reorder, Retarget, Trouble
+from graphstep.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget, Trouble
 from graphstep.middleware.agents import Agent
 from graphstep.middleware.faults import troubled
 
@@ -53,11 +53,11 @@ def edited(layers: Sequence[Middleware], edits: Sequence[Edit]) -> list[Middlewa
     stack = list(layers)
     for edit in edits:
         match edit:
-            case Move(name, before):
-                layer, other = stack[_place(stack, name)], stack[_place(stack, before)]
+            case Move(name, beside) | MoveAfter(name, beside):
+                layer, other = stack[_place(stack, name)], stack[_place(stack, beside)]
                 if layer is not other:
                     del stack[_place(stack, name)]
-                    stack.insert(_place(stack, before), layer)
+                    stack.insert(_place(stack, beside) + isinstance(edit, MoveAfter), layer)
             case Reorder(order):
                 places = [_place(stack, name) for name in order]
                 if sorted(places) != list(range(len(stack))):

@@ -1,4 +1,4 @@
-"""Whether an error handler may take an error, read from its source. It is never called."""
+"""Whether an error handler takes an error, read from its source. It is never called."""
 
 from __future__ import annotations
 
@@ -20,9 +20,22 @@ def may_handle(handler: object, error: type[BaseException]) -> bool:
     return reading.follow(body.tree.body)[0]
 
 
+def surely_handles(handler: object, error: type[BaseException]) -> bool:
+    """True only if every way through the handler returns a message, for any error of this class."""
+    body = Body.of(handler, {}) if isinstance(handler, FunctionType) else None
+    if body is None:
+        return False
+    reading = _Reading(body, error, with_subclasses=True)
+    if isinstance(body.tree, ast.Lambda):
+        return reading.is_message(body.tree.body)
+    return reading.always_gives(body.tree.body)
+
+
 class _Reading:
-    def __init__(self, body: Body, error: type[BaseException]) -> None:
-        self._body, self._error = body, error
+    def __init__(
+        self, body: Body, error: type[BaseException], *, with_subclasses: bool = False
+    ) -> None:
+        self._body, self._error, self._with_subclasses = body, error, with_subclasses
         name = next(iter(body.parameters), "")
         self._name = "" if name in body.assigned else name
 
@@ -53,6 +66,40 @@ class _Reading:
             )
         return not (value is None or (isinstance(value, ast.Constant) and value.value is None))
 
+    def always_gives(self, body: Sequence[ast.stmt]) -> bool:
+        """Whether these statements are sure to end by returning a message."""
+        return self._ends(body) == {"message"}
+
+    def is_message(self, value: ast.expr | None) -> bool:
+        match value:
+            case ast.IfExp(test, body, orelse):
+                holds = self._holds(test)
+                return (holds is False or self.is_message(body)) and (
+                    holds is True or self.is_message(orelse)
+                )
+            case ast.Call(ast.Name("str" | "repr") | ast.Attribute(_, "format" | "join" | "dumps")):
+                return True
+        is_text = isinstance(value, ast.Constant) and isinstance(value.value, str)
+        return is_text or isinstance(value, ast.JoinedStr | ast.BinOp | ast.List)
+
+    def _ends(self, body: Sequence[ast.stmt]) -> set[str]:
+        """How these statements may end: with a `message`, `otherwise`, or by going `on`."""
+        ends: set[str] = set()
+        for statement in body:
+            if isinstance(statement, ast.Return):
+                return ends | {"message" if self.is_message(statement.value) else "otherwise"}
+            if isinstance(statement, ast.If):
+                holds = self._holds(statement.test)
+                branches = {True: statement.body, False: statement.orelse}
+                taken = (self._ends(b) for when, b in branches.items() if holds in (when, None))
+                inner = set().union(*taken)
+                ends |= inner - {"on"}
+                if "on" not in inner:
+                    return ends
+            elif any(isinstance(n, ast.Return | ast.Raise) for n in ast.walk(statement)):
+                return {"otherwise"}
+        return ends | {"on"}
+
     def _holds(self, test: ast.expr) -> bool | None:
         match test:
             case ast.UnaryOp(ast.Not(), inner):
@@ -63,7 +110,9 @@ class _Reading:
                 return decisive if decisive in each else None if None in each else not decisive
             case ast.Call(ast.Name("isinstance"), [ast.Name(name), kinds]) if name == self._name:
                 if (classes := self._classes(kinds)) is not None:
-                    return issubclass(self._error, classes)
+                    return issubclass(self._error, classes) or (
+                        None if self._with_subclasses else False
+                    )
         return None
 
     def _classes(self, node: ast.expr) -> tuple[type, ...] | None:

@@ -20,7 +20,7 @@ def listing(agent: Agent, edits: Sequence[Edit] = ()) -> str:
     for edit in edits:
         layers = edited(layers, [edit])
         if isinstance(edit, Add):
-            settings = (f"{name}={_literal(value)}" for name, value in edit.settings.items())
+            settings = (f"{name}={literal(value)}" for name, value in edit.settings.items())
             texts[layers[0].name] = f"{edit.kind}({', '.join(settings)})"
         elif isinstance(edit, Configure | Retarget):
             if text := _rewritten(texts[edit.layer], edit):
@@ -31,7 +31,7 @@ def listing(agent: Agent, edits: Sequence[Edit] = ()) -> str:
     for layer in layers:
         said = remarks.get(layer.name, [])
         if texts[layer.name].endswith("(...)") and layer.name != type(layer).__name__:
-            said = [_literal(layer.name), *said]
+            said = [literal(layer.name), *said]
         lines.append(f"    {texts[layer.name]}," + (f"  # {'; '.join(said)}" if said else ""))
     return "\n".join(["middleware = [", *lines, "]"])
 
@@ -86,7 +86,7 @@ def _rewritten(text: str, edit: Configure | Retarget) -> str | None:
     if not isinstance(call, ast.Call) or not ast.unparse(call.func).endswith("Middleware"):
         return None
     if isinstance(edit, Configure):
-        value = ast.Name(_literal(edit.value))
+        value = ast.Name(literal(edit.value))
         others = [keyword for keyword in call.keywords if keyword.arg != edit.setting]
         if any(keyword.arg is None for keyword in others):
             return None
@@ -104,10 +104,11 @@ def _rewritten(text: str, edit: Configure | Retarget) -> str | None:
 
 def _remark(edit: Configure | Retarget) -> str:
     if isinstance(edit, Configure):
-        return f"with {edit.setting}={_literal(edit.value)}"
-    instead = f"{_literal(edit.to)} in place of" if edit.to else "no"
-    return f"with {instead} {_literal(edit.tool)} in interrupt_on"
+        return f"with {edit.setting}={literal(edit.value)}"
+    instead = f"{literal(edit.to)} in place of" if edit.to else "no"
+    return f"with {instead} {literal(edit.tool)} in interrupt_on"
 
 
-def _literal(value: object) -> str:
+def literal(value: object) -> str:
+    """A setting as Python."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)

@@ -21,3 +21,8 @@ def named(layer: Any) -> str:
 
 def guarded_by(agent: Agent, approval: Any) -> list[str]:
     return [name for name in approval.interrupt_on if name in agent.tools]
+
+
+def asks_per_call(approval: Any) -> bool:
+    """Whether it asks inside each tool call, and not once after the model's reply."""
+    return getattr(approval, "interrupt_mode", "") == "per_call"

@@ -62,6 +62,12 @@ def variant_of(graph_id: str) -> Variant:
         raise InputError("This link to a changed agent is damaged or cut short.") from None
 
 
+def without_faults(graph_id: str) -> str:
+    """The id of the same graph, with its edits and with no simulated fault."""
+    variant = variant_of(graph_id)
+    return replace(variant, faults=()).id if variant.faults else graph_id
+
+
 def variant_id(
     graph_id: str,
     edits: Sequence[Edit] = (),

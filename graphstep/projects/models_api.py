@@ -44,11 +44,8 @@ class CallUsage:
     """`model` or `failed`, or else `replayed` or `typed`, which cost nothing."""
     cost: float | None
     """None while its model has no price, and if its tokens are unknown."""
-
-    @property
-    def is_unknown(self) -> bool:
-        """Whether a provider was asked and reported no tokens. No request has none."""
-        return self.origin in ("model", "failed") and not self.input_tokens + self.output_tokens
+    is_unknown: bool = False
+    """Whether a provider may have worked on it, and reported no tokens."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -25,6 +26,8 @@ from graphstep.views import RunView
 _PRICE = "price"
 _TEST_SECONDS = 30
 _MOST_OFFERED = 40
+# How a call's error reads if it was refused with an HTTP status, or was never sent.
+_NEVER_BEGUN = re.compile(r"Error code: [45]\d\d|a simulated fault|^NoCallsLeft")
 
 
 class ModelService:
@@ -127,8 +130,10 @@ def _call_usage(number: int, call: Event, step: int | None, price: Price | None)
     read, written = call["tokens"]["input_tokens"], call["tokens"]["output_tokens"]
     origin = "failed" if call.get("error") else call["origin"]
     usage = CallUsage(number, step, call["name"], call["model"], read, written, origin, None)
-    if call["origin"] != "model":
+    if call["origin"] != "model" or _NEVER_BEGUN.search(call.get("error", "")):
         return replace(usage, cost=0.0)
-    if price is None or usage.is_unknown:
+    if not read + written:  # No request has none.
+        return replace(usage, is_unknown=True)
+    if price is None:
         return usage
     return replace(usage, cost=(read * price.input + written * price.output) / 1e6)

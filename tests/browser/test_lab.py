@@ -115,6 +115,13 @@ def test_see_a_finding_happen_and_explore_the_orders(lab, page):
     lab.open("preset=dead_retry").check("retry-shadowed").get_by_text("Show it happening").click()
     lab.bench.says("finished")
     expect(page.locator(".gs-walk [aria-current]")).to_contain_text("swallowed TimeoutError")
+    page.reload()
+    fault = page.get_by_role("note", name="Simulated fault")
+    expect(fault).to_contain_text("get_weather times out for 2 tries of each call")
+    lab.bench.start()
+    expect(fault).to_be_hidden()
+    lab.bench.press("Continue", until="finished")
+    expect(lab.check("retry-shadowed")).to_contain_text('set on_failure="error" on ToolRetry')
 
     lab.tab("Orders")
     lab.button("Try every order").click()

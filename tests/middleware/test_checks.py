@@ -91,6 +91,12 @@ def test_pii_after_summary(trigger, keep):
     assert not models_saw(after, ADDRESS)
 
 
+def test_pii_is_not_moved_to_where_a_jump_would_skip_it():
+    subject = agent(summary(), jumper("tools"), PIIMiddleware("email", apply_to_output=True))
+    fixed = agent_in(changed(subject, fixes_for_findings(subject)))
+    assert list(fixed.names) == ["Jumper", "PIIMiddleware[email]", "SummarizationMiddleware"]
+
+
 def test_pii_after_summary_with_a_pattern():
     subject = agent(summary(), PIIMiddleware("phone", detector=r"1[3-9]\d{9}"))
     before, after = before_and_after("pii-after-summary", subject)
@@ -111,6 +117,22 @@ def test_approval_skippable(layer):
     before, after = before_and_after("approval-skippable", agent(approval(), layer))
     assert (tries(before), before.questions) == (1, ())
     assert (tries(after), after.status) == (0, "waiting")
+
+
+def test_approval_retried():
+    subject = agent(retry(), approval(interrupt_mode="per_call"))
+    before, after = before_and_after("approval-retried", subject)
+    assert (tries(before), len(before.questions)) == (2, 2)
+    assert (tries(after), len(after.questions)) == (3, 1)
+
+
+def test_per_call_approval_is_put_outside_the_retry():
+    subject = agent(catch(), retry(), approval(), shortcut)
+    [check] = [check for check in agent_checks(subject) if check.severity == "finding"]
+    assert check.fix.title == (
+        'Set `interrupt_mode="per_call"` on `HumanInTheLoop`, and move `HumanInTheLoop` before'
+        " `ToolError`"
+    )
 
 
 def test_pii_in_tool_arguments():
@@ -182,7 +204,35 @@ def when_it_says_so(error, request):
     return None
 
 
+def all_but_key_errors(error, request):
+    if not isinstance(error, KeyError):
+        return f"Failed: {error}"
+    return None
+
+
+@pytest.mark.parametrize(
+    ("layers", "raises"),
+    [
+        ([retry(), catch()], True),
+        ([retry(tools=["refund"]), catch(tools=["refund"])], True),
+        ([retry(retry_on=(KeyError,)), catch(only_bad_values)], True),
+        ([retry(), catch(tools=["refund"])], False),
+        ([retry(), catch(when_it_says_so)], False),
+        ([retry(), catch(all_but_key_errors)], False),
+        ([retry(), catch(lambda error, request: getattr(error, "advice", None))], False),
+    ],
+)
+def test_a_retry_is_made_to_raise_only_what_the_handler_is_sure_to_take(layers, raises):
+    [check] = [check for check in agent_checks(agent(*layers)) if check.code == "retry-shadowed"]
+    assert ('set `on_failure="error"` on `ToolRetry`' in check.fix.title) is raises
+    assert len(check.fix.edits) == 1 + raises
+
+
 HARMLESS = [
+    ("approval-retried", [approval(interrupt_mode="per_call"), retry()]),
+    ("approval-retried", [retry(), approval()]),
+    ("approval-retried", [retry(max_retries=0), approval(interrupt_mode="per_call")]),
+    ("approval-retried", [retry(tools=["get_weather"]), approval(interrupt_mode="per_call")]),
     ("retry-shadowed", [catch(), retry()]),
     ("retry-shadowed", [retry(max_retries=0), catch()]),
     ("retry-shadowed", [retry(tools=["refund"]), catch(tools=["get_weather"])]),

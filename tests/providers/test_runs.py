@@ -342,6 +342,11 @@ def test_a_call_without_usage_has_no_cost(workspace, endpoint, choice):
     endpoint.will(Reply(calls={"get_weather": {"city": "Oslo"}}, usage="nowhere"))
     calls = models.usage(run(workspace, "agent", replace(choice, model="gpt-4o")).card.id).calls
     assert [call.cost for call in calls] == [None, pytest.approx(0.00067)]
+    endpoint.will(Reply(status=503), Reply(fault="drops"))
+    run_id = run(workspace, "agent", replace(choice, model="gpt-4o")).card.id
+    go(workspace, run_id, "retry")
+    calls = models.usage(run_id).calls
+    assert [(call.cost, call.is_unknown) for call in calls] == [(0, False), (None, True)]
 
 
 def test_a_wait_and_then_thinking_show_while_they_last(workspace, endpoint, choice):

@@ -7,6 +7,7 @@ from components.workbench.events import Event, on
 from components.workbench.forms import choices_of
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
+from graphstep.middleware.variants import without_faults
 
 
 def _render(session: Session) -> str:
@@ -29,7 +30,7 @@ def _start(session: Session, event: Event) -> None:
     if any(form.errors for form in forms):
         return
     run = session.workspace.start(
-        session.graph.card.id,
+        without_faults(session.graph.card.id),  # A scenario's faults are for its own run.
         value,
         context=context or None,
         config=config,

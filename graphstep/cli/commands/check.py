@@ -56,6 +56,6 @@ def _document(check: Check) -> dict[str, object]:
 def _lines(check: Check) -> Iterator[str]:
     colour = "red" if check.severity == "finding" else "yellow"
     yield click.style(f"{check.severity} {check.code}", fg=colour, bold=True)
-    fix = f"Fix: {check.fix.title}." if check.fix else ""
+    fix = f"Fix: {check.fix.text}" if check.fix else ""
     for text in filter(None, (_where(check.agent) + check.message, check.explanation, fix)):
         yield textwrap.indent(textwrap.fill(printable(text), _WIDTH), "  ")
