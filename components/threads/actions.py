@@ -122,9 +122,15 @@ def _pick_page(screen: ThreadsScreen, event: Event) -> None:
     screen.focus = replace(screen.focus, page=int(event.value))
 
 
+@on("graph")
+def _pick_graph(screen: ThreadsScreen, event: Event) -> None:
+    screen.graph = event.value
+
+
 @on("copy")
 def _copy(screen: ThreadsScreen, event: Event) -> None:
-    choice = next((each for each in choices() if choice_key(each) == event.typed["graph"]), None)
+    screen.graph = event.typed["graph"]
+    choice = next((each for each in choices() if choice_key(each) == screen.graph), None)
     if choice is None:
         raise InputError("Pick the graph that wrote this thread.")
     # A second click may come before the page has changed.

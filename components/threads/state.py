@@ -31,6 +31,8 @@ class ThreadsScreen:
     """Where each page of the list began, up to the one in view."""
     page: ThreadPage | None = None
     view: ThreadView | None = None
+    graph: str = ""
+    """The graph that is picked for "Debug from here", as `own:agent`."""
     tab: str = "state"
     focus: Focus = field(default_factory=Focus)
     errors: dict[str, GraphstepError] = field(default_factory=dict)
@@ -42,7 +44,7 @@ class ThreadsScreen:
         if self.db is None or self.db.kind != "sqlite":
             return {}
         place = {"thread": self.view.card.id, "at": self.view.at.id} if self.view else {}
-        return {"db": self.db.name, **place}
+        return {"db": self.db.name, **place, **({"graph": self.graph} if self.graph else {})}
 
     def follow(self, query: Mapping[str, str]) -> None:
         if query == self.address:
@@ -52,6 +54,7 @@ class ThreadsScreen:
             return
         if "://" in path or path.strip(" '\"").replace("\\", "/").startswith("//"):
             raise InputError("A link can name only a file on this machine. Type the rest here.")
+        self.graph = query.get("graph", self.graph)
         self.open(locate(path))
         if "thread" in query:
             self.look(query["thread"], query.get("at"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ from graphstep.errors import InputError
 from graphstep.foreign import sqlite
 from graphstep.foreign.tables import Tables
 from graphstep.locations import Location
+from graphstep.projects.interpreter import install_command
 
 T = TypeVar("T")
 
@@ -20,8 +22,10 @@ def read(location: Location, work: Callable[[Tables], T]) -> T:
     try:
         from graphstep.foreign import postgres
     except ImportError:
+        # Threads are listed by graphstep's own Python, and copied by the project's.
+        command = install_command(sys.executable, ["psycopg[binary]"])
         raise InputError(
-            "Reading Postgres needs its driver. Install it with `pip install 'psycopg[binary]'`,"
-            " in the project's own environment if it has one."
+            f"Reading Postgres needs its driver in {sys.executable}, which does this part."
+            f" Install it with `{command}`."
         ) from None
     return postgres.read(location, work)

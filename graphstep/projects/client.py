@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from concurrent import futures
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,10 +14,14 @@ from graphstep.errors import GraphstepError, WorkerError
 from graphstep.projects.api import Command, Freshness
 from graphstep.projects.calls import Calls
 from graphstep.projects.environment import in_full
+from graphstep.projects.freezing import FROZEN, FrozenError, Pulse
 from graphstep.projects.process import Ended, WorkerProcess
 from graphstep.projects.project import Project
+from graphstep.projects.register import stored_key
 from graphstep.projects.reloading import Reloader
-from graphstep.projects.wire import PING, STOP_SECONDS
+from graphstep.projects.wire import STOP_SECONDS
+from graphstep.storage.database import Database
+from graphstep.storage.runs import Runs
 from graphstep.workshop.settings import workshop
 
 _UNREPEATABLE = frozenset({"start", "command", "delete", "serve"})
@@ -25,20 +29,16 @@ _SILENCE_SECONDS = 0.75
 # Importing a large compiled library silences the worker too.
 _LOADING = frozenset({"graph", "source", "start", "serve"})
 _LOADING_SECONDS = 5
-_REMEMBERED_RUNS = 256
+_FROZEN_SECONDS = 1.25
+_UNEXPLAINED_SECONDS = 10
+"""With no run moving, silence is more likely an import than an experiment's frozen node."""
+_QUEUED_WHILE_FROZEN = frozenset({"command", "pause"})
+_REMEMBERED_VIEWS = 256
 
-_FROZEN = (
-    "A node is in a long computation that lets nothing else in its process run."
-    " Wait for it, or press Stop."
-)
 _RESTARTED = (
     "This run was paused, because its worker was restarted to end a stopped run's node."
     " It goes on from its last completed step."
 )
-
-
-class _Frozen(WorkerError):
-    """The worker is alive, but a node keeps Python's interpreter lock."""
 
 
 def connect(project: Project, db: str | Path) -> Client:
@@ -57,9 +57,11 @@ class Client(Calls):
         self._is_shared = workshop() is not None
         """If so, Stop abandons a busy node: a restart would cut the others' runs short."""
         self._seen: dict[str, views.RunView] = {}
+        self._graphs: dict[str, views.GraphView] = {}
         self._notices: dict[str, str] = {}
         self._secrets: views.Json = None
         self._worker = WorkerProcess(project, db, self._reloader.sources)
+        self._pulse = Pulse(self._worker)
 
     @property
     def project(self) -> Project:
@@ -84,6 +86,46 @@ class Client(Calls):
 
     def reload(self, *, force: bool = False) -> Freshness:
         return self._reloader.reload(force=force)
+
+    def graph(self, graph_id: str) -> views.GraphView:
+        try:
+            view = super().graph(graph_id)
+        except FrozenError:
+            # A page that is loaded anew needs its graph, to offer Stop.
+            if known := self._graphs.get(graph_id):
+                return known
+            raise
+        with self._lock:
+            _remember(self._graphs, graph_id, view)
+        return view
+
+    def runs(self) -> tuple[views.RunCard, ...]:
+        """From the database itself, while the worker is starting, frozen or cannot start."""
+        cards = None if self.is_frozen() else self._ask_briefly("runs", otherwise=None)
+        if cards is not None:
+            return tuple(cards)
+        with closing(Database(self._db)) as database:
+            cards = Runs(database).cards(stored_key(self.project, database))
+        busy = () if self._worker.ended.is_set() else self.busy_runs()
+        return tuple(replace(card, status="running") if card.id in busy else card for card in cards)
+
+    def is_frozen(self) -> bool:
+        """Whether the worker's code lets it answer nothing. Asking never waits."""
+        if not self._can_freeze():
+            return False
+        pulse = self._pulse
+        pulse.ping()
+        return self._is_too_silent(pulse)
+
+    def unfreeze(self) -> None:
+        """Stop the run that has frozen the worker. If it is not known which, all are paused."""
+        worker, busy = self._worker, self.busy_runs()
+        if not self.is_frozen():
+            return
+        if len(busy) == 1:
+            self.stop(busy[0])
+        else:
+            self._restart(worker, culprit="")
 
     def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
         with self._lock:
@@ -111,20 +153,17 @@ class Client(Calls):
     def _view(self, method: str, run_id: str, *arguments: object, wait: float = 0) -> views.RunView:
         try:
             return super()._view(method, run_id, *arguments, wait=wait)
-        except _Frozen:
-            # The request stays in line. Meanwhile the page must go on, to offer Stop.
+        except FrozenError:
+            # A command stays in line. Meanwhile the page must go on, to offer Stop.
             last = self._seen.get(run_id)
             if last is None:
                 raise
-            return replace(last, version=last.version + 1, notices=(*last.notices, _FROZEN))
+            return replace(last, version=last.version + 1, notices=(*last.notices, FROZEN))
 
     def _note(self, view: views.RunView) -> views.RunView:
         """Remember a run's latest view, and add what the worker cannot know of it."""
         with self._lock:
-            self._seen.pop(view.card.id, None)
-            self._seen[view.card.id] = view
-            if len(self._seen) > _REMEMBERED_RUNS:
-                del self._seen[next(iter(self._seen))]
+            _remember(self._seen, view.card.id, view)
             notice = self._notices.get(view.card.id)
         return replace(view, notices=(notice, *view.notices)) if notice else view
 
@@ -137,10 +176,12 @@ class Client(Calls):
         while True:
             with self._lock:
                 self._replace_if_ended()
-                worker = self._worker
+                worker, pulse = self._worker, self._pulse
+            if method not in _QUEUED_WHILE_FROZEN and self._is_too_silent(pulse):
+                raise FrozenError
             reply = worker.request(method, *arguments)
             try:
-                self._await(worker, reply, _LOADING_SECONDS if method in _LOADING else wait)
+                self._await(pulse, reply, _LOADING_SECONDS if method in _LOADING else wait)
                 return reply.result()
             except Ended as ended:
                 if worker.refusal:
@@ -149,16 +190,24 @@ class Client(Calls):
                 if crashes > 1 or (ended.sent and once):
                     raise WorkerError(_crash_message(worker), worker.last_words) from None
 
-    def _await(self, worker: WorkerProcess, reply: futures.Future[Any], wait: float) -> None:
-        """Wait for as long as a call takes, unless a node has frozen the whole worker."""
+    def _await(self, pulse: Pulse, reply: futures.Future[Any], wait: float) -> None:
+        """Wait for as long as a call takes, unless the whole worker is frozen."""
         while not futures.wait([reply], wait + _SILENCE_SECONDS).done:
             wait = 0
-            if worker.has_replied and self._busy_runs() and not self._is_shared:
-                signs = [reply, worker.request(PING)]
-                if not futures.wait(signs, _SILENCE_SECONDS, futures.FIRST_COMPLETED).done:
-                    raise _Frozen(_FROZEN)
+            if self._can_freeze():
+                futures.wait([reply, pulse.ping()], _SILENCE_SECONDS, futures.FIRST_COMPLETED)
+                if not reply.done() and self._is_too_silent(pulse):
+                    raise FrozenError
 
-    def _busy_runs(self) -> list[str]:
+    def _can_freeze(self) -> bool:
+        """One that has yet to reply is still starting."""
+        return self._worker.has_replied and not self._is_shared
+
+    def _is_too_silent(self, pulse: Pulse) -> bool:
+        return pulse.silence() >= (_FROZEN_SECONDS if self.busy_runs() else _UNEXPLAINED_SECONDS)
+
+    def busy_runs(self) -> list[str]:
+        """The runs that were moving when they were last seen."""
         with self._lock:
             return [run_id for run_id, view in self._seen.items() if view.card.status == "running"]
 
@@ -169,7 +218,7 @@ class Client(Calls):
         worker = self._worker
         try:
             result = self._call(method, run_id)
-        except _Frozen:
+        except FrozenError:
             self._restart(worker, run_id)
             result = self._call(method, run_id)
         else:
@@ -192,13 +241,13 @@ class Client(Calls):
         with self._lock:
             if worker is not self._worker or self._closed:
                 return
-            others = [run_id for run_id in self._busy_runs() if run_id != culprit]
+            others = [run_id for run_id in self.busy_runs() if run_id != culprit]
             self._start_worker(dict.fromkeys(others, _RESTARTED))
         worker.dismiss()
 
     def _is_busy(self) -> bool:
         """Whether a reload would cut a node short, and so have it run twice."""
-        return bool(self._ask_briefly("is_busy", otherwise=self._busy_runs()))
+        return bool(self._ask_briefly("is_busy", otherwise=self.busy_runs()))
 
     def _start_afresh(self) -> None:
         self._save_secrets()
@@ -241,6 +290,14 @@ class Client(Calls):
             after=self._worker,
             inherits=self._secrets,
         )
+        self._pulse = Pulse(self._worker)
+
+
+def _remember(latest: dict[str, Any], key: str, view: object) -> None:
+    latest.pop(key, None)
+    latest[key] = view
+    if len(latest) > _REMEMBERED_VIEWS:
+        del latest[next(iter(latest))]
 
 
 def _crash_message(worker: WorkerProcess) -> str:

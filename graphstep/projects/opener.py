@@ -17,6 +17,7 @@ from graphstep.projects.environment import enter
 from graphstep.projects.libraries import borrow_packages, fallback_notice
 from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.project import Project
+from graphstep.projects.register import registered
 from graphstep.projects.run_models import RunModels, follows_choice
 from graphstep.projects.settings import Settings
 from graphstep.providers.choice import ModelChoice
@@ -37,6 +38,7 @@ class Opener:
         self, project: Project, db: str | Path, environment: Environment | None = None
     ) -> None:
         database = Database(db)
+        project = registered(project, database)
         self._begin(Loader(project, database), RunModels(database, environment or Environment()))
         enter(project)
         borrow_packages(project)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import linecache
 import os
 import subprocess
 import sysconfig
@@ -60,12 +61,21 @@ def report_imports(report: Callable[[str, Stamp], None]) -> None:
         if not is_users(file) or file.startswith(_OURS):
             return plain(self, fullname)
         report(file, now := stamp(file))
+        _keep_lines(file)
         if now and abs(time.time_ns() - now[0]) < _FRESH_NANOSECONDS:
             # Bytecode goes by whole seconds, so it would hide a second save of the same size.
             return self.source_to_code(self.get_data(file), file)
         return plain(self, fullname)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+
+def _keep_lines(file: str) -> None:
+    """Have `inspect` and tracebacks show a module as it was loaded, whatever is saved later."""
+    linecache.cache.pop(file, None)
+    if lines := linecache.getlines(file):
+        # An entry with no time of change is never compared with its file again.
+        linecache.cache[file] = (sum(map(len, lines)), None, lines, file)
 
 
 class Sources:

@@ -42,6 +42,13 @@ def client(project: Project) -> Client:
         return _clients[key]
 
 
+def frozen_clients() -> list[Client]:
+    """Those whose workers answer nothing, since a node keeps Python's interpreter lock."""
+    with _lock:
+        started = list(_clients.values())
+    return [each for each in started if each.is_frozen()]
+
+
 def share_workspaces(for_asker: Callable[[Client], Workspace]) -> None:
     """From now on, `workspace` gives what this makes of a client for whoever is asking."""
     global _for_asker

@@ -132,3 +132,13 @@ def test_mending_a_module_that_never_loaded_is_noticed(root):
             workspace.graph("graph")
         write(root, rules("3"))
         assert workspace.reload().revision == 1
+
+
+def test_source_shows_the_code_that_will_run_while_a_change_cannot_be_loaded(workspace, root):
+    workspace.start("graph", {})
+    before = (root / "agent.py").read_text()
+    write(root, {"agent.py": "# A note.\n" * 5 + before + "def broken(:\n"})
+    assert "SyntaxError" in workspace.reload().problem
+    source = workspace.source("graph", "second")
+    assert source.text == 'def second(state):\n    return {"value": rules.rate()}\n'
+    assert before.splitlines()[source.first_line - 1] == "def second(state):"

@@ -9,6 +9,7 @@ import pytest
 from graphstep.errors import StorageError, WorkerError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
+from graphstep.projects.interpreter import BOOT
 from graphstep.projects.project import open_project
 from tests.projects.support import finish, is_gone, one_file_project, settle, until, write
 
@@ -104,12 +105,26 @@ def test_stop_keeps_the_worker_if_the_node_returns_in_time(workspace, root):
 
 
 def test_a_node_that_freezes_the_whole_worker_can_be_stopped(workspace, root):
+    drawn = workspace.graph("graph")
     run_id, worker = busy_run(workspace, root, "regex")
     (root / "go").touch()
     until(lambda: any("press Stop" in notice for notice in workspace.run(run_id).notices))
+    # All that a page needs when it is loaded anew, and the list of runs.
+    assert workspace.graph("graph") == drawn
+    assert [(card.id, card.status) for card in workspace.runs()] == [(run_id, "running")]
     assert workspace.stop(run_id).card.status == "stopped"
     assert is_gone(worker)
     assert finish(workspace, "who") != worker
+
+
+def test_a_frozen_worker_is_freed_without_knowing_which_run_froze_it(workspace, root):
+    other, _ = busy_run(workspace, root, "sleep")
+    run_id, worker = busy_run(workspace, root, "regex")
+    (root / "go").touch()
+    until(lambda: (root / "frozen").exists() and workspace.is_frozen())
+    workspace.unfreeze()
+    assert is_gone(worker)
+    assert [workspace.run(each).card.status for each in (other, run_id)] == ["paused", "paused"]
 
 
 def test_deleting_a_busy_run_ends_its_node(workspace, root):
@@ -154,7 +169,7 @@ def test_a_graph_that_crashes_as_it_loads_leaves_the_rest_usable(workspace):
 def test_a_worker_that_cannot_start_is_an_error_and_not_a_hang(root, monkeypatch):
     monkeypatch.setenv("PYTHONHOME", str(root))
     with connect(open_project(root), root / "db") as workspace, pytest.raises(WorkerError):
-        workspace.runs()
+        workspace.graph("graph")
 
 
 def test_a_damaged_database_is_reported_and_left_alone(root):
@@ -170,9 +185,8 @@ def test_a_damaged_database_is_reported_and_left_alone(root):
 def test_nobody_else_can_reach_the_worker_and_close_ends_it(workspace):
     worker = psutil.Process(finish(workspace, "who"))
     assert worker.net_connections("inet") == []
-    assert [word for word in worker.cmdline()[1:] if not word.startswith("-")] == [
-        worker.cmdline()[-1]
-    ]
+    words = [word for word in worker.cmdline()[1:] if not word.startswith("-")]
+    assert words == [str(BOOT), "graphstep.projects.worker"]
     workspace.close()
     assert is_gone(worker.pid)
     with pytest.raises(WorkerError, match="closed"):
