@@ -17,6 +17,7 @@ from typing import Any
 from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import (
     INPUT,
+    INTERRUPT,
     NS_END,
     NS_SEP,
     NULL_TASK_ID,
@@ -168,6 +169,13 @@ def nodes_along(namespace: str) -> list[str]:
     """The nodes and `@task`s that a subgraph runs inside of, outermost first."""
     parts = namespace.split(NS_SEP)
     return [part.partition(NS_END)[0] for part in parts if part and not part.isdigit()]
+
+
+def is_update_write(task_id: str, checkpoint_id: str) -> bool:
+    """Whether `update_state` made a write, for a node that was not next."""
+    with contextlib.suppress(ValueError):
+        return task_id == str(uuid.uuid5(uuid.UUID(checkpoint_id), INTERRUPT))
+    return False
 
 
 def is_outside_write(task_id: str, checkpoint_id: str) -> bool:

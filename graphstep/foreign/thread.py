@@ -16,6 +16,7 @@ from graphstep.compat.foreign_tasks import Superstep, Task, nodes_along, split_n
 from graphstep.errors import NotFoundError
 from graphstep.foreign.joins import Joins
 from graphstep.foreign.tables import StoredWrite, Tables
+from graphstep.foreign.topics import Topics
 
 
 @dataclass(eq=False)
@@ -110,6 +111,7 @@ class Thread:
         self._tasks: dict[Point, list[Task]] = {}
         self._callers: dict[Point, Callers] = {}
         self._joins = Joins(tables, thread_id)
+        self._topics = Topics(tables, thread_id)
         self._unreadable: dict[Point, str] = {}
 
     def point(self, checkpoint_id: str | None, head: str | None = None) -> Point:
@@ -130,6 +132,7 @@ class Thread:
         """Raises `UnreadableError`."""
         stored = self.tables.checkpoint(self.id, point.namespace, point.id)
         self._joins.mend(point, stored)
+        self._topics.mend(point, stored)
         return stored
 
     def writes(self, point: Point) -> list[StoredWrite]:

@@ -1,9 +1,11 @@
 """A copied thread is an ordinary run."""
 
+import operator
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 import pytest
+from langgraph.channels import Topic
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
@@ -104,6 +106,36 @@ def test_a_join_that_was_saved_too_late_still_runs(sqlite, debug):
     run = copy_thread(debug(graph), sqlite.db, "t", at)
     assert run.next == ["c"]
     assert run.resume().values == ending
+
+
+class Logged(TypedDict, total=False):
+    topic: Annotated[list, Topic(str, accumulate=True)]
+    extended: Annotated[list, operator.iadd]
+    added: Annotated[list, operator.add]
+    replaced: list
+
+
+@pytest.mark.parametrize("words", ["abc", "aaa"])
+def test_lists_that_grew_before_they_were_saved_are_not_doubled(owner, debug, monkeypatch, words):
+    def writing(word):
+        return lambda state: dict.fromkeys(Logged.__annotations__, [word]) | {"topic": word}
+
+    steps = [(f"n{place}", writing(word)) for place, word in enumerate(words)]
+    graph = StateGraph(Logged).add_sequence(steps).add_edge(START, "n0").compile()
+    endings = []
+    for _ in range(2):
+        unsaved = []
+        with monkeypatch.context() as slow:
+            slow.setattr(owner.saver, "put", lambda *given, later=unsaved: later.append(given))
+            endings.append(owner.run(graph, {"extended": ["in"]}))
+        for given in unsaved:
+            owner.saver.put(*given)
+    after_first = [each.id for each in owner.view().rows if each.label == "n0"]
+    for turn, at in enumerate(sorted(after_first)):
+        assert owner.values(at)["topic"] == [*words * turn, words[0]]
+        run = copy_thread(debug(graph), owner.db, "t", at)
+        assert run.values["topic"] == [*words * turn, words[0]]
+        assert run.resume().values == run.history()[-1].values == endings[turn]
 
 
 def test_a_subgraph_that_remembers_brings_its_memory(sqlite, debug):
