@@ -17,7 +17,6 @@ from typing import Any
 from langgraph._internal._config import ensure_config
 from langgraph._internal._constants import (
     INPUT,
-    INTERRUPT,
     NS_END,
     NS_SEP,
     NULL_TASK_ID,

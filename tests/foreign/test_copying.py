@@ -118,7 +118,7 @@ class Logged(TypedDict, total=False):
 @pytest.mark.parametrize("words", ["abc", "aaa"])
 def test_lists_that_grew_before_they_were_saved_are_not_doubled(owner, debug, monkeypatch, words):
     def writing(word):
-        return lambda state: dict.fromkeys(Logged.__annotations__, [word]) | {"topic": word}
+        return lambda state: {key: [word] for key in Logged.__annotations__} | {"topic": word}
 
     steps = [(f"n{place}", writing(word)) for place, word in enumerate(words)]
     graph = StateGraph(Logged).add_sequence(steps).add_edge(START, "n0").compile()
