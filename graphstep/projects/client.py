@@ -101,12 +101,14 @@ class Client(Calls):
 
     def runs(self) -> tuple[views.RunCard, ...]:
         """From the database itself, while the worker is starting, frozen or cannot start."""
+        with self._lock:
+            self._replace_if_ended()
         cards = None if self.is_frozen() else self._ask_briefly("runs", otherwise=None)
         if cards is not None:
             return tuple(cards)
         with closing(Database(self._db)) as database:
             cards = Runs(database).cards(stored_key(self.project, database))
-        busy = () if self._worker.ended.is_set() else self.busy_runs()
+        busy = self.busy_runs()
         return tuple(replace(card, status="running") if card.id in busy else card for card in cards)
 
     def is_frozen(self) -> bool:
