@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol
+from typing import Protocol
 
 from langchain_core.messages import BaseMessage
 
+from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.watching import ModelCallWatch, Pass, starting
 
 
 class Listener(Protocol):
     def model_call(
-        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+        self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCallWatch | None: ...
 
     def tool_call(self, name: str, arguments: object) -> Pass | None: ...

@@ -12,6 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 
 if TYPE_CHECKING:
     from graphstep.compat.loop import WatchedLoop
+    from graphstep.compat.model_settings import ModelSettings
     from graphstep.compat.tasks import PregelTask
 
 
@@ -41,7 +42,8 @@ class ModelCallWatch(Protocol):
     def stand_in(self) -> ChatResult | None:
         """The reply to use without asking the model, if there is one."""
 
-    def ended(self, result: ChatResult | BaseException) -> None: ...
+    def ended(self, result: ChatResult | BaseException) -> None:
+        """A result is a `Reply`, which `stand_in` may give back to have it streamed again."""
 
 
 class Caller(Protocol):
@@ -63,7 +65,7 @@ class Caller(Protocol):
         """Have `callback` told the length of each hold, as that ends."""
 
     def model_call(
-        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+        self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCallWatch | None: ...
 
     def tool_call(self, name: str, arguments: object) -> Pass | None: ...

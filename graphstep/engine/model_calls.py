@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import time
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,20 +10,19 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
+from graphstep.compat.model_settings import ModelSettings
+from graphstep.compat.replies import Reply
 from graphstep.engine.failures import summary
 from graphstep.engine.gate import Hold
-from graphstep.engine.resources import digest
-from graphstep.engine.settings import is_secret
-from graphstep.plain import to_plain
+from graphstep.engine.model_requests import Requests
+from graphstep.engine.old_requests import digest_in_format_1
+from graphstep.engine.replay import MATCH, Place, Recordings
 from graphstep.providers.running import charge_call
 from graphstep.storage.journal import Event
 
 if TYPE_CHECKING:
     from graphstep.engine.execution import Execution
     from graphstep.engine.task import Task
-
-# What a provider is sent of a message. Its id and its metadata differ from run to run.
-_SENT = ("type", "role", "content", "name", "tool_calls", "tool_call_id", "status")
 
 
 def tokens_of(replies: Sequence[object]) -> dict[str, int]:
@@ -40,22 +37,43 @@ class ModelCall:
         task: Task,
         model: str,
         messages: Sequence[BaseMessage],
-        settings: dict[str, Any],
+        settings: ModelSettings,
     ) -> None:
-        scrub = task.execution.settings.scrub
         self.task = task
         self.model = model
         self.hold: Hold | None = None
         self.typed: BaseMessage | None = None
         self.origin = "model"
-        self.occurrence = 0
-        self.messages = [scrub(_json(_as_sent(message))) for message in messages]
-        self.settings = scrub(_json(_without_secrets(settings)))
-        self.digests = [digest(text) for text in (self.settings, *self.messages)]
-        self.request = digest(model + "".join(self.digests))
+        self.place: Place | None = None
+        """Which reply to which request it got, once that is known."""
+        self.streamed = settings.streamed
+        self.request, self.texts = calls.requests.describe(messages, settings)
         self.began = time.monotonic()
         self._calls = calls
+        self._messages = messages
         self._settings = settings
+
+    @property
+    def settings(self) -> str:
+        """As JSON, without secrets."""
+        return self.texts[0].json
+
+    @property
+    def messages(self) -> list[str]:
+        """Each as JSON, without secrets."""
+        return [text.json for text in self.texts[1:]]
+
+    @cached_property
+    def request_in_format_1(self) -> str:
+        execution = self.task.execution
+        # That format scrubbed first, so two requests could look alike. An edit may make another.
+        hidden = None if self._calls.recordings.is_edited else execution.settings
+        return digest_in_format_1(self._messages, self._settings, hidden)
+
+    def repeats(self, recorded: Event) -> bool:
+        """Whether it is the same task that makes the same request as in a recorded call."""
+        request = self.request if MATCH in recorded.data else self.request_in_format_1
+        return (self.task.key, request) == (recorded["key"], recorded["request"])
 
     def stand_in(self) -> ChatResult | None:
         self.began = time.monotonic()
@@ -76,47 +94,38 @@ class ModelCalls:
     def __init__(self, execution: Execution) -> None:
         self._execution = execution
         self._stored_texts: set[str] = set()
-        history = execution.history
-        # A task that a fork runs again will make its calls again, so those do not count.
-        self._occurrences = Counter(
-            call["request"]
-            for call in history.model_calls
-            if "error" not in call.data
-            and (call.run_id == execution.run_id or call["key"] in history.last_step)
-        )
+        self.requests = Requests(execution.settings.secrets)
+        self.recordings = Recordings(execution.resources, execution.run_id, execution.history)
 
     def begin(
-        self, task: Task, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+        self, task: Task, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCall:
         return ModelCall(self, task, model, messages, settings)
 
-    def replay(self, call: ModelCall) -> ChatResult | None:
+    def replay(self, call: ModelCall) -> Reply | None:
         with self._execution.monitor:
-            event = self._recorded.get((call.request, self._occurrences[call.request] + 1))
-            journal = self._execution.resources.journal
-            # Deleting a run removes the replies that came after its forks parted.
-            if event is None or (journal.last_seq(event.run_id) or 0) < event.seq:
-                return None
-            self._count(call)
-        call.origin = "replayed"
-        replies = self._execution.resources.value(event)["replies"]
-        return ChatResult(generations=[ChatGeneration(message=reply) for reply in replies])
+            call.place, reply = self.recordings.take(call)
+        if reply:
+            call.origin = "replayed"
+        return reply
 
     def record(self, call: ModelCall, result: ChatResult | BaseException) -> None:
         execution = self._execution
         failed = isinstance(result, BaseException)
-        replies = [g.message for g in result.generations] if isinstance(result, ChatResult) else []
-        tokens = tokens_of(replies)
-        value, _ = execution.resources.codec.encode({"texts": call.digests, "replies": replies})
+        reply: dict[str, Any] = (
+            {"replies": []} if isinstance(result, BaseException) else Reply.of(result).record()
+        )
+        # A reply that broke off was paid for too.
+        tokens = tokens_of(reply["replies"] or [getattr(result, "raw_message", None)])
+        digests = [text.digest for text in call.texts]
+        value, _ = execution.resources.codec.encode({"texts": digests, **reply})
         with execution.monitor:
-            if not failed and not call.occurrence:
-                self._count(call)
+            place = call.place or self.recordings.new_place(call.request, failed=failed)
             data = {
                 "key": call.task.key,
                 "name": call.task.name,
                 "model": call.model,
-                "request": call.request,
-                "occurrence": call.occurrence,
+                **place.fields(),
                 "origin": call.origin,
                 "seconds": round(time.monotonic() - call.began, 6),
                 "tokens": tokens,
@@ -131,58 +140,10 @@ class ModelCalls:
             execution.flush()
             execution.gate.changed()
 
-    def _count(self, call: ModelCall) -> None:
-        self._occurrences[call.request] += 1
-        call.occurrence = self._occurrences[call.request]
-
     def _store_texts(self, call: ModelCall) -> None:
-        texts = zip(call.digests, (call.settings, *call.messages), strict=True)
-        new = {name: text for name, text in texts if name not in self._stored_texts}
+        new = {
+            text.digest: text.json for text in call.texts if text.digest not in self._stored_texts
+        }
         self._stored_texts.update(new)
         journal, run_id = self._execution.resources.journal, self._execution.run_id
         self._execution.recorder.defer(lambda: journal.add_texts(run_id, new))
-
-    @cached_property
-    def _recorded(self) -> dict[tuple[str, int], Event]:
-        """The replies of a fork's ancestors, the nearest winning. Never the run's own."""
-        execution = self._execution
-        fork = execution.history.fork
-        if fork is None or not fork["replay"]:
-            return {}
-        return {
-            (event["request"], event["occurrence"]): event
-            for ancestor, _ in execution.resources.runs.lineage(execution.run_id)[:-1]
-            for event in execution.resources.journal.events(ancestor, kind="model")
-            if event["occurrence"]
-        }
-
-
-def _as_sent(message: BaseMessage) -> dict[str, Any]:
-    fields = vars(message)
-    return {name: fields[name] for name in _SENT if fields.get(name) or name == "content"}
-
-
-def _without_secrets(settings: Any) -> Any:
-    if not isinstance(settings, dict):
-        return settings
-    # A tool or a schema may have a parameter called `password`, which is no secret.
-    return {
-        name: value
-        if name in ("tools", "functions", "response_format")
-        else _without_secrets(value)
-        for name, value in settings.items()
-        if not is_secret(name, value)
-    }
-
-
-def _json(value: object) -> str:
-    try:
-        return json.dumps(value, default=_schema_or_plain)
-    except (TypeError, ValueError):
-        return json.dumps(to_plain(value))
-
-
-def _schema_or_plain(value: object) -> Any:
-    """A class given as a response format is sent as its schema."""
-    schema = getattr(value, "model_json_schema", None) if isinstance(value, type) else None
-    return schema() if schema else to_plain(value)

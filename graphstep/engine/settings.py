@@ -104,7 +104,7 @@ class Settings:
         self.secrets.add(texts)
 
     def scrub_data(self, data: Any) -> Any:
-        return self.secrets.scrub_data(data, by_name=False)
+        return self.secrets.scrub_data(data)
 
     def _note_secrets(self) -> None:
         for given in self.known() if self.needed else (self.config, self.context):

@@ -6,6 +6,7 @@ It needs only the standard library, so the app may import it too.
 from graphstep.secrets.judging import (
     holds_secret,
     is_secret,
+    is_wrapped_secret,
     named_parts,
     secrets_in,
     secrets_of_variables,
@@ -19,6 +20,7 @@ __all__ = [
     "holds_secret",
     "is_secret",
     "is_secret_name",
+    "is_wrapped_secret",
     "named_parts",
     "secrets_in",
     "secrets_of_variables",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import types
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from graphstep.secrets.names import Suspicion, suspicion_of
@@ -17,6 +17,8 @@ _DEPTH_LIMIT = 100
 # A client keeps its key within a few objects. Further on lies the rest of the program.
 _OBJECT_LIMIT = 4
 _FILE = re.compile(r"(?:[~.]*/|[A-Za-z]:\\)[\w ./\\-]*\.[a-z]{2,5}")
+_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+_FIELD = re.compile(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)*")
 _SCHEME = re.compile(r"(?i)(?:basic|bearer|key|token) +(\S+)")
 _COOKIE = re.compile(r"=([^;\s]+)")
 # A shorter variable, such as the `ollama` that a local server takes, is often an ordinary word.
@@ -25,7 +27,7 @@ _SHORTEST_WORDS = 12
 
 def is_secret(name: object, value: object) -> bool:
     """Whether a value with this name is a secret as a whole, or a text with one in it."""
-    if _is_wrapped(value):
+    if is_wrapped_secret(value):
         return True
     if (text := _as_text(value)) is not None:
         return any(_in_text(suspicion_of(name), text))
@@ -74,19 +76,35 @@ def named_parts(value: object) -> Iterator[tuple[Any, object, Any]]:
     """
     if isinstance(value, Mapping):
         for key, item in list(value.items()):
-            if key == "value":
-                yield key, value.get("name") or value.get("key"), item
-            else:
-                yield key, None if key == "key" and "value" in value else key, item
+            yield key, _name_in_mapping(value, key, item), item
     elif isinstance(value, tuple) and hasattr(value, "_fields"):
         yield from zip(range(len(value)), value._fields, value, strict=False)
     elif isinstance(value, _COLLECTIONS):
         before: object = None
         for position, item in enumerate(list(value)):
-            is_label = isinstance(before, str | bytes) and len(before.split()) == 1
-            is_option = isinstance(before, str) and before.startswith("--")
-            yield position, before if is_label and (len(value) == 2 or is_option) else None, item
+            yield position, before if _is_label(before, item, value) else None, item
             before = item
+
+
+def _name_in_mapping(mapping: Mapping[Any, Any], key: object, item: object) -> object:
+    if not isinstance(key, str):
+        return key
+    if key == "value":
+        return mapping.get("name") or mapping.get("key")
+    # A tool's parameter may be called `password`, and its schema is no secret.
+    is_schema = type(item) is dict and (
+        str(item.get("type")) in _JSON_TYPES or not item.keys().isdisjoint(("anyOf", "$ref"))
+    )
+    return None if is_schema or (key == "key" and "value" in mapping) else key
+
+
+def _is_label(before: object, item: object, items: Collection[object]) -> bool:
+    if isinstance(before, str) and before.startswith("--"):
+        return not (isinstance(item, str) and item.startswith("--"))
+    if len(items) != 2 or not isinstance(before, str | bytes) or len(before.split()) != 1:
+        return False
+    # `["password", "email"]` lists two fields.
+    return isinstance(items, tuple) or not (isinstance(item, str) and _FIELD.fullmatch(item))
 
 
 def _search(
@@ -94,7 +112,7 @@ def _search(
 ) -> Iterator[str]:
     if value is None or isinstance(value, (int, float, *_NOT_DATA)):
         return
-    if _is_wrapped(value):
+    if is_wrapped_secret(value):
         suspicion, value = Suspicion.ALWAYS, value.get_secret_value()
     if (text := _as_text(value)) is not None:
         yield from _in_text(suspicion, text)
@@ -136,7 +154,7 @@ def _as_text(value: object) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _is_wrapped(value: object) -> bool:
+def is_wrapped_secret(value: object) -> bool:
     """Whether it is a `SecretStr` or one of its kin."""
     return hasattr(type(value), "get_secret_value")
 

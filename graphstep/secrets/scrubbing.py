@@ -30,6 +30,9 @@ class Secrets:
         self._told: frozenset[str] = frozenset()
         self.add(texts)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._told)
+
     def add(self, texts: Iterable[str]) -> None:
         """Know these texts for secrets from now on."""
         if new := {text for text in texts if len(text) >= SHORTEST} - self._told:
@@ -46,12 +49,16 @@ class Secrets:
         """The text with `<secret>` for each secret. Scrub before cutting a text short."""
         return _replaced(text, [*self._spans(text), *self._word_spans(text), *spans_in(text)])
 
-    def scrub_data(self, data: Any, *, by_name: bool = True) -> Any:
-        """A copy of JSON data with as many items in each place, and no secret in any.
-
-        Turn `by_name` off for a schema, whose `password` only describes one.
-        """
-        return self._scrubbed(data, None, by_name)
+    def scrub_data(self, data: Any, name: object = None) -> Any:
+        """A copy of JSON data with as many items in each place, and no secret in any."""
+        is_secret = is_named_secret(name, data)
+        if not isinstance(data, dict | list | tuple):
+            return HIDDEN if is_secret else self.scrub(data) if isinstance(data, str) else data
+        parts = {
+            key: self.scrub_data(part, max(own, name, key=suspicion_of) if is_secret else own)
+            for key, own, part in named_parts(data)
+        }
+        return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
 
     def occur_in(self, data: bytes) -> bool:
         """Whether serialized bytes hold a known secret that is not an ordinary word."""
@@ -62,18 +69,6 @@ class Secrets:
         for spelt in sorted(map(_encoded, self._spellings), key=len, reverse=True):
             data = data.replace(spelt, b"*" * len(spelt))
         return data
-
-    def _scrubbed(self, data: Any, name: object, by_name: bool) -> Any:
-        if not isinstance(data, dict | list | tuple):
-            if by_name and is_named_secret(name, data):
-                return HIDDEN
-            return self.scrub(data) if isinstance(data, str) else data
-        outer = name if by_name and is_named_secret(name, data) else None
-        parts = {
-            key: self._scrubbed(part, max(own, outer, key=suspicion_of), by_name)
-            for key, own, part in named_parts(data)
-        }
-        return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
 
     def _with_clean_keys(self, items: dict[Any, Any]) -> dict[Any, Any]:
         """A password that is an ordinary word renames no key, and no two keys become one."""

@@ -51,6 +51,8 @@ HARMLESS = {
     "prompt": "Never give a password: ask Ann. Bearer bonds are risk-free-in-the-long-run.",
     "template": '{"api_key": "<your key>", "password": "${PASSWORD}"}',
     "code": "connect(password=password, api_key=os.environ['KEY'], token=get_token())",
+    "properties": {"password": {"type": "string", "title": "Password"}},
+    "required": ["password", "email"],
     "package": "sk-learn-compatible-estimators",
 }
 TEXTS = [
@@ -170,8 +172,6 @@ def test_scrubbing_keeps_the_structure_of_data():
         "<secret> 3": 2,
         "auth": ["<secret>", "<secret>"],
     }
-    schema = {"password": {"type": "integer", "title": "Code"}}
-    assert secrets.scrub_data(schema, by_name=False) == schema
 
 
 def test_masked_bytes_can_still_be_read():
