@@ -146,9 +146,9 @@ def _generate(plain: Callable[..., Any]) -> Callable[..., Any]:
         with call.reporting(), call.working(heard=bool(run_manager and run_manager.handlers)):
             if reply := call.stand_in():
                 list(callbacks_for(reply, self, run_manager, options, is_async=False))
-            result = (
-                reply.result() if reply else plain(self, messages, stop, run_manager, **options)
-            )
+                result = reply.result()
+            else:
+                result = plain(self, messages, stop, run_manager, **options)
         call.returned(result)
         return result
 

@@ -77,13 +77,15 @@ def _fields(model: BaseChatModel) -> dict[str, Any]:
         value = vars(model).get(name)
         if name in BaseChatModel.model_fields or value is None or _is_credential(name, value):
             continue
+        is_setting = (
+            name in providers or isinstance(value, str | float | bool) or _SETTING.fullmatch(name)
+        )
         if isinstance(value, BaseChatModel):
             found[name] = ModelSettings(value, [], None, {}).sent
         elif "client" in name and not isinstance(value, _DATA):
             found[name] = _address(value)
-        elif name in providers or isinstance(value, str | float | bool) or _SETTING.fullmatch(name):
-            if isinstance(value, _DATA) and value != field.default and value not in ({}, []):
-                found[name] = value
+        elif is_setting and isinstance(value, _DATA) and value not in (field.default, {}, []):
+            found[name] = value
     return found
 
 

@@ -16,9 +16,9 @@ from langgraph.types import Command
 
 from graphstep.compat.agents import system_message
 from graphstep.compat.optional import Overwrite
-from graphstep.engine.settings import is_secret
 from graphstep.phrases import counted
-from graphstep.plain import one_line
+from graphstep.plain import one_line, to_plain
+from graphstep.secrets import Secrets
 
 MOST_DIFFERENCES = 12
 _LINE = 160
@@ -56,12 +56,13 @@ def of_request(request: Any) -> Sight:
     line = f"{counted(len(request.messages), 'message')}, {counted(len(request.tools), 'tool')}"
     tools = tuple(tool_name(tool) for tool in request.tools)
     schema = getattr(request.response_format, "schema", request.response_format)
+    settings = Secrets().scrub_data(to_plain(request.model_settings))
     fields = {
         "model": model_name(request.model),
         "system prompt": (system := system_message(request)) and _said(system)[1],
         "tool choice": request.tool_choice and _json(request.tool_choice),
         "response format": schema and (getattr(schema, "__name__", None) or _json(schema)),
-        "model settings": request.model_settings and _json(_no_secrets(request.model_settings)),
+        "model settings": settings and _json(settings),
     }
     given = {name: text for name, text in fields.items() if text}
     return Sight(line, given, _by_id(request.messages), tools)
@@ -192,12 +193,6 @@ def _blocks(content: list[Any]) -> str:
         return str(block)
 
     return "\n".join(map(text, content))
-
-
-def _no_secrets(settings: Any) -> Any:
-    if not isinstance(settings, dict):
-        return settings
-    return {k: "<secret>" if is_secret(k, v) else _no_secrets(v) for k, v in settings.items()}
 
 
 def _update(update: Any) -> dict[str, Any]:

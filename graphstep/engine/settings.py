@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
@@ -99,12 +99,6 @@ class Settings:
     def scrub(self, text: str) -> str:
         """The text without this run's secrets: an error may well quote one."""
         return self.secrets.scrub(text)
-
-    def hide(self, texts: Iterable[str]) -> None:
-        self.secrets.add(texts)
-
-    def scrub_data(self, data: Any) -> Any:
-        return self.secrets.scrub_data(data)
 
     def _note_secrets(self) -> None:
         for given in self.known() if self.needed else (self.config, self.context):

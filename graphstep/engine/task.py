@@ -15,6 +15,7 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
 from graphstep.compat import channels
 from graphstep.compat.loop import WatchedLoop
+from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
 from graphstep.engine import untracked
@@ -144,7 +145,7 @@ class Task(Ticket):
             self.caller.inner += change
 
     def model_call(
-        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+        self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCall:
         self.gate.check()
         call = self.execution.model_calls.begin(self, model, messages, settings)
@@ -252,7 +253,7 @@ class Task(Ticket):
             "notes": list(self.notes),
         }
         if self.notes:
-            extra["notes"] = execution.settings.scrub_data(self.notes)
+            extra["notes"] = execution.settings.secrets.scrub_data(self.notes)
         data |= {name: value for name, value in optional.items() if value}
         if pregel.is_send:
             data["send"] = pregel.send_index

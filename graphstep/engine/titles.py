@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from langgraph.types import Command
 
-from graphstep.engine.settings import is_secret
 from graphstep.plain import fields_of, one_line, to_plain
+from graphstep.secrets import is_secret
 
 _LENGTH = 80
 _FORKED = " ↳ "

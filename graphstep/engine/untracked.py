@@ -14,7 +14,7 @@ from graphstep.compat import channels
 from graphstep.compat.optional import with_arg
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
-from graphstep.engine.settings import is_secret
+from graphstep.secrets import holds_secret
 from graphstep.storage.codec import Codec
 from graphstep.storage.journal import Encoded, Event
 
@@ -52,7 +52,7 @@ def without_secrets(
         if _has_keys(value, keys):
             arg = {name: hidden(name, item) for name, item in value.arg.items()}
             return with_arg(value, arg)
-        return codec.stand_in(value) if key in keys and is_secret(key, value) else value
+        return codec.stand_in(value) if key in keys and holds_secret(value, key) else value
 
     return [(key, hidden(key, value)) for key, value in writes]
 

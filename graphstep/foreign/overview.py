@@ -9,12 +9,12 @@ from typing import Any
 from graphstep.compat.foreign import ERROR, INTERRUPT, RESUME, time_of
 from graphstep.compat.foreign_tasks import Task, own_metadata
 from graphstep.engine.questions import question
-from graphstep.engine.settings import is_secret
 from graphstep.foreign.listing import thread_card
 from graphstep.foreign.states import label, shown, task_label, writes_of
 from graphstep.foreign.thread import Point, Thread, timeline
 from graphstep.foreign.views import Branch, Row, TaskView, ThreadView
 from graphstep.plain import to_plain, to_text
+from graphstep.secrets import Secrets
 from graphstep.views import START, Json, Question
 
 PAGE_ROWS = 100
@@ -127,10 +127,5 @@ def _question(node: str, asked: Any) -> Question:
 def _metadata(point: Point) -> dict[str, Json]:
     """What the owner's config added. LangGraph copies keys there too."""
     own = {*own_metadata(point.metadata), "writes"}
-    return dict(_masked(to_plain({k: v for k, v in point.metadata.items() if k not in own})))
-
-
-def _masked(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {k: "<secret>" if is_secret(k, v) else _masked(v) for k, v in value.items()}
-    return [_masked(item) for item in value] if isinstance(value, list) else value
+    added = {name: value for name, value in point.metadata.items() if name not in own}
+    return dict(Secrets().scrub_data(to_plain(added)))

@@ -21,12 +21,13 @@ from langgraph.types import Command
 
 from graphstep.compat.graphs import AnyGraph
 from graphstep.compat.listening import listening
-from graphstep.compat.model_settings import model_type
+from graphstep.compat.model_settings import ModelSettings, model_type
 from graphstep.compat.watching import Halted
 from graphstep.engine.event_loop import shared_loop
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.failures import summary
 from graphstep.engine.layer_sights import tool_name
+from graphstep.engine.model_requests import exact
 from graphstep.engine.questions import question
 from graphstep.engine.resources import digest
 from graphstep.errors import InputError
@@ -124,14 +125,15 @@ class _Run:
         self._lock = threading.Lock()
 
     def model_call(
-        self, model: str, messages: Sequence[BaseMessage], settings: dict[str, Any]
+        self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> _Call:
         if self._cancelled.is_set() or len(self.sequence) >= MOST_MODEL_CALLS:
             raise Halted
         tools = tuple(map(tool_name, settings.get("tools") or ()))
         task = ensure_config()["configurable"].get("checkpoint_ns", "").rpartition("|")[2]
         said = tuple(map(self.said, messages))
-        request = Request(model, digest(to_json(settings)), tools, said, task.rpartition(":")[0])
+        sent = digest(to_json(exact(settings.sent)))
+        request = Request(model, sent, tools, said, task.rpartition(":")[0])
         with self._lock:
             self.sequence.append(request)
             occurrence = self.sequence.count(request)

@@ -11,7 +11,7 @@ from pathlib import Path
 from graphstep.errors import LoadError
 from graphstep.projects.interpreter import install_command
 from graphstep.projects.sources import is_users, place_in
-from graphstep.providers.environment import Environment
+from graphstep.secrets import Secrets, secrets_of_variables
 
 _PROJECTS = Path(__file__).parent
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
@@ -33,13 +33,8 @@ def load_error(graph_id: str, error: BaseException, root: Path) -> LoadError:
     details = traceback.TracebackException.from_exception(error)
     details.stack = traceback.StackSummary.from_list(frames)
     message = f"The graph {graph_id!r} did not load{where}. {cause}{_hint(error)}"
-    return LoadError(_without_keys(message), _without_keys("".join(details.format())))
-
-
-def _without_keys(text: str) -> str:
-    for key in Environment((os.environ,)).secrets():
-        text = text.replace(key, "<secret>")
-    return text
+    scrub = Secrets(secrets_of_variables(os.environ)).scrub
+    return LoadError(scrub(message), scrub("".join(details.format())))
 
 
 def _hint(error: BaseException) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from graphstep.errors import InputError
 from graphstep.limits import check_limits, parse_json
 from graphstep.providers.dialects import Quirk
-from graphstep.secrets import is_secret_name
+from graphstep.secrets import is_secret, named_parts
 from graphstep.views import Json
 
 MAX_TIMEOUT = 3600
@@ -151,10 +151,6 @@ def read_extra_body(text: str, subject: str) -> dict[str, Json]:
     return value
 
 
-def _secret_names(value: Json) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            # `prompt_cache_key` only groups requests.
-            if isinstance(item, str) and is_secret_name(name) and "cache" not in name:
-                yield name
-            yield from _secret_names(item)
+def _secret_names(value: Json) -> Iterator[object]:
+    for key, name, item in named_parts(value):
+        yield from [name or key] if is_secret(name, item) else _secret_names(item)

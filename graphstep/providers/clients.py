@@ -16,10 +16,10 @@ from graphstep.errors import InputError
 from graphstep.providers.choice import PRESETS, ModelChoice
 from graphstep.providers.dialects import Dialect
 from graphstep.providers.replies import check_finished, check_whole
+from graphstep.secrets import Secrets
 
 # Given none, the client would send $OPENAI_API_KEY, to whichever endpoint.
 _NO_KEY = "none"
-_SHORTEST_HIDDEN = 6
 
 
 def build_model(choice: ModelChoice, name: str) -> BaseChatModel:
@@ -110,24 +110,24 @@ def key_hidden(key: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if len(key) >= _SHORTEST_HIDDEN:
-            _hide(error, key, set())
+        _hide(error, Secrets([key]), set())
         raise
 
 
-def _hide(error: BaseException | None, key: str, seen: set[int]) -> None:
+def _hide(error: BaseException | None, secrets: Secrets, seen: set[int]) -> None:
     if error is None or id(error) in seen:
         return
     seen.add(id(error))
-    error.args = _without(error.args, key)
-    vars(error).update(_without(vars(error), key))
+    error.args = _without(error.args, secrets)
+    vars(error).update(_without(vars(error), secrets))
     for earlier in (error.__cause__, error.__context__):
-        _hide(earlier, key, seen)
+        _hide(earlier, secrets, seen)
 
 
-def _without(value: Any, key: str) -> Any:
+def _without(value: Any, secrets: Secrets) -> Any:
+    """Unlike `scrub_data`, it keeps each type, since the error is still to be handled."""
     if type(value) is dict:
-        return {name: _without(item, key) for name, item in value.items()}
+        return {name: _without(item, secrets) for name, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_without(item, key) for item in value)
-    return value.replace(key, "<secret>") if isinstance(value, str) else value
+        return type(value)(_without(item, secrets) for item in value)
+    return secrets.scrub(value) if isinstance(value, str) else value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from dotenv import dotenv_values
 
 from graphstep.errors import InputError
 from graphstep.providers.choice import PRESETS, ModelChoice, endpoint_of, read_extra_body
+from graphstep.secrets import secrets_of_variables
 
 _OPENAI = PRESETS["openai"].base_url
 # What LangChain's packages read, where that is not `<PROVIDER>_API_KEY`.
@@ -25,9 +25,6 @@ _PROVIDERS_VARIABLES = {
     "mistralai": ("MISTRAL_API_KEY",),
     "perplexity": ("PPLX_API_KEY",),
 }
-_SECRET_VARIABLE = re.compile(r"(?i)(^|_)((API|ACCESS|SECRET)_?KEY|TOKEN|SECRET|PASSWORD)$")
-# A shorter value, such as the `EMPTY` or `not-needed` that local servers take, is an ordinary word.
-_SHORTEST_KEY = 12
 
 
 @dataclass(frozen=True)
@@ -72,12 +69,7 @@ class Environment:
 
     def secrets(self) -> set[str]:
         """The values that look like keys, for an error or a print may quote one."""
-        return {
-            value
-            for variables in self._read()
-            for name, value in variables.items()
-            if len(value) >= _SHORTEST_KEY and _is_key(name, value)
-        }
+        return set().union(*map(secrets_of_variables, self._read()))
 
     def _merged(self) -> dict[str, str]:
         return {name: value for each in self._read()[::-1] for name, value in each.items()}
@@ -100,12 +92,6 @@ def _variables(source: Mapping[str, str] | Path) -> Mapping[str, str | None]:
     with suppress(OSError, ValueError):
         return dotenv_values(source, encoding="utf-8-sig")
     return {}
-
-
-def _is_key(name: str, value: str) -> bool:
-    # `PARTITION_KEY=customer_email` is no secret.
-    is_other_key = name.upper().endswith("_KEY") and any(map(str.isdigit, value))
-    return is_other_key or bool(_SECRET_VARIABLE.search(name))
 
 
 def _named_model(variables: Mapping[str, str]) -> str:

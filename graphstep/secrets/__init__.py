@@ -13,6 +13,7 @@ from graphstep.secrets.judging import (
 )
 from graphstep.secrets.names import is_secret_name, words_of
 from graphstep.secrets.scrubbing import HIDDEN, Secrets
+from graphstep.secrets.shapes import looks_random
 
 __all__ = [
     "HIDDEN",
@@ -21,6 +22,7 @@ __all__ = [
     "is_secret",
     "is_secret_name",
     "is_wrapped_secret",
+    "looks_random",
     "named_parts",
     "secrets_in",
     "secrets_of_variables",

@@ -45,9 +45,13 @@ class Secrets:
         """Know the secrets in a value from now on, wherever they turn up."""
         self.add(secrets_in(value, name))
 
-    def scrub(self, text: str) -> str:
-        """The text with `<secret>` for each secret. Scrub before cutting a text short."""
-        return _replaced(text, [*self._spans(text), *self._word_spans(text), *spans_in(text)])
+    def scrub(self, text: str, *, words: bool = True) -> str:
+        """The text with `<secret>` for each secret. Scrub before cutting a text short.
+
+        Turn `words` off for a name, which a password that is an ordinary word must not change.
+        """
+        spans = [*self._spans(text), *spans_in(text)]
+        return _replaced(text, [*spans, *self._word_spans(text)] if words else spans)
 
     def scrub_data(self, data: Any, name: object = None) -> Any:
         """A copy of JSON data with as many items in each place, and no secret in any."""
@@ -71,10 +75,10 @@ class Secrets:
         return data
 
     def _with_clean_keys(self, items: dict[Any, Any]) -> dict[Any, Any]:
-        """A password that is an ordinary word renames no key, and no two keys become one."""
+        """No two keys become one."""
         clean: dict[Any, Any] = {}
         for key, item in items.items():
-            new = _replaced(key, [*self._spans(key), *spans_in(key)]) if type(key) is str else key
+            new = self.scrub(key, words=False) if type(key) is str else key
             if new is not key and (new in clean or new in items):
                 new = f"{new} {len(clean) + 1}"
             clean[new] = item

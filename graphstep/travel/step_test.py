@@ -14,6 +14,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Send
+from pydantic import SecretBytes, SecretStr
 
 from graphstep.compat import channels
 from graphstep.compat.graphs import AnyGraph
@@ -26,6 +27,7 @@ from graphstep.errors import InputError, NotFoundError
 from graphstep.inspection.inspector import Inspector
 from graphstep.names import name_of
 from graphstep.plain import as_update, essence, fields_of
+from graphstep.secrets import HIDDEN, Secrets, looks_random, secrets_in
 from graphstep.storage.journal import Event
 from graphstep.structure import code
 from graphstep.structure.reach import reach_all, user_functions
@@ -44,18 +46,22 @@ def step_test(inspector: Inspector, step_id: int, where: dict[str, str]) -> File
         raise InputError(f"`{step['name']}` did not run here: its output was written by hand.")
     arguments = {**where, "node": step["name"], **_givens(inspector, step)}
     name = re.sub(r"\W+", "_", step["name"], flags=re.ASCII).strip("_").lower() or "step"
+    secrets = Secrets(inspector.settings.secrets)
+    secrets.add(filter(looks_random, secrets_in(arguments["state"])))
     call = "".join(
-        f"        {key}={_source(value, 8, len(key) + 1)},\n" for key, value in arguments.items()
+        f"        {key}={_source(value, secrets, 8, len(key) + 1)},\n"
+        for key, value in arguments.items()
     )
     checks = "".join(
-        f"    assert step.{key} == {_source(value, 4, len(key) + 16)}\n"
+        f"    assert step.{key} == {_source(value, secrets, 4, len(key) + 16)}\n"
         for key, value in _expected(inspector, step).items()
     )
+    hidden = f"# {HIDDEN} stands for a secret, which is not exported.\n" * (HIDDEN in call + checks)
     imports = "Built, run_step" if "Built(" in call else "run_step"
     text = (
         '"""One step of a recorded run. The node and its tools run; its model does not."""\n\n'
         f"from graphstep.testing import {imports}\n\n\n"
-        f"def test_{name}():\n    step = run_step(\n{call}    )\n\n{checks}"
+        f"{hidden}def test_{name}():\n    step = run_step(\n{call}    )\n\n{checks}"
     )
     return File(f"test_{name}.py", text.encode())
 
@@ -105,7 +111,7 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
         if channels.counts_steps(graph)
         else None,
         "store": _items(inspector, inside),
-        "replies": [reply for call in calls for reply in resources.value(call)["replies"][:1]],
+        "replies": [_reply(resources.value(call)) for call in calls if "error" not in call.data],
         "answers": answers,
     }
     return givens | {name: value for name, value in optional.items() if value}
@@ -115,6 +121,13 @@ def _reads_ids(graph: AnyGraph) -> bool:
     """Whether its code can be seen to use the ids of its run, which most tests can do without."""
     names = {*SERVER_IDS, "server_info", "execution_info"}
     return any(names & code.words(function) for function in user_functions(reach_all(graph)))
+
+
+def _reply(record: dict[str, Any]) -> Any:
+    """Just the message, if the model gave no more. A node may well read its metadata."""
+    whole = {name: part for name, part in record.items() if name != "texts"}
+    whole["replies"] = [_as_call(message, metadata=True) for message in record["replies"]]
+    return whole["replies"][0] if len(whole) == len(record["replies"]) == 1 else whole
 
 
 def _inside(inspector: Inspector, step: Event) -> list[Event]:
@@ -163,21 +176,24 @@ class _Call:
         self.arguments, self.fields = (function, *arguments), fields
 
 
-def _source(value: Any, indent: int, used: int) -> str:
+def _source(value: Any, secrets: Secrets, indent: int, used: int) -> str:
     """Python for a value: on one line if it fits after `used` columns, else an item a line."""
     value = _as_call(value)
     if isinstance(value, _Call):
         ends, items = ("Built(", ")"), [("", item) for item in value.arguments]
         items += [(f"{name}=", item) for name, item in value.fields.items()]
     elif type(value) is dict:
-        ends, items = ("{", "}"), [(f"{_source(key, 0, 0)}: ", item) for key, item in value.items()]
+        ends = ("{", "}")
+        items = [(f"{_source(key, secrets, 0, 0)}: ", item) for key, item in value.items()]
     elif type(value) in (list, tuple):
         ends = ("[", "]") if type(value) is list else ("(", ",)" if len(value) == 1 else ")")
         items = [("", item) for item in value]
     else:
-        text = repr(value)
+        if type(value) is str:
+            value = secrets.scrub(value, words=False)
+        text = repr(secrets.mask(value) if type(value) is bytes else value)
         return f'"{text[1:-1]}"' if type(value) is str and '"' not in value else text
-    parts = [label + _source(item, indent + 4, len(label)) for label, item in items]
+    parts = [label + _source(item, secrets, indent + 4, len(label)) for label, item in items]
     line = ends[0] + ", ".join(parts) + ends[1]
     if "\n" not in line and indent + used + len(line) < _WIDTH:
         return line
@@ -185,16 +201,16 @@ def _source(value: Any, indent: int, used: int) -> str:
     return f"{ends[0]}\n{body}{' ' * indent}{ends[1][-1]}"
 
 
-def _as_call(value: Any) -> Any:
+def _as_call(value: Any, *, metadata: bool = False) -> Any:
     """How to build a value that has no literal."""
     kind, name = type(value), name_of(type(value))
     if kind is float and not math.isfinite(value):
         return _Call(name, str(value))
-    if value is None or kind in (str, int, float, bool, bytes, dict, list, tuple):
+    if value is None or kind in (str, int, float, bool, bytes, dict, list, tuple, _Call):
         return value
     if isinstance(value, BaseMessage):
         kept = {key: item for key, item in value if (item or key == "content") and key != "type"}
-        for noise in ("usage_metadata", "response_metadata"):
+        for noise in () if metadata else ("usage_metadata", "response_metadata"):
             kept.pop(noise, None)
         return _Call(
             f"langchain_core.messages:{kind.__name__}"
@@ -202,6 +218,8 @@ def _as_call(value: Any) -> Any:
             else name,
             **kept,
         )
+    if isinstance(value, SecretStr | SecretBytes):
+        return _Call(name, HIDDEN if isinstance(value, SecretStr) else HIDDEN.encode())
     if isinstance(value, enum.Enum):
         return _Call(name, value.value)
     if isinstance(value, datetime.date | datetime.time):

@@ -200,6 +200,8 @@ class _Kept(TypedDict, total=False):
 class _Call(TypedDict):
     texts: Annotated[list[str], Field(min_length=1)]
     replies: list[InstanceOf[BaseMessage] | dict[str, Any]]
+    generation_info: NotRequired[list[dict[str, Any] | None]]
+    pieces: NotRequired[list[str | dict[str, Any]]]
 
 
 class _Config(TypedDict, total=False):

@@ -303,7 +303,8 @@ def test_a_run_file_brings_in_no_address_no_shape_and_no_bomb(teacher, ann, bob)
     with pytest.raises(NotFoundError):
         bob.graph(shape)
 
-    withheld = bob.service(Travel).import_run(file_of(ann, config={"configurable": {"a_key": "k"}}))
+    keyed = file_of(ann, config={"configurable": {"api_key": "k"}})
+    withheld = bob.service(Travel).import_run(keyed)
     (name,) = bob.run(withheld.id).secrets_needed
     with pytest.raises(InputError, match="looks like an address"):
         bob.supply_secrets(withheld.id, {name: "http://127.0.0.1:9"})
