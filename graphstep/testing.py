@@ -14,7 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 from langchain_core.messages import BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.outputs import ChatResult
 from langgraph.errors import ParentCommand
 from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
@@ -22,6 +22,7 @@ from langgraph.types import Command
 
 from graphstep.compat.listening import listening
 from graphstep.compat.one_step import NOT_SENT, OneStep
+from graphstep.compat.replies import Reply
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.resources import graphs_along
 from graphstep.engine.server_config import server_ids
@@ -80,7 +81,8 @@ def run_step(
 
     `graph` is an id in `project`, by default the gallery. `sent` is the argument of the
     `Send` that starts it. `replies` stand in for its model's, and `answers` are given to its
-    interrupts, both in order. `db` is only for a stack, which is kept there.
+    interrupts, both in order. A reply is a message, or a dict that also has its chunks and
+    `generation_info`, as an exported test shows. `db` is only for a stack, which is kept there.
     """
     settings = Settings.given({"configurable": dict(configurable or {})}, None).for_run_of(graph)
     with _opened(project, graph, db, settings) as root:
@@ -161,7 +163,7 @@ class _Replies:
 
     hold = None
 
-    def __init__(self, replies: list[BaseMessage]) -> None:
+    def __init__(self, replies: list[BaseMessage | dict[str, Any]]) -> None:
         self._replies = replies
 
     def model_call(self, *_: object) -> _Replies:
@@ -173,7 +175,8 @@ class _Replies:
     def stand_in(self) -> ChatResult | None:
         if not self._replies:
             return None
-        return ChatResult(generations=[ChatGeneration(message=self._replies.pop(0))])
+        reply = self._replies.pop(0)
+        return Reply.from_record(reply if isinstance(reply, dict) else {"replies": [reply]})
 
     def ended(self, result: object) -> None:
         """Nothing is recorded."""

@@ -87,7 +87,7 @@ class Debugger:
         for point in breakpoints:
             self.names.check(point)
         resources, settings = self.resources, Settings(check_config(config), context)
-        card = self.new_card(title or settings.scrub(title_for(input)))
+        card = self.new_card(title or title_for(input, settings.secrets))
         card = replace(card, id=run_id or card.id)
         driver = Driver(resources, card.id, settings, History(), own_store=own_store)
         run = Run(self, driver, Breakpoints(breakpoints))

@@ -110,10 +110,16 @@ class Recordings:
         """By request and occurrence, the nearest ancestor winning."""
         if self._fork is None or not self._fork["replay"]:
             return {}
+        runs = self._resources.runs
+        sources = [ancestor for ancestor, _ in runs.lineage(self._run_id)[:-1]]
+        # A fork at a snapshot that a run shares is that run's sibling, and still follows it.
+        through = self._fork.get("through")
+        if through not in sources and through in [id for id, *_ in runs.family(self._run_id)]:
+            sources = [ancestor for ancestor, _ in runs.lineage(through)]
         return {
             (event["request"], event["occurrence"]): event
-            for ancestor, _ in self._resources.runs.lineage(self._run_id)[:-1]
-            for event in self._resources.journal.events(ancestor, kind="model")
+            for source in sources
+            for event in self._resources.journal.events(source, kind="model")
             if event["occurrence"] and "error" not in event.data
         }
 

@@ -181,8 +181,7 @@ class Run(Stepping):
         equal = itertools.count()
 
         def is_it(call: ModelCall) -> bool:
-            same = (call.task.key, call.request) == (recorded["key"], recorded["request"])
-            return same and next(equal) == earlier
+            return call.repeats(recorded) and next(equal) == earlier
 
         goal = Goal(None, self._watch(model_call=is_it))
         with self._monitor:

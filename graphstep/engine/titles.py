@@ -7,15 +7,17 @@ from collections.abc import Mapping, Sequence
 from langgraph.types import Command
 
 from graphstep.plain import fields_of, one_line, to_plain
-from graphstep.secrets import is_secret
+from graphstep.secrets import Secrets, is_secret
 
 _LENGTH = 80
+# Far more is read than shown, since half a secret would not be found.
+_READ = 5_000
 _FORKED = " ↳ "
 
 
-def title_for(input: object) -> str:
+def title_for(input: object, secrets: Secrets) -> str:
     if isinstance(input, Command):
-        return title_for(input.update or {"goto": input.goto})
+        return title_for(input.update or {"goto": input.goto}, secrets)
     fields = input if isinstance(input, Mapping) else fields_of(input)
     if fields is None:
         text = _words(input)
@@ -24,7 +26,8 @@ def title_for(input: object) -> str:
     else:
         shown = [(key, value) for key, value in fields.items() if not is_secret(key, value)]
         text = " · ".join(f"{key} {_words(value)}" for key, value in shown[:10])
-    text = " ".join(text[: 10 * _LENGTH].encode(errors="replace").decode().split()) or "No input"
+    text = secrets.scrub(text[:_READ]).encode(errors="replace").decode()
+    text = " ".join(text.split()) or "No input"
     return text if len(text) <= _LENGTH else text[: _LENGTH - 1] + "…"
 
 
@@ -34,7 +37,7 @@ def fork_title(source: str, what: str, edited: Sequence[str] = ()) -> str:
 
 
 def _words(value: object) -> str:
-    return value if isinstance(value, str) else one_line(value, _LENGTH)[0]
+    return value if isinstance(value, str) else one_line(value, _READ)[0]
 
 
 def _last_message(messages: object) -> str:

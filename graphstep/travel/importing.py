@@ -170,7 +170,7 @@ class _Importer:
                 return data | {"store": self._version(data["store"])}
             case "fork":
                 store = [(self._ids.get(who, first), self._version(n)) for who, n in data["store"]]
-                return data | {"store": store}
+                return data | {"store": store, "through": self._ids.get(data.get("through", ""))}
         return data
 
     def _version(self, old: int) -> int:

@@ -120,7 +120,6 @@ def test_a_replayed_reply_is_whole_also_after_a_restart_and_in_a_forks_fork(read
     assert len(expected) > 1
     with Debugger(graph, db) as debugger:
         fork = again(debugger.open(source.id))
-        debugger.delete(source.id)
         for run in (fork, again(fork)):
             assert (run.error, origins(run)) == (None, ["replayed"])
             assert run.values["got"] == expected
@@ -160,6 +159,12 @@ def test_the_match_covers_what_is_sent_and_no_more(part, debug):
     assert origins(edited) == ["replayed" if part in SAME else "model"]
 
 
+def test_a_fork_follows_the_run_it_was_made_from_also_at_a_snapshot_of_their_ancestor(debug):
+    first = debug(chain(("read", generated), schema=State)).start({}).resume()
+    afresh = again(first, replay=False)
+    assert again(afresh).values == afresh.values != first.values
+
+
 def test_a_message_that_is_changed_in_place_makes_another_request(debug):
     def ask(state):
         message = HumanMessage([{"type": "text", "text": "Hi"}])
@@ -190,7 +195,10 @@ def test_a_reply_that_was_read_in_part_never_passes_for_a_whole_one(debug):
 
     run = debug(chain(("read", read), schema=State)).start({"value": 2}).resume()
     assert (origins(fork := again(run)), fork.values) == (["replayed"], run.values)
-    assert (origins(fork := again(run, set={"value": 3})), len(fork.values["got"])) == (["model"], 3)
+    assert (origins(fork := again(run, set={"value": 3})), len(fork.values["got"])) == (
+        ["model"],
+        3,
+    )
     wanted["chunks"] = 3
     assert "stopped reading" in again(run).error.message
 

@@ -8,6 +8,7 @@ from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery
 from graphstep.travel.api import Travel
+from graphstep.travel.views import Edit
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -35,3 +36,16 @@ def test_the_runs_of_a_run_file_go_on(tmp_path):
     with connect(gallery(), tmp_path / "runs.sqlite") as workspace:
         workspace.service(Travel).import_run((RELEASED / "1.graphstep").read_bytes())
         assert endings(workspace) == {"asks": ("interrupted", 3), "fork": ("interrupted", 3)}
+
+
+def test_a_fork_replays_the_replies_of_a_database(tmp_path):
+    with connect(gallery(), shutil.copy(RELEASED / "1.db", tmp_path)) as workspace:
+        travel = workspace.service(Travel)
+        run = next(card.id for card in workspace.runs() if card.title == "stack")
+        workspace.command(run, Command("continue"), wait=60)
+        assert travel.fork_at_model(run, 1).at_model
+        for _ in ("a fork", "its fork"):
+            run = travel.fork(run, Edit(0)).card.id
+            calls = workspace.command(run, Command("continue"), wait=60).model_calls
+            origins = [workspace.model_call(run, number=n + 1).origin for n in range(calls)]
+            assert origins == ["replayed"] * 2

@@ -119,6 +119,7 @@ def test_each_step_exports_as_a_test_that_passes_and_can_fail(desk, shop, tmp_pa
         "coupon_with_writer",
         "runaway_agent",
         "refund_approval",
+        "streaming",
     ]
     runs = [
         (desk, run)

@@ -99,6 +99,7 @@ class Fork:
         return {
             "source": snapshot_id(edit.snapshot),
             "replay": self._replay,
+            "through": edit.driver.run_id,
             "store": self._memory.inherited,
             "frame": edit.boundary["frame"],
             "edits": edit.keys,

@@ -1,0 +1,30 @@
+"""A real client's reply is replayed only where it would send the same request to the same place."""
+
+import pytest
+from langchain_openai import ChatOpenAI
+
+from graphstep import Debugger
+from tests.engine.shapes import chain
+from tests.providers.endpoint import Endpoint
+
+
+@pytest.mark.parametrize(
+    ("change", "requests"),
+    [
+        ({"api_key": "another-key", "timeout": 9, "max_retries": 1}, 1),
+        ({"base_url": "/other"}, 2),
+        ({"default_headers": {"X-Tenant": "b"}}, 2),
+        ({"default_query": {"api-version": "2"}}, 2),
+        ({"organization": "b"}, 2),
+    ],
+)
+def test_the_clients_own_settings_count(change, requests, tmp_path):
+    def ask(state):
+        settings = {"api_key": "none", "streaming": True, **state["value"]}
+        settings["base_url"] = endpoint.url + settings.get("base_url", "")
+        return {"trail": [ChatOpenAI(model="big", **settings).invoke("Hi").text]}
+
+    with Endpoint() as endpoint, Debugger(chain(("ask", ask)), tmp_path / "runs.db") as debugger:
+        run = debugger.start({"trail": [], "value": {}}).resume()
+        fork = run.fork(run.history()[0].id, {"value": change}).resume()
+        assert (fork.values["trail"], len(endpoint.requests)) == (run.values["trail"], requests)
