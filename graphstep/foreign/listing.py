@@ -9,6 +9,7 @@ from graphstep.compat.foreign_tasks import Superstep, state_keys
 from graphstep.engine.titles import title_for
 from graphstep.foreign.tables import Tables
 from graphstep.foreign.views import Search, ThreadCard, ThreadPage, ThreadStatus
+from graphstep.secrets import Secrets
 from graphstep.views import START
 
 PAGE_THREADS = 25
@@ -48,7 +49,8 @@ def _title(tables: Tables, thread_id: str, first: str) -> str:
     with contextlib.suppress(UnreadableError):
         stored = tables.checkpoint(thread_id, "", first)
         if START in stored.values:
-            return title_for(decode(stored.values[START]))
+            return title_for(decode(stored.values[START]), Secrets())
         keys = [key for key in state_keys(stored) if key in stored.values]
-        return title_for({key: decode(stored.values[key]) for key in keys}) if keys else ""
+        values = {key: decode(stored.values[key]) for key in keys}
+        return title_for(values, Secrets()) if values else ""
     return ""

@@ -153,4 +153,6 @@ def read_extra_body(text: str, subject: str) -> dict[str, Json]:
 
 def _secret_names(value: Json) -> Iterator[object]:
     for key, name, item in named_parts(value):
-        yield from [name or key] if is_secret(name, item) else _secret_names(item)
+        yield from _secret_names(item)
+        if is_secret(name, item):
+            yield name or key

@@ -99,18 +99,19 @@ async def messages_of_a_subgraph(state):
 
 
 def protocol(state):
-    return {"got": list(Model().stream_events("Hi", version="v3"))}
+    return {"got": [repr(event) for event in Model().stream_events("Hi", version="v3")]}
 
 
 async def async_protocol(state):
     stream = await Model().astream_events("Hi", version="v3")
-    return {"got": [event async for event in stream]}
+    return {"got": [repr(event) async for event in stream]}
 
 
 READERS = [generated, streamed, overheard, events, messages_of_a_subgraph]
 READERS += [protocol, async_protocol] * hasattr(BaseChatModel, "stream_events")
 
 
+@pytest.mark.filterwarnings("ignore:.*is in beta")
 @pytest.mark.parametrize("read", READERS)
 def test_a_replayed_reply_is_whole_also_after_a_restart_and_in_a_forks_fork(read, db):
     graph = chain(("read", read), schema=State)

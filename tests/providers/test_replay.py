@@ -4,8 +4,12 @@ import pytest
 from langchain_openai import ChatOpenAI
 
 from graphstep import Debugger
-from tests.engine.shapes import chain
+from tests.engine.shapes import State, chain
 from tests.providers.endpoint import Endpoint
+
+
+class Asking(State):
+    value: dict
 
 
 @pytest.mark.parametrize(
@@ -24,7 +28,8 @@ def test_the_clients_own_settings_count(change, requests, tmp_path):
         settings["base_url"] = endpoint.url + settings.get("base_url", "")
         return {"trail": [ChatOpenAI(model="big", **settings).invoke("Hi").text]}
 
-    with Endpoint() as endpoint, Debugger(chain(("ask", ask)), tmp_path / "runs.db") as debugger:
+    graph = chain(("ask", ask), schema=Asking)
+    with Endpoint() as endpoint, Debugger(graph, tmp_path / "runs.db") as debugger:
         run = debugger.start({"trail": [], "value": {}}).resume()
         fork = run.fork(run.history()[0].id, {"value": change}).resume()
         assert (fork.values["trail"], len(endpoint.requests)) == (run.values["trail"], requests)
