@@ -20,7 +20,7 @@ Piece: TypeAlias = str | dict[str, Any]
 - `event`: an event of LangChain's streaming protocol.
 """
 
-_BLANK = {**vars(AIMessageChunk("")), "generation_info": None}
+_BLANK: dict[str, Any] = {**vars(AIMessageChunk(content="")), "generation_info": None}
 
 
 class Reply(ChatResult):
@@ -31,8 +31,7 @@ class Reply(ChatResult):
 
     @classmethod
     def of(cls, result: ChatResult, **fields: Any) -> Reply:
-        known = {"generations": result.generations, "llm_output": result.llm_output}
-        return result if isinstance(result, cls) else cls.model_construct(**known, **fields)
+        return result if isinstance(result, cls) else cls.model_construct(**dict(result), **fields)
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Reply:
@@ -46,7 +45,7 @@ class Reply(ChatResult):
             for message, info in zip(messages, infos, strict=True)
         ]
         fields = {name: record[name] for name in cls.model_fields if name in record}
-        return cls(**fields | {"generations": generations})
+        return cls.model_validate(fields | {"generations": generations})
 
     def record(self) -> dict[str, Any]:
         """Its messages, and whatever else it has, as a dict to store."""
@@ -85,7 +84,8 @@ class Reply(ChatResult):
         """For a caller who streams a reply that was typed, or that came whole."""
         first = self.generations[0]
         fields = {name: value for name, value in first.message if name in _BLANK and name != "type"}
-        message = AIMessageChunk(**copy.deepcopy(fields) | {"chunk_position": "last"})
+        fields["chunk_position"] = "last"
+        message = AIMessageChunk(**copy.deepcopy(fields))
         return ChatGenerationChunk(message=message, generation_info=first.generation_info)
 
 
@@ -144,4 +144,4 @@ def _sum_of_events(events: list[Any]) -> ChatGeneration:
         stream.dispatch(event)
     if not stream.done:
         stream.dispatch({"event": "message-finish"})
-    return ChatGeneration(message=stream.output_message or AIMessageChunk(""))
+    return ChatGeneration(message=stream.output_message or AIMessageChunk(content=""))

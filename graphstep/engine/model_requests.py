@@ -117,7 +117,7 @@ def _contents(value: Any) -> Any:
     if callable(value):  # A function or a class that serves as a tool.
         hints = getattr(value, "__annotations__", None)
         return [getattr(value, "__name__", None), value.__doc__, _ADDRESS.sub("", repr(hints))]
-    if type(value).__repr__ is object.__repr__:
+    if repr(value) == object.__repr__(value):
         return getattr(value, "__dict__", type(value).__name__)
     return _ADDRESS.sub("", repr(value))
 

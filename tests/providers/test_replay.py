@@ -16,7 +16,7 @@ class Asking(State):
     ("change", "requests"),
     [
         ({"api_key": "another-key", "timeout": 9, "max_retries": 1}, 1),
-        ({"base_url": "/other"}, 2),
+        ({"base_url": "other"}, 2),
         ({"default_headers": {"X-Tenant": "b"}}, 2),
         ({"default_query": {"api-version": "2"}}, 2),
         ({"organization": "b"}, 2),
@@ -25,11 +25,16 @@ class Asking(State):
 def test_the_clients_own_settings_count(change, requests, tmp_path):
     def ask(state):
         settings = {"api_key": "none", "streaming": True, **state["value"]}
-        settings["base_url"] = endpoint.url + settings.get("base_url", "")
+        settings["base_url"] = (other if "base_url" in settings else first).url
         return {"trail": [ChatOpenAI(model="big", **settings).invoke("Hi").text]}
 
     graph = chain(("ask", ask), schema=Asking)
-    with Endpoint() as endpoint, Debugger(graph, tmp_path / "runs.db") as debugger:
+    with (
+        Endpoint() as first,
+        Endpoint() as other,
+        Debugger(graph, tmp_path / "runs.db") as debugger,
+    ):
         run = debugger.start({"trail": [], "value": {}}).resume()
         fork = run.fork(run.history()[0].id, {"value": change}).resume()
-        assert (fork.values["trail"], len(endpoint.requests)) == (run.values["trail"], requests)
+        assert fork.values["trail"] == run.values["trail"] == ["Hello from the endpoint."]
+        assert len(first.requests) + len(other.requests) == requests
