@@ -49,7 +49,7 @@ def _about_model(session: Session) -> str:
 @on("use_spare_key")
 def _use_spare_key(session: Session, event: Event) -> None:
     models = session.workspace.service(Models)
-    models.switch(session.run_id, models.of_run(session.run_id))
+    session.follow(models.switch(session.run_id, models.of_run(session.run_id)))
 
 
 @on("switch_model")
