@@ -33,7 +33,8 @@ def _info(
     *values: object,
     **options: Any,
 ) -> None:
-    logging.Logger.info(logger, message, *values, **{"stacklevel": 2, **options})
+    if logger.isEnabledFor(logging.INFO):
+        logging.Logger.info(logger, message, *values, **{"stacklevel": 2, **options})
     if str(message).startswith("Retrying request"):
         seconds = next((value for value in values if isinstance(value, int | float)), 0)
         if seconds >= 1:  # A shorter one is over before it can be read.

@@ -1,5 +1,6 @@
 """The gallery on a real model, from the app and from the command line."""
 
+import json
 import os
 
 from graphstep.projects.api import Command
@@ -7,9 +8,9 @@ from graphstep.projects.client import connect
 from graphstep.projects.models_api import Models
 from graphstep.projects.project import gallery
 from graphstep.providers.choice import ModelChoice
-from tests.cli.support import document
+from tests.cli.support import document, graphstep
 from tests.projects.support import settle
-from tests.providers.endpoint import WORDS
+from tests.providers.endpoint import WORDS, Reply
 
 
 def test_no_gallery_graph_stays_offline_once_a_model_is_chosen(endpoint, tmp_path):
@@ -43,3 +44,11 @@ def test_the_command_line_uses_the_environments_model_only_when_told(endpoint, t
     assert result["values"]["messages"][-1]["content"] == "".join(WORDS)
     (request,) = endpoint.requests
     assert (request.key, request.body["top_k"]) == ("from-the-file", 3)
+
+
+def test_the_command_line_says_that_it_waits(endpoint, tmp_path):
+    endpoint.will(Reply(status=429, retry_after=1))
+    shell = os.environ | {"LLM_BASE_URL": endpoint.url, "LLM_MODEL": "big"}
+    result = graphstep("run", "weather_agent", "--model", "env", "--json", cwd=tmp_path, env=shell)
+    assert json.loads(result.stdout)["status"] == "finished"
+    assert "Next try after 1 s" in result.stderr

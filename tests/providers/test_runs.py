@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from graphstep.errors import InputError, LoadError, SecretsNeededError
-from graphstep.projects.api import Command
+from graphstep.projects.api import Command, Progress
 from graphstep.projects.client import connect
 from graphstep.projects.models_api import Models, Price
 from graphstep.projects.project import open_project
@@ -356,8 +356,8 @@ def test_a_wait_and_then_thinking_show_while_they_last(workspace, endpoint, choi
     workspace.command(run_id, Command("continue"), wait=0)
     try:
         until(lambda: any("after 2 s" in task.wait for task in workspace.progress(run_id)), 30)
-        thinking = [("Let me see.", "")]
-        until(lambda: [(t.thinking, t.wait) for t in workspace.progress(run_id)] == thinking, 30)
+        thinking = (Progress("model", "", (), thinking="Let me see."),)
+        until(lambda: workspace.progress(run_id) == thinking, 30)
     finally:
         gate.set()
     settle(workspace, run_id)
