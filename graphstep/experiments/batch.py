@@ -1,4 +1,4 @@
-"""An experiment under way: its lanes, its time limits, and its end."""
+"""An experiment under way: its workers, its time limits, and its end."""
 
 from __future__ import annotations
 
@@ -8,21 +8,23 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from graphstep.engine.run import Run
 from graphstep.errors import GraphstepError
+from graphstep.experiments.batch_worker import BatchWorker, Workplace, timed_out
 from graphstep.experiments.cells import Case
-from graphstep.experiments.lane import Lane, Workplace, timed_out
 from graphstep.experiments.outcomes import Outcome
 from graphstep.experiments.records import HEARTBEAT_SECONDS, Records
 from graphstep.experiments.views import Design, Experiment, State
+from graphstep.projects.jobs import Job
 from graphstep.projects.wire import portable
 from graphstep.providers.running import RunModel
 from graphstep.structure.merge import merge
 from graphstep.views import Json
 
 
-class Batch:
+class Batch(Job):
     """Makes the runs that `outcomes` lacks. `design` is the experiment's, with its secrets."""
 
     def __init__(
@@ -35,16 +37,16 @@ class Batch:
         model: RunModel,
         outcomes: dict[int, Outcome],
     ) -> None:
+        super().__init__(self._oversee)
         self.experiment = replace(experiment, state="running", problem="")
         self.outcomes = outcomes
-        self.ended = threading.Event()
-        self._new_lane = partial(Lane, place, experiment.id, design, model)
+        self._new_worker = partial(BatchWorker, place, experiment.id, design, model)
         self._records = records
         self._design = design
         self._cases = cases
         self._waiting = deque(index for index in range(experiment.runs) if index not in outcomes)
-        self._lanes: dict[Lane, tuple[int, float] | None] = {}
-        """Each with the run that it is making, and when that run's time is up."""
+        self._workers: dict[BatchWorker, tuple[int, float] | None] = {}
+        """For each worker, the index of the run that it is making, and when its time is up."""
         self._stopped: list[Run] = []
         self._shapes_seen: set[object] = set()
         self._problem = ""
@@ -52,51 +54,49 @@ class Batch:
         self._changed = threading.Condition()
         self._began = time.monotonic() - experiment.seconds
 
-    def start(self) -> None:
+    def start(self) -> Self:
         self._records.update(self.experiment)
         with self._changed:
             for _ in range(min(self._design.at_once, len(self._waiting))):
-                self._open_lane()
-        threading.Thread(target=self._oversee, name="graphstep-experiment", daemon=True).start()
+                self._add_worker()
+        return super().start()
 
     def cancel(self) -> None:
         with self._changed:
             self._cancelled = True
             self._changed.notify()
-        self.ended.wait()
+        self.wait()
 
     @property
     def still_busy(self) -> int:
         return sum(not run.wait_ended(0) for run in self._stopped)
 
-    def _open_lane(self) -> None:
-        lane = self._new_lane()
-        self._lanes[lane] = None
-        threading.Thread(
-            target=self._work, args=(lane,), name="graphstep-lane", daemon=True
-        ).start()
+    def _add_worker(self) -> None:
+        worker = self._new_worker()
+        self._workers[worker] = None
+        Job(partial(self._keep_busy, worker)).start()
 
-    def _work(self, lane: Lane) -> None:
+    def _keep_busy(self, worker: BatchWorker) -> None:
         try:
-            while (index := self._take(lane)) is not None:
+            while (index := self._take(worker)) is not None:
                 row, _, variant = self._design.place(index)
-                outcome, values, run = lane.make(index, self._cases[variant][row])
+                outcome, values, run = worker.make(index, self._cases[variant][row])
                 with self._changed:
-                    if lane in self._lanes:
+                    if worker in self._workers:
                         self._keep(outcome, values, run)
         except Exception as error:  # not the graph's doing: a full disk, for instance
             self._problem = self._problem or str(portable(error))
         finally:
             with self._changed:
-                self._lanes.pop(lane, None)
+                self._workers.pop(worker, None)
                 self._changed.notify()
 
-    def _take(self, lane: Lane) -> int | None:
+    def _take(self, worker: BatchWorker) -> int | None:
         with self._changed:
-            if lane not in self._lanes or not self._waiting or self._cancelled or self._problem:
+            if worker not in self._workers or not self._waiting or self._cancelled or self._problem:
                 return None
             index = self._waiting.popleft()
-            self._lanes[lane] = index, time.monotonic() + self._design.max_seconds
+            self._workers[worker] = index, time.monotonic() + self._design.max_seconds
             return index
 
     def _keep(self, outcome: Outcome, values: Json, run: Run | None) -> None:
@@ -121,7 +121,7 @@ class Batch:
     def _oversee(self) -> None:
         try:
             with self._changed:
-                while self._lanes and not self._cancelled:
+                while self._workers and not self._cancelled:
                     self._changed.wait(HEARTBEAT_SECONDS)
                     self._enforce_time_limit()
                     self._records.update(self._progress())
@@ -131,18 +131,21 @@ class Batch:
             self._end()
 
     def _enforce_time_limit(self) -> None:
-        for lane, job in list(self._lanes.items()):
-            if job is None or time.monotonic() < job[1] or job[0] in self.outcomes:
+        for worker, current in list(self._workers.items()):
+            if current is None:
                 continue
-            if run := lane.run:
+            index, deadline = current
+            if time.monotonic() < deadline or index in self.outcomes:
+                continue
+            if run := worker.run:
                 self._stop(run)
-                self._lanes[lane] = job[0], time.monotonic() + self._design.max_seconds
+                self._workers[worker] = index, time.monotonic() + self._design.max_seconds
             else:
                 # It hangs where there is no run to stop, as in a factory.
-                del self._lanes[lane]
-                lane.abandon()
-                self._keep(Outcome(job[0], "stopped", error=timed_out(self._design)), None, None)
-                self._open_lane()
+                del self._workers[worker]
+                worker.abandon()
+                self._keep(Outcome(index, "stopped", error=timed_out(self._design)), None, None)
+                self._add_worker()
 
     def _stop(self, run: Run) -> None:
         run.stop()
@@ -155,16 +158,13 @@ class Batch:
 
     def _end(self) -> None:
         with self._changed:
-            dropped, self._lanes = self._lanes, {}
-        for lane in dropped:
+            dropped, self._workers = self._workers, {}
+        for worker in dropped:
             with suppress(GraphstepError):
-                if run := lane.abandon():
+                if run := worker.abandon():
                     self._stop(run)
         is_whole = len(self.outcomes) == self.experiment.runs
         state: State = "finished" if is_whole else "cancelled" if self._cancelled else "cut off"
         self.experiment = replace(self._progress(), state=state, problem=self._problem)
-        try:
-            with suppress(GraphstepError):  # then it shows as cut off, with all that was stored
-                self._records.update(self.experiment)
-        finally:
-            self.ended.set()
+        with suppress(GraphstepError):  # then it shows as cut off, with all that was stored
+            self._records.update(self.experiment)

@@ -13,13 +13,14 @@ from graphstep.engine import settings as stored
 from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.experiments import costs, downloads
 from graphstep.experiments.batch import Batch
+from graphstep.experiments.batch_worker import Workplace
 from graphstep.experiments.cells import Case, cases_for
 from graphstep.experiments.judging import Judge, column_named
-from graphstep.experiments.lane import Workplace
 from graphstep.experiments.outcomes import Outcome
 from graphstep.experiments.records import Records
 from graphstep.experiments.report import Tally
 from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Table, Variant
+from graphstep.projects.jobs import Jobs
 from graphstep.projects.project import gallery
 from graphstep.projects.run_models import follows_choice
 from graphstep.projects.settings import Settings
@@ -39,7 +40,7 @@ class ExperimentService:
         self._place = place
         self._records = Records(place.database, place.project.key)
         self._lock = threading.RLock()
-        self._batches: dict[str, Batch] = {}
+        self._batches = Jobs[Batch]()
         self._secret_designs: dict[str, Design] = {}
         self._read: tuple[Experiment, Table, dict[int, Outcome]] | None = None
         self._counted: tuple[Query, Report, float] | None = None
@@ -50,7 +51,7 @@ class ExperimentService:
 
     @property
     def at_work(self) -> int:
-        return sum(not batch.ended.is_set() for batch in list(self._batches.values()))
+        return self._batches.at_work
 
     def graphs(self, design: Design) -> list[tuple[AnyGraph, GraphView]]:
         """Each variant's graph, to read. Settings that it would refuse are refused here, once."""
@@ -107,8 +108,9 @@ class ExperimentService:
 
     def wait(self, experiment_id: str, seconds: float) -> Experiment:
         """How far it has come, once it has ended or that time has passed."""
-        batch = self._batches[experiment_id]
-        batch.ended.wait(seconds)
+        if (batch := self._batches.get(experiment_id)) is None:
+            return self._records.experiment(experiment_id)
+        batch.wait(seconds)
         return batch.experiment
 
     def cancel(self, experiment_id: str) -> None:
@@ -166,7 +168,7 @@ class ExperimentService:
             self.cancel(experiment_id)
             self._records.delete(experiment_id)
             self._place.models.forget(experiment_id)
-            self._batches.pop(experiment_id, None)
+            self._batches.forget(experiment_id)
             self._secret_designs.pop(experiment_id, None)
             self._read = self._counted = None
 
@@ -190,18 +192,16 @@ class ExperimentService:
         batch = Batch(self._place, self._records, experiment, design, cases, model, outcomes)
         with self._lock:
             # What has ended is in the database, and need not fill the memory too.
-            self._batches = {
-                key: other
-                for key, other in self._batches.items()
-                if not other.ended.is_set() or other.still_busy
-            } | {experiment.id: batch}
-            batch.start()
+            for other_id, other in self._batches.items():
+                if other.is_over and not other.still_busy:
+                    self._batches.forget(other_id)
+            self._batches.start(experiment.id, batch)
         return batch.experiment
 
     def _state(self, experiment_id: str) -> tuple[Experiment, Table, dict[int, Outcome]]:
         """The last experiment that was asked for is kept at hand, until it changes."""
         batch = self._batches.get(experiment_id)
-        if batch and batch.ended.is_set() and not batch.experiment.problem:
+        if batch and batch.is_over and not batch.experiment.problem:
             batch = None
         experiment = batch.experiment if batch else self._records.experiment(experiment_id)
         read = self._read
@@ -230,7 +230,7 @@ class ExperimentService:
 
 
 def _in_order(outcomes: dict[int, Outcome]) -> list[Outcome]:
-    """Lanes may be adding to them."""
+    """The outcomes by index, from a copy, because a batch may be adding to them."""
     return [outcome for _, outcome in sorted(outcomes.copy().items())]
 
 

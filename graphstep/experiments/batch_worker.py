@@ -1,4 +1,4 @@
-"""A lane makes an experiment's runs one after another, each as the debugger would."""
+"""A batch worker makes an experiment's runs one after another, each as the debugger would."""
 
 from __future__ import annotations
 
@@ -60,10 +60,10 @@ class _ToolLog(BaseCallbackHandler):
             self.returned.append(self._begun[run_id])
 
 
-class Lane:
+class BatchWorker:
     def __init__(self, place: Workplace, experiment_id: str, design: Design, model: RunModel):
         self.run: Run | None = None
-        """The one under way, for another thread to stop."""
+        """The run that is under way, for another thread to stop."""
         self._place = place
         self._shelf = shelf_of(experiment_id)
         self._design = design
