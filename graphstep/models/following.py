@@ -69,6 +69,19 @@ class FollowingModel(OfflineModel):
             async for chunk in model.astream(*arguments, **options):
                 yield chunk
 
+    # The older versions of these two go through `astream`.
+    def stream_events(self, *arguments: Any, **options: Any) -> Any:
+        if options.get("version") != "v3" or (run := self._followed()) is None:
+            return super().stream_events(*arguments, **options)
+        model, options = self._translated(run, options)
+        return model.stream_events(*arguments, **options)
+
+    def astream_events(self, *arguments: Any, **options: Any) -> Any:
+        if options.get("version") != "v3" or (run := self._followed()) is None:
+            return super().astream_events(*arguments, **options)
+        model, options = self._translated(run, options)
+        return model.astream_events(*arguments, **options)
+
     def _followed(self) -> RunModel | None:
         """A simulated fault is the offline model's alone."""
         return None if self.fault or self.endless_tool_calls else real_model()

@@ -86,6 +86,21 @@ def test_structured_output_needs_no_forced_call(endpoint, using, provider, way):
     assert [tool["function"]["name"] for tool in by_name["tools"]] == ["Verdict"]
 
 
+def test_a_stream_of_events_follows_the_choice_and_is_checked(endpoint, using):
+    async def ask():
+        return await (await model.astream_events("Hi", version="v3"))
+
+    endpoint.will(OSLO, OSLO, Reply(calls={"get_weather": '{"city": "Shang'}, finish="length"))
+    model = chat_model().bind_tools([get_weather])
+    with using():
+        for reply in (model.stream_events("Hi", version="v3").output, asyncio.run(ask())):
+            assert reply.tool_calls[0]["args"] == {"city": "Oslo"}
+        with pytest.raises(UnfinishedReplyError):
+            _ = model.stream_events("Hi", version="v3").output
+        model.invoke([HumanMessage("Hi"), reply, ToolMessage("Cold.", tool_call_id="call_2_0")])
+    assert endpoint.requests[-1].body["messages"][1]["reasoning_content"] == "Look it up."
+
+
 def test_parallel_calls_each_get_over_the_refusal(endpoint, using):
     endpoint.will(*[VERDICT] * 4)
     with using("kimi"):

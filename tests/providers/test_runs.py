@@ -375,9 +375,21 @@ def test_the_record_shows_a_cut_text_and_a_call_that_was_only_asked_for(
     assert not call.reply.is_cut
 
 
-def test_a_cut_call_fails_its_step_and_is_never_replayed(workspace, endpoint, choice):
+def test_a_cut_call_is_paid_for_and_never_replayed(workspace, endpoint, choice):
     endpoint.will(Reply(calls={"get_weather": '{"city": "Shang'}, finish="length"))
     view = run(workspace, "agent", choice)
     assert "token limit" in view.failure.hint and view.failure.node == "model"
+    assert (view.input_tokens, view.output_tokens) == (100, 7)
     fork = go(workspace, workspace.service(Travel).fork(view.card.id, Edit(at=0)).card.id)
     assert last_words(workspace, fork) == "".join(WORDS)
+
+
+def test_reasoning_outlasts_a_replay(workspace, endpoint, choice):
+    endpoint.rules = rules.kimi
+    endpoint.will(Reply(calls={"get_weather": {"city": "Oslo"}}, thought="Look it up."))
+    source = run(workspace, "agent", choice).card.id
+    fork = go(workspace, workspace.service(Travel).fork(source, Edit(at=0)).card.id).card.id
+    workspace.command(fork, Command("follow_up", value=HELLO))
+    go(workspace, fork)
+    sent = [request.body["messages"][1]["reasoning_content"] for request in endpoint.requests[1:]]
+    assert sent == ["Look it up."] * 2
