@@ -13,13 +13,18 @@ PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version
 # Tests start Python many times, and would compile every module anew each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench pins browser postgres nginx
+.PHONY: run test test-versions lint bench pins browser postgres nginx
 
 run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
 
 test: browser postgres nginx
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+# Real environments from LangGraph 1.0 and Python 3.11 on. The first line finds or gets the Pythons.
+test-versions: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.versions.environments
+	$(BIN)/python -m pytest --numprocesses 3 --maxschedchunk 1 -rfEP tests/versions/check_versions.py $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

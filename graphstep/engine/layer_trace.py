@@ -196,9 +196,10 @@ class _Visit(_Span):
         trace.add("return", self._layer, **news)
 
     def _unretried(self, error: BaseException | None) -> Cause | None:
-        raised = error is not None
-        failure = error if raised else self._trace.hidden
-        if failure is None or self._tries != 1 or (raised and error is not self._inner):
+        # Some versions let an error through that they do not retry, and some word it at once.
+        met = self._inner if isinstance(self._inner, BaseException) else None
+        failure, raised = met or self._trace.hidden, met is not None
+        if failure is None or self._tries != 1 or error not in (None, met):
             return None
         layer, tool = self._trace.recipe.layers[self._layer], self._received.fields.get("tool")
         return why_not_retried(layer, tool, failure, raised=raised)

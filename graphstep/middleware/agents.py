@@ -73,7 +73,7 @@ class Agent:
         )
         graph.interrupt_before_nodes = old.interrupt_before_nodes
         graph.interrupt_after_nodes = old.interrupt_after_nodes
-        graph.step_timeout, graph.config = old.step_timeout, old.config
+        graph.name, graph.step_timeout, graph.config = old.name, old.step_timeout, old.config
         for outer, node in reversed(() if self.alone else self.inside):
             graph = with_node(outer, node, graph)
         return graph

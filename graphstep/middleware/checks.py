@@ -15,6 +15,8 @@ from graphstep.compat.middleware import (
     SummarizationMiddleware,
     ToolErrorMiddleware,
     ToolRetryMiddleware,
+    pii_reads_history,
+    summary_trigger,
 )
 from graphstep.findings import Check, Configure, Edit, Fix, Move, MoveAfter, Scenario, Trouble
 from graphstep.middleware.advice import advice
@@ -212,11 +214,13 @@ def _disjoint(first: Any, second: Any) -> bool:
 
 def _pii_after_summary(agent: Agent) -> Iterator[Check]:
     for summary in layers_of(agent, SummarizationMiddleware):
+        if not pii_reads_history():
+            return  # Then earlier messages reach the summary model raw in any order.
         later = layers_of(agent, PIIMiddleware, after=summary)
         earlier = [pii for pii in layers_of(agent, PIIMiddleware) if pii not in later]
         covered = {pii.pii_type for pii in earlier if pii.apply_to_input}
         for pii in later:
-            if not summary.trigger or not pii.apply_to_input or pii.pii_type in covered:
+            if not summary_trigger(summary) or not pii.apply_to_input or pii.pii_type in covered:
                 continue
             value = personal_value(pii)
             chat = value and long_chat(summary, f"You can find me by {value} if need be.")

@@ -18,6 +18,7 @@ from graphstep.compat.middleware import (
     PIIMiddleware,
     ToolCallLimitMiddleware,
     ToolRetryMiddleware,
+    set_option,
 )
 from graphstep.errors import InputError
 from graphstep.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget, Trouble
@@ -91,13 +92,9 @@ def _reconfigured(layer: Any, edit: Configure | Retarget) -> Any:
         layer.interrupt_on = {**asked, str(edit.to): rule} if edit.to else asked
         return layer
     kinds, allows = _SETTINGS.get(str(edit.setting), ((), bool))
-    if not isinstance(layer, kinds) or not allows(edit.value):
+    if not (isinstance(layer, kinds) and hasattr(layer, edit.setting) and allows(edit.value)):
         raise InputError(f"`{edit.setting}` of `{layer.name}` cannot be set to {edit.value!r}.")
-    setattr(layer, edit.setting, edit.value)
-    if edit.setting == "apply_to_tool_results" and edit.value:
-        # Its constructor derives these from the setting.
-        options = {"strategy": layer.strategy, "detector": layer.detector, edit.setting: True}
-        layer.transformers = PIIMiddleware(layer.pii_type, **options).transformers
+    set_option(layer, edit.setting, edit.value)
     return layer
 
 

@@ -7,7 +7,12 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from graphstep.compat.agents import pattern_of
-from graphstep.compat.middleware import PIIMiddleware, SummarizationMiddleware
+from graphstep.compat.middleware import (
+    PIIMiddleware,
+    SummarizationMiddleware,
+    summary_keep,
+    summary_trigger,
+)
 from graphstep.models.offline.arguments import finder
 from graphstep.views import Json
 
@@ -81,10 +86,10 @@ def personal_value(layer: PIIMiddleware[Any, Any]) -> str | None:
 
 def long_chat(layer: SummarizationMiddleware[Any, Any], opening: str) -> Json | None:
     """A conversation so long that a layer summarises its opening, if that is a sane size."""
-    clause = _clauses(layer.trigger)[0]
-    window = (layer.model.profile or {}).get("max_input_tokens", 0)
+    clause = _clauses(summary_trigger(layer))[0]
+    window = (getattr(layer.model, "profile", None) or {}).get("max_input_tokens", 0)
     sizes = {"messages": 0.0, "tokens": 0.0}
-    for kind, value in [*clause.items(), layer.keep]:
+    for kind, value in [*clause.items(), summary_keep(layer)]:
         kind, value = ("tokens", value * window) if kind == "fraction" else (kind, value)
         sizes[kind] = max(sizes[kind], value)
     turns, characters = int(sizes["messages"]) // 2 * 2 + 2, int(sizes["tokens"] * 5)

@@ -40,6 +40,9 @@ def agent(*layers, **arguments):
 
 
 def retry(**settings):
+    if ToolRetryMiddleware().on_failure == "return_message" and "on_failure" in settings:
+        spelling = {"error": "raise", "continue": "return_message"}
+        settings["on_failure"] = spelling.get(settings["on_failure"], settings["on_failure"])
     return ToolRetryMiddleware(initial_delay=0, **settings)
 
 
@@ -58,7 +61,9 @@ def fallback(**settings):
 def summary(trigger=("messages", 5), keep=("messages", 2)):
     if has(SummarizationMiddleware, "trigger"):
         return SummarizationMiddleware(OfflineModel(), trigger=trigger, keep=keep)
-    return SummarizationMiddleware(OfflineModel(), trigger[1] * 10, messages_to_keep=keep[1])
+    return SummarizationMiddleware(
+        OfflineModel(), trigger and trigger[1] * 10, messages_to_keep=keep[1]
+    )
 
 
 def approval(*tools, **settings):

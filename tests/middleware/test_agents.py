@@ -18,6 +18,7 @@ from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import calculator
 from graphstep.structure.topology import topology
 from tests.middleware.stacks import (
+    FLAKY,
     WEATHER,
     agent,
     approval,
@@ -37,8 +38,9 @@ def test_the_hook_table_is_read_from_the_classes():
     limit, spare, pii, again, toolbox = (layer.name for layer in view.layers)
     assert view.taking_part("before_model") == (limit, pii)
     assert view.taking_part("after_model") == (pii, limit)
-    assert view.taking_part("wrap_model_call") == (spare, pii)
-    assert view.taking_part("wrap_tool_call") == (pii, again)
+    wraps = [pii] if "wrap_tool_call" in vars(PIIMiddleware) else []  # in newer versions
+    assert view.taking_part("wrap_model_call") == (spare, *wraps)
+    assert view.taking_part("wrap_tool_call") == (*wraps, again)
     assert view.layers[0].jumps == {"before_model": ("end",)}
     assert (toolbox, view.layers[-1].tools) == ("Toolbox", ("calculator",))
 
@@ -113,7 +115,13 @@ def test_an_edit_that_does_not_fit_is_refused(edit, cause):
 def test_an_edit_leaves_the_users_layer_as_it_was():
     layer = retry()
     changed(agent(layer), [Configure(layer.name, "on_failure", "error")])
-    assert layer.on_failure == "continue"
+    assert layer.on_failure == retry().on_failure
+
+
+def test_a_retry_that_is_set_to_raise_does():
+    found = agent(retry(max_retries=0), tools=[FLAKY])
+    with pytest.raises(TimeoutError):
+        changed(found, [Configure(found.names[0], "on_failure", "error")]).invoke(WEATHER)
 
 
 def test_any_tool_can_be_made_to_fail():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
     ModelCallLimitMiddleware,
     PIIMiddleware,
     ToolCallLimitMiddleware,
@@ -11,10 +12,12 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import AIMessage
 
+from graphstep.findings import Scenario
 from graphstep.middleware.agents import agent_in
 from graphstep.middleware.checks import agent_checks, fixes_for_findings
 from graphstep.middleware.editing import changed
 from graphstep.middleware.observing import observe
+from graphstep.middleware.scenarios import saying
 from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import (
     calculator,
@@ -27,6 +30,7 @@ from graphstep.models.tools import (
 from tests.middleware.stacks import (
     agent,
     approval,
+    build,
     catch,
     fallback,
     jumper,
@@ -34,6 +38,7 @@ from tests.middleware.stacks import (
     retry,
     summary,
 )
+from tests.versions.features import LACKING, has, lacks
 
 ADDRESS = "customer@example.com"
 
@@ -49,6 +54,16 @@ def before_and_after(code, subject):
     assert code not in codes(agent_in(changed(subject, check.fix.edits)))
     graphs = (changed(subject, edits, faults) for edits in ((), check.fix.edits))
     return [observe(graph, replace(check.scenario, faults=())) for graph in graphs]
+
+
+def need_pii_to_read_history():
+    """Where it does not, the order is no cure, and so must be no finding."""
+    layers = [PIIMiddleware("email"), summary()]
+    chat = saying(ADDRESS, *["And so on, and so forth."] * 12)
+    if models_saw(observe(agent(*layers).graph, Scenario(chat)), ADDRESS):
+        assert "pii-after-summary" not in codes(agent(*reversed(layers)))
+        assert LACKING
+        lacks("PII layer that reads earlier messages")
 
 
 def tries(seen):
@@ -84,6 +99,7 @@ def test_fallback_shadowed():
     ],
 )
 def test_pii_after_summary(trigger, keep):
+    need_pii_to_read_history()
     subject = agent(summary(trigger, keep), PIIMiddleware("email"))
     before, after = before_and_after("pii-after-summary", subject)
     assert models_saw(before, ADDRESS)
@@ -92,12 +108,14 @@ def test_pii_after_summary(trigger, keep):
 
 
 def test_pii_is_not_moved_to_where_a_jump_would_skip_it():
+    need_pii_to_read_history()
     subject = agent(summary(), jumper("tools"), PIIMiddleware("email", apply_to_output=True))
     fixed = agent_in(changed(subject, fixes_for_findings(subject)))
     assert list(fixed.names) == ["Jumper", "PIIMiddleware[email]", "SummarizationMiddleware"]
 
 
 def test_pii_after_summary_with_a_pattern():
+    need_pii_to_read_history()
     subject = agent(summary(), PIIMiddleware("phone", detector=r"1[3-9]\d{9}"))
     before, after = before_and_after("pii-after-summary", subject)
     assert models_saw(before, "13800138000")
@@ -114,6 +132,10 @@ def shortcut(state, runtime):
 
 @pytest.mark.parametrize("layer", [jumper("tools"), shortcut])
 def test_approval_skippable(layer):
+    if layer is shortcut and not has(HumanInTheLoopMiddleware, "interrupt_mode"):
+        [check] = [c for c in agent_checks(agent(approval(), layer)) if c.severity == "finding"]
+        assert (check.code, check.fix) == ("approval-skippable", None)
+        return
     before, after = before_and_after("approval-skippable", agent(approval(), layer))
     assert (tries(before), before.questions) == (1, ())
     assert (tries(after), after.status) == (0, "waiting")
@@ -180,7 +202,10 @@ def test_a_retry_for_an_unknown_tool():
 
 
 def test_no_call_limit():
-    subject = agent(ToolCallLimitMiddleware(run_limit=2))
+    if ToolCallLimitMiddleware(run_limit=2).exit_behavior != "continue":
+        lacks("tool call limit that lets the agent go on")
+    unbounded = build(ToolCallLimitMiddleware(run_limit=2)).with_config(recursion_limit=9_999)
+    subject = agent_in(unbounded)
     before, after = before_and_after("no-call-limit", subject)
     assert before.status == "endless"
     assert (after.status, len(after.sequence)) == ("finished", 25)

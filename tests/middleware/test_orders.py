@@ -19,7 +19,6 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
 
-from graphs import production_stack
 from graphstep.errors import InputError
 from graphstep.findings import Scenario, Trouble
 from graphstep.middleware.agents import agent_in
@@ -43,6 +42,7 @@ from tests.middleware.stacks import (
     retry,
     summary,
 )
+from tests.versions.features import need_all
 
 CHAT = saying("I am customer@example.com.", "Hi!", "Thanks.", "Yes.", "Weather in Shanghai?")
 
@@ -96,6 +96,9 @@ def test_five_layers_give_what_brute_force_gives():
 
 
 def test_the_production_stack_takes_216_runs():
+    need_all()
+    from graphs import production_stack
+
     estimate = Plan(agent_in(production_stack.graph), users_own=False).estimate()
     assert (estimate.orders, estimate.runs, estimate.real) == (5040, 216, False)
 
@@ -145,7 +148,10 @@ class Paid(BaseChatModel):
     """Like a real model, it gives new ids and other words each time."""
 
     calls: list = []  # noqa: RUF012
-    _llm_type = "paid"
+
+    @property
+    def _llm_type(self):
+        return "paid"
 
     def bind_tools(self, tools, **options):
         return self

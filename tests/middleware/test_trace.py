@@ -39,6 +39,7 @@ from tests.middleware.stacks import (
     summary,
 )
 from tests.oracle import ask_oracle
+from tests.versions.features import need_all
 
 
 @pytest.fixture
@@ -158,6 +159,7 @@ def test_a_pause_passes_through_and_is_no_error(finish):
 
 
 def test_a_deep_agents_sub_agent_is_traced(finish):
+    need_all()
     from graphs import deep_agent
     from graphstep.projects.project import gallery
 
@@ -188,7 +190,8 @@ def test_secrets_stay_out_of_the_trace(finish):
 
 def test_a_step_late_in_a_long_run_is_noted_as_briefly_as_an_early_one(finish):
     layers = [ModelCallLimitMiddleware(run_limit=30), PIIMiddleware("email"), fallback()]
-    run = finish(build(*layers, model=OfflineModel(endless_tool_calls=True)), WEATHER)
+    graph = build(*layers, model=OfflineModel(endless_tool_calls=True))
+    run = finish(graph, WEATHER, config={"recursion_limit": 1000})
     steps = [step for step in run.driver.history.steps if step["name"] == "model"]
     sizes = [len(json.dumps(notes_of(run.driver.resources, step, TOPIC))) for step in steps]
     assert len(sizes) == 30

@@ -6,6 +6,7 @@
 import functools
 import inspect
 from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 
@@ -45,10 +46,10 @@ def has(owner, name):
     return found
 
 
-def need(owner, *names):
-    for name in names:
-        if not has(owner, name):
-            lacks(f"`{name}` in {owner.__name__}")
+def need_all():
+    """For a test of the gallery, which is written for the pinned versions."""
+    if LACKING or not find_spec("deepagents"):
+        lacks(min(LACKING, default="deepagents"))
 
 
 def layer(kind, *arguments, **options):
