@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 from collections.abc import Sequence
 from typing import Any
 
 import ormsgpack
 
-from graphstep.plain import essence, to_plain
+from graphstep import arrays
+from graphstep.plain import attributes_of, essence, to_plain
 
 # Only the built-in types that a checkpoint gives back, each spelled in a way of its own.
 _EXACT = (
@@ -32,9 +34,17 @@ def same(old: object, new: object) -> bool:
         return len(old) == len(new) == common_start(old, new)
     if isinstance(old, dict) and isinstance(new, dict):
         return old.keys() == new.keys() and same([*old.values()], [new[key] for key in old])
+    if isinstance(old, datetime.datetime) and isinstance(new, datetime.datetime):
+        return (str(old), str(old.tzinfo)) == (str(new), str(new.tzinfo))
+    if arrays.is_bulk(old):
+        known = arrays.is_same_bulk(old, new)
+        return same(arrays.as_lists(old), arrays.as_lists(new)) if known is None else known
+    # Each snapshot has an object of its own, and such a class finds no two of them equal.
+    if type(old).__eq__ is object.__eq__ and attributes_of(old) is not None:
+        return bool(to_plain(old) == to_plain(new))
     try:
         return bool(old == new) or (old != old and new != new)
-    except Exception:  # An array compares item by item, and a class's own `__eq__` may raise.
+    except Exception:  # It may hold an array, and a class's own `__eq__` may raise.
         return bool(to_plain(old) == to_plain(new))
 
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import sys
+import sysconfig
 from typing import Any
+
+STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def name_of(thing: object) -> str:
@@ -17,3 +20,15 @@ def find(name: str) -> Any:
     for part in path.split("."):
         found = getattr(found, part, None) if found is not None else None
     return found
+
+
+def is_installed(file: str) -> bool:
+    return "site-packages" in file or "dist-packages" in file
+
+
+def is_own_class(kind: type) -> bool:
+    """Whether it is the user's, and not of Python or of an installed package."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if file is None:
+        return kind.__module__ == "__main__"
+    return not (is_installed(file) or file.startswith(STANDARD_LIBRARY))

@@ -6,6 +6,8 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import fractions
+import ipaddress
 import json
 import math
 import pathlib
@@ -18,15 +20,19 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Send
 from pydantic import BaseModel, SecretBytes, SecretStr, TypeAdapter
 
+from graphstep import arrays
 from graphstep.collector import collector_paused
 from graphstep.compat.optional import Overwrite
+from graphstep.names import is_own_class
+from graphstep.secrets import is_secret
 from graphstep.storage.codec import STAND_IN, is_stand_in
 from graphstep.views import Json
 
 NESTING_LIMIT = 100
-_TOO_DEEP = "<nested too deeply to show>"
+TOO_DEEP = "<nested too deeply to show>"
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 _JSON: TypeAdapter[Any] = TypeAdapter(Any)
+_KNOWN = (str, int, float, Mapping, list, tuple, set, frozenset, deque, enum.Enum, BaseException)
 _AS_TEXT = (
     decimal.Decimal,
     uuid.UUID,
@@ -34,6 +40,13 @@ _AS_TEXT = (
     datetime.timedelta,
     SecretStr,
     SecretBytes,
+    complex,
+    fractions.Fraction,
+    datetime.tzinfo,
+    ipaddress.IPv4Address,
+    ipaddress.IPv6Address,
+    ipaddress.IPv4Network,
+    ipaddress.IPv6Network,
 )
 
 
@@ -112,12 +125,23 @@ def fields_of(value: object) -> dict[str, object] | None:
     return None
 
 
+def attributes_of(value: object) -> dict[str, object] | None:
+    """The public attributes of an object of the user's own plain class, if it has any."""
+    if not is_own_class(type(value)) or fields_of(value) is not None or isinstance(value, _KNOWN):
+        return None
+    return {
+        name: "<secret>" if is_secret(name, item) else item
+        for name, item in getattr(value, "__dict__", {}).items()
+        if not name.startswith("_")
+    } or None
+
+
 def _plain(value: object, around: set[int]) -> Json:
-    top = _opened(value)
+    top = opened(value)
     if not isinstance(top, dict | list):
         return top
     if id(value) in around or len(around) > NESTING_LIMIT:
-        return _TOO_DEEP
+        return TOO_DEEP
     around.add(id(value))
     if isinstance(top, list):
         top = [item if type(item) in _AS_THEY_ARE else _plain(item, around) for item in top]
@@ -134,11 +158,11 @@ def _plain(value: object, around: set[int]) -> Json:
 
 def _pieces(value: object, limit: int, around: tuple[int, ...]) -> Iterator[str]:
     """The text of a value's JSON, in which strings are cut at the limit."""
-    top = _opened(value)
+    top = opened(value)
     if not isinstance(top, dict | list):
         yield json.dumps(top[:limit] if isinstance(top, str) else top, ensure_ascii=False)
     elif id(value) in around or len(around) > NESTING_LIMIT:
-        yield json.dumps(_TOO_DEEP)
+        yield json.dumps(TOO_DEEP)
     else:
         opening, closing = "{}" if isinstance(top, dict) else "[]"
         yield opening
@@ -151,14 +175,14 @@ def _pieces(value: object, limit: int, around: tuple[int, ...]) -> Iterator[str]
         yield closing
 
 
-def _opened(value: object) -> Any:
+def opened(value: object) -> Any:
     """A value as a string, a number or None, or as a dict or list whose items are as they were."""
     if type(value) is list or (type(value) is dict and STAND_IN not in value):
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, enum.Enum):
-        return _opened(value.value)
+        return opened(value.value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Mapping):
@@ -184,15 +208,17 @@ def _opened(value: object) -> Any:
         return f"<{len(value):,} bytes>"
     if isinstance(value, BaseException):
         return f"{type(value).__name__}: {value}"
-    if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
-        listed = value.tolist()
-        return str(value) if type(listed) is type(value) else _opened(listed)
-    return f"<{type(value).__name__}>"
+    if arrays.is_bulk(value) or arrays.is_numpy_scalar(value):
+        return opened(arrays.as_lists(value))
+    if type(value).__name__ == "NAType":
+        return "<NA>"
+    attributes = attributes_of(value)
+    return f"<{type(value).__name__}>" if attributes is None else attributes
 
 
 def _order(member: object) -> str:
     """A set's members have none of their own."""
-    return str(_opened(member))
+    return str(opened(member))
 
 
 def _key(key: object) -> str:

@@ -316,6 +316,21 @@ class Level:
 
 
 @dataclass(frozen=True)
+class Table:
+    """Some rows of a DataFrame, a Series or an array."""
+
+    title: str
+    """Its type and size."""
+    columns: tuple[str, ...]
+    types: tuple[str, ...]
+    """Of each column, where they can differ."""
+    rows: tuple[tuple[str, ...], ...]
+    """Each begins with its index."""
+    rest: str = ""
+    """What is left out, in words."""
+
+
+@dataclass(frozen=True)
 class Key:
     """One key of the state."""
 
@@ -331,6 +346,8 @@ class Key:
     changed: bool = False
     writer: str = ""
     """The node that last wrote it, or `input`."""
+    table: Table | None = None
+    """Its first rows, to show in place of `preview`."""
 
 
 @dataclass(frozen=True)
@@ -343,11 +360,12 @@ class State:
 
 @dataclass(frozen=True)
 class Page:
-    """A part of a long text."""
+    """A part of a long text, or of a table."""
 
     text: str
     page: int
     pages: int
+    table: Table | None = None
 
 
 @dataclass(frozen=True)
@@ -398,8 +416,8 @@ class Change:
     kind: Literal["added", "removed", "changed"]
     place: str = ""
     """Where inside the key's value, such as `[2].city`; empty for all of it."""
-    before: str | Message | None = None
-    after: str | Message | None = None
+    before: str | Message | Table | None = None
+    after: str | Message | Table | None = None
 
 
 @dataclass(frozen=True)
@@ -410,6 +428,7 @@ class Write:
     reducer: str
     preview: str
     messages: tuple[Message, ...] = ()
+    table: Table | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sysconfig
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,15 +12,14 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from pydantic import ValidationError
 
 from graphstep.compat.optional import is_invalid_resume
-from graphstep.names import find, name_of
+from graphstep.names import STANDARD_LIBRARY, find, is_installed, name_of
 from graphstep.phrases import listed
-from graphstep.plain import to_text
 from graphstep.providers.hints import model_hint
+from graphstep.spelling import in_full
 from graphstep.views import CodeFrame, Failure
 
 _TEXT_LIMIT = 50_000
 _FRAME_LIMIT = 30
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _MACHINERY = re.compile(r"(langgraph|langchain\w*|langsmith|graphstep)(\.|$)")
 _TROUBLESHOOTING = re.compile(r"\s*For troubleshooting, visit: \S+\s*")
 
@@ -69,7 +67,7 @@ def post_mortem(
         message=_cut(scrub(message_of(error))),
         node=culprit.name if culprit else None,
         hint=_hint(error, culprit, writers),
-        input=_cut(scrub(to_text(culprit.input))) if culprit else "",
+        input=_cut(scrub(in_full(culprit.input))) if culprit else "",
         frames=tuple(
             CodeFrame(frame.filename, frame.lineno or 0, frame.name, scrub(frame.line or ""))
             for frame in _own_frames(error)
@@ -113,16 +111,11 @@ def _own_frames(error: BaseException) -> list[traceback.FrameSummary]:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not _MACHINERY.match(frame.f_globals.get("__name__", ""))
         and (
-            _is_installed(file := frame.f_code.co_filename)
-            or not file.startswith(_STANDARD_LIBRARY)
+            is_installed(file := frame.f_code.co_filename) or not file.startswith(STANDARD_LIBRARY)
         )
     ]
-    own = [found for found in candidates if not _is_installed(found[0].f_code.co_filename)]
+    own = [found for found in candidates if not is_installed(found[0].f_code.co_filename)]
     return traceback.StackSummary.extract(iter((own or candidates)[-_FRAME_LIMIT:]))
-
-
-def _is_installed(file: str) -> bool:
-    return "site-packages" in file or "dist-packages" in file
 
 
 def _hint(

@@ -14,7 +14,6 @@ from graphstep.foreign.deltas import pieced_together
 from graphstep.foreign.thread import Point, Thread
 from graphstep.inspection.changes import changes
 from graphstep.inspection.values import key_view, page_of, renamed, write_view
-from graphstep.plain import to_text
 from graphstep.storage.journal import Encoded
 
 DELTA = "delta, pieced together"
@@ -77,7 +76,7 @@ def value(thread: Thread, point: Point, key: str, page: int) -> views.Page:
     values = renamed(values_at(thread, point))
     if key not in values:
         raise NotFoundError(f"`{key}` has no value at this checkpoint.")
-    return page_of(to_text(values[key]), page)
+    return page_of(values[key], page)
 
 
 def effects(thread: Thread, point: Point) -> tuple[views.StepEffect, ...]:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
+from graphstep.arrays import is_frame
 from graphstep.equality import common_start, same
 from graphstep.inspection.messages import is_conversation, is_message, message_view
-from graphstep.plain import fields_of, one_line
-from graphstep.views import Change, Message
+from graphstep.plain import attributes_of, fields_of
+from graphstep.spelling import one_line
+from graphstep.tables import first_rows
+from graphstep.views import Change, Message, Table
 
 _VALUE_LENGTH = 400
 _DEPTH = 6
+_CELLS = 10
 _ABSENT: Any = object()
 
 Difference = tuple[str, str, Any, Any]
@@ -42,10 +47,12 @@ def changes(
     return shown, len(found) - len(shown)
 
 
-def _shown(value: object) -> str | Message | None:
+def _shown(value: object) -> str | Message | Table | None:
     if value is _ABSENT:
         return None
-    return message_view(value) if is_message(value) else one_line(value, _VALUE_LENGTH)[0]
+    if is_message(value):
+        return message_view(value)
+    return first_rows(value) or one_line(value, _VALUE_LENGTH)[0]
 
 
 def _compare(place: str, old: Any, new: Any, depth: int) -> Iterator[tuple[str, Any, Any]]:
@@ -56,6 +63,8 @@ def _compare(place: str, old: Any, new: Any, depth: int) -> Iterator[tuple[str, 
     if depth < _DEPTH and isinstance(old, list) and isinstance(new, list):
         for index, before, after in _paired(old, new):
             yield from _compare(f"{place}[{index}]", before, after, depth + 1)
+    elif cells := _changed_cells(old, new):
+        yield from ((place + cell, before, after) for cell, before, after in cells)
     elif depth < _DEPTH and (parts := _parts(old, new)):
         for key in {**parts[1], **parts[0]}:
             before, after = (side.get(key, _ABSENT) for side in parts)
@@ -64,12 +73,29 @@ def _compare(place: str, old: Any, new: Any, depth: int) -> Iterator[tuple[str, 
         yield place, old, new
 
 
+def _changed_cells(old: Any, new: Any) -> list[tuple[str, Any, Any]]:
+    """Of two DataFrames with the same rows and columns, if few enough differ to be listed."""
+    if not (is_frame(old) and is_frame(new) and old.index.equals(new.index)):
+        return []
+    if not (old.columns.equals(new.columns) and old.dtypes.equals(new.dtypes)):
+        return []
+    cells = (
+        (f".loc[{row!r}, {name!r}]", before, after)
+        for (name, one), (_, other) in zip(old.items(), new.items(), strict=True)
+        if not one.equals(other)
+        for row, before, after in zip(old.index, one, other, strict=True)
+        if not same(before, after)
+    )
+    found = list(islice(cells, _CELLS + 1))
+    return found if len(found) <= _CELLS else []
+
+
 def _parts(old: object, new: object) -> tuple[Mapping[Any, Any], Mapping[Any, Any]] | None:
     if type(old) is not type(new) or is_message(old):
         return None
     if isinstance(old, Mapping) and isinstance(new, Mapping):
         return old, new
-    before, after = fields_of(old), fields_of(new)
+    before, after = (attributes_of(side) or fields_of(side) for side in (old, new))
     return None if before is None or after is None else (before, after)
 
 

@@ -20,7 +20,7 @@ from graphstep.inspection.model_calls import recorded_call, request_fields
 from graphstep.inspection.recent import RecentStates
 from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.inspection.values import conversation_in, key_view, page_of, renamed, write_view
-from graphstep.plain import to_plain, to_text
+from graphstep.plain import to_plain
 from graphstep.storage.journal import Event
 
 _RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -67,7 +67,7 @@ class Inspector:
         values = {shown_name(name): item for name, item in self.values(at, level).items()}
         if key not in values:
             raise NotFoundError(f"`{key}` has no value at this snapshot.")
-        return page_of(to_text(values[key]), page)
+        return page_of(values[key], page)
 
     def values(self, at: int | None = None, level: int | None = None) -> dict[str, Any]:
         """The state itself. Its values are shared, and must not be changed."""

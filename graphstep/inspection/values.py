@@ -5,14 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from graphstep import views
+from graphstep.arrays import is_array
 from graphstep.engine.states import shown_name
 from graphstep.equality import same
 from graphstep.inspection import messages
 from graphstep.paging import paged
-from graphstep.plain import one_line
+from graphstep.spelling import in_full, one_line
+from graphstep.tables import first_rows, is_table, table_of
 
 PAGE_CHARACTERS = 20_000
 PAGE_MESSAGES = 30
+PAGE_ROWS = 50
 _PREVIEW_LENGTH = 160
 _WRITE_LENGTH = 400
 
@@ -32,7 +35,9 @@ def key_view(
     preview, complete = (
         (messages.in_words(value, 80), False) if is_messages else one_line(value, _PREVIEW_LENGTH)
     )
-    return views.Key(shown, reducer, True, preview, complete, is_messages, changed, writer)
+    if table := first_rows(value):
+        complete = not table.rest
+    return views.Key(shown, reducer, True, preview, complete, is_messages, changed, writer, table)
 
 
 def conversation_in(
@@ -53,7 +58,12 @@ def conversation_in(
     return views.Conversation(key, tuple(found), shown, total, page, pages)
 
 
-def page_of(text: str, page: int) -> views.Page:
+def page_of(value: Any, page: int) -> views.Page:
+    """A part of all of a value: rows of a table, or else of its text."""
+    if is_table(value) or (is_array(value) and value.ndim == 1):
+        page, pages = paged(len(value), PAGE_ROWS, page)
+        return views.Page("", page, pages, table_of(value, page * PAGE_ROWS, PAGE_ROWS))
+    text = in_full(value)
     page, pages = paged(len(text), PAGE_CHARACTERS, page)
     return views.Page(text[page * PAGE_CHARACTERS : (page + 1) * PAGE_CHARACTERS], page, pages)
 
@@ -66,4 +76,4 @@ def write_view(key: str, reducer: str, value: object) -> views.Write:
     written = messages.written_messages(value, reducer)
     preview = messages.in_words(written, 80) if written else one_line(value, _WRITE_LENGTH)[0]
     shown = tuple(map(messages.message_view, written[-PAGE_MESSAGES:]))
-    return views.Write(shown_name(key), reducer, preview, shown)
+    return views.Write(shown_name(key), reducer, preview, shown, first_rows(value))

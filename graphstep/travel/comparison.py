@@ -17,7 +17,7 @@ from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import in_words, is_conversation, message_view, written_messages
 from graphstep.inspection.values import PAGE_MESSAGES
 from graphstep.paging import paged
-from graphstep.plain import one_line
+from graphstep.spelling import one_line
 from graphstep.storage.journal import Event
 from graphstep.travel import views
 from graphstep.views import Change, Topology

@@ -11,6 +11,7 @@ from graphstep.errors import InputError, NotFoundError
 from graphstep.inspection.values import page_of
 from graphstep.paging import paged
 from graphstep.plain import to_json, to_text
+from graphstep.spelling import in_full
 from graphstep.travel.views import Memories, Memory, Owner
 from graphstep.views import Json, Page
 
@@ -32,16 +33,18 @@ def memories(store: BaseStore, owner: Owner, text: str, page: int) -> Memories:
     page, pages = paged(len(items), _PAGE_ITEMS, page)
     shown = []
     for item in items[page * _PAGE_ITEMS : (page + 1) * _PAGE_ITEMS]:
-        whole = to_text(item.value)
+        whole = in_full(item.value)
         omitted = max(0, len(whole) - _TEXT_LIMIT)
-        shown.append(Memory(item.namespace, item.key, whole[:_TEXT_LIMIT], omitted))
+        as_json = "" if omitted else to_text(item.value)
+        as_json = as_json if len(as_json) <= _TEXT_LIMIT else ""
+        shown.append(Memory(item.namespace, item.key, whole[:_TEXT_LIMIT], omitted, as_json))
     return Memories(tuple(shown), len(items), page, pages, owner)
 
 
 def memory(store: BaseStore, namespace: tuple[str, ...], key: str, page: int) -> Page:
     if (item := store.get(namespace, key, refresh_ttl=False)) is None:
         raise NotFoundError(f"The store has no item `{key}` there. It may have been deleted.")
-    return page_of(to_text(item.value), page)
+    return page_of(item.value, page)
 
 
 def remember(store: BaseStore, namespace: tuple[str, ...], key: str, value: Json) -> None:

@@ -14,7 +14,8 @@ from graphstep.errors import InputError
 from graphstep.inspection.inspector import Inspector, writer_of
 from graphstep.inspection.messages import in_words, is_conversation, written_messages
 from graphstep.paging import paged
-from graphstep.plain import one_line, to_json, to_plain
+from graphstep.plain import to_json, to_plain
+from graphstep.spelling import one_line
 from graphstep.storage.journal import Event
 from graphstep.travel.views import Hit, KeyHistory, KeyWrite
 from graphstep.views import Json

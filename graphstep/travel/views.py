@@ -170,8 +170,10 @@ class Memory:
     namespace: tuple[str, ...]
     key: str
     text: str
-    """Its value as indented JSON."""
+    """Its value, to read."""
     omitted: int = 0
+    json: str = ""
+    """Its value as indented JSON, to edit; empty if that is too long."""
 
 
 @dataclass(frozen=True)

@@ -6,21 +6,24 @@ declared type say what each part stands for.
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import json
 import typing
 from collections import deque
+from datetime import datetime
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel, ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
+from graphstep import arrays
 from graphstep.compat.validation import built_adapter, from_field_names
 from graphstep.engine.editing.messages import typed_message, typed_messages
 from graphstep.engine.failures import message_of
 from graphstep.equality import same
 from graphstep.errors import InputError
-from graphstep.plain import fields_of, to_plain
+from graphstep.plain import attributes_of, fields_of, to_plain
 
 UNSET: Any = object()
 _SCALARS = (str, int, float, bool, type(None))
@@ -45,22 +48,47 @@ def _like(place: str, old: Any, new: Any) -> Any:
         return new
     if _text(old) == _text(new):
         return old
+    if arrays.is_bulk(old) and isinstance(new, dict | list):
+        try:
+            return arrays.from_lists(old, new)
+        except ValueError as error:
+            raise InputError(
+                f"`{place}` is a {type(old).__name__}, and must keep that form ({error})."
+            ) from None
     if isinstance(new, dict):
         if isinstance(old, BaseMessage):
             return typed_message(place, new, lambda _: old)
         if (fields := fields_of(old)) is not None:
             return _instance(place, type(old), _like_items(place, fields, new))
-        return _like_items(place, old, new) if isinstance(old, dict) else new
+        if (attributes := attributes_of(old)) is not None:
+            return _like_object(old, attributes, _like_items(place, attributes, new))
+        if not isinstance(old, dict):
+            return new
+        emptied = copy.copy(old)  # A `defaultdict` keeps its factory, and a `Counter` its class.
+        emptied.clear()
+        for name, item in _like_items(place, old, new).items():
+            emptied[name] = item
+        return emptied
     if isinstance(new, list):
         return _like_collection(place, old, new) if type(old) in _COLLECTIONS else new
     try:  # A date, a decimal, an enum, a path.
-        return (
-            new
-            if type(old) in (*_COLLECTIONS, dict)
-            else TypeAdapter(type(old)).validate_python(new)
-        )
+        if type(old) in (*_COLLECTIONS, dict):
+            return new
+        value = TypeAdapter(type(old)).validate_python(new)
     except (ValidationError, PydanticUserError):
         return new
+    if isinstance(old, datetime) and old.tzinfo and value.tzinfo:
+        return value.astimezone(old.tzinfo)  # The text has only an offset, and no zone.
+    return value
+
+
+def _like_object(old: Any, shown: dict[str, Any], attributes: dict[str, Any]) -> Any:
+    """What was not shown as it is, such as a secret, stays unless it was typed anew."""
+    changed = copy.copy(old)
+    for name in shown.keys() - attributes.keys():
+        del vars(changed)[name]
+    vars(changed).update({k: v for k, v in attributes.items() if not same(v, shown.get(k, UNSET))})
+    return changed
 
 
 def _like_items(place: str, old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
@@ -80,7 +108,7 @@ def _like_collection(place: str, old: Any, new: list[Any]) -> Any:
         model = earlier[min(index, len(earlier) - 1)] if earlier else UNSET
         items.append(_like(f"{place}[{index}]", untouched.get(_text(item), model), item))
     try:
-        return type(old)(items)
+        return deque(items, old.maxlen) if type(old) is deque else type(old)(items)
     except TypeError:
         raise InputError(f"`{place}` is a set, which cannot hold a list or an object.") from None
 
