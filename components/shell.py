@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-import re
 from pathlib import Path
 
-import streamlit as st
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from components.markup import render
 from components.server import WEB, url
+from graphstep.streamlit_internals import index_page, mermaid_path
 
-_STREAMLIT = Path(st.__file__).parent / "static"
 _STYLES = "all.css"
 _TYPES = {
     ".css": "text/css",
@@ -56,12 +54,7 @@ def _files() -> dict[str, bytes]:
 
 
 def _page(web: str) -> str:
-    """Streamlit's own, with our name, scripts and styles."""
-    # The name of Streamlit's Mermaid changes with each release.
-    mermaid = next(_STREAMLIT.glob("static/js/mermaid.core.*.js")).relative_to(_STREAMLIT)
-    head = render("shell", web=web, base=url(""), mermaid=url(mermaid.as_posix()))
-    page = (_STREAMLIT / "index.html").read_text(encoding="utf-8")
-    page = re.sub(r'<link rel="shortcut icon".*?>', "", page)
-    page = page.replace("<title>Streamlit</title>", head)
-    # Last, so that ours win over the rules that Streamlit adds to the head as it goes.
-    return page.replace("</body>", f'<link rel="stylesheet" href="{web}/{_STYLES}"></body>')
+    """Streamlit's page, with our name, scripts and styles."""
+    head = render("shell", web=web, base=url(""), mermaid=url(mermaid_path()))
+    # The styles come last, so that they win over the rules that Streamlit adds to the head.
+    return index_page(head, f'<link rel="stylesheet" href="{web}/{_STYLES}">')

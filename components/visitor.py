@@ -10,11 +10,11 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from components.markup import render
 from components.server import WEB
 from graphstep.projects.workspaces import share_workspaces
+from graphstep.streamlit_internals import is_in_script_run
 from graphstep.workshop import door
 from graphstep.workshop.keys import keys
 from graphstep.workshop.settings import Limits, workshop
@@ -31,7 +31,7 @@ def asker() -> Visitor:
     """
     if workshop() is None:
         return TEACHER
-    if get_script_run_ctx(suppress_warning=True):
+    if is_in_script_run():
         return Visitor(st.context.headers[HEADER])
     return door.asking.get()
 

@@ -106,13 +106,11 @@ def _serve(port: int, more: list[tuple[str, object]]) -> None:
     # Started as `python -m graphstep`, the user's own `app.py` would be found first.
     sys.path[:] = [str(APP_FOLDER), *(entry for entry in sys.path if entry != str(Path.cwd()))]
     with for_good():
-        from streamlit import config
-        from streamlit.components.v2 import manifest_scanner
-        from streamlit.web import cli
+        from graphstep import streamlit_internals
 
-    config.get_config_files = lambda file_name: [str(_SETTINGS.with_name(file_name))]
-    # We use no packaged component, and the search reads every installed package's metadata.
-    manifest_scanner.scan_component_manifests = lambda max_workers=None: []
+        streamlit_internals.check()
+        streamlit_internals.read_settings_only_from(_SETTINGS.parent)
+        streamlit_internals.skip_component_search()
     options = {
         "server.port": port,
         # Headless, Streamlit asks for no e-mail address and leaves the browser to us.
@@ -121,4 +119,4 @@ def _serve(port: int, more: list[tuple[str, object]]) -> None:
         "logger.level": "warning",
     }
     flags = [f"--{name}={value}" for name, value in [*options.items(), *more]]
-    cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "streamlit", standalone_mode=False)
+    streamlit_internals.run(APP_FOLDER / "app.py", flags)

@@ -1,5 +1,8 @@
 """Another program's checkpoint database: search its threads, read one, and copy it in."""
 
-from components.threads.mount import threads
+from components.screen.mount import Page
+from components.threads.actions import perform
+from components.threads.scene import scene
+from components.threads.state import ThreadsScreen
 
-threads()
+Page("threads", perform, scene).show(ThreadsScreen, "Opening the threads…")

@@ -9,11 +9,9 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from components.builder.state import Builder, Opened, drafts, starter
-from components.download import download
-from components.handlers import Handlers
 from components.lab.composer import stacks
 from components.lab.state import preset
-from components.workbench.events import Event
+from components.screen.events import Event, Handlers
 from graphstep.authoring.drafts.edits import edited
 from graphstep.authoring.drafts.files import DRAFT
 from graphstep.authoring.files import file_text, slug
@@ -21,21 +19,30 @@ from graphstep.errors import GraphstepError, InputError
 from graphstep.limits import parse_json
 from graphstep.views import END, START, Json
 
-_handlers = Handlers[Callable[[Builder, Any], None]]()
-on = _handlers.on
+handlers = Handlers[Builder]()
+_Handler = Callable[[Builder, Any], None]
+
+
+def on(action: str) -> Callable[[_Handler], _Handler]:
+    """Register a handler that takes the event's value. A draft on the Run view follows edits."""
+
+    def register(handler: _Handler) -> _Handler:
+        @handlers.on(action)
+        def with_value(builder: Builder, event: Event) -> None:
+            handler(builder, event.text_or_value)
+            if builder.view == "run" and action in ("view", "undo", "redo", "edit", "accept"):
+                builder.prepare_run()
+
+        return handler
+
+    return register
 
 
 def perform(builder: Builder, event: Event) -> None:
     # Leaving a box by clicking on something else must not take away the box's refusal.
     if event.action not in ("refresh", "select", "tab"):
-        builder.error, builder.notice, builder.download, builder.link = None, "", None, ""
-    try:
-        handler, _ = _handlers[event.action]
-        handler(builder, event.typed.get("text", event.value))
-        if builder.view == "run" and event.action in ("view", "undo", "redo", "edit", "accept"):
-            builder.prepare_run()
-    except GraphstepError as error:
-        builder.error = error
+        builder.errors, builder.notice, builder.download, builder.link = {}, "", None, ""
+    handlers.dispatch(builder, event)
     builder.select(builder.selected)
 
 
@@ -226,4 +233,4 @@ def _export(builder: Builder, form: str) -> None:
         name, data = name + DRAFT.suffix, file_text(drafts().file(builder.draft)).encode()
     else:
         name, data = f"{name}.zip", drafts().export(builder.draft, server=form == "server")
-    builder.download = download(name, data)
+    builder.save_file(name, data)

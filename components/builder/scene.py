@@ -10,7 +10,7 @@ from components.builder.layout import picture
 from components.builder.state import Builder, drafts
 from components.lab.composer import stacks
 from components.markup import render
-from components.workbench.link import Link
+from components.screen.mount import Scene, url_of
 from graphstep.authoring.drafts.files import DRAFT, starters
 from graphstep.authoring.drafts.views import Flaw, Offer, Reading
 from graphstep.authoring.presets import PRESETS
@@ -43,7 +43,7 @@ def _offer() -> Offer:
     return drafts().offer()
 
 
-def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
+def scene(builder: Builder) -> Scene:
     reading = builder.opened.reading
     values: dict[str, Any] = {
         "builder": builder,
@@ -60,7 +60,7 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
         "presets": PRESETS,
         "saved_stacks": lambda: stacks().saved(),
         "source": lambda: drafts().source(builder.draft),
-        "share": builder.link and f"{url}?shared={builder.link}",
+        "share": builder.link and f"{url_of('builder')}?shared={builder.link}",
         "most_bytes": DRAFT.most_bytes,
     }
     names = ("bar", "rail", "checks", "tools", "main", "menus", "message")
@@ -68,8 +68,7 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
     parts["zoom"] = render("zoom")
     if builder.view == "build":
         parts["drawing"] = picture(reading.topology)
-    return link.receipt() | {
-        "parts": link.parts(**parts),
+    data: dict[str, object] = {
         "view": builder.view,
         "selected": builder.selected,
         "marks": _marks(reading),
@@ -77,6 +76,7 @@ def scene(builder: Builder, link: Link, url: str) -> dict[str, object]:
         "graph": f"draft-{builder.openings}",
         "download": builder.download,
     }
+    return Scene(parts, data)
 
 
 def _marks(reading: Reading) -> list[dict[str, object]]:

@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from components.download import Download
-from components.workbench.holder import RunHolder
+from components.workbench.embedding import WorkbenchScreen
 from graphstep import views
 from graphstep.authoring.drafts.api import Drafts
 from graphstep.authoring.drafts.files import DRAFT, SCHEME, starters
@@ -50,7 +49,7 @@ class Opened:
 
 
 @dataclass
-class Builder(RunHolder):
+class Builder(WorkbenchScreen):
     opened: Opened
     view: str = "build"
     tab: str = "selection"
@@ -65,9 +64,7 @@ class Builder(RunHolder):
     offered: tuple[views.Json, tuple[Risk, ...]] | None = None
     """A draft from outside, which stays shut until its Python is accepted."""
     deleting: str | None = None
-    error: GraphstepError | None = None
     notice: str = ""
-    download: Download | None = None
     link: str = ""
     link_error: str = ""
     openings: int = 0
@@ -136,9 +133,6 @@ class Builder(RunHolder):
         self.graph, self.ran, self.run_id = None, None, ""
         if not (self.opened.reading.blockers or self.opened.reading.unaccepted):
             self.graph, self.ran = drafts().graph(self.draft), self.draft
-
-    def refuse(self, error: GraphstepError) -> None:
-        self.error = error
 
     def follow(self, query: Mapping[str, str]) -> None:
         """Open what an address names. One that names nothing leaves the builder as it was."""

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from components.run_list import StoredRun
-from graphstep.errors import GraphstepError, NotFoundError
+from components.screen.state import Screen
+from graphstep.errors import NotFoundError
 from graphstep.projects.workspaces import workspace
 from graphstep.travel import views
 from graphstep.travel.api import Travel
@@ -15,7 +16,7 @@ SIDES = ("a", "b")
 
 
 @dataclass
-class Pair:
+class Pair(Screen):
     runs: Sequence[StoredRun] = ()
     """Every stored run, most recently used first."""
     first: StoredRun | None = None
@@ -24,7 +25,6 @@ class Pair:
     at: tuple[int, int] = (0, 0)
     page: int | None = None
     """Of the conversation. None is the page of the first difference."""
-    error: GraphstepError | None = None
 
     @property
     def address(self) -> dict[str, str]:
@@ -51,7 +51,7 @@ class Pair:
             ),
         )
 
-    def choose(self, query: Mapping[str, str]) -> None:
+    def follow(self, query: Mapping[str, str]) -> None:
         """Compare the runs that a query names. For one left out, take the likeliest."""
         by_id = {run.card.id: run for run in self.runs}
         self.comparison, self.page = None, None

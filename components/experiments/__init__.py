@@ -1,5 +1,5 @@
 """The Experiments page: a form beside the results.
 
-`mount` puts it on the page. Events go through `actions` to the state, which holds the form
-(`setup`) and the experiment in view, and `scene` says what to show.
+Events go through `actions` to the `state`, which holds the form (`setup`) and the experiment in
+view, and `scene` says what to show.
 """

@@ -8,21 +8,19 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from components import model_picker
-from components.download import download
 from components.experiments.state import ExperimentsScreen, Pending, Shown, experiments_of
 from components.graph_picker import DEBUGGER, address, project_of
-from components.handlers import Handlers
-from components.workbench.events import Event
+from components.screen.events import Event, Handlers
 from graphstep.authoring.api import Stacks
-from graphstep.errors import GraphstepError, InputError
+from graphstep.errors import InputError
 from graphstep.experiments.presets import sample_tables
 from graphstep.experiments.views import RAN, Estimate, Query, Variant
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 
-_always = Handlers[Callable[[ExperimentsScreen, Event], None]]("main")
-_on_results = Handlers[Callable[[ExperimentsScreen, Shown, Event], None]]()
-on, on_results = _always.on, _on_results.on
+handlers = Handlers[ExperimentsScreen]()
+on = handlers.on
+_ResultsHandler = Callable[[ExperimentsScreen, Shown, Event], None]
 
 
 def perform(screen: ExperimentsScreen, event: Event) -> None:
@@ -31,17 +29,21 @@ def perform(screen: ExperimentsScreen, event: Event) -> None:
     if event.action not in ("refresh", "agree"):
         screen.pending = None
     screen.setup.take(event.typed)
-    handler, place = _always.get(event.action, (_with_results, "main"))
-    try:
-        handler(screen, event)
-    except GraphstepError as error:
-        screen.errors[place] = error
+    handlers.dispatch(screen, event)
 
 
-def _with_results(screen: ExperimentsScreen, event: Event) -> None:
-    handler, _ = _on_results[event.action]
-    if screen.shown:
-        handler(screen, screen.shown, event)
+def on_results(*actions: str) -> Callable[[_ResultsHandler], _ResultsHandler]:
+    """Register a handler that takes the experiment in view, and is skipped if there is none."""
+
+    def register(handler: _ResultsHandler) -> _ResultsHandler:
+        @on(*actions)
+        def with_results(screen: ExperimentsScreen, event: Event) -> None:
+            if screen.shown:
+                handler(screen, screen.shown, event)
+
+        return handler
+
+    return register
 
 
 # The form
@@ -229,7 +231,7 @@ def _debug(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
 @on_results("download")
 def _download(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
     content = shown.service.download(shown.id, event.value, shown.query)
-    screen.download = download(f"experiment-{shown.id[:6]}.{event.value}", content)
+    screen.save_file(f"experiment-{shown.id[:6]}.{event.value}", content)
 
 
 @on_results("restart")

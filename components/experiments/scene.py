@@ -8,9 +8,9 @@ from components.experiments.setup import NUMBER_LABELS
 from components.experiments.state import ExperimentsScreen, Shown
 from components.graph_picker import side_of
 from components.markup import render
+from components.screen.mount import Scene
 from components.workbench.drawing import drawing
 from components.workbench.forms import choices_of
-from components.workbench.link import Link
 from graphstep.errors import GraphstepError
 from graphstep.experiments import views
 from graphstep.experiments.presets import presets, sample_tables
@@ -20,29 +20,25 @@ from graphstep.projects.workspaces import app_projects
 _WORDS = {"views": views, "as_text": views.as_text}
 
 
-def scene(screen: ExperimentsScreen, link: Link) -> dict[str, object]:
+def scene(screen: ExperimentsScreen) -> Scene:
     shown, stored = screen.shown, []
     if shown is None:
         try:
             stored = screen.stored()
         except GraphstepError as error:
-            screen.errors["main"] = error
+            screen.refuse(error)
     states = [shown.report.experiment.state] if shown else [each.state for _, each in stored]
     download, screen.download = screen.download, None
-    parts = link.parts(
-        setup=_setup(screen),
-        head=_results("head", screen) if shown else "",
-        main=_results(shown.tab, screen)
+    parts = {
+        "setup": _setup(screen),
+        "head": _results("head", screen) if shown else "",
+        "main": _results(shown.tab, screen)
         if shown
         else render("experiments/home", screen=screen, presets=presets(), stored=stored, **_WORDS),
-        diagrams=json.dumps(_diagrams(shown) if shown and shown.tab == "paths" else []),
-    )
-    return link.receipt() | {
-        "parts": parts,
-        "view": shown.tab if shown else "home",
-        "busy": "running" in states,
-        "download": download,
+        "diagrams": json.dumps(_diagrams(shown) if shown and shown.tab == "paths" else []),
     }
+    view = shown.tab if shown else "home"
+    return Scene(parts, {"view": view, "busy": "running" in states, "download": download})
 
 
 def _setup(screen: ExperimentsScreen) -> str:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from components.download import Download
 from components.experiments.setup import Setup
 from components.graph_picker import project_of, side_of
-from components.mounting import Destination
+from components.screen.state import Screen
 from graphstep.authoring.api import Stacks
 from graphstep.errors import GraphstepError, LoadError, NotFoundError
 from graphstep.experiments.api import Experiments
@@ -62,13 +61,11 @@ class Pending:
     go: Callable[[], None]
 
 
-class ExperimentsScreen:
+class ExperimentsScreen(Screen):
     def __init__(self) -> None:
+        super().__init__()
         self.shown: Shown | None = None
         self.pending: Pending | None = None
-        self.errors: dict[str, GraphstepError] = {}
-        self.download: Download | None = None
-        self.leaves_for: Destination | None = None
         self.stacks: tuple[str, ...] = ()
         """The titles of those saved on the Middleware page."""
         self.setup = _first_setup()
@@ -91,9 +88,6 @@ class ExperimentsScreen:
             self.open(project_of(query), query["experiment"])
         else:
             self.refresh()
-
-    def refuse(self, error: GraphstepError) -> None:
-        self.errors["main"] = error
 
     def refresh(self) -> None:
         try:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from urllib.parse import parse_qsl
 
 from components.graph_picker import COMPARE
-from components.handlers import Handlers
 from components.lab.adjuster import Adjuster
 from components.lab.state import Lab
-from components.workbench.events import Event
-from graphstep.errors import GraphstepError, InputError, NotFoundError
+from components.screen.events import Event, Handlers
+from graphstep.errors import InputError, NotFoundError
 from graphstep.findings import Check, Reorder
 from graphstep.middleware.views import Exploration
 
-_handlers = Handlers[Callable[[Lab, Event], None]]()
-on = _handlers.on
+handlers = Handlers[Lab]()
+on = handlers.on
 _MOST_PASSAGES = 20
 _CONSENTS = ("show_anyway", "replace", "delete")
 """The actions that `Lab.asking` may wait for."""
@@ -27,12 +25,8 @@ def perform(lab: Lab, event: Event) -> None:
         return
     subject, reading = lab.subject, lab.subject.reading
     if event.action not in ("refresh", "foresee"):
-        lab.error, lab.notice, lab.download, lab.asking = None, "", None, None
-    try:
-        handler, _ = _handlers[event.action]
-        handler(lab, event)
-    except GraphstepError as error:
-        lab.error = error
+        lab.errors, lab.notice, lab.download, lab.asking = {}, "", None, None
+    handlers.dispatch(lab, event)
     if lab.subject is subject and subject.reading.id != reading.id:
         lab.before = reading.agent if reading.place == subject.reading.place else None
         lab.leave_run()

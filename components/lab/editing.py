@@ -7,11 +7,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from components.download import download
 from components.lab.actions import on, perform
 from components.lab.composer import Composer, Keyed, catalogue, stacks
 from components.lab.state import Lab
-from components.workbench.events import Event
+from components.screen.events import Event
 from graphstep.authoring import files
 from graphstep.authoring.presets import example
 from graphstep.authoring.views import Setting
@@ -30,7 +29,7 @@ def _on(action: str) -> Callable[[_Handler], _Handler]:
         def with_stack(lab: Lab, event: Event) -> None:
             if composer := lab.composer:
                 known = set(composer.problems)
-                handler(lab, composer, event.typed.get("text", event.value))
+                handler(lab, composer, event.text_or_value)
                 _reveal(lab, [place for place in composer.problems if place not in known])
 
         return handler
@@ -227,4 +226,4 @@ def _export(lab: Lab, composer: Composer, form: str) -> None:
         suffix, data = files.STACK.suffix, files.file_text(composer.composed.stack).encode()
     else:
         suffix, data = ".zip", stacks().export(composer.reading.id, server=form == "server")
-    lab.download = download(files.slug(composer.title) + suffix, data)
+    lab.save_file(files.slug(composer.title) + suffix, data)

@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import streamlit as st
 
-from components.browser import component
 from components.graph_picker import last_address, project_of
 from components.lab import editing, scene  # noqa: F401 (it registers handlers)
 from components.lab.actions import perform
 from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer
 from components.lab.state import Lab, preset
-from components.mounting import keep_address, leave_if_asked, log_of, opened, url_of
+from components.screen.mount import Page
 from components.workbench import events
-from components.workbench.link import Link
 from components.workbench.mount import workbench
 from graphstep.errors import GraphstepError
 from graphstep.projects.workspaces import workspace
 
-_KEY = "lab"
-
 
 def middleware_lab() -> None:
-    """Show what the address names, or else what this tab had open, and keep the address current."""
-    with st.spinner("Opening the lab…"):
-        lab, link = opened(_KEY, _first_lab)
-    _live(lab, link)
+    page = Page("lab", perform, scene.scene, layout=_layout, before_events=Lab.note_run)
+    page.show(_first_lab, "Opening the lab…")
 
 
 def _first_lab() -> Lab:
@@ -41,26 +36,18 @@ def _first_lab() -> Lab:
     return Lab(Composer(preset()))
 
 
-@st.fragment
-def _live(lab: Lab, link: Link) -> None:
+def _layout(lab: Lab, show_scene: Callable[[], None]) -> None:
     with st.container(key="lab-page", gap=None):
         frame, bench = st.container(), st.container(key="lab-bench")
-    with link.lock:
-        lab.note_run()
-        for event in link.receive(log_of(_KEY)):
-            perform(lab, event)
-        leave_if_asked(lab)
-        # The diagram goes first, so that it waits neither for the checks nor for the address.
-        if lab.view == "run":
-            with bench:
-                _workbench(lab)
-        data = scene.scene(lab, link, url_of("middleware"))
-        with frame:
-            component("lab.js", key=_KEY, data=data, reports="log")
-        keep_address(lab.address)
-        if lab.bench_events:  # the workbench was drawn before they were carried out
-            lab.bench_events = []
-            st.rerun()
+    # The diagram goes first, so that it waits neither for the checks nor for the address.
+    if lab.view == "run":
+        with bench:
+            _workbench(lab)
+    with frame:
+        show_scene()
+    if lab.bench_events:  # the workbench was drawn before they were carried out
+        lab.bench_events = []
+        st.rerun()
 
 
 def _follow_bench(lab: Lab) -> None:

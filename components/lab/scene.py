@@ -15,7 +15,7 @@ from components.lab.composer import Composer, catalogue, stacks
 from components.lab.state import Lab
 from components.markup import render
 from components.onion import hook_table, onion
-from components.workbench.link import Link
+from components.screen.mount import Scene, url_of
 from graphstep.authoring.files import STACK
 from graphstep.authoring.presets import PRESETS
 from graphstep.authoring.views import Kind
@@ -50,7 +50,7 @@ class Row:
             return ""
 
 
-def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
+def scene(lab: Lab) -> Scene:
     result = lab.explorer.result
     checks = _checks(lab)
     shared = {
@@ -59,31 +59,30 @@ def scene(lab: Lab, link: Link, page_url: str) -> dict[str, object]:
         "reading": lab.subject.reading,
         "composer": lab.composer,
     }
-    return {
-        **link.receipt(),
+    data: dict[str, object] = {
         "view": lab.view,
         "busy": lab.explorer.busy and lab.view == "orders",
         "version": result.done if result else 0,
         "foreseen": lab.foreseen and diagram(lab.foreseen).text,
         "download": lab.download,
-        "parts": link.parts(
-            bar=render("lab/bar", **shared),
-            menus=render(
-                "lab/menus", most_bytes=STACK.most_bytes, **_menus(lab, page_url), **shared
-            ),
-            rail=_rail(lab, checks, shared),
-            checks=render("lab/checks", checks=checks, check_key=check_key, **shared),
-            main=_main(lab, shared),
-            message=render("lab/message", **shared),
-        ),
     }
+    menus = _menus(lab, url_of("middleware"))
+    parts = {
+        "bar": render("lab/bar", **shared),
+        "menus": render("lab/menus", most_bytes=STACK.most_bytes, **menus, **shared),
+        "rail": _rail(lab, checks, shared),
+        "checks": render("lab/checks", checks=checks, check_key=check_key, **shared),
+        "main": _main(lab, shared),
+        "message": render("lab/message", **shared),
+    }
+    return Scene(parts, data)
 
 
 def _checks(lab: Lab) -> tuple[Check, ...] | None:
     try:
         return lab.subject.reading.checks()
     except GraphstepError as error:
-        lab.error = lab.error or error
+        lab.refuse(lab.error or error)
         return None
 
 

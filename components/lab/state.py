@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from components.download import Download
 from components.graph_picker import address, project_of
 from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer, stacks
 from components.lab.explorer import Explorer
 from components.lab.marks import marks
 from components.lab.subject import Subject
-from components.mounting import Destination
-from components.workbench.events import Event
-from components.workbench.holder import RunHolder
+from components.screen.events import Event
+from components.workbench.embedding import WorkbenchScreen
 from components.workbench.marks import Mark
 from graphstep import views
 from graphstep.authoring.files import SCHEME, STACK
 from graphstep.authoring.presets import FIRST, PRESETS
 from graphstep.authoring.views import Composed
-from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.errors import NotFoundError
 from graphstep.findings import Check
 from graphstep.middleware.variants import variant_of, without_faults
 from graphstep.middleware.views import AgentView
@@ -29,7 +27,7 @@ from graphstep.projects.workspaces import workspace
 
 
 @dataclass
-class Lab(RunHolder):
+class Lab(WorkbenchScreen):
     subject: Subject
     view: str = "run"
     tab: str = "stack"
@@ -41,10 +39,7 @@ class Lab(RunHolder):
     asking: tuple[str, str] | None = None
     """An action, and its value, that waits for the user's consent."""
     explorer: Explorer = field(default_factory=Explorer)
-    error: GraphstepError | None = None
     notice: str = ""
-    download: Download | None = None
-    leaves_for: Destination | None = None
     before: AgentView | None = None
     """The agent as it was before the latest change."""
     continues: bool = False
@@ -113,9 +108,6 @@ class Lab(RunHolder):
         self.show_run(run.card.id)
         self.bench = None
         return True
-
-    def refuse(self, error: GraphstepError) -> None:
-        self.error = error
 
     def follow(self, query: Mapping[str, str]) -> None:
         """Open what an address names. One that names nothing leaves the lab as it was."""

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from components import model_picker
 from components.graph_picker import DEBUGGER, Choice, choices, side_of
-from components.handlers import Handlers
+from components.screen.events import Event, Handlers
 from components.threads.state import ThreadsScreen
-from components.workbench.events import Event
 from components.workbench.session import Focus
-from graphstep.errors import GraphstepError, InputError
+from graphstep.errors import InputError
 from graphstep.foreign.api import Threads
 from graphstep.foreign.views import Search
 from graphstep.limits import parse_json
@@ -20,20 +18,14 @@ from graphstep.locations import locate
 from graphstep.projects.workspaces import workspace
 from graphstep.views import Json
 
-_handlers = Handlers[Callable[[ThreadsScreen, Event], None]]("thread")
-on = _handlers.on
+handlers = Handlers[ThreadsScreen]("thread")
+on = handlers.on
 
 
 def perform(screen: ThreadsScreen, event: Event) -> None:
-    """A refusal lands in `screen.errors`, under the part of the page that it concerns."""
-    if event.action == "refresh":
-        return
-    handler, place = _handlers[event.action]
-    screen.errors.clear()
-    try:
-        handler(screen, event)
-    except GraphstepError as error:
-        screen.errors[place] = error
+    if event.action != "refresh":
+        screen.errors.clear()
+        handlers.dispatch(screen, event)
 
 
 def choice_key(choice: Choice) -> str:

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from components.graph_picker import choices
 from components.markup import render
+from components.screen.mount import Scene
 from components.threads.actions import choice_key
 from components.threads.state import ThreadsScreen, reader
 from graphstep.errors import GraphstepError
@@ -17,7 +18,11 @@ from graphstep.locations import Location
 TABS = {"state": "State", "changes": "Changes", "messages": "Messages", "details": "Details"}
 
 
-def parts(screen: ThreadsScreen) -> dict[str, str]:
+def scene(screen: ThreadsScreen) -> Scene:
+    return Scene(_parts(screen))
+
+
+def _parts(screen: ThreadsScreen) -> dict[str, str]:
     db, view = screen.db, screen.view
     if db is None:
         return {

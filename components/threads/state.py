@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from components.mounting import Destination
+from components.screen.state import Screen
 from components.workbench.session import Focus
 from graphstep.errors import GraphstepError, InputError
 from graphstep.foreign.api import Threads
@@ -21,7 +21,7 @@ def reader() -> Threads:
 
 
 @dataclass
-class ThreadsScreen:
+class ThreadsScreen(Screen):
     db: Location | None = None
     typed: str = ""
     """What the box for the database shows. It never has a password."""
@@ -35,8 +35,6 @@ class ThreadsScreen:
     """The graph that is picked for "Debug from here", as `own:agent`."""
     tab: str = "state"
     focus: Focus = field(default_factory=Focus)
-    errors: dict[str, GraphstepError] = field(default_factory=dict)
-    leaves_for: Destination | None = None
 
     @property
     def address(self) -> dict[str, str]:

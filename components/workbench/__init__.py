@@ -1,5 +1,5 @@
 """The workbench: controls, diagram, timeline and inspector, for every page that runs a graph.
 
-`mount` puts it on a page. The browser sends a log of events (`link`), handlers (`events`)
-carry them out on a `Session`, and `scene` says what to show. See docs/screens.md.
+`mount` puts it on a page. The browser sends a log of events, the handlers of `actions` and
+`tabs/` carry them out on a `Session`, and `scene` says what to show. See docs/screens.md.
 """

@@ -18,10 +18,10 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from components import server
+from components.screen.link import Link
 from components.visitor import asker
 from components.workbench import scene
 from components.workbench.events import Event, perform
-from components.workbench.link import Link
 from components.workbench.session import Session
 from graphstep.workshop.visitors import Visitor
 

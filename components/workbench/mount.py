@@ -8,7 +8,7 @@ import streamlit as st
 
 from components import model_picker, reloading
 from components.browser import component
-from components.mounting import is_address_new, leave_if_asked, log_of
+from components.screen.mount import is_address_new, leave_for, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
@@ -88,4 +88,5 @@ def live(
     if session.run and session.run.card.graph != session.graph.card.id:  # Start left faults out.
         st.query_params["graph"] = session.run.card.graph
         st.rerun()
-    leave_if_asked(session)
+    destination, session.leaves_for = session.leaves_for, None
+    leave_for(destination)

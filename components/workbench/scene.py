@@ -9,10 +9,10 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 
 from components.markup import render
+from components.screen.link import Link
 from components.workbench import forks, inspector, playing, showing
 from components.workbench.drawing import drawing
 from components.workbench.forms import choices_of
-from components.workbench.link import Link
 from components.workbench.progress import progress
 from components.workbench.session import Session
 from components.workbench.status import allowed, status

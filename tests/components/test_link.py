@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from components.workbench.link import Link
+from components.screen.link import Link
 
 
 def log(link, first, last, client="tab", **more):

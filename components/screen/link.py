@@ -1,4 +1,4 @@
-"""The conversation with one workbench in a browser.
+"""The conversation with one screen in a browser.
 
 Streamlit drops some of a burst of clicks and repeats others. So the browser numbers its events
 and sends all that have not been acknowledged, and each number is carried out once. It also says
@@ -14,7 +14,7 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 
-from components.workbench.events import Event
+from components.screen.events import Event
 
 
 class Link:
