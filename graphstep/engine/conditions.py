@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import copy
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ import simpleeval  # type: ignore[import-untyped]
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage
 
 from graphstep.errors import InputError
+from graphstep.expressions import BASIC, PARSE_ERRORS
 from graphstep.phrases import suggestion
 from graphstep.plain import fields_of
 
@@ -25,21 +27,10 @@ def _round(number: Any, digits: int | None = None) -> Any:
     return round(number, digits and max(-400, min(digits, 400)))
 
 
-_FUNCTIONS: dict[str, Any] = {
-    function.__name__.lstrip("_"): function
-    for function in (abs, all, any, bool, float, int, len, max, min, _round, sorted, str, sum)
-}
+_FUNCTIONS = {name: getattr(builtins, name) for name in BASIC.functions} | {"round": _round}
 _NUMERIC: dict[type, str] = {ast.Mult: "*", ast.Mod: "%"}
-# Only of built-in values, where these are known to change nothing.
-_METHODS = {"count", "get", "items", "keys", "values"}
-_METHODS |= {"endswith", "lower", "split", "startswith", "strip", "upper"}
+# Methods are called only on built-in values, where they are known to change nothing.
 _PLAIN_TYPES = (str, list, tuple, dict)
-_SYNTAX = (
-    *(ast.Expression, ast.Name, ast.Constant, ast.Attribute, ast.Subscript, ast.Slice, ast.Call),
-    *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.List, ast.Tuple, ast.Set),
-    *(ast.Dict, ast.ListComp, ast.GeneratorExp, ast.comprehension, ast.expr_context),
-    *(ast.boolop, ast.cmpop, ast.unaryop, ast.Add, ast.Sub, ast.Div, ast.FloorDiv, *_NUMERIC),
-)
 _MESSAGE_FIELDS = {
     name for kind in (AIMessage, ChatMessage, ToolMessage) for name in kind.model_fields
 }
@@ -101,14 +92,14 @@ class Condition:
             raise InputError(f"A condition needs 1 to {LENGTH_LIMIT:,} characters.")
         try:
             tree = ast.parse(self.text, mode="eval")
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except PARSE_ERRORS as error:
             raise InputError(
                 f"`{self.text}` is not an expression: {getattr(error, 'msg', error)}."
                 " Write it like `amount > 100`, and compare with `==`."
             ) from None
         for node in ast.walk(tree):
-            if problem := _problem(node):
-                raise InputError(f"`{self.text}` cannot be a condition: {problem}.")
+            if not BASIC.allows(node):
+                raise InputError(f"`{self.text}` cannot be a condition: {_why_refused(node)}.")
         self._tree = tree.body
 
     @property
@@ -149,16 +140,12 @@ def _is_misspelt(owner: object, name: str) -> bool:
     return bool(get_close_matches(name, fields_of(owner) or (), cutoff=0.8))
 
 
-def _problem(node: ast.AST) -> str | None:
-    if not isinstance(node, _SYNTAX):
-        return f"{type(node).__name__} is not allowed in one"
-    if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
-        return f"`{node.attr}` is private"
-    if isinstance(node, ast.Call):
-        callee = node.func
-        if isinstance(callee, ast.Attribute):
-            if callee.attr not in _METHODS:
-                return f"the methods it may call are {', '.join(sorted(_METHODS))}"
-        elif not (isinstance(callee, ast.Name) and callee.id in _FUNCTIONS):
-            return f"the functions it may call are {', '.join(_FUNCTIONS)}"
-    return None
+def _why_refused(node: ast.AST) -> str:
+    match node:
+        case ast.Attribute(_, name):
+            return f"`{name}` is private"
+        case ast.Call(ast.Attribute()):
+            return f"the methods it may call are {', '.join(sorted(BASIC.methods))}"
+        case ast.Call():
+            return f"the functions it may call are {', '.join(sorted(BASIC.functions))}"
+    return f"{type(node).__name__} is not allowed in one"

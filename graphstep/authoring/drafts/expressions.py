@@ -1,7 +1,6 @@
-"""The subset of Python that a draft's expressions and prompts are written in.
+"""Checking a draft's expressions and prompts, which are written in the `EXTENDED` dialect.
 
-Only what is listed here is let through. In the tree that comes out, a field of the state is always
-`state["name"]`, however it was spelt.
+In the tree that comes out, a field of the state is always `state["name"]`, however it was spelt.
 """
 
 from __future__ import annotations
@@ -12,24 +11,24 @@ import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
-from graphstep.authoring.drafts.metering import FUNCTIONS, METHODS, constant_value
+from graphstep.authoring.drafts.metering import constant_value
 from graphstep.errors import InputError
+from graphstep.expressions import EXTENDED, PARSE_ERRORS
 
 LONGEST = 2000
 DEEPEST = 50
 MOST_HOLES = 50
-ATTRIBUTES = frozenset({"content", "id", "name", "text", "tool_calls", "type"})
 HOLE = re.compile(r"\{\{([^{}\n]{1,200})\}\}|\{([^{}\n]{1,200})\}")
 PROSE = re.compile(r"\s*[^\W\d][\w\s.,:;!?'{}，。！？-]*")
 """Words that were typed without their quotes."""
 
 _CONSTANT_WORK = 2000
 _OPTIONS = {"sorted": "reverse", "min": "default", "max": "default", "enumerate": "start"}
-_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 _FORMAT = re.compile(r"([\w .*-]?[<>=^])?[-+ ]?0?\d{0,2}[,_]?(\.\d{1,2})?[bdefgosx%]?", re.ASCII)
 # The code around an expression uses these names, and linters refuse the last three.
-_NOT_FOR_ITEMS = FUNCTIONS | {"state", "update", "add_messages", "getattr", "l", "I", "O"}
+_NOT_FOR_ITEMS = {"state", "update", "add_messages", "getattr", "l", "I", "O"}
 _NOT_OFFERED: dict[type, str] = {
     ast.Lambda: "`lambda`",
     ast.NamedExpr: "`:=`",
@@ -37,6 +36,8 @@ _NOT_OFFERED: dict[type, str] = {
     ast.DictComp: "A dict comprehension",
     ast.SetComp: "A set comprehension",
 }
+
+_Node = TypeVar("_Node", bound=ast.AST)
 
 
 class ExpressionError(InputError):
@@ -74,7 +75,7 @@ def parse(text: str) -> Expression:
         try:
             tree = ast.parse(f"({text.strip()}\n)", mode="eval").body
             ast.parse(f"[{text.strip()}\n]", mode="eval")  # Or `a) + (b` would pass.
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except PARSE_ERRORS as error:
             raise ExpressionError(_syntax_message(text, error)) from None
         tree = checker.check(tree, frozenset(), 0)
         _try_constants(tree)
@@ -148,41 +149,26 @@ class _Checker:
         if (name := field_of(node)) is not None:
             return self._read(name)
         match node:
-            case ast.Constant(str() | int() | float() | None):
-                return node
             case ast.Name(name):
                 return node if name in items else self._read(_bare(name))
             case ast.Attribute(ast.Name("state"), name) if not name.startswith("_"):
                 return self._read(name)
             case ast.Attribute(value, name):
-                return ast.Attribute(one(value), _offered(name, ATTRIBUTES), ast.Load())
-            case ast.Call():
-                return self._call(node, items, depth)
-            case ast.BinOp(left, op, right) if isinstance(op, _OPERATORS):
-                return ast.BinOp(one(left), op, one(right))
-            case ast.BinOp() | ast.UnaryOp(ast.Invert()):
-                raise ExpressionError("The operators are + - * / // % **, `and`, `or` and `not`.")
-            case ast.UnaryOp(op, operand):
-                return ast.UnaryOp(op, one(operand))
-            case ast.BoolOp(op, values):
-                return ast.BoolOp(op, every(values))
+                return _allowed(ast.Attribute(one(value), name, ast.Load()))
+        match _allowed(node):
+            case ast.Call() as call:
+                return self._call(call, items, depth)
+            case ast.BinOp(op=operator) | ast.UnaryOp(op=operator):
+                _allowed(operator)
             case ast.Compare(left, ops, others):
                 return ast.Compare(one(left), list(map(_comparison, ops, others)), every(others))
-            case ast.IfExp(test, body, otherwise):
-                return ast.IfExp(one(test), one(body), one(otherwise))
-            case ast.Subscript(value, key):
-                return ast.Subscript(one(value), one(key), ast.Load())
-            case ast.Slice(lower, upper, step):
-                return ast.Slice(lower and one(lower), upper and one(upper), step and one(step))
-            case ast.List(values) | ast.Tuple(values):
-                return type(node)(every(values), ast.Load())
-            case ast.Set(values):
-                return ast.Set(every(values))
             case ast.Dict(keys, values):
                 return ast.Dict([*every(_keys(keys))], every(values))
             case ast.JoinedStr(values):
                 return _f_string(every(values))
-            case ast.FormattedValue(value, conversion, spec) if conversion != ord("a"):
+            case ast.FormattedValue(value, conversion, spec):
+                if conversion == ord("a"):
+                    raise ExpressionError(_why_refused(node))
                 return ast.FormattedValue(one(value), conversion, spec and _format_spec(spec))
             case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
                 checked = []
@@ -191,23 +177,20 @@ class _Checker:
                     items |= _bound(loop)
                     checked.append(ast.comprehension(loop.target, source, every(loop.ifs), 0))
                 return type(node)(one(item), checked)
-        what = _NOT_OFFERED.get(type(node), "This kind of Python")
-        raise ExpressionError(f"{what} is not part of expressions. A Python node can use it.")
+        for name, part in ast.iter_fields(node):
+            if isinstance(part, list | ast.expr):
+                setattr(node, name, every(part) if isinstance(part, list) else one(part))
+        return node
 
     def _read(self, name: str) -> ast.expr:
         self.reads[name] = None
         return field_read(name)
 
     def _call(self, node: ast.Call, items: frozenset[str], depth: int) -> ast.expr:
-        function: ast.expr
-        match node.func:
-            case ast.Name(name):
-                function = ast.Name(_offered(name, FUNCTIONS), ast.Load())
-            case ast.Attribute(value, name):
-                _offered(name, METHODS)
-                function = ast.Attribute(self.check(value, items, depth + 1), name, ast.Load())
-            case _:
-                raise ExpressionError("Only a function or a method can be called, by its name.")
+        function = node.func
+        if isinstance(function, ast.Attribute):
+            function.value = self.check(function.value, items, depth + 1)
+        name = _callee(node)
         args = [self.check(each, items, depth + 1) for each in node.args]
         if name == "sum" and len(args) != 1:
             raise ExpressionError("`sum` takes one list of numbers.")
@@ -229,16 +212,39 @@ def _bare(name: str) -> str:
     return name
 
 
-def _offered(name: str, offered: frozenset[str]) -> str:
-    if name in offered:
-        return name
-    if name in METHODS and offered is ATTRIBUTES:
-        raise ExpressionError(f"`.{name}` needs brackets after it: `.{name}()`.")
+def _callee(call: ast.Call) -> str:
+    match call.func:
+        case ast.Name(name) | ast.Attribute(_, name):
+            return name
+    raise ExpressionError("Only a function or a method can be called, by its name.")
+
+
+def _allowed(node: _Node) -> _Node:
+    if not EXTENDED.allows(node):
+        raise ExpressionError(_why_refused(node))
+    return node
+
+
+def _why_refused(node: ast.AST) -> str:
+    match node:
+        case ast.Attribute(_, name) if name in EXTENDED.methods:
+            return f"`.{name}` needs brackets after it: `.{name}()`."
+        case ast.Attribute(_, name):
+            return _not_among(name, EXTENDED.attributes or ())
+        case ast.Call(ast.Attribute(_, name)):
+            return _not_among(name, EXTENDED.methods)
+        case ast.Call():
+            return _not_among(_callee(node), EXTENDED.functions)
+        case ast.operator() | ast.unaryop():
+            return "The operators are + - * / // % **, `and`, `or` and `not`."
+    what = _NOT_OFFERED.get(type(node), "This kind of Python")
+    return f"{what} is not part of expressions. A Python node can use it."
+
+
+def _not_among(name: str, offered: Iterable[str]) -> str:
     if name in ("format", "format_map"):
-        raise ExpressionError('To fill in text, write f"Hello {name}".')
-    raise ExpressionError(
-        f"`{name}` is not available here. These are: {', '.join(sorted(offered))}."
-    )
+        return 'To fill in text, write f"Hello {name}".'
+    return f"`{name}` is not available here. These are: {', '.join(sorted(offered))}."
 
 
 def _comparison(op: ast.cmpop, other: ast.expr) -> ast.cmpop:
@@ -282,7 +288,7 @@ def _bound(loop: ast.comprehension) -> frozenset[str]:
     if loop.is_async or len(names) < len(targets):
         raise ExpressionError("After `for` comes a name, or several with commas.")
     for name in names:
-        if name in _NOT_FOR_ITEMS or name.startswith("__"):
+        if name in _NOT_FOR_ITEMS | EXTENDED.functions or name.startswith("__"):
             raise ExpressionError(f"Pick another name than `{name}` to go after `for`.")
     return frozenset(names)
 
@@ -290,7 +296,7 @@ def _bound(loop: ast.comprehension) -> frozenset[str]:
 def _constants(node: ast.AST) -> tuple[bool, list[ast.expr]]:
     """Whether a part reads nothing, and the largest such calculations in it."""
     parts = [_constants(child) for child in ast.iter_child_nodes(node)]
-    reads = isinstance(node, ast.Name) and node.id not in FUNCTIONS
+    reads = isinstance(node, ast.Name) and node.id not in EXTENDED.functions
     is_constant = not (reads or isinstance(node, ast.JoinedStr)) and all(each for each, _ in parts)
     if is_constant and isinstance(node, ast.BinOp | ast.Call):
         return True, [node]

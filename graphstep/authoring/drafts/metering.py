@@ -12,6 +12,8 @@ from collections.abc import Collection, Iterable, Iterator, Sized
 from types import CodeType
 from typing import Any
 
+from graphstep.expressions import EXTENDED
+
 WORK = 1_000_000
 """What one task may spend. An item of a list costs 1, and so do 50 characters."""
 _CHARACTERS = 50
@@ -21,15 +23,6 @@ _MOST_BITS = 4096
 _MOST_PLACES = 100
 _SEND = 100
 
-FUNCTIONS = frozenset(
-    {"abs", "all", "any", "bool", "enumerate", "float", "format", "int", "len", "list", "max"}
-    | {"min", "range", "repr", "reversed", "round", "sorted", "str", "sum", "zip"}
-)
-METHODS = frozenset(
-    {"capitalize", "casefold", "count", "endswith", "find", "get", "index", "isalpha", "isdigit"}
-    | {"items", "join", "keys", "lower", "lstrip", "removeprefix", "removesuffix", "replace"}
-    | {"rstrip", "split", "splitlines", "startswith", "strip", "title", "upper", "values"}
-)
 _INSTANT = {"bool", "get", "items", "keys", "len", "range", "values"}
 _SPLITTING = {"all", "any", "join", "list", "max", "min", "sorted", "split", "splitlines"}
 _OPERATORS: dict[type, str] = {ast.Mult: "times", ast.Pow: "power", ast.Mod: "remainder"}
@@ -93,8 +86,8 @@ class Meter:
         return left % right
 
     def call(self, function: Any, name: str, /, *args: Any, **options: Any) -> Any:
-        """Call one of `FUNCTIONS`, or one of `METHODS` as bound to its value."""
-        owner = function.__self__ if name in METHODS else None
+        """Call a function of the dialect, or one of its methods as bound to its value."""
+        owner = function.__self__ if name in EXTENDED.methods else None
         if name == "get":
             self.weigh(args[:1])
         elif name not in _INSTANT:
@@ -163,9 +156,9 @@ class _Charging(ast.NodeTransformer):
                     node.comparators[-1] = _metered("searched", others[-1])
             case ast.Call(ast.Name("Send")):
                 return ast.BoolOp(ast.Or(), [_metered("spend", _SEND), node])
-            case ast.Call(ast.Name(name)) if name in FUNCTIONS:
+            case ast.Call(ast.Name(name)) if name in EXTENDED.functions:
                 node.func, node.args = _through_meter(node, name)
-            case ast.Call(ast.Attribute(_, name)) if name in METHODS:
+            case ast.Call(ast.Attribute(_, name)) if name in EXTENDED.methods:
                 node.func, node.args = _through_meter(node, name)
             case ast.Attribute(value, "text") | ast.FormattedValue(value):
                 node.value = _weighed(value)
