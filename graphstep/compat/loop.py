@@ -30,6 +30,7 @@ from langgraph.types import Command, PregelExecutableTask
 
 from graphstep.compat.channels import CONTROL_WRITES, NO_WRITES, storable_specs
 from graphstep.compat.optional import error_handlers, takes
+from graphstep.compat.streams import StreamTap, collectors, emitting, is_stream_read
 from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
 from graphstep.compat.watching import Caller, FrameWatch
 from graphstep.threads import fulfil_in_thread
@@ -58,6 +59,11 @@ class WatchedLoop(PregelLoop):
             options["specs"] = storable_specs(options["specs"])
             options["durability"] = "async"
         super().__init__(input, **options)
+        self.tap = StreamTap(options["stream"]) if is_stream_read() else None
+        """Its stream, unless its caller takes only the last state from that."""
+        self.resumes = False
+        """It goes on where a plain run never stopped."""
+        self._has_caught_up = False
         self._given_saver = given
         self._caller = caller
         self._ticked = False
@@ -98,6 +104,10 @@ class WatchedLoop(PregelLoop):
         """All that it read from the database, by channel."""
         yield from self.checkpoint["channel_values"].items()
         yield from ((channel, value) for _, channel, value in self.checkpoint_pending_writes)
+
+    def has_collector_beyond(self, task: PregelTask) -> bool:
+        """Whether the task that calls this graph gathers its events or its usage."""
+        return bool(collectors(self.manager) - collectors(task.callbacks))
 
     def handler_of(self, task: PregelTask) -> str | None:
         handlers = error_handlers(self.graph)
@@ -179,6 +189,7 @@ class WatchedLoop(PregelLoop):
     def tick(self) -> bool:
         with self._compiled_breakpoint():
             self._ticked = super().tick()
+        self._has_caught_up = True
         if not self._ticked:
             self._report_stop()
         return self._ticked
@@ -220,6 +231,17 @@ class WatchedLoop(PregelLoop):
             super().put_writes(task_id, writes, cached=True)
         else:
             PregelLoop.put_writes(self, task_id, writes)
+
+    def _emit(self, *arguments: Any, **options: Any) -> None:
+        with emitting(self.frame, again=self.resumes and not self._has_caught_up):
+            super()._emit(*arguments, **options)
+
+    def output_writes(self, task_id: str, *arguments: Any, **options: Any) -> None:
+        task = getattr(self, "tasks", {}).get(task_id)
+        ours = watched(task) if task else None
+        # One that the engine was never given had finished before the graph resumed.
+        with emitting(ours.watch if ours else self.frame, again=self.resumes and not ours):
+            super().output_writes(task_id, *arguments, **options)
 
     def _due(self) -> list[PregelExecutableTask]:
         """The tasks of a superstep that has just begun; none at any other time."""

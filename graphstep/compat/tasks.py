@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import concurrent.futures
 import dataclasses
+import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from types import CellType, FunctionType
 from typing import Any, cast
 
 from langgraph._internal._constants import (
@@ -48,6 +50,8 @@ class PregelTask:
         self.is_pushed = tuple(task.triggers) == (PUSH,)
         """No edge of its own triggered it: it is a `Send`, a call or an error handler."""
         self.is_subgraph = isinstance(getattr(task.proc, "steps", [None])[0], Pregel)
+        self.callbacks = task.config.get("callbacks")
+        self._proc = task.proc
         self.namespace: str = task.config[CONF][CONFIG_KEY_CHECKPOINT_NS]
         self.writes: Sequence[tuple[str, Any]] = task.writes
         self.cached: Sequence[tuple[str, Any]] | None = None
@@ -66,6 +70,20 @@ class PregelTask:
     def give_output(self, output: Any) -> None:
         self.output, self.cached = (output,), None
 
+    def variables_from(self, caller: PregelTask) -> list[CellType]:
+        """For a `@task` that is defined inside its caller, the caller's variables that it uses."""
+        inner, outer = self._function(), caller._function()
+        if not (inner and outer and inner.__qualname__.startswith(f"{outer.__qualname__}.")):
+            return []
+        further_out = set(map(id, outer.__closure__ or ()))
+        return [cell for cell in inner.__closure__ or () if id(cell) not in further_out]
+
+    def _function(self) -> FunctionType | None:
+        step = getattr(self._proc, "steps", [self._proc])[0]
+        found = getattr(step, "func", None) or getattr(step, "afunc", None)
+        found = inspect.unwrap(found) if callable(found) else None
+        return found if isinstance(found, FunctionType) else None
+
     def targets(self, triggers: Mapping[str, Sequence[str]]) -> list[str]:
         """The nodes that its writes lead to."""
         found: list[str] = []
@@ -78,7 +96,7 @@ class PregelTask:
 
     def let_go(self) -> None:
         """Drop the state that it was given, which a long run must not pile up."""
-        self.input = self.cached = self.last_call = None
+        self.input = self.callbacks = self.cached = self.last_call = None
         self.writes = ()
 
 

@@ -38,7 +38,8 @@ from graphstep.engine.settings import Settings
 from graphstep.engine.task import Task
 from graphstep.errors import GraphstepError, InputError
 from graphstep.storage.journal import Event
-from graphstep.storage.store import Store, store_version
+from graphstep.storage.store import Store
+from graphstep.storage.store_log import store_version
 from graphstep.threads import fulfil_in_thread
 
 ROOT_FRAME = "root"
@@ -112,9 +113,9 @@ class Execution:
         config: Any
         config, graph_context = self.settings.ready(graph.context_schema)
         config = invocation_config(config, self.history.events, is_new=is_new)
-        first_run = self.history.events[0].run_id if self.history.events else self.run_id
+        thread = self.history.thread or self.run_id
         configurable = {
-            "thread_id": config.get("thread_id", first_run),
+            "thread_id": config.get("thread_id", thread),
             **(config.get("configurable") or {}),
         }
         config = {**config, "configurable": configurable}

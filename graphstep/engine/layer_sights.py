@@ -17,8 +17,9 @@ from langgraph.types import Command
 from graphstep.compat.agents import system_message
 from graphstep.compat.optional import Overwrite
 from graphstep.phrases import counted
-from graphstep.plain import one_line, to_plain
+from graphstep.plain import to_plain
 from graphstep.secrets import Secrets
+from graphstep.spelling import one_line
 
 MOST_DIFFERENCES = 12
 _LINE = 160

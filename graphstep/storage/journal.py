@@ -21,6 +21,7 @@ Kind: TypeAlias = Literal[
     "entry",
     "step",
     "model",
+    "stream",
     "snapshot",
     "notice",
     "end",

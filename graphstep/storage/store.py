@@ -33,11 +33,8 @@ from graphstep.storage.store_log import (
     Address,
     StoreWrite,
     log_write,
-    store_version,
     writes_of,
 )
-
-__all__ = ["Store", "open_store", "store_version"]
 
 _ALL = 2**31 - 1
 _ORDERING = {"$gt", "$gte", "$lt", "$lte"}

@@ -88,6 +88,11 @@ class _Enter(_Any):
     key: str
     name: str
     direct: bool
+    unresumable: NotRequired[str]
+
+
+class _Stream(_Any):
+    frame: str
 
 
 class _Step(_Any):
@@ -252,6 +257,7 @@ _KINDS: dict[str, tuple[Any, Any]] = {
     "entry": (_Step, _Kept | None),
     "step": (_Step, _Kept | None),
     "model": (_Model, _Call),
+    "stream": (_Stream, list[tuple[list[str], str, Any]] | None),
     "snapshot": (_Snapshot, None),
     "notice": (_Notice, None),
     "end": (_End, list[tuple[Any, Any]] | None),

@@ -10,7 +10,10 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import interrupt
 
+from graphstep import Debugger
 from graphstep.inspection.inspector import Inspector
+from graphstep.travel.importing import import_run
+from graphstep.travel.run_file import export_run
 from graphstep.travel.step_test import step_test
 from tests.engine.shapes import chain
 
@@ -193,3 +196,18 @@ def test_a_fork_at_a_question_has_the_edit_but_not_the_asking_nodes_write(debug)
     run = debug(chain(("ask", ask))).start(EMPTY).resume()
     rename(run, "Ada")
     assert run.fork().resume().interrupts[0].value == ["name"]
+
+
+def test_a_run_from_a_file_keeps_its_thread_id_through_a_second_file(debug, tmp_path):
+    def thread_of(state, config):
+        return {"trail": [config["configurable"]["thread_id"]]}
+
+    graph = chain(("a", thread_of), ("b", thread_of))
+    debugger = debug(graph)
+    source = debugger.start(EMPTY).step()
+    content = export_run(debugger.resources, source.id)
+    for name in ("second", "third"):
+        with Debugger(graph, tmp_path / name) as other:
+            card = import_run(other.resources.database, "python", content, lambda _: graph)
+            content = export_run(other.resources, card.id)
+            assert other.open(card.id).resume().values == {"trail": [source.id] * 2}
