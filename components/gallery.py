@@ -75,5 +75,6 @@ def cards(choices: Sequence[Choice], lessons: Courses) -> None:
         groups[f"Your project: {choice.project.name}" if own else choice.card.group].append(choice)
     if not groups:
         st.html(render("empty", text="No graph has all of those words. Try fewer."))
+        return
     # One element for all: a link and a box for each card would make the page as slow as it is long.
     st.html(render("cards", groups=groups, lessons=numbers))

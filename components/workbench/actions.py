@@ -144,7 +144,9 @@ def _back(session: Session, event: Event) -> None:
 
 @on("look")
 def _look(session: Session, event: Event) -> None:
-    session.look_at(None if event.value in (None, "") else int(event.value))
+    """The value is a snapshot, blank for the present, and after a space perhaps a step."""
+    at, _, step = ("" if event.value is None else str(event.value)).partition(" ")
+    session.look_at(int(at) if at else None, int(step) if step else None)
 
 
 @on("tab")

@@ -55,7 +55,8 @@ def tools(session: Session) -> str:
     moment = session.moments[session.index] if session.moments else None
     steps = (session.at is None and session.tail) or (moment.steps if moment else ())
     waiting = next(iter(moment.next), None) if moment else None
-    return render("travel/tools", s=session, waiting=waiting, step=steps[-1] if steps else None)
+    step = session.clicked or (steps[-1] if steps else None)
+    return render("travel/tools", s=session, waiting=waiting, step=step)
 
 
 @on("branch")

@@ -43,6 +43,8 @@ class Session:
     run: views.RunView | None = None
     at: int | None = None
     """The snapshot in view, or None for the present."""
+    step: int | None = None
+    """The step that was clicked, by its id. Several may lead to one snapshot."""
     tab: str = "input"
     focus: Focus = field(default_factory=Focus)
     folded: frozenset[str] = frozenset()
@@ -78,6 +80,7 @@ class Session:
     def __post_init__(self) -> None:
         self._kept: dict[type, Any] = {}
         self._read: dict[type, Any] = {}
+        self._of_run: dict[type, Any] = {}
         self._revision = 0
         self._fetched: views.RunView | None = None
         self.topology = self.graph.topology
@@ -100,6 +103,14 @@ class Session:
     def index(self) -> int:
         """Of the snapshot in view."""
         return len(self.moments) - 1 if self.at is None else self.at
+
+    @property
+    def clicked(self) -> views.Step | None:
+        """The step that `step` stands for."""
+        if self.step is None:
+            return None
+        steps = (*self.moments[self.index].steps, *self.tail)
+        return next((each for each in steps if each.id == self.step), None)
 
     @property
     def travel(self) -> Travel:
@@ -146,6 +157,10 @@ class Session:
         """The same, for what was read from the graph's code: it is made afresh after a reload."""
         return cast(T, self._read.setdefault(kind, kind()))
 
+    def of_run(self, kind: type[T]) -> T:
+        """The same, for what belongs to the run in view: it is made afresh for the next."""
+        return cast(T, self._of_run.setdefault(kind, kind()))
+
     def note_revision(self, revision: int) -> None:
         if revision != self._revision:
             self._read, self._revision = {}, revision
@@ -178,10 +193,10 @@ class Session:
             if point.pending or (point.node in nodes and point.tool in tools)
         )
 
-    def look_at(self, index: int | None) -> None:
+    def look_at(self, index: int | None, step: int | None = None) -> None:
         """Move the view. The last snapshot, and anything past it, is the present."""
         past = index is not None and index < len(self.moments) - 1
-        self.at = max(index or 0, 0) if past else None
+        self.at, self.step = max(index or 0, 0) if past else None, step
         self.focus = Focus(key=self.focus.key, history=self.focus.history)
 
     def open(self, run: views.RunView | None) -> None:
@@ -189,7 +204,8 @@ class Session:
         self.run, self.at, self.focus, self.answers = None, None, Focus(), None
         self.moments, self.steps, self.tail, self.errors = [], [], (), {}
         self.topology, self._fetched, self.family = self.graph.topology, None, ()
-        self.dismissed = frozenset()
+        self.dismissed, self.step, self.first_task, self._of_run = frozenset(), None, 0, {}
+        self.follow_up.fill(None)
         if run is None:
             self.tab = "input"
             return

@@ -25,6 +25,7 @@ from graphstep.inspection.messages import is_conversation, message_view
 from graphstep.phrases import listed
 from graphstep.storage.journal import Event
 from graphstep.structure.flow import Flow
+from graphstep.views import Message
 
 _BIG_RESULT = 20_000
 _PREDICTABLE_REDUCERS = ("add", "add_messages")
@@ -95,7 +96,10 @@ class Examiner:
 
     def _model_call(self, call: Event, resources: Resources) -> Iterator[Check]:
         node = call["name"]
-        settings, *digests = resources.value(call)["texts"]
+        value = resources.value(call)
+        for reply in value["replies"][:1]:
+            yield from _unparsed_calls(node, message_view(reply, 0))
+        settings, *digests = value["texts"]
         self._sent.update(set(digests))
         repeated = [digest for digest in digests if self._sent[digest] == 2]
         texts = resources.journal.texts(call.run_id, [settings, *repeated])
@@ -122,6 +126,20 @@ class Examiner:
                     "A model is sent the whole conversation every time. Have the tool return"
                     " less, or clear old results with ContextEditingMiddleware.",
                 )
+
+
+def _unparsed_calls(node: str, reply: Message) -> Iterator[Check]:
+    for name in (call.name for call in reply.tool_calls if call.error):
+        yield Check(
+            "tool-call-unparsed",
+            "finding",
+            f"The model's call of `{name}` in `{node}` could not be parsed, so it was not run.",
+            (node, name),
+            "The token limit cut it off: allow the model more tokens."
+            if reply.is_cut
+            else "LangChain puts such a call in the message's `invalid_tool_calls`, which no"
+            " ToolNode reads. Check for those after the model, and ask it again.",
+        )
 
 
 def _completed(history: History, frame: str, checkpoint: str) -> list[Event]:

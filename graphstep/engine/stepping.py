@@ -206,7 +206,8 @@ def pick(gate: Gate, wanted: str | None) -> Ticket:
     if wanted is None:
         return gate.first_in_line()
     counts: dict[str, int] = {}
-    for ticket in gate.waiting:
+    # A node's name stands for its held model call, if it has one, before a task yet to begin.
+    for ticket in sorted(gate.waiting, key=lambda ticket: ticket.model is None):
         n = counts[ticket.name] = counts.get(ticket.name, -1) + 1
         if wanted in (ticket.key, ticket.name, f"{ticket.name}#{n}"):
             return ticket

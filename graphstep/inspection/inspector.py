@@ -16,7 +16,7 @@ from graphstep.engine.states import States, shown_name
 from graphstep.errors import NotFoundError
 from graphstep.inspection.changes import changes
 from graphstep.inspection.messages import is_message
-from graphstep.inspection.model_calls import recorded_call, request_fields
+from graphstep.inspection.model_calls import number_for, recorded_call, request_fields
 from graphstep.inspection.recent import RecentStates
 from graphstep.inspection.timeline import leading_to, step_view, timeline
 from graphstep.inspection.values import conversation_in, key_view, page_of, renamed, write_view
@@ -86,11 +86,18 @@ class Inspector:
         return conversation_in(self.values(at, level), key, page)
 
     def model_call(
-        self, at: int | None = None, number: int | None = None
+        self, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> views.ModelCall | None:
-        calls = self.history.model_calls
-        if number is None:
-            number = len(calls) if at is None else upto(calls, self.snapshot(at).seq)
+        """The call of that number; or else that of the step with this id, or of the snapshot."""
+        history, calls = self.history, self.history.model_calls
+        index, snapshot = self._snapshot(at)
+        if number is None and step is not None:
+            number = number_for(history, [each for each in history.steps if each.seq == step], step)
+        elif number is None and at is None and calls and calls[-1].seq > snapshot.seq:
+            number = len(calls)
+        elif number is None:
+            steps = [event for event in leading_to(history, index) if event.kind == "step"]
+            number = number_for(history, steps, snapshot.seq)
         if not 1 <= number <= len(calls):
             return None
         return recorded_call(self.resources, calls[number - 1], number, len(calls))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
@@ -48,14 +49,14 @@ def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
     kind = str(fields.get("role") or fields.get("type")).removesuffix("MessageChunk").lower()
     text = _text(fields.get("content"))
     shown = text[:limit]
-    groups = fields.get("tool_calls"), fields.get("invalid_tool_calls")
-    calls = [call for group in groups if isinstance(group, list | tuple) for call in group]
+    calls = [_call(call) for call in _listed(fields, "tool_calls")]
+    calls += [_unparsed(call) for call in _listed(fields, "invalid_tool_calls")]
     return Message(
         type=_KINDS.get(kind, kind),
         text=shown,
         id=str(fields.get("id") or ""),
         name=str(fields.get("name") or ""),
-        tool_calls=tuple(_call(call) for call in calls if isinstance(call, Mapping)),
+        tool_calls=tuple(calls),
         tool_call_id=str(fields.get("tool_call_id") or ""),
         is_error=fields.get("status") == "error",
         omitted=len(text) - len(shown),
@@ -67,7 +68,9 @@ def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
 def in_words(messages: Sequence[object], limit: int) -> str:
     """A conversation on one line: how long it is, and how it ends."""
     last = message_view(messages[-1], limit)
-    said = " ".join(last.text.split()) or ", ".join(f"calls {c.name}" for c in last.tool_calls)
+    said = " ".join(last.text.split()) or ", ".join(
+        f"{'fails to call' if call.error else 'calls'} {call.name}" for call in last.tool_calls
+    )
     count = counted(len(messages), "message")
     return f"{count} · {last.type}: {said}{'…' if last.omitted else ''}"
 
@@ -76,11 +79,23 @@ def _part(fields: Mapping[str, Any], name: str) -> Mapping[str, Any]:
     return part if isinstance(part := fields.get(name), Mapping) else {}
 
 
+def _listed(fields: Mapping[str, Any], name: str) -> list[Mapping[str, Any]]:
+    group = fields.get(name) if isinstance(fields.get(name), list | tuple) else ()
+    return [call for call in group or () if isinstance(call, Mapping)]
+
+
+def _unparsed(call: Mapping[str, Any]) -> ToolCall:
+    """LangChain gives no reason for a call that it put together from a stream."""
+    return replace(_call(call), error=str(call.get("error") or "Its arguments are not valid JSON."))
+
+
 def _call(call: Mapping[str, Any]) -> ToolCall:
     # OpenAI's form, or LangChain's.
     inner = call["function"] if isinstance(call.get("function"), Mapping) else call
     arguments = inner.get("args", inner.get("arguments"))
-    return ToolCall(str(call.get("id") or ""), str(inner.get("name")), to_plain(arguments))
+    return ToolCall(
+        str(call.get("id") or ""), str(inner.get("name") or "(no name)"), to_plain(arguments)
+    )
 
 
 def _text(content: object) -> str:

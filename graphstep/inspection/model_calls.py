@@ -3,14 +3,42 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from graphstep.engine.history import History, upto
 from graphstep.engine.resources import Resources
 from graphstep.inspection.messages import message_view
 from graphstep.providers.dialects import ASKED_FOR_TOOL
 from graphstep.storage.journal import Event
 from graphstep.views import ModelCall
+
+
+def number_for(history: History, steps: Sequence[Event], seq: int) -> int:
+    """The number of the model call to show for some steps, of those made by `seq`; 0 for none.
+
+    It is their own last call, or else the last that is nearest to them in the tree of tasks.
+    A parallel task's may be later, and must not be taken for theirs.
+    """
+    calls = history.model_calls
+    made = range(upto(calls, seq), 0, -1)
+    own = {step["key"] for step in steps}
+    around = _around(history, steps[-1]["key"]) if steps else ()
+    for scopes in (own, *({scope} for scope in around)):
+        for number in made:
+            key = calls[number - 1]["key"]
+            if key in scopes or (scopes is not own and scopes & {*_around(history, key)}):
+                return number
+    return len(made)
+
+
+def _around(history: History, key: str) -> Iterator[str]:
+    """The keys of a task, of the graph that it is in, of that graph's caller, and so on."""
+    yield key
+    frame = history.last_step[key]["frame"] if key in history.last_step else None
+    while frame and (boundary := history.boundaries[frame][0]).get("caller"):
+        yield from (f"in {frame}", boundary["caller"])
+        frame = boundary["outer"]
 
 
 def recorded_call(resources: Resources, event: Event, number: int, total: int) -> ModelCall:

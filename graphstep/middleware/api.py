@@ -53,6 +53,6 @@ class Layers(Protocol):
         """Store a run of an exploration's scenario under one order, and return its id."""
 
     def passage(
-        self, run_id: str, at: int | None = None, number: int | None = None
+        self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:
-        """The layer trace of that number, or else the last one before the snapshot."""
+        """The layer trace of that number, or else the last one by that step or snapshot."""

@@ -121,7 +121,7 @@ class LayerService:
         return run_id
 
     def passage(
-        self, run_id: str, at: int | None = None, number: int | None = None
+        self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:
         with self._host.using(run_id) as run:
             history = run.driver.history
@@ -129,7 +129,7 @@ class LayerService:
                 raise NotFoundError(f"This run has no snapshot {at}.")
             until = None if at is None else history.snapshots[at].seq
             with reading_trace(self._host.database, run_id):
-                return passage(run.driver.resources, list(history.steps), until, number)
+                return passage(run.driver.resources, list(history.steps), step or until, number)
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)

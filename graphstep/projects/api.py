@@ -161,9 +161,9 @@ class Workspace(Protocol):
         """The messages in the state, or None if it has none."""
 
     def model_call(
-        self, run_id: str, at: int | None = None, number: int | None = None
+        self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> views.ModelCall | None:
-        """The model call of that number, or else the last one before the snapshot."""
+        """The model call of that number; or else that of the step, or of the snapshot's."""
 
     def runs(self) -> tuple[views.RunCard, ...]:
         """The project's stored runs, most recently used first."""

@@ -107,9 +107,9 @@ class Calls(ABC):
         return cast(views.Conversation | None, found)
 
     def model_call(
-        self, run_id: str, at: int | None = None, number: int | None = None
+        self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> views.ModelCall | None:
-        return cast(views.ModelCall | None, self._inspect(run_id, "model_call", at, number))
+        return cast(views.ModelCall | None, self._inspect(run_id, "model_call", at, number, step))
 
     # Stored runs
 

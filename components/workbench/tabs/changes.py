@@ -10,6 +10,7 @@ from components.workbench.session import Session
 
 def _render(session: Session) -> str:
     effects = session.workspace.effects(session.run_id, session.at)
+    effects = tuple(each for each in effects if each.step.id == session.step) or effects
     shown, paging = newest_first(len(effects), session.focus.page)
     return render("changes", effects=effects[shown], **paging)
 

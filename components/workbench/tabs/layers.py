@@ -45,7 +45,7 @@ def _shown(session: Session) -> bool:
 
 def _render(session: Session) -> str:
     pick, layers = session.picked(_Pick), session.workspace.service(Layers)
-    passage = session.run and layers.passage(session.run_id, session.at, pick.number)
+    passage = session.run and layers.passage(session.run_id, session.at, pick.number, session.step)
     if not passage or not passage.beats:
         tables = [(agent, hook_table(agent)) for agent in _agents(session)]
         return render("layers_ahead", tables=tables, started=session.run is not None)

@@ -20,15 +20,17 @@ class _Pick:
 
 def _render(session: Session) -> str:
     number = session.picked(_Pick).number
-    reply = held_reply(session) if session.at is None else None
+    reply = held_reply(session) if session.at is None and session.step is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
-    call = held or session.workspace.model_call(session.run_id, session.at, number)
+    call = held or session.workspace.model_call(session.run_id, session.at, number, session.step)
+    clicked = session.clicked
     shown, paging = newest_first(len(call.request) if call else 0, session.focus.page)
     return render(
         "model",
         call=call,
         total=reply.request.total if reply else call and call.total,
         held=bool(held),
+        silent=clicked.name if clicked and not clicked.model_calls and number is None else "",
         rule_based=call and "rule-based" in call.model,
         can_play="continue" in allowed(session) and not reply,
         shown=shown,

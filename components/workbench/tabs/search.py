@@ -31,7 +31,8 @@ def _extent(session: Session) -> tuple[str, int]:
 
 def _render(session: Session) -> str:
     found = session.kept(_Found)
-    if found.searched != _extent(session) and not session.busy:
+    is_another_runs = found.searched[0] != session.run_id
+    if is_another_runs or (found.searched != _extent(session) and not session.busy):
         _search(session, found.text)
     return render("travel/search", text=found.text, hits=found.hits, s=session)
 

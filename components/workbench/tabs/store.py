@@ -36,7 +36,7 @@ def _id_of(item: Memory) -> str:
 
 
 def _render(session: Session) -> str:
-    shelf = session.kept(_Shelf)
+    shelf = session.of_run(_Shelf)
     found = session.travel.memories(
         session.run_id or None, session.at, shelf.text, session.focus.page
     )
@@ -61,12 +61,12 @@ def _is_taken(session: Session, namespace: list[str], key: str) -> bool:
 
 @on("store_filter", place="store")
 def _filter(session: Session, event: Event) -> None:
-    session.kept(_Shelf).text, session.focus.page = event.typed["text"], 0
+    session.of_run(_Shelf).text, session.focus.page = event.typed["text"], 0
 
 
 @on("store_open", "store_doom", place="store")
 def _pick(session: Session, event: Event) -> None:
-    shelf = session.kept(_Shelf)
+    shelf = session.of_run(_Shelf)
     opens = event.action == "store_open"
     shelf.opened, shelf.doomed = (event.value, "") if opens else ("", event.value)
 
@@ -84,8 +84,8 @@ def _turn_page(session: Session, event: Event) -> None:
 
 @on("store_save", place="store")
 def _save(session: Session, event: Event) -> None:
-    typed, shelf = event.typed, session.kept(_Shelf)
-    if not shelf.opened:  # the second of two clicks
+    typed, shelf = event.typed, session.of_run(_Shelf)
+    if shelf.opened != typed.get("item", "new"):  # the second of two clicks, or another run's
         return
     if "item" in typed:
         namespace, key = json.loads(typed["item"])
@@ -103,9 +103,11 @@ def _save(session: Session, event: Event) -> None:
 
 @on("store_delete", place="store")
 def _delete(session: Session, event: Event) -> None:
+    if event.value != session.of_run(_Shelf).doomed:  # a click that was meant for another run
+        return
     namespace, key = json.loads(event.value)
     session.travel.remember(session.run_id or None, tuple(namespace), key, None)
-    session.kept(_Shelf).doomed = ""
+    session.of_run(_Shelf).doomed = ""
 
 
 TAB = Tab("store", "Store", 72, _render)

@@ -62,7 +62,7 @@ def _render(session: Session) -> str:
     for call in usage.calls:
         by_step.setdefault((call.step, call.node), []).append(call)
     rows = [
-        (*places.get(step or 0, (None, None)), node, _Sum(calls))
+        (*places.get(step or 0, (None, None)), step, node, _Sum(calls))
         for (step, node), calls in by_step.items()
     ]
     shown, paging = newest_first(len(rows), session.focus.page)
