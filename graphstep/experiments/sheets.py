@@ -8,13 +8,14 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeAlias
 
 from graphstep.errors import GraphstepError, InputError
+from graphstep.experiments import quotes
 from graphstep.limits import MAX_BYTES
 from graphstep.views import Json
 
@@ -36,6 +37,8 @@ class Reading:
     lines: Iterator[Line]
     separator: str = ""
     sheet: str = ""
+    doubts: Sequence[str] = ()
+    """Where quotes may not mean what they were taken for, in the lines read so far."""
 
 
 def text_of(name: str, content: bytes) -> str:
@@ -51,24 +54,28 @@ def text_of(name: str, content: bytes) -> str:
 
 
 def delimited(name: str, text: str) -> list[Reading]:
+    text, separators = io.StringIO(text, newline=None).read(), _SEPARATORS
     # Excel's own way to name the separator.
-    if named := re.match(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE):
-        return [Reading(_split(name, text[named.end() :], named[1]), named[1])]
-    return [Reading(_split(name, text, separator), separator) for separator in _SEPARATORS]
+    if named := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text, re.IGNORECASE):
+        text, separators = text[named.end() :], named[1]
+    notes: dict[str, list[str]] = {separator: [] for separator in separators}
+    return [Reading(_split(name, text, each, notes[each]), each, "", notes[each]) for each in notes]
 
 
-def _split(name: str, text: str, separator: str) -> Iterator[Line]:
+def _split(name: str, text: str, separator: str, notes: list[str]) -> Iterator[Line]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
-    # The last line shows whether a quote was left open: it then ends up inside that cell.
-    closing = "\0"
-    stream = io.StringIO(f"{text}\n{closing}", newline=None)
+    stream = io.StringIO(quotes.as_typed(text, separator))
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     number = 1
     for row in reader:
-        if row and row[-1].endswith(closing):
-            if row != [closing]:
-                raise InputError(f'{name}, line {number}: a quote (") is never closed.')
-        elif cells := _trimmed([_unguarded(cell.strip()) for cell in row]):
+        if any(cell.startswith(quotes.UNCLOSED) for cell in row):
+            raise InputError(
+                f"{name}, line {number}: a quote (\") opens a cell, and is never closed at a cell's"
+                ' end. To keep it, put the whole cell in quotes and double those inside: """a"" b".'
+            )
+        if doubt := quotes.doubt(row, separator, number):
+            notes.append(doubt)
+        if cells := _trimmed([_unguarded(cell.strip()) for cell in row]):
             yield number, cells
         number = reader.line_num + 1
 

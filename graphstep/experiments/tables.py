@@ -16,10 +16,11 @@ from graphstep.experiments.numbers import readings
 from graphstep.experiments.sheets import MAX_COLUMNS, Line, Reading
 from graphstep.experiments.views import MAX_ROWS, Table, as_text
 from graphstep.limits import MAX_BYTES, parse_json
-from graphstep.phrases import listed
+from graphstep.phrases import counted, listed
 from graphstep.views import Json
 
 _HEADER_WITHIN = 30
+_DOUBTS_SHOWN = 3
 _TOTALS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "合计", "总计")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
@@ -84,6 +85,9 @@ def _under_header(name: str, readings: list[Reading], wanted: Collection[str]) -
     if best.reading.sheet and len(headers) > 1:
         notes.append(f"Only the sheet `{best.reading.sheet}` is read.")
     table = _table(name, best.line[1], chain(best.below, best.reading.lines))
+    notes += best.reading.doubts[:_DOUBTS_SHOWN]
+    if more := len(best.reading.doubts[_DOUBTS_SHOWN:]):
+        notes.append(f"Quotes are as doubtful in {counted(more, 'more row')}.")
     if len(table.rows) > 1 and _is_total(table.rows[-1]):
         table.rows.pop()
         notes.append(f"Line {table.lines.pop()} is a total, and is left out.")

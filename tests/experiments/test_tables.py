@@ -121,6 +121,42 @@ def test_a_workbooks_numbers_and_dates_become_text_as_they_show():
     assert [each["user_id"] for each in inputs(xlsx(rows))] == ["12345", "2024-02-01", "0.3"]
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "typed", ['"Export" does nothing', '"Export" or "Import"', 'It says "no"', 'A 27" screen']
+)
+def test_quotes_that_were_typed_into_a_cell_stay(typed, separator):
+    lines = [["user_id", "tags"], [typed, '"a, ""b""" '], ["next", typed]]
+    found = table("\n".join(map(separator.join, lines)))
+    assert (found.rows, found.notes) == ([[typed, 'a, "b"'], ["next", typed]], ())
+    assert table(f"user_id\n{typed}\nnext").rows == [[typed], ["next"]]
+
+
+@pytest.mark.parametrize(
+    "rows", ['"Broken,1\nTwice,2\nIt says "no",3', '"He said "no, thanks" to me",1', '"a" "b,1']
+)
+def test_a_quote_that_cannot_be_paired_is_refused_with_its_line(rows):
+    with pytest.raises(InputError, match="line 3: a quote"):
+        table(f"user_id,price\nfine,0\n{rows}\n")
+
+
+def test_quotes_that_may_have_merged_rows_or_split_a_cell_are_pointed_out():
+    found = table('user_id,tags\n"Broken,a\nIt is 27",b\nHe said "no, thanks"\n"Hi\nthere",c\n')
+    assert [note.partition(",")[0] for note in found.notes] == [
+        "Lines 2 to 3 are read as one row",
+        "Line 4 is split into cells inside a quotation",
+    ]
+
+
+@quickly
+@given(st.lists(st.text('ab ,"\n', max_size=6), min_size=1, max_size=4), st.booleans())
+def test_any_cell_that_a_program_has_quoted_is_read_as_it_was(cells, quotes_all):
+    file = io.StringIO()
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL)
+    writer.writerows([["tags", "user_id"], *([cell, "x"] for cell in cells)])
+    assert table(file.getvalue()).rows == [[cell.strip() or None, "x"] for cell in cells]
+
+
 def test_a_single_column_keeps_its_commas():
     found = inputs('user_id\nHello, you; there\n"Quoted, too"\n')
     assert found == [{"user_id": "Hello, you; there"}, {"user_id": "Quoted, too"}]
