@@ -116,12 +116,19 @@ class Driver:
             self.execution.halt()
 
     def answers(self) -> dict[str, list[Any]]:
-        """All answers that each task has been given, in order."""
+        """All answers that each task has been given, in order.
+
+        Those from before an edit of its state were to another question, so it asks again.
+        """
         merged: dict[str, list[Any]] = {}
         for event in self.history.answers:
             if event.seq not in self._answers:
                 self._answers[event.seq] = self.resources.value(event)
-            merged |= self._answers[event.seq]
+            merged |= {
+                key: given
+                for key, given in self._answers[event.seq].items()
+                if event.seq > self.history.outdated.get(key, 0)
+            }
         return merged
 
     def record_answers(self, kind: Any, answers: dict[str, list[Any]]) -> None:

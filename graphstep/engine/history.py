@@ -37,6 +37,8 @@ class History:
         self.last_step: dict[str, Event] = {}
         self.asking: dict[str, Event] = {}
         """The tasks whose own question is open, and would come out the same if asked again."""
+        self.outdated: dict[str, int] = {}
+        """The tasks that had asked and not gone on when their state was edited, and when."""
         self.entered: dict[str, Event] = {}
         self.boundaries: dict[str, list[Event]] = {}
         self.supersteps: dict[tuple[str, str], list[Event]] = defaultdict(list)
@@ -111,6 +113,8 @@ class History:
                 for name in event["edits"]:
                     self.writers[event["frame"], name].append(event)
                     self.asking = {}
+                if event["edits"]:
+                    self.outdated |= dict.fromkeys(self._answered_in(event["frame"]), event.seq)
             case "end":
                 self.end = event
             case kind if kind in ACTS:
@@ -163,6 +167,13 @@ class History:
         if left or not done:
             return (left - Counter(step["name"] for step in self.asking.values())) or left
         return Counter(event["name"] for event in self.unfinished()[-1:])
+
+    def _answered_in(self, frame: str) -> list[str]:
+        return [
+            key
+            for key, step in self.last_step.items()
+            if step["frame"] == frame and key not in self.completed and key not in self.entered
+        ]
 
     def _add_step(self, event: Event) -> None:
         self.supersteps[event["frame"], event["checkpoint"]].append(event)

@@ -59,6 +59,9 @@ class Edit:
         self.values = {
             layout.key(name): self._typed(layout.key(name), value) for name, value in given.items()
         }
+        if self.values:
+            also = sends.overruled(self.before, self.values)
+            self.values |= {key: value for key, value in also.items() if key not in self.unset}
         self._check_whole_state()
 
     @property

@@ -1,6 +1,7 @@
 """Tool calls that are already on their way, and must follow an edit of their message.
 
-An agent hands each call to its `tools` node in a `Send`, as a copy.
+An agent hands each call to its `tools` node in a `Send`, as a copy. A reviewer's edit of a call
+is another.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Send
 
 from graphstep.compat.agents import has_context
+from graphstep.compat.approvals import EDITED_CALLS, reviewers_edits
 from graphstep.compat.optional import with_arg
 
 # Tasks are known by their place among the Sends. LangGraph passes over an unknown node.
@@ -32,6 +34,24 @@ def follow_edit(
         followed = [_updated(send, was, now) for send in followed]
         followed += [_carrying(template, now[name]) for name in now if name not in was]
     return [_with_state(send, edits) for send in followed if keep_places or send is not _GAP]
+
+
+def overruled(before: Mapping[str, Any], edits: Mapping[str, Any]) -> dict[str, Any]:
+    """What else must be set for a changed call to run as it now reads.
+
+    A reviewer's earlier edit of that call would take its place, and so is dropped.
+    """
+    earlier, reviewed = reviewers_edits(before), reviewers_edits({**before, **edits})
+    stale = set()
+    for key, messages in edits.items():
+        was, now = _open_calls(before.get(key)), _open_calls(messages)
+        stale |= {name for name in was if name in now and now[name] != was[name]}
+    kept = {
+        name: call
+        for name, call in reviewed.items()
+        if name not in stale or call != earlier.get(name)
+    }
+    return {EDITED_CALLS: kept} if len(kept) < len(reviewed) else {}
 
 
 def names(sends: Sequence[Send]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from langgraph.types import Command
 
 from graphstep.compat.serde import note_classes
+from graphstep.engine.editing import sends
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.messages import typed_message
 from graphstep.engine.editing.values import UNSET, typed
@@ -51,6 +52,7 @@ def typed_output(edit: Edit, node: str, output: Any) -> Any:
         )
     state = edit.states.values(boundary, edit.snapshot.seq)
     update = {key: _typed_write(layout, key, state.get(key, UNSET), output[key]) for key in output}
+    update |= sends.overruled(state, update)
     note_classes(update)
     return update
 

@@ -12,17 +12,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import MessagesState
 from langgraph.prebuilt import create_react_agent
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from graphstep import Debugger, InputError
+from graphstep import Breakpoint, Debugger, InputError
 from graphstep.inspection.inspector import Inspector
 from graphstep.plain import to_plain
 from tests.engine.driving import finish, start
 from tests.engine.shapes import SHAPES, Model, chain, chat, line, ping_tool
+from tests.engine.test_parallel_pauses import AllAtOnce
+from tests.versions.features import layer
 
 EMPTY = {"trail": []}
 
@@ -125,6 +128,49 @@ def test_an_edited_call_reaches_the_approver_and_the_tool_of_a_sub_agent(debug):
             "text": "edited"
         }
     assert log == ["ping edited"]
+
+
+def review(text):
+    return {"type": "edit", "edited_action": {"name": "ping", "args": {"text": text}}}
+
+
+def with_calls(run, text):
+    """The conversation, with that text in the last reply's last call."""
+    messages = to_plain(run.values["messages"])
+    next(m for m in messages[::-1] if m["tool_calls"])["tool_calls"][-1]["args"]["text"] = text
+    return messages
+
+
+@pytest.mark.parametrize("whole_state", [False, True])
+def test_an_edited_call_overrules_a_reviewers_earlier_edit_of_it(debug, whole_state):
+    log, layers = [], [HumanInTheLoopMiddleware({"ping": True})]
+    run = debug(create_agent(AllAtOnce(), [ping_tool(log)], middleware=layers)).start(chat())
+    asked = run.resume().interrupts[0].id
+    run.answer({asked: {"decisions": [review(f"reviewed {n}") for n in range(3)]}})
+    messages = with_calls(run, "mine")
+    expected = ["ping mine", "ping reviewed 0", "ping reviewed 1"]
+    run.fork(set=(run.values if whole_state else {}) | {"messages": messages}).resume()
+    assert sorted(log) == expected
+    log.clear()
+    run.write_as("HumanInTheLoopMiddleware.after_model", {"messages": messages[-1:]}).resume()
+    assert sorted(log) == expected
+
+
+def test_an_answer_does_not_count_for_a_call_that_was_edited_since(debug):
+    log, layers = [], [layer(HumanInTheLoopMiddleware, {"ping": True}, interrupt_mode="per_call")]
+    agent = create_agent(AllAtOnce(), [ping_tool(log)], middleware=layers)
+    run = debug(agent).start(chat(), breakpoints=[Breakpoint(tool="ping")]).resume()
+    run.answer(
+        {each.id: review(f"reviewed {each.value['args']['text']}") for each in run.interrupts}
+    )
+    run.step(next(each.id for each in run.view().waiting if "reviewed a" in each.detail))
+    run.breakpoints = []
+    fork = run.fork(set={"messages": with_calls(run, "mine")}).resume()
+    assert sorted(each.value["args"]["text"] for each in fork.interrupts) == ["b", "mine"]
+    assert (finish(fork).status, sorted(log)) == (
+        "finished",
+        ["ping b", "ping mine", "ping reviewed a"],
+    )
 
 
 class Size(enum.Enum):
