@@ -9,11 +9,16 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python $(1) || $(PIP) $(1)
 PIN := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--no-annotate --custom-compile-command "make pins"
+# Biome lints and formats the JavaScript. Node comes from conda-forge if the machine has none.
+BIOME_VERSION := 2.6.12
+BIOME_HOME := $(VENV)/biome-$(BIOME_VERSION)
+BIOME := $(BIOME_HOME)/node_modules/.bin/biome
+lint format $(BIOME): export PATH := $(PATH):$(abspath $(VENV))/node/bin
 
 # Tests start Python many times, and would compile every module anew each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-versions lint bench pins browser postgres nginx
+.PHONY: run test test-versions lint format bench pins browser postgres nginx
 
 run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
@@ -26,11 +31,16 @@ test-versions: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.versions.environments
 	$(BIN)/python -m pytest --numprocesses 3 --maxschedchunk 1 -rfEP tests/versions/check_versions.py $(ARGS)
 
-lint: $(VENV)/.installed-dev
+lint: $(VENV)/.installed-dev $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
+
+format: $(VENV)/.installed-dev $(BIOME)
+	$(BIN)/ruff format .
+	$(BIOME) check --write
 
 bench: browser postgres
 	$(BIN)/python -m bench $(ARGS)
@@ -64,6 +74,14 @@ nginx: $(VENV)/.installed
 	|| { command -v micromamba >/dev/null \
 		&& micromamba create --yes --quiet --prefix $(abspath $(VENV))/nginx -c conda-forge nginx; } \
 	|| { echo "The tests need nginx. Install it, and put it on the PATH."; exit 1; }
+
+$(BIOME): | $(BIN)/pip
+	@command -v npm >/dev/null \
+	|| { command -v micromamba >/dev/null \
+		&& micromamba create --yes --quiet --prefix $(abspath $(VENV))/node -c conda-forge nodejs; } \
+	|| { echo "Checking the JavaScript needs Node.js. Install it, and put npm on the PATH."; exit 1; }
+	@npm install --prefix $(BIOME_HOME) --no-save --no-audit --no-fund --ignore-scripts --loglevel error \
+		@biomejs/biome@$(BIOME_VERSION)
 
 $(BIN)/pip:
 	@[ -n "$(PYTHON)" ] || { echo "graphstep needs Python 3.11 or newer. Name one with PYTHON=..."; exit 1; }

@@ -25,4 +25,4 @@ async (selectors) => {
   const start = performance.now();
   button.click();
   return times;
-}
+};

@@ -15,4 +15,4 @@ async (box, name) => {
   await shown;
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return performance.now() - start;
-}
+};

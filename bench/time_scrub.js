@@ -14,4 +14,4 @@ async (places) => {
     moves.push([performance.now() - start, lit() !== before]);
   }
   return moves;
-}
+};

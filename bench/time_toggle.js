@@ -15,4 +15,4 @@ async (toggle) => {
   await changed;
   await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   return performance.now() - start;
-}
+};

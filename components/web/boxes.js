@@ -24,7 +24,7 @@ export function decorate(box, takesClicks) {
   const [right, bottom] = [left + outline.width, top + outline.height];
   Object.assign(element.dataset, { node: node.name, kind: node.kind });
   if (!takesClicks || node.kind === "start" || node.kind === "end") return;
-  Object.entries({ role: "switch", tabindex: "0" }).forEach((each) => mark(element, ...each));
+  for (const each of Object.entries({ role: "switch", tabindex: "0" })) mark(element, ...each);
   const middle = element.matches(".cluster") ? top + 20 : (top + bottom) / 2;
   box.sign = badge(element, "gs-sign", left - 6, middle);
   box.count = badge(element, "gs-count", right, top + 2);
@@ -37,7 +37,7 @@ export function decorate(box, takesClicks) {
   setBadge(fold, node.folded ? "+" : "−");
   const label = `${node.folded ? "Unfold" : "Fold"} ${node.name}`;
   const attributes = { "data-fold": node.name, role: "button", tabindex: "0", "aria-label": label };
-  Object.entries(attributes).forEach((each) => mark(fold, ...each));
+  for (const each of Object.entries(attributes)) mark(fold, ...each);
 }
 
 function badge(parent, name, x, y) {

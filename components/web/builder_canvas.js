@@ -51,7 +51,7 @@ export class Canvas extends Diagram {
 
   offer(element, pick, label) {
     const attributes = { "data-pick": JSON.stringify(pick), role: "button", tabindex: "0", "aria-label": label };
-    Object.entries(attributes).forEach((each) => mark(element, ...each));
+    for (const each of Object.entries(attributes)) mark(element, ...each);
     this.picks.set(element.dataset.pick, element);
   }
 
@@ -96,7 +96,9 @@ export class Canvas extends Diagram {
   connectFrom(joining) {
     this.joining = joining;
     this.element.toggleAttribute("data-connecting", joining !== null);
-    const next = joining?.length ? `Click the node that ${shown(joining[0])} leads to.` : "Click the node that the edge leaves.";
+    const next = joining?.length
+      ? `Click the node that ${shown(joining[0])} leads to.`
+      : "Click the node that the edge leaves.";
     this.hint.textContent = joining ? `${next} Esc cancels.` : "";
     if (joining?.length) this.picks.get(JSON.stringify(joining))?.focus({ preventScroll: true });
   }

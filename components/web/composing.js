@@ -44,7 +44,9 @@ export class Composing extends Page {
   /** While the user is ahead of Python, its HTML would take back what they have just done. */
   patch() {
     if (this.isHeld() || this.isAhead()) return false;
-    this.focus.keep(() => this.unshown.forEach((body, name) => this.showPart(name, body)));
+    this.focus.keep(() => {
+      for (const [name, body] of this.unshown) this.showPart(name, body);
+    });
     this.unshown.clear();
     this.root.querySelectorAll("[data-change]").forEach(resetControl);
     return true;
@@ -57,14 +59,14 @@ export class Composing extends Page {
   }
 
   async changed(control) {
-    if (control.dataset.change) this.send(control.dataset.change, [control.dataset.path, valueOf(control)]);
+    if (control.dataset.change) this.send(control.dataset.change, [control.dataset.path, enteredIn(control)]);
     if (!control.files?.length) return;
     this.send("open_file", await takeFile(control));
     control.closest("[popover]").hidePopover();
   }
 }
 
-function valueOf(control) {
+function enteredIn(control) {
   const group = control.closest(".gs-picks");
   if (group) return [...group.querySelectorAll(":checked")].map(({ value }) => value);
   return control.type === "checkbox" ? control.checked : control.value;

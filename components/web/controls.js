@@ -90,9 +90,7 @@ function shortcut(root, event) {
   // Streamlit's dialogs and menus lie over the page, and the keys are theirs.
   if (!root.contains(event.target) && event.target.closest("[role=dialog], [role=menu], [role=listbox]")) return;
   const name = keyName(event);
-  const button = [...root.querySelectorAll("[aria-keyshortcuts]")].find((each) =>
-    keysOf(each).includes(name),
-  );
+  const button = [...root.querySelectorAll("[aria-keyshortcuts]")].find((each) => keysOf(each).includes(name));
   if (!button) return;
   event.preventDefault();
   event.stopPropagation();

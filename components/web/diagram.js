@@ -1,6 +1,6 @@
 // The live diagram. It is laid out once for each shape; a step only changes attributes.
 
-import { STATES, decorate, measure, paintBox, paintMark } from "./boxes.js";
+import { decorate, measure, paintBox, paintMark, STATES } from "./boxes.js";
 import { Camera } from "./camera.js";
 import { download } from "./files.js";
 import { layOut } from "./layout.js";
@@ -52,7 +52,7 @@ export class Diagram {
   mount() {
     const { svg, drawing } = this;
     const { width, height } = svg.viewBox.baseVal;
-    Object.entries({ width, height, role: "group" }).forEach((each) => mark(svg, ...each));
+    for (const each of Object.entries({ width, height, role: "group" })) mark(svg, ...each);
     const focused = document.activeElement?.dataset.fold;
     this.canvas.replaceChildren(svg);
     this.notice.hidden = true;
@@ -149,7 +149,8 @@ export class Diagram {
         // A folded subgraph is running while a node in it waits, and the waiting matters more.
         if (!(state === "running" && box.node.folded && tasks.has(box))) states.set(box, state);
         add(tasks, box, number);
-        for (let outer = box; (outer = this.boxes.get(outer.node.parent)); ) inside.add(outer);
+        const around = ({ node }) => this.boxes.get(node.parent);
+        for (let outer = around(box); outer; outer = around(outer)) inside.add(outer);
       }
     }
     for (const box of inside) if (!tasks.has(box)) states.delete(box);

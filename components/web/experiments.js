@@ -43,7 +43,7 @@ class Experiments extends Page {
   draw(wanted) {
     while (this.diagrams.length > wanted.length) this.diagrams.pop().holder.remove();
     while (this.diagrams.length < wanted.length) this.diagrams.push(this.addDiagram());
-    wanted.forEach((each, place) => paintCounts(this.diagrams[place], each));
+    for (const [place, each] of wanted.entries()) paintCounts(this.diagrams[place], each);
   }
 
   addDiagram() {

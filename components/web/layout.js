@@ -19,7 +19,8 @@ export async function layOut(text) {
 }
 
 async function render(text) {
-  const mermaid = await (loading ??= load());
+  loading ??= load();
+  const mermaid = await loading;
   const { svg } = await mermaid.render(`gs-drawing-${++drawn}`, text);
   const template = document.createElement("template");
   template.innerHTML = svg;

@@ -1,8 +1,9 @@
-// The browser's half of components/workbench/link.py.
+// The browser's half of components/screen/link.py.
+
+import { post, REPEAT_MS } from "./polling.js";
 
 const FIRST_POLL_MS = 40;
 const SLOWEST_POLL_MS = 400;
-const REPEAT_MS = 3000;
 // A double click on these means one.
 const ONCE = new Set(["start", "retry", "copy", "follow_up", "fork_at_model", "download_run", "fork_shown"]);
 
@@ -46,7 +47,7 @@ export class Link {
   /** The way round Streamlit: see direct.py. Events that come meanwhile go with the next post. */
   async postLog() {
     this.posting = true;
-    const answered = await this.post("stage");
+    const answered = await this.postHalf("stage");
     this.posting = false;
     if (!this.token) return;
     if (!answered) return this.setStateValue("log", this.log());
@@ -56,19 +57,16 @@ export class Link {
     this.wantsPanels = true;
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     this.wantsPanels = false;
-    if (!(await this.post("panels")) && this.token) this.setStateValue("log", this.log());
+    if (!(await this.postHalf("panels")) && this.token) this.setStateValue("log", this.log());
   }
 
-  async post(half) {
+  async postHalf(half) {
     const { url, show } = this.direct;
     const { token } = this;
     if (!token) return false;
     // Events that came meanwhile may be of a kind that this way refuses, and the panels need none.
     const log = half === "stage" ? this.log() : { ...this.log(), events: [] };
-    const request = { method: "POST", body: JSON.stringify(log) };
-    const reply = await fetch(`${url}/${half}`, request)
-      .then((response) => (response.ok ? response.json() : null))
-      .catch(() => null);
+    const reply = await post(`${url}/${half}`, log);
     if (reply && token === this.token) show[half](reply);
     return reply !== null;
   }

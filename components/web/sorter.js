@@ -19,7 +19,8 @@ export class Sorter {
   drag(start) {
     const grip = start.target.closest(".gs-grip");
     if (!grip || start.button !== 0) return;
-    const row = (this.row = grip.closest("li"));
+    const row = grip.closest("li");
+    this.row = row;
     const before = keysOf(row).join();
     const held = start.clientY - row.getBoundingClientRect().top;
     const dragging = new AbortController();

@@ -1,8 +1,19 @@
 // Small helpers for making SVG.
 
 const LOOKS = [
-  "display", "fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "opacity",
-  "paint-order", "marker-end", "font-family", "font-size", "font-weight", "text-anchor",
+  "display",
+  "fill",
+  "stroke",
+  "stroke-width",
+  "stroke-dasharray",
+  "stroke-linejoin",
+  "opacity",
+  "paint-order",
+  "marker-end",
+  "font-family",
+  "font-size",
+  "font-weight",
+  "text-anchor",
   "dominant-baseline",
 ];
 

@@ -15,7 +15,7 @@ export function fitTabs(strip) {
     tab.hidden = needed > room;
     if (tab.hidden) needed -= widths.get(tab);
   }
-  strip.querySelectorAll("[role=menuitem]").forEach((item, n) => (item.hidden = !tabs[n].hidden));
+  for (const [n, item] of strip.querySelectorAll("[role=menuitem]").entries()) item.hidden = !tabs[n].hidden;
 }
 
 const widthOf = (element) => element.getBoundingClientRect().width;

@@ -64,7 +64,7 @@ export class Timeline {
     slider.style.setProperty("--length", `${last * this.gap}px`);
     draw(svg, "line", { x2: last * this.gap, y1: LINE_Y, y2: LINE_Y });
     this.done = draw(svg, "line", { class: "gs-done", y1: LINE_Y, y2: LINE_Y });
-    moments.forEach((moment, index) => this.drawMoment(moment, index));
+    for (const [index, moment] of moments.entries()) this.drawMoment(moment, index);
     this.knob = draw(svg, "circle", { class: "gs-knob", cy: LINE_Y, r: 9 });
     this.caption = draw(svg, "text", { class: "gs-caption", y: TEXT_Y });
     this.point();

@@ -3,7 +3,7 @@
 
 import { Diagram } from "./diagram.js";
 import { download } from "./files.js";
-import { Page, cleanUp, pageIn } from "./page.js";
+import { cleanUp, Page, pageIn } from "./page.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
