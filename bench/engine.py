@@ -22,6 +22,7 @@ from graphstep.models.tools import get_weather
 
 ROUNDS = 7
 TARGET = 1.5
+_CONFIG = {"recursion_limit": 10_000}
 
 
 class Tally(TypedDict):
@@ -63,7 +64,7 @@ def plain_seconds(graph: Any, input: Any, file: Path) -> float:
         saver.setup()
         saving = graph.copy({"checkpointer": saver})
         began = time.perf_counter()
-        saving.invoke(input, {"configurable": {"thread_id": "bench"}})
+        saving.invoke(input, _CONFIG | {"configurable": {"thread_id": "bench"}})
         return time.perf_counter() - began
 
 
@@ -72,7 +73,7 @@ def watched_seconds(
 ) -> tuple[float, int]:
     with Debugger(graph, file) as debugger:
         began = time.perf_counter()
-        run = debugger.start(input)
+        run = debugger.start(input, _CONFIG)
         drive(run)
         seconds = time.perf_counter() - began
         assert run.status == "finished", run.error

@@ -23,7 +23,7 @@ _FALLBACK = click.Option(
     ["--graphstep-libraries"],
     is_flag=True,
     expose_value=False,
-    callback=lambda _context, _option, is_given: is_given and replace_libraries(),
+    callback=lambda _context, _option, is_given: replace_libraries() if is_given else None,
     help="Use graphstep's LangGraph in place of the project's. Each run is marked.",
 )
 

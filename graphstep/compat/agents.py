@@ -111,7 +111,7 @@ def takes_part(layer: Middleware, hook: str) -> bool:
 
 def jumps_of(layer: Middleware, hook: str) -> tuple[str, ...]:
     """Where a hook declares that it may jump."""
-    methods = (getattr(type(layer), name, None) for name in (hook, f"a{hook}"))
+    methods = (getattr(type(layer), name) for name in (hook, f"a{hook}"))
     declared = (each.__can_jump_to__ for each in methods if hasattr(each, "__can_jump_to__"))
     return tuple(next(declared, ()))
 

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import copy
 import functools
-import inspect
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from langgraph.types import Interrupt, Send
+
+from graphstep.compat.annotations import signature_of
 
 __all__ = [
     "DeltaChannel",
@@ -60,7 +61,7 @@ def is_absent(kind: type) -> bool:
 
 def takes(function: Callable[..., Any], parameter: str) -> bool:
     """Whether this version of a function has a parameter."""
-    return parameter in inspect.signature(function).parameters
+    return parameter in signature_of(function).parameters
 
 
 if TYPE_CHECKING:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 
+from graphstep.compat.annotations import written_annotations
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.engine.resources import digest
 from graphstep.plain import NESTING_LIMIT, fields_of, to_plain
@@ -115,7 +116,7 @@ def _contents(value: Any) -> Any:
     if (fields := fields_of(value)) is not None:
         return fields
     if callable(value):  # A function or a class that serves as a tool.
-        hints = getattr(value, "__annotations__", None)
+        hints = written_annotations(value)
         return [getattr(value, "__name__", None), value.__doc__, _ADDRESS.sub("", repr(hints))]
     if repr(value) == object.__repr__(value):
         return getattr(value, "__dict__", type(value).__name__)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import inspect
 import re
-import sys
 from collections.abc import Callable
 from typing import Any, Literal, get_args
 
+from graphstep.compat.annotations import signature_of
 from graphstep.errors import LoadError
 from graphstep.structure.code import type_hints
 
@@ -45,12 +45,7 @@ def context_schema(runtime: inspect.Parameter) -> Any:
 
 def _parameters(factory: Callable[..., Any]) -> list[inspect.Parameter]:
     """With their annotations evaluated, but for those that only a type checker can read."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        signature = inspect.signature(factory, annotation_format=Format.FORWARDREF)
-    else:
-        signature = inspect.signature(factory)
+    signature = signature_of(factory)
     hints = type_hints(inspect.unwrap(factory))
     return [
         each.replace(annotation=hints.get(each.name, each.annotation))

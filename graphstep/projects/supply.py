@@ -28,7 +28,7 @@ _files: dict[str, str] = {}
 
 def supply_variables() -> dict[str, str]:
     """The environment variables that tell a process of ours where the packages are."""
-    found = _files or {name: spec.origin for name in SUPPLIED if (spec := find_spec(name))}
+    found = _files or {name: str(spec.origin) for name in SUPPLIED if (spec := find_spec(name))}
     return {_VARIABLE: json.dumps(found)}
 
 

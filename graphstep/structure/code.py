@@ -11,6 +11,8 @@ from functools import lru_cache
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, NamedTuple, get_type_hints
 
+from graphstep.compat.annotations import written_annotations
+
 _FRAMEWORK = sys.stdlib_module_names | {
     "langchain",
     "langchain_core",
@@ -91,7 +93,7 @@ def type_hints(thing: Any) -> dict[str, Any]:
     for owner in reversed(getattr(thing, "__mro__", (thing,))):
         module = sys.modules.get(getattr(owner, "__module__", ""))
         scope = getattr(owner, "__globals__", None) or getattr(module, "__dict__", {})
-        for name, written in getattr(owner, "__annotations__", {}).items():
+        for name, written in written_annotations(owner).items():
             holder = ModuleType("holder")
             holder.__annotations__ = {name: written}
             hints[name] = written

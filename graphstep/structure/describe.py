@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 from langgraph.channels import BaseChannel, EphemeralValue
 
+from graphstep.compat.annotations import signature_of
 from graphstep.compat.graphs import ROOT_KEY, AnyBuilder, AnyGraph, builder_of
 from graphstep.structure import code, forms
 from graphstep.structure.reach import reach, reach_all, user_functions
@@ -89,6 +90,6 @@ def _entrypoint_argument(graph: AnyGraph) -> Any:
     """Read from the function: its channel keeps a postponed annotation as a string."""
     for node in graph.nodes.values():
         if START in node.triggers and (function := next(user_functions(reach(node.bound)), None)):
-            argument = next(iter(inspect.signature(function).parameters), "")
+            argument = next(iter(signature_of(function).parameters), "")
             return code.type_hints(inspect.unwrap(function)).get(argument)
     return None

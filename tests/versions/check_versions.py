@@ -13,7 +13,7 @@ from graphstep.projects.project import open_project
 from graphstep.travel.api import Travel
 from graphstep.travel.views import Edit
 from tests.cli.support import CHECKOUT, document
-from tests.projects.support import one_file_project, settle, until, write
+from tests.projects.support import finish, one_file_project, settle, until, write
 from tests.versions.environments import RELEASES, TOO_OLD, WITHOUT_LANGCHAIN, frozen, make, uv
 
 pytestmark = pytest.mark.timeout(900)
@@ -150,6 +150,26 @@ def test_a_project_opens_as_it_is(name, tmp_path):
         [pair] = layers.exploration(begun.id).pairs
         assert "1 try of ping" in pair.text and "3 tries of ping" in pair.text
     assert frozen(python) == before
+
+
+def test_python_3_14_may_name_a_type_that_is_not_imported(tmp_path):
+    make(tmp_path / ".venv", RELEASES["newest"])
+    source = """
+    from dataclasses import dataclass
+    @dataclass
+    class Context:
+        user: str = "U1"
+        client: Client | None = None
+        others: list[Client] | None = None
+    def greet(state, runtime):
+        return {"value": runtime.context.user}
+    def graph(config, spare: Client | None = None):
+        return chain(greet, context_schema=Context)
+    """
+    with connect(
+        open_project(one_file_project(tmp_path, source, "graph")), tmp_path / "db"
+    ) as ours:
+        assert finish(ours, "graph", context={"user": "U2"}) == "U2"
 
 
 def test_a_project_without_langchain(tmp_path):
