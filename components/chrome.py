@@ -13,6 +13,7 @@ from components.markup import render
 from components.visitor import asker
 from graphstep.errors import GraphstepError, UnsupportedError
 from graphstep.projects.workspaces import app_projects
+from graphstep.secrets import Secrets
 
 
 def set_up() -> None:
@@ -44,7 +45,7 @@ def show_error(error: Exception) -> bool:
         message, details = str(error), error.details
     else:
         message = "graphstep hit an error of its own. Your runs are stored; reload the page."
-        details = "".join(traceback.format_exception(error))
+        details = Secrets.of_process().scrub("".join(traceback.format_exception(error)))
     if not asker().is_teacher:
         from graphstep.workshop.workspace import app_hider
 

@@ -13,6 +13,7 @@ from typing import TextIO
 import click
 
 from graphstep.errors import GraphstepError, InputError
+from graphstep.secrets import Secrets
 from graphstep.views import Json
 
 _CONTROLS = {
@@ -67,9 +68,10 @@ class Output:
             raise InputError("Nothing was run.")
 
     def error(self, error: GraphstepError) -> None:
+        scrub = Secrets.of_process().scrub
         if error.details:
-            click.echo(printable(error.details), err=True)
+            click.echo(printable(scrub(error.details)), err=True)
         if self.as_json:
-            self.json({"error": str(error)})
+            self.json({"error": scrub(str(error))})
         else:
-            click.echo(f"Error: {printable(str(error))}", err=True)
+            click.echo(f"Error: {printable(scrub(str(error)))}", err=True)

@@ -71,14 +71,14 @@ def _left(budget: Budget, run: Run) -> Budget:
 
 
 def _result(run: Run) -> Json:
-    failure = run.error
+    failure, scrub = run.error, run.driver.settings.secrets.scrub_state
     return {
         "run": run.id,
         "status": run.status,
         "path": list(run.path),
-        "values": to_plain(run.values),
+        "values": scrub(to_plain(run.values)),
         "interrupts": [
-            {"id": asked.id, "value": to_plain(asked.value)} for asked in run.interrupts
+            {"id": asked.id, "value": scrub(to_plain(asked.value))} for asked in run.interrupts
         ],
         "error": failure
         and {"type": failure.type, "message": failure.message, "node": failure.node},

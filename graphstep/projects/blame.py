@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 import traceback
@@ -11,7 +10,7 @@ from pathlib import Path
 from graphstep.errors import LoadError
 from graphstep.projects.interpreter import install_command
 from graphstep.projects.sources import is_users, place_in
-from graphstep.secrets import Secrets, secrets_of_variables
+from graphstep.secrets import Secrets
 
 _PROJECTS = Path(__file__).parent
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
@@ -33,7 +32,7 @@ def load_error(graph_id: str, error: BaseException, root: Path) -> LoadError:
     details = traceback.TracebackException.from_exception(error)
     details.stack = traceback.StackSummary.from_list(frames)
     message = f"The graph {graph_id!r} did not load{where}. {cause}{_hint(error)}"
-    scrub = Secrets(secrets_of_variables(os.environ)).scrub
+    scrub = Secrets.of_process().scrub
     return LoadError(scrub(message), scrub("".join(details.format())))
 
 

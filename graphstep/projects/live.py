@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextvars
-import logging
 import threading
 import time
 from collections import OrderedDict
@@ -14,10 +13,11 @@ from dataclasses import dataclass, field
 from graphstep.engine.run import Run
 from graphstep.projects.driver import Driver
 from graphstep.projects.opener import Opener
+from graphstep.secrets import scrubbed_logger
 
 MAX_IDLE = 24
 
-_log = logging.getLogger(__name__)
+_log = scrubbed_logger(__name__)
 
 
 @dataclass

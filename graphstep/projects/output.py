@@ -18,6 +18,8 @@ from graphstep.views import Json
 MAX_CHARACTERS = 100_000
 """Kept of one step. The rest is only counted."""
 
+_LONGEST_SECRET = 10_000
+
 # A handler's copy of a record, written to stderr, must not be kept a second time.
 _logging: ContextVar[bool] = ContextVar("graphstep_logging", default=False)
 _formatter = logging.Formatter("%(name)s: %(message)s")
@@ -80,6 +82,8 @@ def _keep(source: str, text: str) -> None:
         parts, room = kept["parts"], MAX_CHARACTERS - kept["size"]
         kept["size"] += len(text)
         if room > 0:
+            if len(text) > room:  # Half a secret would not be found later.
+                text = task.execution.settings.scrub(text[: room + _LONGEST_SECRET])
             text = text[:room].encode(errors="backslashreplace").decode()
             if parts and parts[-1][0] == source:
                 parts[-1][1] += text

@@ -10,6 +10,7 @@ import traceback
 
 from graphstep import errors
 from graphstep.errors import GraphstepError
+from graphstep.secrets import Secrets
 
 PING = "ping"
 """Answered at once, so long as Python can run at all in the worker."""
@@ -24,11 +25,12 @@ STOP_SECONDS = 2.0
 
 def portable(error: BaseException) -> GraphstepError:
     """An error that the app can read without importing whatever raised it."""
+    scrub = Secrets.of_process().scrub
     if isinstance(error, GraphstepError):
         kind = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-        known: GraphstepError = kind(str(error), error.details)
+        known: GraphstepError = kind(scrub(str(error)), scrub(error.details))
         return known
     return GraphstepError(
-        f"Something unexpected went wrong: {type(error).__name__}: {error}",
-        "".join(traceback.format_exception(error)),
+        scrub(f"Something unexpected went wrong: {type(error).__name__}: {error}"),
+        scrub("".join(traceback.format_exception(error))),
     )

@@ -11,9 +11,9 @@ from graphstep.secrets.judging import (
     secrets_in,
     secrets_of_variables,
 )
+from graphstep.secrets.logs import scrubbed_logger
 from graphstep.secrets.names import is_secret_name, words_of
 from graphstep.secrets.scrubbing import HIDDEN, Secrets
-from graphstep.secrets.shapes import looks_random
 
 __all__ = [
     "HIDDEN",
@@ -22,8 +22,8 @@ __all__ = [
     "is_secret",
     "is_secret_name",
     "is_wrapped_secret",
-    "looks_random",
     "named_parts",
+    "scrubbed_logger",
     "secrets_in",
     "secrets_of_variables",
     "words_of",

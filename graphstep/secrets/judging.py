@@ -44,7 +44,7 @@ def is_named_secret(name: object, value: object) -> bool:
     if (text := _as_text(value)) is not None:
         return _is_whole(suspicion, text)
     if suspicion is Suspicion.IF_RANDOM:
-        return any(_search(suspicion, value, _OBJECT_LIMIT, set()))
+        return any(secrets_in(value, name))
     return not isinstance(value, (Mapping, *_COLLECTIONS)) or len(value) > 0
 
 
@@ -53,9 +53,12 @@ def holds_secret(value: object, name: object = None) -> bool:
     return is_secret(name, value) or any(secrets_in(value, name))
 
 
-def secrets_in(value: object, name: object = None) -> Iterator[str]:
-    """The text of each secret in a value, and each part that an error might quote by itself."""
-    return _search(suspicion_of(name), value, _OBJECT_LIMIT, set())
+def secrets_in(value: object, name: object = None, *, surely: bool = False) -> Iterator[str]:
+    """The text of each secret in a value, and each part that an error might quote by itself.
+
+    With `surely` a doubtful name does not count, for in a graph's data a `key` is mostly an id.
+    """
+    return _Search(surely=surely).within(value, suspicion_of(name))
 
 
 def secrets_of_variables(variables: Mapping[str, str]) -> set[str]:
@@ -107,30 +110,35 @@ def _is_label(before: object, item: object, items: Collection[object]) -> bool:
     return isinstance(items, tuple) or not (isinstance(item, str) and _FIELD.fullmatch(item))
 
 
-def _search(
-    suspicion: Suspicion, value: Any, objects: int, seen: set[object], depth: int = 0
-) -> Iterator[str]:
-    if value is None or isinstance(value, (int, float, *_NOT_DATA)):
-        return
-    if is_wrapped_secret(value):
-        suspicion, value = Suspicion.ALWAYS, value.get_secret_value()
-    if (text := _as_text(value)) is not None:
-        yield from _in_text(suspicion, text)
-        return
-    if (id(value), suspicion) in seen or depth > _DEPTH_LIMIT:
-        return
-    seen.add((id(value), suspicion))
-    if not isinstance(value, (Mapping, *_COLLECTIONS)):
-        if not objects:
+class _Search:
+    def __init__(self, *, surely: bool) -> None:
+        self._least = Suspicion.IF_TEXT if surely else Suspicion.IF_RANDOM
+        self._seen: set[tuple[int, Suspicion]] = set()
+
+    def within(
+        self, value: Any, suspicion: Suspicion, objects: int = 0, depth: int = 0
+    ) -> Iterator[str]:
+        if value is None or isinstance(value, (int, float, *_NOT_DATA)):
             return
-        value, objects = _attributes(value), objects - 1
-        suspicion = Suspicion.NONE if suspicion is Suspicion.IF_RANDOM else suspicion
-    # Beside its password, `credentials` has a user's name, which is no secret by itself.
-    inherited = min(suspicion, Suspicion.IF_RANDOM) if isinstance(value, Mapping) else suspicion
-    for key, name, part in named_parts(value):
-        if isinstance(key, str):
-            yield from _in_text(Suspicion.NONE, key)
-        yield from _search(max(inherited, suspicion_of(name)), part, objects, seen, depth + 1)
+        if is_wrapped_secret(value):
+            suspicion, value = Suspicion.ALWAYS, value.get_secret_value()
+        if (text := _as_text(value)) is not None:
+            yield from _in_text(suspicion if suspicion >= self._least else Suspicion.NONE, text)
+            return
+        if (id(value), suspicion) in self._seen or depth > _DEPTH_LIMIT:
+            return
+        self._seen.add((id(value), suspicion))
+        if not isinstance(value, (Mapping, *_COLLECTIONS)):
+            if objects == _OBJECT_LIMIT:
+                return
+            value, objects = _attributes(value), objects + 1
+            suspicion = Suspicion.NONE if suspicion is Suspicion.IF_RANDOM else suspicion
+        # Beside its password, `credentials` has a user's name, which is no secret by itself.
+        inherited = min(suspicion, Suspicion.IF_RANDOM) if isinstance(value, Mapping) else suspicion
+        for key, name, part in named_parts(value):
+            if isinstance(key, str):
+                yield from _in_text(Suspicion.NONE, key)
+            yield from self.within(part, max(inherited, suspicion_of(name)), objects, depth + 1)
 
 
 def _in_text(suspicion: Suspicion, text: str) -> Iterator[str]:

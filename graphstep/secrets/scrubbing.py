@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
+from weakref import WeakSet
 
-from graphstep.secrets.judging import is_named_secret, named_parts, secrets_in
+from graphstep.secrets.judging import is_named_secret, named_parts, secrets_in, secrets_of_variables
 from graphstep.secrets.names import suspicion_of
 from graphstep.secrets.shapes import SHORTEST, spans_in
 
 HIDDEN = "<secret>"
 
-_WORD = re.compile(r"[A-Za-z][a-z]{0,15}")
+_WORD = re.compile(r"[A-Za-z][a-z]{0,10}")
+
+
+_lock = threading.RLock()
+_in_use: WeakSet[Secrets] = WeakSet()
 
 
 class Secrets:
@@ -29,21 +36,41 @@ class Secrets:
         """Passwords such as `postgres`, which also occur where they are no secret."""
         self._told: frozenset[str] = frozenset()
         self.add(texts)
+        with _lock:
+            _in_use.add(self)
+
+    @classmethod
+    def of_process(cls) -> Secrets:
+        """Those of the environment and of all open runs, for a text that belongs to no run."""
+        with _lock:
+            told = [text for each in _in_use for text in each]
+        return cls([*told, *secrets_of_variables(os.environ)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._told)
 
+    @property
+    def spellings(self) -> frozenset[str]:
+        """Each way to write a known secret that is not an ordinary word."""
+        return self._spellings
+
     def add(self, texts: Iterable[str]) -> None:
         """Know these texts for secrets from now on."""
-        if new := {text for text in texts if len(text) >= SHORTEST} - self._told:
-            words = set(filter(_WORD.fullmatch, new))
-            self._words |= words
-            self._spellings |= {spelt for text in new - words for spelt in _spellings(text)}
-            self._told |= new
+        if new := set(texts) - self._told:
+            long = {text for text in new if len(text) >= SHORTEST}
+            words = set(filter(_WORD.fullmatch, long))
+            with _lock:
+                self._words |= words
+                self._spellings |= {spelt for text in long - words for spelt in _spellings(text)}
+                self._told |= new
 
     def learn(self, value: object, name: object = None) -> None:
         """Know the secrets in a value from now on, wherever they turn up."""
         self.add(secrets_in(value, name))
+
+    def with_those_in(self, state: object) -> Secrets:
+        """These, and all that is surely secret in a graph's own data: for what is downloaded."""
+        return Secrets([*self, *secrets_in(state, surely=True)])
 
     def scrub(self, text: str, *, words: bool = True) -> str:
         """The text with `<secret>` for each secret. Scrub before cutting a text short.
@@ -62,6 +89,16 @@ class Secrets:
             key: self.scrub_data(part, max(own, name, key=suspicion_of) if is_secret else own)
             for key, own, part in named_parts(data)
         }
+        return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
+
+    def scrub_state(self, data: Any, name: object = None) -> Any:
+        """As `scrub_data`, for a graph's own data, where only a known secret counts as one."""
+        if isinstance(data, str):
+            is_secret = data in self._told and is_named_secret(name, data)
+            return HIDDEN if is_secret else _replaced(data, list(self._spans(data)))
+        if not isinstance(data, dict | list) or not self._told:
+            return data
+        parts = {key: self.scrub_state(part, own) for key, own, part in named_parts(data)}
         return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
 
     def occur_in(self, data: bytes) -> bool:

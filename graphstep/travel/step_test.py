@@ -27,7 +27,7 @@ from graphstep.errors import InputError, NotFoundError
 from graphstep.inspection.inspector import Inspector
 from graphstep.names import name_of
 from graphstep.plain import as_update, essence, fields_of
-from graphstep.secrets import HIDDEN, Secrets, looks_random, secrets_in
+from graphstep.secrets import HIDDEN, Secrets
 from graphstep.storage.journal import Event
 from graphstep.structure import code
 from graphstep.structure.reach import reach_all, user_functions
@@ -46,15 +46,15 @@ def step_test(inspector: Inspector, step_id: int, where: dict[str, str]) -> File
         raise InputError(f"`{step['name']}` did not run here: its output was written by hand.")
     arguments = {**where, "node": step["name"], **_givens(inspector, step)}
     name = re.sub(r"\W+", "_", step["name"], flags=re.ASCII).strip("_").lower() or "step"
-    secrets = Secrets(inspector.settings.secrets)
-    secrets.add(filter(looks_random, secrets_in(arguments["state"])))
+    expected = _expected(inspector, step)
+    secrets = inspector.settings.secrets.with_those_in([arguments, expected])
     call = "".join(
         f"        {key}={_source(value, secrets, 8, len(key) + 1)},\n"
         for key, value in arguments.items()
     )
     checks = "".join(
         f"    assert step.{key} == {_source(value, secrets, 4, len(key) + 16)}\n"
-        for key, value in _expected(inspector, step).items()
+        for key, value in expected.items()
     )
     hidden = f"# {HIDDEN} stands for a secret, which is not exported.\n" * (HIDDEN in call + checks)
     imports = "Built, run_step" if "Built(" in call else "run_step"

@@ -19,6 +19,7 @@ from graphstep.locations import locate
 from graphstep.projects.bundle import APP_FOLDER
 from graphstep.projects.project import Project
 from graphstep.providers.environment import Environment
+from graphstep.secrets import HIDDEN, Secrets
 from graphstep.storage.database import default_path, is_url
 from graphstep.travel.records import read_records, write_records
 
@@ -34,7 +35,7 @@ class Hider:
     """A secret becomes `<secret>`, and a path is left with what follows its known folder."""
 
     def __init__(self, projects: Iterable[Project], environment: Environment) -> None:
-        secrets = environment.secrets() | Environment.here().secrets()
+        secrets = set(Secrets(environment.secrets() | Environment.here().secrets()).spellings)
         folders = [APP_FOLDER, Path.cwd(), Path.home(), *map(Path, [sys.prefix, *sys.path])]
         folders += [project.manifest.root for project in projects]
         if is_url(db := default_path()):
@@ -114,5 +115,5 @@ def _any_of(texts: set[str]) -> str:
 
 def _replacement(found: re.Match[str]) -> str:
     if found["secret"]:
-        return "<secret>"
+        return HIDDEN
     return "" if found[0].endswith(("/", "\\")) else "."

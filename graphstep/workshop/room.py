@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import threading
 import time
 from collections import OrderedDict
@@ -13,6 +12,7 @@ from graphstep.compat.serde import forget_messages
 from graphstep.errors import GraphstepError
 from graphstep.projects.host import Host
 from graphstep.projects.wire import portable
+from graphstep.secrets import scrubbed_logger
 from graphstep.workshop import policy, settings
 from graphstep.workshop.hiding import Hider
 from graphstep.workshop.host import VisitorHost
@@ -23,7 +23,7 @@ MOST_PRESENT = 80
 
 _SWEEP_SECONDS = 5
 
-_log = logging.getLogger(__name__)
+_log = scrubbed_logger(__name__)
 
 
 @dataclass

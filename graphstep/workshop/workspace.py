@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,12 +12,13 @@ from graphstep.projects.calls import Calls
 from graphstep.projects.client import Client
 from graphstep.projects.environment import model_environment
 from graphstep.projects.project import Project
+from graphstep.secrets import scrubbed_logger
 from graphstep.workshop.hiding import Hider
 from graphstep.workshop.visitors import Visitor
 
 _ROOM = "graphstep.workshop.room:Room"
 
-_log = logging.getLogger(__name__)
+_log = scrubbed_logger(__name__)
 
 
 class VisitorWorkspace(Calls):
