@@ -210,6 +210,7 @@ class Task(Ticket):
         execution, frame, pregel = self.execution, self.frame, self.pregel
         outcome, scrub = self._outcome(error), execution.settings.scrub
         writes, path = self.to_save or ((), "")
+        untracked.note_secrets(frame, pregel.writes)
         try:
             for job in list(self.at_end.values()):
                 job()
@@ -253,7 +254,11 @@ class Task(Ticket):
             "notes": list(self.notes),
         }
         if self.notes:
-            extra["notes"] = execution.settings.secrets.scrub_data(self.notes)
+            # The store's items are found again by these names, so they must stay as they are.
+            extra["notes"] = {
+                topic: notes if topic == "store" else execution.settings.secrets.scrub_data(notes)
+                for topic, notes in self.notes.items()
+            }
         data |= {name: value for name, value in optional.items() if value}
         if pregel.is_send:
             data["send"] = pregel.send_index

@@ -5,15 +5,17 @@ A run limit counts in one. A plain run has them until it is invoked anew.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from langgraph.constants import START
 from langgraph.types import Send
 
 from graphstep.compat import channels
 from graphstep.compat.optional import with_arg
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
+from graphstep.plain import fields_of
 from graphstep.secrets import holds_secret
 from graphstep.storage.codec import Codec
 from graphstep.storage.journal import Encoded, Event
@@ -27,9 +29,45 @@ def at_boundary(frame: Frame) -> Encoded | None:
     if not (keys := frame.untracked_keys):
         return None
     values = channels.values_of(loop_channels, keys)
+    given = _secret_input(frame, channels.values_of(loop_channels, [START]).get(START))
+    values |= {key: value for key, value in given.items() if key in keys}
+    note_secrets(frame, values.items())
     sends = channels.values_of(loop_channels, [channels.TASKS]).get(channels.TASKS, ())
     writes = of_task(frame, [*values.items(), *((channels.TASKS, send) for send in sends)])
     return frame.execution.resources.codec.encode({"writes": writes})[0] if writes else None
+
+
+def without_secret_input(frame: Frame, checkpoint: Any) -> Any:
+    """LangGraph stores an input whole, even the keys that it will not track or does not take."""
+    given = checkpoint["channel_values"].get(START)
+    if not (secret := _secret_input(frame, given)):
+        return checkpoint
+    kept = {key: value for key, value in _fields(given).items() if key not in secret}
+    return {**checkpoint, "channel_values": {**checkpoint["channel_values"], START: kept}}
+
+
+def _secret_input(frame: Frame, given: object) -> dict[str, Any]:
+    if given is None or channels.is_one_value(frame.loop.graph):
+        return {}
+    tracked = set(frame.keys).difference(frame.untracked_keys)
+    return {
+        key: value
+        for key, value in _fields(given).items()
+        if key not in tracked and holds_secret(value, key)
+    }
+
+
+def _fields(given: object) -> Mapping[str, Any]:
+    return given if isinstance(given, Mapping) else fields_of(given) or {}
+
+
+def note_secrets(frame: Frame, writes: Iterable[tuple[str, Any]]) -> None:
+    """Have the run know the secrets among these, so that no error or print of it quotes one."""
+    for key, value in writes if frame.untracked_keys else ():
+        sent = value.arg.items() if _has_keys(value, frame.untracked_keys) else [(key, value)]
+        for name, item in sent:
+            if name in frame.untracked_keys:
+                frame.execution.settings.secrets.learn(item, name)
 
 
 def of_task(frame: Frame, writes: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
@@ -99,6 +137,7 @@ def restore(frame: Frame, boundary: Event) -> None:
                 )
             else:
                 kept.append((key, value))
+        note_secrets(frame, kept)
         return kept
 
     channels.apply(frame.loop.channels, present(stored(resources, boundary)))

@@ -17,6 +17,7 @@ from graphstep.experiments.batch_worker import Workplace
 from graphstep.experiments.cells import Case, cases_for
 from graphstep.experiments.judging import Judge, column_named
 from graphstep.experiments.outcomes import Outcome
+from graphstep.experiments.withholding import inputs_without, untracked_secrets, variant_without_secrets
 from graphstep.experiments.records import Records
 from graphstep.experiments.report import Tally
 from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Table, Variant
@@ -41,7 +42,8 @@ class ExperimentService:
         self._records = Records(place.database, place.project.key)
         self._lock = threading.RLock()
         self._batches = Jobs[Batch]()
-        self._secret_designs: dict[str, Design] = {}
+        self._whole: dict[str, tuple[Design, list[list[Case]]]] = {}
+        """The design and the cases of each experiment whose secrets the database lacks."""
         self._read: tuple[Experiment, Table, dict[int, Outcome]] | None = None
         self._counted: tuple[Query, Report, float] | None = None
 
@@ -82,18 +84,21 @@ class ExperimentService:
         chosen = RunModel(model, self._place.models.environment)
         if any(follows_choice(graph) for graph, _ in graphs):
             chosen.prepare()
-        public = replace(design, variants=tuple(map(_without_secrets, design.variants)))
+        public = replace(design, variants=tuple(map(variant_without_secrets, design.variants)))
+        secrets = untracked_secrets([graph for graph, _ in graphs], cases)
         experiment = Experiment(
             new_run_id(),
             replace(public, title=design.title or " against ".join(public.labels)),
             table.name,
             len(table.rows),
             time.time(),
-            has_secrets=public != design,
+            has_secrets=public != design or any(secrets),
         )
-        self._secret_designs[experiment.id] = design
+        if experiment.has_secrets:
+            self._whole[experiment.id] = design, cases
         self._place.models.store(experiment.id, chosen)
-        self._records.add(experiment, table, cases, [view.topology for _, view in graphs])
+        topologies = [view.topology for _, view in graphs]
+        self._records.add(experiment, *inputs_without(secrets, table, cases), topologies)
         return self._launch(experiment, cases, chosen, {})
 
     def resume(self, experiment_id: str) -> None:
@@ -104,7 +109,9 @@ class ExperimentService:
             model = self._place.models.stored(experiment_id)
             if model.lacks_key:
                 raise InputError("The model's key was not stored. Start the experiment again.")
-            self._launch(experiment, self._records.cases(experiment_id), model, outcomes)
+            whole = self._whole.get(experiment_id)
+            cases = whole[1] if whole else self._records.cases(experiment_id)
+            self._launch(experiment, cases, model, outcomes)
 
     def wait(self, experiment_id: str, seconds: float) -> Experiment:
         """How far it has come, once it has ended or that time has passed."""
@@ -169,7 +176,7 @@ class ExperimentService:
             self._records.delete(experiment_id)
             self._place.models.forget(experiment_id)
             self._batches.forget(experiment_id)
-            self._secret_designs.pop(experiment_id, None)
+            self._whole.pop(experiment_id, None)
             self._read = self._counted = None
 
     def _estimate(self, design: Design, runs: int, model: ModelChoice | None) -> Estimate:
@@ -177,9 +184,9 @@ class ExperimentService:
         return costs.estimate(design, runs, graphs, model, own=self._place.project != gallery())
 
     def _design(self, experiment: Experiment) -> Design:
-        if experiment.has_secrets and experiment.id not in self._secret_designs:
+        if experiment.has_secrets and experiment.id not in self._whole:
             raise InputError("Its secrets were not stored. Start the experiment again, with them.")
-        return self._secret_designs.get(experiment.id, experiment.design)
+        return self._whole[experiment.id][0] if experiment.has_secrets else experiment.design
 
     def _launch(
         self,
@@ -232,13 +239,3 @@ class ExperimentService:
 def _in_order(outcomes: dict[int, Outcome]) -> list[Outcome]:
     """The outcomes by index, from a copy, because a batch may be adding to them."""
     return [outcome for _, outcome in sorted(outcomes.copy().items())]
-
-
-def _without_secrets(variant: Variant) -> Variant:
-    withheld = stored.Settings(
-        **stored.Settings(variant.config or {}, variant.context).stored(Codec())
-    )
-    if not withheld.needed:
-        return variant
-    config, context = withheld.known()
-    return Variant(variant.graph, context, config)
