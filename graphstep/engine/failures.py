@@ -15,6 +15,7 @@ from graphstep.compat.optional import is_invalid_resume
 from graphstep.names import STANDARD_LIBRARY, find, is_installed, name_of
 from graphstep.phrases import listed
 from graphstep.providers.hints import model_hint
+from graphstep.secrets import HIDDEN, is_named_secret
 from graphstep.spelling import in_full
 from graphstep.views import CodeFrame, Failure
 
@@ -66,7 +67,7 @@ def post_mortem(
         type=type(error).__name__,
         message=_cut(scrub(message_of(error))),
         node=culprit.name if culprit else None,
-        hint=_hint(error, culprit, writers),
+        hint=scrub(_hint(error, culprit, writers)),
         input=_cut(scrub(in_full(culprit.input))) if culprit else "",
         frames=tuple(
             CodeFrame(frame.filename, frame.lineno or 0, frame.name, scrub(frame.line or ""))
@@ -84,7 +85,7 @@ def keep_error(error: BaseException, scrub: Callable[[str], str]) -> dict[str, A
         return value if value is None or isinstance(value, int | float) else scrub(str(value))
 
     simple = {
-        name: kept(value)
+        name: HIDDEN if is_named_secret(name, value) else kept(value)
         for name, value in vars(error).items()
         if isinstance(value, str | int | float | None)
     }

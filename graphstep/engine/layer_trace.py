@@ -6,7 +6,6 @@ A note is `{"layers": [[name, hooks]], "node": name, "events": [...]}`. An event
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -25,6 +24,7 @@ from graphstep.engine.layer_sights import Sight
 from graphstep.engine.notes import current_task, note
 from graphstep.errors import GraphstepError
 from graphstep.findings import HOOKS
+from graphstep.secrets import scrubbed_logger
 from graphstep.storage.database import Database
 
 TOPIC = "layers"
@@ -35,7 +35,7 @@ _UNRECOGNISED = (
     " are not traced. It runs as it always does."
 )
 
-_log = logging.getLogger(__name__)
+_log = scrubbed_logger(__name__)
 _T = TypeVar("_T")
 
 

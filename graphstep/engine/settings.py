@@ -73,8 +73,9 @@ class Settings:
         }
 
     def known(self) -> tuple[dict[str, Any], Any]:
-        """The config and context as plain data, without what is withheld."""
-        return _known(self.config), _known(self.context)
+        """The config and context as plain data, without secrets and live objects."""
+        stored = self.stored(Codec())
+        return _known(stored["config"]), _known(stored["context"])
 
     def supply(self, secrets: Mapping[str, str]) -> None:
         if unknown := sorted(secrets.keys() - set(self.needed)):
@@ -101,8 +102,8 @@ class Settings:
         return self.secrets.scrub(text)
 
     def _note_secrets(self) -> None:
-        for given in self.known() if self.needed else (self.config, self.context):
-            self.secrets.learn(given)
+        given = [self.config, self.context]
+        self.secrets.learn(_known(given) if self.needed else given)
         self.secrets.add(secrets_of_variables(os.environ))
 
     def _redact(self, path: str, value: Any, codec: Codec, depth: int = 0) -> Any:

@@ -25,6 +25,7 @@ from graphstep.projects.project import Project
 from graphstep.projects.run_models import RunModels
 from graphstep.projects.settings import Settings
 from graphstep.providers.running import RunModel, using_model
+from graphstep.secrets import Secrets
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
 from graphstep.storage.runs import new_run_id
@@ -91,7 +92,10 @@ class BatchWorker:
         except StorageError:
             raise
         except Exception as error:
-            failure = {"type": type(error).__name__, "message": str(error), "node": None}
+            secrets = Secrets.of_process()
+            secrets.learn([variant.config, variant.context])
+            message = secrets.scrub(str(error))
+            failure = {"type": type(error).__name__, "message": message, "node": None}
             return Outcome(index, "failed", error=failure), None, None
 
     def _make(
@@ -157,12 +161,13 @@ class BatchWorker:
         history, status, values = run.driver.history, run.status, run.values
         keys = run.driver.resources.graph.output_channels
         output = values if isinstance(keys, str) else {k: values[k] for k in keys if k in values}
+        scrub = run.driver.settings.secrets.scrub_state
         outcome = Outcome(
             index,
             status,
             run.id,
             error=self._error(run),
-            fields=fields_in(essence(output)) if status == "finished" else {},
+            fields=fields_in(scrub(essence(output))) if status == "finished" else {},
             path=run.path,
             edges=[list(edge) for edge in history.edges],
             models=sorted({call["model"] for call in history.model_calls}),
@@ -171,7 +176,7 @@ class BatchWorker:
             output_tokens=history.totals["output_tokens"],
             seconds=round(seconds, 6),
         )
-        return outcome, to_plain(values)
+        return outcome, scrub(to_plain(values))
 
     def _error(self, run: Run) -> Json:
         if failure := run.error:

@@ -17,17 +17,20 @@ from graphstep.experiments.batch_worker import Workplace
 from graphstep.experiments.cells import Case, cases_for
 from graphstep.experiments.judging import Judge, column_named
 from graphstep.experiments.outcomes import Outcome
-from graphstep.experiments.withholding import inputs_without, untracked_secrets, variant_without_secrets
 from graphstep.experiments.records import Records
 from graphstep.experiments.report import Tally
-from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Table, Variant
+from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Table
+from graphstep.experiments.withholding import (
+    inputs_without,
+    untracked_secrets,
+    variant_without_secrets,
+)
 from graphstep.projects.jobs import Jobs
 from graphstep.projects.project import gallery
 from graphstep.projects.run_models import follows_choice
 from graphstep.projects.settings import Settings
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.running import RunModel
-from graphstep.storage.codec import Codec
 from graphstep.storage.runs import Runs, new_run_id
 from graphstep.structure.describe import describe
 from graphstep.views import GraphView, Json, RunCard

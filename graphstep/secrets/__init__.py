@@ -5,6 +5,7 @@ It needs only the standard library, so the app may import it too.
 
 from graphstep.secrets.judging import (
     holds_secret,
+    is_named_secret,
     is_secret,
     is_wrapped_secret,
     named_parts,
@@ -19,6 +20,7 @@ __all__ = [
     "HIDDEN",
     "Secrets",
     "holds_secret",
+    "is_named_secret",
     "is_secret",
     "is_secret_name",
     "is_wrapped_secret",

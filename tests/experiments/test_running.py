@@ -170,3 +170,14 @@ def test_cancel_and_restart_keep_what_ran_and_the_rest_can_follow(desk, tmp_path
     assert b"hunter2" not in stored_bytes(desk)
     with pytest.raises(InputError, match="secrets were not stored"):
         desk.service.resume(keyed)
+
+
+def test_a_column_for_an_untracked_secret_is_used_and_is_in_no_record_or_download(desk):
+    report = desk.ran("moody", "do,token\nsay I got hush-7x7x,hush-7x7x\nsay b,hush\n")
+    assert [entry["values"]["result"] for entry in desk.entries(report)] == ["I got <secret>", "b"]
+    for kind in ("csv", "jsonl"):
+        content = desk.service.download(report.experiment.id, kind, Query())
+        assert b"hush" not in content and b"I got <secret>" in content
+    query = "SELECT text FROM graphstep_documents"
+    with closing(sqlite3.connect(desk.db)) as connection:
+        assert "hush" not in str(connection.execute(query).fetchall())

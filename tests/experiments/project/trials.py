@@ -5,8 +5,9 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
+from langgraph.channels import UntrackedValue
 from langgraph.config import get_store
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
@@ -24,6 +25,7 @@ class State(TypedDict, total=False):
     do: str
     amount: int
     result: object
+    token: Annotated[str, UntrackedValue]
 
 
 @dataclass
