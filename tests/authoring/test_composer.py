@@ -10,10 +10,13 @@ from components.lab.marks import marks
 from components.lab.state import Lab
 from components.workbench.events import Event
 from graphstep.authoring.presets import PRESETS
-from graphstep.findings import Add
+from graphstep.findings import Add, MoveAfter
+from graphstep.middleware.scenarios import saying
+from graphstep.projects.api import Command
 from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import close_workspaces
+from graphstep.projects.workspaces import close_workspaces, workspace
 from tests.authoring.stacks import layer, stack
+from tests.projects.support import settle
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -53,6 +56,23 @@ def test_a_fix_edits_the_stack_and_can_be_undone(code, document):
     assert code not in codes(edited)
     edited.undo()
     assert code in codes(edited)
+
+
+def test_a_run_that_finished_with_a_broken_tool_still_does_after_the_fix():
+    layers = [layer("tool_retry"), layer("tool_error", tools=["refund"])]
+    edited = composer(PRESETS["dead_retry"] | {"layers": layers, "faults": {"tools": "outage"}})
+    edited.apply(codes(edited)["retry-shadowed"].fix.edits)
+    graphs = workspace(gallery())
+    run_id = graphs.start(edited.reading.id, saying("What is the weather in Oslo?")).card.id
+    graphs.command(run_id, Command("continue"))
+    assert settle(graphs, run_id).card.status == "finished"
+    assert "failed after 3 attempts" in graphs.conversation(run_id).messages[2].text
+
+
+def test_a_layer_is_moved_after_another():
+    edited = composer(PRESETS["dead_retry"])
+    edited.apply([MoveAfter("ToolRetryMiddleware", "ToolErrorMiddleware")])
+    assert "retry-shadowed" not in codes(edited)
 
 
 def test_each_further_layer_of_a_kind_begins_valid():
