@@ -153,7 +153,7 @@ def _retry_fix(agent: Agent, retry: Any, catch: Any) -> Fix:
     if retry.on_failure == "error":
         return fix(*edits)
     if retry.on_failure == "continue" and _takes_all(catch, retry):
-        caveat = f"So {named(catch)} still words the last error."
+        caveat = f"When every try fails, {named(catch)} gets the last error."
         return fix(*edits, Configure(retry.name, "on_failure", "error"), caveat=caveat)
     return fix(
         *edits, caveat=f"When every try fails, the model gets the message of {named(retry)}."
