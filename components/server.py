@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import streamlit as st
+from markupsafe import Markup
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -21,6 +22,11 @@ def url(path: str) -> str:
     """The address of a path of this app, wherever it is mounted."""
     base = st.get_option("server.baseUrlPath").strip("/")
     return f"/{base}/{path}" if base else f"/{path}"
+
+
+def logo() -> Markup:
+    """For a page that is served to those outside, who can fetch no file."""
+    return Markup((WEB / "logo.svg").read_text(encoding="utf-8"))
 
 
 def middleware() -> list[Middleware]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import secrets
 
 import streamlit as st
-from markupsafe import Markup
 from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from components.markup import render
-from components.server import WEB
+from components.owner_only import OwnerOnly
+from components.server import logo
 from graphstep.projects.workspaces import share_workspaces
 from graphstep.streamlit_internals import is_in_script_run
 from graphstep.workshop import door
@@ -56,18 +56,18 @@ def visitor() -> str:
     return st.context.cookies.get(_COOKIE) or own
 
 
-def middleware() -> Middleware:
+def middleware() -> list[Middleware]:
+    """Who is let in: in a workshop those with its codes, and otherwise the owner alone."""
     if (settings := workshop()) is None:
-        return Middleware(_naming)
+        return [Middleware(OwnerOnly), Middleware(_naming)]
     from graphstep.workshop.workspace import workspace_of
 
     share_workspaces(lambda client: workspace_of(asker(), client))
-    return Middleware(door.Door, settings, keys(), _code_page)
+    return [Middleware(door.Door, settings, keys(), _code_page)]
 
 
 def _code_page(problem: str, query: list[tuple[str, str]]) -> str:
-    logo = Markup((WEB / "logo.svg").read_text(encoding="utf-8"))
-    return render("door", problem=problem, query=query, logo=logo)
+    return render("door", problem=problem, query=query, logo=logo())
 
 
 def _naming(app: ASGIApp) -> ASGIApp:

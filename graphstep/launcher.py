@@ -1,4 +1,4 @@
-"""Serving the app: to this machine only, whatever Streamlit's settings say, or to a workshop."""
+"""Serving the app: to its owner only, whatever Streamlit's settings say, or to a workshop."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import sys
 import threading
 import time
 import tomllib
-import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from graphstep.access import open_in_browser, owners_link
 from graphstep.collector import for_good
 from graphstep.errors import InputError
 from graphstep.projects.bundle import APP_FOLDER
@@ -54,7 +54,7 @@ def launch(
     with closing(Database(db)) as database:
         opening = plan.open(port, database) if plan else None
         kept = f"Runs are kept in {database.name}. Press Ctrl+C to quit."
-    url = opening.own_link if opening else f"http://{address}:{port}"
+    url = opening.own_link if opening else owners_link(f"http://{address}:{port}")
     text = opening.invitation if opening else f"graphstep is at {click.style(url, bold=True)}"
     address = plan.own_address if plan else address
     os.environ["GRAPHSTEP_DB"] = str(db)
@@ -65,7 +65,8 @@ def launch(
     try:
         # The worker imports LangGraph while this process imports Streamlit.
         workspace(app_projects()[0])
-        news = (address, port, f"{text}\n{kept}", url if browser else None)
+        lines = filter(None, [text, kept, project.notice if project else ""])
+        news = (address, port, "\n".join(lines), url if browser else None)
         threading.Thread(target=_announce, args=news, daemon=True).start()
         with suppress(KeyboardInterrupt, click.Abort):
             _serve(port, opening.server_options if opening else [])
@@ -95,7 +96,7 @@ def _announce(address: str, port: int, text: str, url: str | None) -> None:
         time.sleep(0.02)
     click.echo(text)
     if url:
-        webbrowser.open(url)
+        open_in_browser(url)
 
 
 def _serve(port: int, more: list[tuple[str, object]]) -> None:
