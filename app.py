@@ -20,8 +20,7 @@ def main() -> None:
         st.Page("pages/runs.py", title="Runs"),
         *([st.Page("pages/threads.py", title="Threads")] if visitor.asker().is_teacher else []),
     ]
-    with chrome.refusals_shown():
-        top_bar.show()
+    with chrome.refusals_shown(), top_bar.around_page():
         st.navigation(pages, position="top").run()
 
 
@@ -29,6 +28,6 @@ def main() -> None:
 app = st.App(
     main,
     routes=[*direct.routes(), *reloading.routes(), *navigation.routes(), *shell.routes()],
-    middleware=[*server.middleware(), visitor.middleware()],
+    middleware=[*server.middleware(), *visitor.middleware()],
     on_script_error=chrome.show_error,
 )

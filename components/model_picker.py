@@ -9,10 +9,11 @@ import streamlit as st
 from components import lent_model
 from components.chrome import refusals_shown
 from components.markup import literal, pretty, render
+from components.model_label import ModelLabel
 from components.visitor import asker, visitor
 from graphstep.errors import InputError
 from graphstep.projects.environment import model_environment
-from graphstep.projects.models_api import Models
+from graphstep.projects.models_api import OFFLINE, Models, ModelsInUse
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import workspace
 from graphstep.providers.choice import (
@@ -48,16 +49,20 @@ def chosen() -> ModelChoice | None:
     return picks.used.get(picks.kind) if picks else None
 
 
-def show() -> None:
+def show(label: ModelLabel) -> None:
     choice = chosen()
-    name = choice.model if choice else "offline"
-    label = f"Model: **{literal(name if len(name) <= 20 else f'…{name[-19:]}')}**"
-    if st.button(label, key="model-picker", icon=":material/tune:"):
-        (_settings if asker().is_teacher else lent_model.settings)()
+    label.picked, label.is_shown = choice.model if choice else OFFLINE, True
+    if st.button(label.text, key="model-picker", icon=":material/tune:"):
+        if asker().is_teacher:
+            _settings(label.in_use)
+        else:
+            lent_model.settings()
 
 
 @st.dialog("Model", width="medium")
-def _settings() -> None:
+def _settings(in_use: ModelsInUse | None) -> None:
+    if in_use and in_use.has_own:
+        st.html(render("model_own", in_use=in_use))
     picks = _picks.get(visitor(), _Picks())
     kinds = [_OFFLINE, _ENVIRONMENT, *_PRESETS, _COMPATIBLE, _LANGCHAIN]
     kind = st.pills(

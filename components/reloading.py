@@ -12,7 +12,7 @@ from components.browser import component
 from components.markup import render
 from components.visitor import asker
 from graphstep.projects.api import Freshness
-from graphstep.projects.workspaces import app_projects, workspace
+from graphstep.projects.workspaces import app_projects, frozen_clients, workspace
 
 _SEEN = "project-revision"
 
@@ -60,4 +60,5 @@ def _reload(*, force: bool = False) -> Freshness:
 
 
 def _mark(freshness: Freshness) -> str:
-    return f"{freshness.revision} {freshness.waiting} {freshness.problem}"
+    """The page reruns when this changes: for new code, or to offer Stop for a frozen worker."""
+    return f"{freshness.revision} {freshness.waiting} {freshness.problem} {len(frozen_clients())}"

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import streamlit as st
 
-from components import model_picker, presenter, reloading
+from components import frozen, model_label, model_picker, presenter, reloading
+from components.chrome import refusals_shown
 
 
-def show() -> None:
+@contextmanager
+def around_page() -> Iterator[None]:
+    """What the bar says of the page's graph is drawn once the page has opened that."""
+    label = model_label.begin_page()
     with st.container(key="top-bar", horizontal=True, vertical_alignment="center", width="content"):
         reloading.follow()
-        model_picker.show()
+        after_page = st.container(horizontal=True, width="content")
         presenter.switch()
+    with refusals_shown():
+        yield
+    with after_page:
+        model_picker.show(label)
+        frozen.offer_stop(label.run_id)

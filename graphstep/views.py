@@ -102,6 +102,8 @@ class GraphView:
     tools: tuple[str, ...] = ()
     state_keys: tuple[str, ...] = ()
     config_fields: tuple[Field, ...] = ()
+    notice: str = ""
+    """Which settings of its project have no effect here."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import streamlit as st
 
 from components import model_picker, reloading
 from components.browser import component
+from components.model_label import note_open_graphs
 from components.screen.mount import is_address_new, leave_for, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
@@ -90,3 +91,4 @@ def live(
         st.rerun()
     destination, session.leaves_for = session.leaves_for, None
     leave_for(destination)
+    note_open_graphs(session.workspace, [session.graph.card.id], session.run_id)

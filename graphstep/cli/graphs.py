@@ -52,6 +52,8 @@ def open_graph(
     project, name = (gallery(), str(Path(reference).absolute())) if made else _find(reference)
     _move_to(interpreter(project))
     output.reserve()
+    if project.notice:
+        print(project.notice, file=sys.stderr)
     environment = model_environment(project.file)
     require_langgraph()
     apply_env(project.manifest)

@@ -16,7 +16,7 @@ from graphstep.inspection.inspector import Inspector
 from graphstep.projects.api import Command
 from graphstep.projects.fit import misfit
 from graphstep.projects.run_models import KEY_NAME
-from graphstep.projects.settings import secret_places
+from graphstep.projects.settings import secret_places, typed_input
 from graphstep.projects.wire import portable
 from graphstep.providers.running import RunModel
 from graphstep.views import Budget, RunView
@@ -38,7 +38,9 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "reply": lambda run, command: run.reply(**command.value),
     "answer": lambda run, command: run.answer(command.value),
     "retry": lambda run, command: run.retry(ask_again=bool(command.value)),
-    "follow_up": lambda run, command: run.follow_up(command.value),
+    "follow_up": lambda run, command: run.follow_up(
+        typed_input(run.driver.resources.graph, command.value)
+    ),
 }
 _MOVES = frozenset({"step", "over", "out", "continue", "run_to", "to_model", "play"})
 

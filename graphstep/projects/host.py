@@ -85,7 +85,7 @@ class Host:
         with loaded.resources:
             view = describe(loaded.graph, loaded.card)
             fields = config_fields(loaded.graph, self.loader.factory(graph_id), view.context_fields)
-            return loaded.graph, replace(view, config_fields=fields)
+            return loaded.graph, replace(view, config_fields=fields, notice=self.project.notice)
 
     def start(
         self,

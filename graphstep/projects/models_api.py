@@ -9,6 +9,27 @@ from graphstep.projects.services import served_by
 from graphstep.providers.choice import ModelChoice
 from graphstep.views import RunView
 
+OFFLINE = "offline"
+"""What screens call the offline model."""
+
+
+@dataclass(frozen=True)
+class ModelsInUse:
+    """The models of some graphs, as far as their code and the open run show."""
+
+    follows_choice: bool = False
+    """They call `chat_model()`, and so get the model that was picked for a run."""
+    own: tuple[str, ...] = ()
+    """The names of the models that their own code makes."""
+    makes_more: bool = False
+    """Their code may make models as it runs, whose names cannot be known before."""
+    of_run: str = ""
+    """The name of the model that was picked for the open run."""
+
+    @property
+    def has_own(self) -> bool:
+        return bool(self.own) or self.makes_more
+
 
 @dataclass(frozen=True)
 class Connection:
@@ -59,6 +80,9 @@ class Usage:
 class Models(Protocol):
     def test(self, choice: ModelChoice) -> Connection:
         """Ask for a word, with no retries."""
+
+    def in_use(self, graph_ids: tuple[str, ...], run_id: str | None) -> ModelsInUse:
+        """What these graphs would call, and what a run of theirs has called."""
 
     def of_run(self, run_id: str) -> ModelChoice | None:
         """A run's model, without its key. None if it is offline."""

@@ -8,12 +8,14 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import lru_cache
 
 from graphstep.engine.failures import summary
 from graphstep.engine.history import History
 from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.projects.graph_models import models_of
 from graphstep.projects.host import Host
-from graphstep.projects.models_api import CallUsage, Connection, Price, Usage
+from graphstep.projects.models_api import OFFLINE, CallUsage, Connection, ModelsInUse, Price, Usage
 from graphstep.projects.run_models import follows_choice
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.clients import build_model, key_hidden, offered_models
@@ -26,6 +28,7 @@ from graphstep.views import RunView
 _PRICE = "price"
 _TEST_SECONDS = 30
 _MOST_OFFERED = 40
+_KEPT_GRAPHS = 128
 # How a call's error reads if it was refused with an HTTP status, or was never sent.
 _NEVER_BEGUN = re.compile(r"Error code: [45]\d\d|a simulated fault|^NoCallsLeft")
 
@@ -34,6 +37,7 @@ class ModelService:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._documents = Documents(host.database)
+        self._models_of = lru_cache(_KEPT_GRAPHS)(self._read_models)
 
     def test(self, choice: ModelChoice) -> Connection:
         choice = with_key(choice, self._host.models.environment)
@@ -59,6 +63,31 @@ class ModelService:
             text = model_hint(error) or f"{choice.place} did not answer as a chat model does."
             return Connection(False, text, summary(error), offered)
         return Connection(True, " ".join(answers))
+
+    def in_use(self, graph_ids: tuple[str, ...], run_id: str | None) -> ModelsInUse:
+        found = list(map(self._models_of, graph_ids))
+        in_use = ModelsInUse(
+            any(each.follows_choice for each in found),
+            tuple(dict.fromkeys(name for each in found for name in each.own)),
+            any(each.makes_more for each in found),
+        )
+        if run_id is None:
+            return in_use
+        choice = self._host.models.stored(run_id).choice
+        in_use = replace(in_use, of_run=choice.model if choice else OFFLINE)
+        if not in_use.has_own:
+            return in_use
+        picked = (choice.model, choice.cheap_model) if choice and in_use.follows_choice else ()
+        with self._host.using(run_id) as run, run.driver.monitor:
+            called = dict.fromkeys(call["model"] for call in run.driver.history.model_calls)
+        own = (name for name in called if name not in picked and not name.startswith(OFFLINE))
+        return replace(in_use, own=tuple(dict.fromkeys([*own, *in_use.own])))
+
+    def _read_models(self, graph_id: str) -> ModelsInUse:
+        """A user's graph may reach a model by ways that its code does not show."""
+        found = models_of(self._host.compiled(graph_id))
+        is_unknown = self._host.project.key != "gallery" and not (found.follows_choice or found.own)
+        return replace(found, makes_more=True) if is_unknown else found
 
     def of_run(self, run_id: str) -> ModelChoice | None:
         choice = self._host.models.stored(run_id).choice

@@ -19,7 +19,7 @@ from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.project import Project
 from graphstep.projects.register import registered
 from graphstep.projects.run_models import RunModels, follows_choice
-from graphstep.projects.settings import Settings
+from graphstep.projects.settings import Settings, typed_input
 from graphstep.providers.choice import ModelChoice
 from graphstep.providers.environment import Environment
 from graphstep.providers.running import RunModel, current_model, using_model
@@ -79,6 +79,7 @@ class Opener:
         settings = Settings.given(config, context).for_run_of(graph_id)
         loaded, debugger = self._debugger(resources, graph_id, settings)
         context = settings.context_for(loaded.graph.context_schema)
+        input = typed_input(loaded.graph, input)
         chosen = RunModel(model, self.models.environment)
         if model and follows_choice(loaded.graph):
             chosen.prepare()

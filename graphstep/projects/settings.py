@@ -9,12 +9,13 @@ from typing import Any, Self, get_origin
 
 from pydantic import BaseModel
 
+from graphstep.compat.graphs import AnyGraph, builder_of
 from graphstep.engine.server_config import with_seed
 from graphstep.engine.settings import check_config
 from graphstep.errors import InputError
 from graphstep.phrases import listed
 from graphstep.projects.schemes import own_id
-from graphstep.structure.forms import has_keys, schema_fields
+from graphstep.structure.forms import has_keys, read_texts, schema_fields
 from graphstep.views import Json
 
 # In `configurable` these would tell LangGraph which checkpoints to use.
@@ -62,7 +63,7 @@ class Settings:
         context.update(self.context or {})
         if self.context is None and any(f.required and f.name not in context for f in fields):
             return None
-        return context
+        return read_texts(schema, context)
 
     def complete_context(self, schema: Any) -> Json:
         """The same, but one that its schema would refuse raises `InputError` now.
@@ -94,6 +95,12 @@ class Settings:
             return schema(**context)
         except (TypeError, ValueError) as error:
             raise InputError(f"The context does not fit {schema.__name__}: {error}") from None
+
+
+def typed_input(graph: AnyGraph, given: Json) -> Any:
+    """An input that came as JSON, with its dates and their like as the objects that it declares."""
+    builder = builder_of(graph)
+    return read_texts(builder.input_schema, given) if builder else given
 
 
 def required_keys(schema: Any) -> list[str]:

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
+import datetime
+import decimal
+import ipaddress
+import pathlib
+import re
+import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
 from langchain_core.messages import BaseMessage
 from langgraph.graph import add_messages
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, SecretStr, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
 from typing_extensions import ReadOnly, is_typeddict
 
+from graphstep.errors import InputError
 from graphstep.secrets import is_secret_name
 from graphstep.structure.code import type_hints
 from graphstep.views import Field, Json
@@ -26,6 +35,19 @@ _SIMPLE: dict[object, _Kind] = {
     float: "number",
     bool: "boolean",
 }
+_WRITTEN_AS_TEXT: dict[type, str] = {
+    datetime.date: "2025-01-02",
+    datetime.datetime: "2025-01-02T09:30:00",
+    datetime.time: "09:30",
+    datetime.timedelta: "PT1H30M",
+    decimal.Decimal: "12.50",
+    uuid.UUID: "123e4567-e89b-12d3-a456-426614174000",
+    pathlib.Path: "data/report.pdf",
+    ipaddress.IPv4Address: "192.0.2.1",
+    ipaddress.IPv6Address: "2001:db8::1",
+}
+"""The types that JSON has only as text, each with an example."""
+_CHECKED_TEXT = re.compile("(Url|Dsn|Str|Date|Datetime)$")
 
 
 def has_keys(schema: Any) -> bool:
@@ -73,6 +95,7 @@ def field(
     kind = "choice" if choices else _kind(name, options, extras)
     secret = SecretStr in options or (kind in ("text", "json") and is_secret_name(name))
     notes = [description, *(e.description if isinstance(e, FieldInfo) else e for e in extras)]
+    notes += [f"Such as {text}" for kind, text in _WRITTEN_AS_TEXT.items() if kind in options]
     return Field(
         name,
         kind,
@@ -83,6 +106,33 @@ def field(
         choices=choices,
         description=next((note for note in notes if isinstance(note, str)), ""),
         secret=secret,
+    )
+
+
+def read_texts(schema: Any, given: Json) -> Any:
+    """An input or a context, with objects for the texts that stand for dates and their like.
+
+    JSON has no other way to give one, and only a pydantic schema would make it by itself.
+    """
+    schema = get_origin(schema) or schema
+    if not isinstance(given, dict) or not has_keys(schema) or _is_model(schema):
+        return given
+    hints = type_hints(schema)
+    return {
+        name: _read_text(name, hints.get(name), value) if isinstance(value, str) else value
+        for name, value in given.items()
+    }
+
+
+def _read_text(name: str, hint: Any, text: str) -> object:
+    kinds = [option for option in _options(hint) if option is not NoneType]
+    if not kinds or not all(isinstance(kind, type) and kind in _WRITTEN_AS_TEXT for kind in kinds):
+        return text
+    for kind in kinds:
+        with suppress(ValidationError):
+            return TypeAdapter(kind).validate_strings(text.strip(), strict=len(kinds) > 1)
+    raise InputError(
+        f"`{name}` is declared as {_type_name(hint)}. Write it like {_WRITTEN_AS_TEXT[kinds[0]]}."
     )
 
 
@@ -137,12 +187,20 @@ def _choices(options: list[Any]) -> tuple[Json, ...]:
 def _kind(name: str, options: list[Any], extras: list[Any]) -> _Kind:
     if any(extra is add_messages for extra in extras) or _holds_messages(name, options):
         return "messages"
-    kinds = {
-        _SIMPLE.get(option, "json") if isinstance(option, type) else "json" for option in options
-    }
+    kinds = set(map(_simple_kind, options))
     if kinds == {"integer", "number"}:
         return "number"
     return kinds.pop() if len(kinds) == 1 else "json"
+
+
+def _simple_kind(option: Any) -> _Kind:
+    if not isinstance(option, type):
+        return "json"
+    # Such as pydantic's `HttpUrl`, `EmailStr` and `AwareDatetime`.
+    is_checked_text = option.__module__.startswith("pydantic") and _CHECKED_TEXT.search(
+        option.__name__
+    )
+    return "text" if option in _WRITTEN_AS_TEXT or is_checked_text else _SIMPLE.get(option, "json")
 
 
 def _holds_messages(name: str, options: list[Any]) -> bool:
@@ -178,6 +236,8 @@ def _as_json(value: object) -> Json:
     """A default or a choice as JSON, or None if it has no such form."""
     if isinstance(value, Enum):
         return _as_json(value.value)
+    if isinstance(value, tuple(_WRITTEN_AS_TEXT)):
+        return to_jsonable_python(value)
     if isinstance(value, tuple | list):
         return [_as_json(item) for item in value]
     if isinstance(value, dict):

@@ -34,7 +34,8 @@ def editable(inspector: Inspector, name: str, at: int, level: int | None) -> vie
     if layout.reducers[key] == "add_messages" or is_conversation(value):
         field = replace(field, kind="messages")
     elif key in values and field.kind != "choice":
-        kind = _KINDS.get(type(value), "json")
+        is_text = field.kind == "text" and isinstance(to_plain(value), str)  # such as a date
+        kind: Any = "text" if is_text else _KINDS.get(type(value), "json")
         is_whole = field.kind == "integer" and type(value) is int
         field = replace(field, kind="integer" if is_whole else kind)
     return views.Editable(replace(field, secret=False), key in values, to_plain(value))

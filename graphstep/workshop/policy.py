@@ -51,7 +51,7 @@ SERVICES = {
         explore=guards.exploration,
     ),
     "graphstep.projects.models_service:ModelService": _open(
-        "of_run can_switch switch usage set_price"
+        "in_use of_run can_switch switch usage set_price"
     ),
     "graphstep.travel.service:TravelService": _open(
         "input_of editable preview fork held_model_call family key_history search compare"
