@@ -43,6 +43,14 @@ def nested(turns: int) -> Any:
     return StateGraph(Tally).add_node("inner", loop(turns)).add_edge(START, "inner").compile()
 
 
+def deep(levels: int) -> Any:
+    graph = StateGraph(Tally).add_node(add_one).add_edge(START, "add_one").compile()
+    for _ in range(levels):
+        builder = StateGraph(Tally).add_sequence([add_one, ("inner", graph)])
+        graph = builder.add_edge(START, "add_one").compile()
+    return graph
+
+
 def fan_out(tasks: int) -> Any:
     builder = StateGraph(Tally).add_node(add_one)
     builder.add_conditional_edges(START, lambda _: [Send("add_one", {"count": 0})] * tasks)
@@ -85,6 +93,7 @@ def main() -> None:
     subjects = {
         "loop of 200": (loop(200), {"count": 0}),
         "loop of 200 in a subgraph": (nested(200), {"count": 0}),
+        "subgraphs 50 deep": (deep(50), {"count": 0}),
         "200 Sends": (fan_out(200), {"count": 0}),
         "agent, 25 model calls": (agent(25), question),
     }

@@ -8,7 +8,9 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
@@ -58,7 +60,11 @@ class Debugger:
         database = db if isinstance(db, Database) else Database(db or default_path())
         self.resources = Resources(compiled, database, name or compiled.get_name(), project)
         self.names = KnownNames(compiled)
-        self._open: dict[str, Run] = {}
+        self._open: WeakValueDictionary[str, Run] = WeakValueDictionary()
+        self._unfinished: dict[str, Run] = {}
+        """The others are in memory only for as long as the caller holds them."""
+        self._given: dict[str, Settings] = {}
+        """Those that hold more than the database does, such as a secret."""
         self._lock = threading.RLock()
         self._closed = False
 
@@ -94,9 +100,12 @@ class Debugger:
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
         recorder.defer(lambda: resources.runs.set_breakpoints(card.id, run.breakpoints))
-        stored, _ = resources.codec.encode(settings.stored(resources.codec))
-        recorder.add("settings", {"own_store": own_store}, stored)
-        return self._adopt(run.take_input(input, recorder))
+        stored = settings.stored(resources.codec)
+        recorder.add("settings", {"own_store": own_store}, resources.codec.encode(stored)[0])
+        run.take_input(input, recorder)
+        if stored["config"].keys() != settings.config.keys() or Settings(**stored).needed:
+            self._given[run.id] = settings
+        return self._adopt(run)
 
     def open(
         self, run_id: str, *, config: Mapping[str, Any] | None = None, context: Any = None
@@ -110,9 +119,12 @@ class Debugger:
             if (run := self._open.get(run_id)) is None:
                 self.resources.runs.card(run_id)
                 breakpoints = Breakpoints(self.resources.runs.breakpoints(run_id))
-                run = Run(self, Driver(self.resources, run_id, None), breakpoints)
+                driver = Driver(self.resources, run_id, self._given.get(run_id))
+                run = Run(self, driver, breakpoints)
                 self._check_fits(run)
                 self._adopt(run)
+            if config is not None or context is not None or run.driver.settings.needed:
+                self._given[run_id] = run.driver.settings
         if config is not None or context is not None:
             with run.driver.monitor:
                 run.driver.settings.replace(config, context)
@@ -124,9 +136,14 @@ class Debugger:
         return tuple(card for card in cards if card.graph == self.resources.name)
 
     def release(self, run_id: str) -> None:
-        """Free a run's threads and memory. It goes on from the database when next opened."""
+        """Free a run's threads and memory. It goes on from the database when next opened.
+
+        One that has finished or was stopped needs no release.
+        """
         with self._lock:
             run = self._open.pop(run_id, None)
+            self._unfinished.pop(run_id, None)
+            self._given.pop(run_id, None)
         if run:
             run.driver.release()
 
@@ -137,7 +154,9 @@ class Debugger:
     def close(self) -> None:
         """Let go of every run. A paused run stays paused in the database."""
         with self._lock:
-            runs, self._open, self._closed = list(self._open.values()), {}, True
+            runs, self._closed = list(self._open.values()), True
+            for kept in (self._open, self._unfinished, self._given):
+                kept.clear()
         for run in runs:
             run.driver.release()
         deadline = time.monotonic() + _UNWIND_SECONDS
@@ -170,6 +189,8 @@ class Debugger:
         driver = Driver(self.resources, card.id, copy.copy(settings), history, context=context)
         run = Run(self, driver, Breakpoints(source.breakpoints))
         self.resources.runs.set_breakpoints(card.id, run.breakpoints)
+        if source.id in self._given:
+            self._given[run.id] = driver.settings
         return self._adopt(run)
 
     def new_card(self, title: str, parent: str | None = None) -> RunCard:
@@ -182,7 +203,16 @@ class Debugger:
     def _adopt(self, run: Run) -> Run:
         with self._lock:
             self._open[run.id] = run
+            run.driver.on_rest = partial(self._keep_if_unfinished, run.id)
+            run.driver.on_rest()
         return run
+
+    def _keep_if_unfinished(self, run_id: str) -> None:
+        run = self._open.get(run_id)
+        if run and run.driver.history.status not in ("finished", "stopped"):
+            self._unfinished[run_id] = run
+        else:
+            self._unfinished.pop(run_id, None)
 
     def ignored_keys(self, input: object) -> list[str]:
         """The keys of an input that LangGraph drops without a word."""

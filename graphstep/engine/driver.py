@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -42,6 +42,8 @@ class Driver:
         self.execution: Execution | None = None
         self.busy = 0
         """Commands under way: between two of their moves, the run is still running."""
+        self.on_rest: Callable[[], None] = lambda: None
+        """Called after whatever may have changed the run's status."""
         self.history = self._load() if history is None else history
         self.settings = settings or stored_settings(resources.database, run_id)
         self._model = current_model()
@@ -108,6 +110,7 @@ class Driver:
             self.release()
             self.execution = None
             self.history = self._load()
+            self.on_rest()
             self.monitor.changed()
 
     def release(self) -> None:
@@ -205,6 +208,7 @@ class Driver:
                 self.busy -= 1
                 if not self.busy:
                     database.give_up(self.run_id)
+                    self.on_rest()
                 self.monitor.changed()
 
     def _is_behind(self) -> bool:

@@ -40,6 +40,7 @@ from graphstep.errors import GraphstepError, InputError
 from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.storage.store_log import store_version
+from graphstep.structure.topology import is_drawn_inside
 from graphstep.threads import fulfil_in_thread
 
 ROOT_FRAME = "root"
@@ -198,7 +199,11 @@ class Execution:
     def note_shape(self, frame: Frame) -> str | None:
         if frame.caller is None:
             return None
-        shape = self.resources.running_subgraph(frame.path, frame.loop.graph)
+        graph, caller = frame.loop.graph, frame.caller
+        is_drawn = caller.pregel.is_subgraph or is_drawn_inside(
+            caller.frame.loop.graph, caller.pregel.name, graph
+        )
+        shape = self.resources.running_subgraph(frame.path, graph, shallow=is_drawn)
         if shape["id"] not in self._shapes:
             self._shapes.add(shape["id"])
             self.recorder.add("shape", shape)

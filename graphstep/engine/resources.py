@@ -23,7 +23,7 @@ from graphstep.storage.runs import Runs
 from graphstep.storage.store import Store, open_store
 from graphstep.storage.store_log import StoreWrite
 from graphstep.structure.mode import needs_async
-from graphstep.structure.topology import contents, topology
+from graphstep.structure.topology import contents, own_topology, topology
 from graphstep.views import Topology
 
 
@@ -45,7 +45,7 @@ class Resources:
         self.notice = ""
         """What each run that moves is to be marked with."""
         self._subgraphs: dict[str, Pregel[Any] | None] = {}
-        self._shapes: WeakKeyDictionary[Pregel[Any], dict[str, Any]] = WeakKeyDictionary()
+        self._shapes: WeakKeyDictionary[Pregel[Any], dict[bool, Any]] = WeakKeyDictionary()
 
     @cached_property
     def topology(self) -> Topology:
@@ -83,32 +83,38 @@ class Resources:
         """The value that is stored with an event, if one is."""
         return self.codec.loads_typed(self.journal.value(event)) if event.has_value else None
 
-    def shape(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
-        """What a run must keep of a subgraph, to show it when that is not at hand."""
-        if graph not in self._shapes:
+    def shape(self, path: str, graph: Pregel[Any], *, shallow: bool = False) -> dict[str, Any]:
+        """What a run must keep of a subgraph, to show it when that is not at hand.
+
+        A `shallow` one leaves out its own subgraphs, for the graph around it has drawn them.
+        """
+        shapes = self._shapes.setdefault(graph, {})
+        if shallow not in shapes:
             specs = channels.state_specs(graph)
             shape = {
-                "topology": asdict(topology(graph)),
+                "topology": asdict(own_topology(graph) if shallow else topology(graph)),
                 "keys": {key: channels.describe(spec) for key, spec in specs.items()},
                 "one_value": channels.is_one_value(graph),
             }
-            self._shapes[graph] = {**shape, "id": digest(repr(shape))}
-        shape = self._shapes[graph]
-        shape_id = digest(path + str(shape["id"]))
-        return {**shape, "id": shape_id, "path": path}
+            shapes[shallow] = {**shape, "id": digest(repr(shape)), "shallow": shallow}
+        shape_id = digest(path + str(shapes[shallow]["id"]))
+        return {**shapes[shallow], "id": shape_id, "path": path}
 
-    def running_subgraph(self, path: str, graph: Pregel[Any]) -> dict[str, Any]:
-        shape = self.shape(path, graph)
+    def running_subgraph(
+        self, path: str, graph: Pregel[Any], *, shallow: bool = False
+    ) -> dict[str, Any]:
+        shape = self.shape(path, graph, shallow=shallow)
         self._subgraphs[shape["id"]] = graph
         return shape
 
     def subgraph(self, shape: Event) -> Pregel[Any] | None:
         """The graph that a shape was taken from, if it has run here or can be found."""
         if shape["id"] not in self._subgraphs:
+            path, shallow = shape["path"], bool(shape.get("shallow"))
             found = (
                 graph
-                for graph in graphs_along(self.graph, shape["path"])
-                if self.shape(shape["path"], graph)["id"] == shape["id"]
+                for graph in graphs_along(self.graph, path)
+                if self.shape(path, graph, shallow=shallow)["id"] == shape["id"]
             )
             self._subgraphs[shape["id"]] = next(found, None)
         return self._subgraphs[shape["id"]]

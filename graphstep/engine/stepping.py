@@ -138,6 +138,7 @@ class Stepping:
                 recorder = self.driver.recorder()
                 recorder.add("end", {"status": "stopped"})
                 recorder.flush()
+            self.driver.on_rest()
             self._monitor.changed()
         if execution:
             execution.free_event_loop()

@@ -36,6 +36,17 @@ def topology(graph: AnyGraph) -> Topology:
     return _read(graph, frozenset())[0]
 
 
+def own_topology(graph: AnyGraph) -> Topology:
+    """A graph's topology, without what is inside its nodes."""
+    return _read(graph, frozenset(), is_deep=False)[0]
+
+
+def is_drawn_inside(graph: AnyGraph, node: str, inner: AnyGraph) -> bool:
+    """Whether a graph's topology has another as a part of this node."""
+    found = contents(graph.nodes[node].bound) if node in graph.nodes else ()
+    return identity(inner) in map(identity, found)
+
+
 def contents(runnable: object, *, through_tools: bool = False) -> list[object]:
     """The graphs and `@task`s that run directly inside a node or a task."""
 
@@ -49,14 +60,16 @@ def contents(runnable: object, *, through_tools: bool = False) -> list[object]:
     ]
 
 
-def _read(graph: AnyGraph, enclosing: frozenset[int]) -> tuple[Topology, bool]:
+def _read(
+    graph: AnyGraph, enclosing: frozenset[int], *, is_deep: bool = True
+) -> tuple[Topology, bool]:
     """The topology, and whether a node of it may send a `Command` to the graph round it."""
     builder = builder_of(graph)
     enclosing |= {identity(graph)}
     names = [plain_name(name) for name in graph.nodes if name != START]
     insides: dict[str, Topology] = {}
     redirected: set[str] = set()
-    for name in names:
+    for name in names if is_deep else ():
         inside, escapes = _inside(graph.nodes[name].bound, enclosing)
         if inside.nodes:
             insides[name] = inside
