@@ -12,9 +12,9 @@ from components.builder.state import Builder, Opened, drafts, starter
 from components.lab.composer import stacks
 from components.lab.state import preset
 from components.screen.events import Event, Handlers
+from graphstep.authoring.codegen.files import file_text, slug
 from graphstep.authoring.drafts.edits import edited
 from graphstep.authoring.drafts.files import DRAFT
-from graphstep.authoring.files import file_text, slug
 from graphstep.errors import GraphstepError, InputError
 from graphstep.limits import parse_json
 from graphstep.views import END, START, Json

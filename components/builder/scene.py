@@ -11,9 +11,9 @@ from components.builder.state import Builder, drafts
 from components.lab.composer import stacks
 from components.markup import render
 from components.screen.mount import Scene, url_of
+from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.authoring.drafts.files import DRAFT, starters
-from graphstep.authoring.drafts.views import Flaw, Offer, Reading
-from graphstep.authoring.presets import PRESETS
+from graphstep.authoring.drafts.views import CheckedDraft, Flaw, Palette
 from graphstep.views import Json
 
 _MOST_FLAWS = 30
@@ -39,7 +39,7 @@ _TYPES = {
 
 
 @cache
-def _offer() -> Offer:
+def _offer() -> Palette:
     return drafts().offer()
 
 
@@ -79,7 +79,7 @@ def scene(builder: Builder) -> Scene:
     return Scene(parts, data)
 
 
-def _marks(reading: Reading) -> list[dict[str, object]]:
+def _marks(reading: CheckedDraft) -> list[dict[str, object]]:
     worst: dict[object, Flaw] = {
         (flaw.node, flaw.target) if flaw.target else flaw.node: flaw
         for flaw in reversed(reading.flaws)

@@ -10,7 +10,7 @@ from components.workbench.embedding import WorkbenchScreen
 from graphstep import views
 from graphstep.authoring.drafts.api import Drafts
 from graphstep.authoring.drafts.files import DRAFT, SCHEME, starters
-from graphstep.authoring.drafts.views import Reading, Risk, Saved
+from graphstep.authoring.drafts.views import CheckedDraft, Risk, Saved
 from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.phrases import suggestion
 from graphstep.projects.api import Workspace
@@ -36,7 +36,7 @@ def drafts() -> Drafts:
 class Opened:
     """A draft, and the way back and forth through its changes."""
 
-    reading: Reading
+    reading: CheckedDraft
     saved: Saved | None = None
     origin: Mapping[str, str] = field(default_factory=dict)
     """The address that it was opened by, for as long as it is unchanged and so not saved."""

@@ -11,7 +11,7 @@ from components import model_picker
 from components.experiments.state import ExperimentsScreen, Pending, Shown, experiments_of
 from components.graph_picker import DEBUGGER, address, project_of
 from components.screen.events import Event, Handlers
-from graphstep.authoring.api import Stacks
+from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import InputError
 from graphstep.experiments.presets import sample_tables
 from graphstep.experiments.views import RAN, Estimate, Query, Variant

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from components.experiments.setup import Setup
 from components.graph_picker import project_of, side_of
 from components.screen.state import Screen
-from graphstep.authoring.api import Stacks
+from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import GraphstepError, LoadError, NotFoundError
 from graphstep.experiments.api import Experiments
 from graphstep.experiments.presets import presets

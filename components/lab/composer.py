@@ -12,9 +12,9 @@ from functools import cache
 from typing import Any
 
 from components.lab.subject import Reading, Subject
-from graphstep.authoring.api import Stacks
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.views import Catalogue, Composed, Kind
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.codegen.views import Kind
+from graphstep.authoring.stacks.api import Catalogue, Composed, Stacks
 from graphstep.errors import InputError
 from graphstep.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget
 from graphstep.projects.project import gallery

@@ -11,9 +11,9 @@ from components.lab.actions import on, perform
 from components.lab.composer import Composer, Keyed, catalogue, stacks
 from components.lab.state import Lab
 from components.screen.events import Event
-from graphstep.authoring import files
-from graphstep.authoring.presets import example
-from graphstep.authoring.views import Setting
+from graphstep.authoring.codegen import files
+from graphstep.authoring.codegen.presets import example
+from graphstep.authoring.codegen.views import Setting
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from components.lab.subject import Subject
 from graphstep import views
-from graphstep.authoring.presets import example
+from graphstep.authoring.codegen.presets import example
 from graphstep.errors import InputError
 from graphstep.findings import Scenario, Trouble
 from graphstep.middleware.views import Exploration

@@ -16,9 +16,9 @@ from components.lab.state import Lab
 from components.markup import render
 from components.onion import hook_table, onion
 from components.screen.mount import Scene, url_of
-from graphstep.authoring.files import STACK
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.views import Kind
+from graphstep.authoring.codegen.files import STACK
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.codegen.views import Kind
 from graphstep.errors import GraphstepError
 from graphstep.findings import Check
 from graphstep.projects.project import gallery

@@ -15,9 +15,9 @@ from components.screen.events import Event
 from components.workbench.embedding import WorkbenchScreen
 from components.workbench.marks import Mark
 from graphstep import views
-from graphstep.authoring.files import SCHEME, STACK
-from graphstep.authoring.presets import FIRST, PRESETS
-from graphstep.authoring.views import Composed
+from graphstep.authoring.codegen.files import SCHEME, STACK
+from graphstep.authoring.codegen.presets import FIRST, PRESETS
+from graphstep.authoring.stacks.api import Composed
 from graphstep.errors import NotFoundError
 from graphstep.findings import Check
 from graphstep.middleware.variants import variant_of, without_faults

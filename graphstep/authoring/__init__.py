@@ -1,1 +1,4 @@
-"""Agent stacks, the catalogue of their layers, and the Python source that is made from them."""
+"""Graphs that users make in the app: the lab's `stacks` and the builder's `drafts`.
+
+Neither of the two imports the other. What they share is in `codegen`.
+"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 SCHEMES: dict[str, str] = {
     "draft": "graphstep.authoring.drafts.loading:load_draft",
     "recorded": "graphstep.travel.run_file:load_recorded",
-    "stack": "graphstep.authoring.loading:load_stack",
+    "stack": "graphstep.authoring.stacks.loading:load_stack",
     "variant": "graphstep.middleware.loading:load_variant",
 }
 """For ids of the form `<scheme>:<rest>`.

@@ -7,9 +7,9 @@ import pytest
 from langchain.agents import middleware
 from langchain_core.exceptions import ModelRefusalError
 
-from graphstep.authoring.agent import build_agent
-from graphstep.authoring.catalogue import KINDS
-from graphstep.authoring.stack import read_stack
+from graphstep.authoring.codegen.catalogue import KINDS
+from graphstep.authoring.codegen.stack import read_stack
+from graphstep.authoring.stacks.loading import build_agent
 from graphstep.compat.agents import remember_agents
 from graphstep.findings import HOOKS
 from graphstep.middleware.agents import agents_in

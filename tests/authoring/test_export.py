@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from graphstep.authoring.catalogue import KINDS
-from graphstep.authoring.export import export_stack
-from graphstep.authoring.loading import read_stack_file
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.project import write_files
-from graphstep.authoring.source import source
-from graphstep.authoring.stack import read_stack
+from graphstep.authoring.codegen.catalogue import KINDS
+from graphstep.authoring.codegen.export import write_files
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.codegen.stack import read_stack
+from graphstep.authoring.codegen.stack_source import source
+from graphstep.authoring.stacks.export import export_stack
+from graphstep.authoring.stacks.loading import read_stack_file
 from graphstep.errors import InputError
 from tests.authoring.stacks import layer, stack
 from tests.cli.support import document

@@ -3,9 +3,9 @@
 import gc
 import sys
 
-from graphstep.authoring import execution
-from graphstep.authoring.agent import build_agent
-from graphstep.authoring.stack import read_stack
+from graphstep.authoring.codegen import execution
+from graphstep.authoring.codegen.stack import read_stack
+from graphstep.authoring.stacks.loading import build_agent
 from graphstep.structure.source import node_source
 from tests.authoring.stacks import layer, stack
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from graphstep.authoring.agent import build_agent
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.stack import read_stack
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.codegen.stack import read_stack
+from graphstep.authoring.stacks.loading import build_agent
 from graphstep.structure.topology import topology
 from tests.authoring.stacks import run
 

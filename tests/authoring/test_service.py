@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from graphstep.authoring.api import Stacks
-from graphstep.authoring.presets import PRESETS
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import InputError, NotFoundError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphstep.authoring.python import Module, Name, Pattern
-from graphstep.authoring.source import source
-from graphstep.authoring.stack import read_stack
+from graphstep.authoring.codegen.python import Module, Name, Pattern
+from graphstep.authoring.codegen.stack import read_stack
+from graphstep.authoring.codegen.stack_source import source
 from tests.authoring.stacks import layer, run, stack
 
 AWKWARD = st.sampled_from([*"\"'\\{}\n\r\t #\0\u2028\u202e天", '"""', "{x}", "word " * 12, "\\N"])

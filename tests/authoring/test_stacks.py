@@ -6,11 +6,11 @@ import zlib
 
 import pytest
 
-from graphstep.authoring.files import STACK
-from graphstep.authoring.patterns import checked_pattern
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.source import source
-from graphstep.authoring.stack import StackError, read_stack
+from graphstep.authoring.codegen.catalogue.patterns import checked_pattern
+from graphstep.authoring.codegen.files import STACK
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.codegen.stack import StackError, read_stack
+from graphstep.authoring.codegen.stack_source import source
 from graphstep.errors import InputError
 from tests.authoring.stacks import layer, stack
 

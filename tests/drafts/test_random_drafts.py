@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from components.builder.layout import picture
+from graphstep.authoring.codegen.files import file_text
+from graphstep.authoring.codegen.presets import PRESETS
+from graphstep.authoring.drafts import outcome
 from graphstep.authoring.drafts.checks import flaws
 from graphstep.authoring.drafts.edits import edited
 from graphstep.authoring.drafts.field_checks import suits_a_class
@@ -18,9 +21,6 @@ from graphstep.authoring.drafts.files import DRAFT, starters
 from graphstep.authoring.drafts.model import KINDS, read_draft
 from graphstep.authoring.drafts.outline import outline
 from graphstep.authoring.drafts.source import source
-from graphstep.authoring.files import file_text
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.snippets import outcome
 from graphstep.errors import InputError
 from graphstep.views import END, START
 from tests.drafts.drafts import draft, edge, field, graph, sets

@@ -9,13 +9,13 @@ from langchain_core.messages import BaseMessage
 from pydantic import ValidationError
 
 from graphstep import Debugger
+from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.authoring.drafts import trust
 from graphstep.authoring.drafts.files import starters
 from graphstep.authoring.drafts.loading import build_graph
 from graphstep.authoring.drafts.model import read_draft
+from graphstep.authoring.drafts.outcome import plain
 from graphstep.authoring.drafts.source import source
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.snippets.outcome import plain
 from graphstep.models.offline import OfflineModel
 from graphstep.views import END, START
 from tests.drafts.drafts import draft, edge, field, graph, sets

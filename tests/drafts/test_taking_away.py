@@ -5,14 +5,14 @@ import secrets
 
 import pytest
 
+from graphstep.authoring.codegen.export import write_files
+from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.authoring.drafts.api import Drafts
 from graphstep.authoring.drafts.export import export_draft
 from graphstep.authoring.drafts.files import starters
 from graphstep.authoring.drafts.model import read_draft
 from graphstep.authoring.drafts.source import source
 from graphstep.authoring.drafts.trust import accept, risks
-from graphstep.authoring.presets import PRESETS
-from graphstep.authoring.project import write_files
 from graphstep.errors import InputError, NotFoundError
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery

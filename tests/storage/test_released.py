@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from graphstep.authoring.api import Stacks
+from graphstep.authoring.stacks.api import Stacks
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from graphstep.authoring.api import Stacks
+from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import InputError, NotFoundError
 from graphstep.lessons.player import Tutor
 from graphstep.projects.api import Command

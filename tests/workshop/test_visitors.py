@@ -9,8 +9,8 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from graphstep.authoring.api import Stacks
 from graphstep.authoring.drafts.api import Drafts
+from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError, WorkerError
 from graphstep.experiments.api import Experiments
 from graphstep.experiments.views import Design, Query, Table, Variant

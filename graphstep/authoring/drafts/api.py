@@ -4,32 +4,32 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from graphstep.authoring.drafts.views import Offer, Reading, Risk, Saved
+from graphstep.authoring.drafts.views import CheckedDraft, Palette, Risk, Saved
 from graphstep.projects.services import served_by
 from graphstep.views import GraphView, Json
 
 
 @served_by("graphstep.authoring.drafts.service:DraftService")
 class Drafts(Protocol):
-    def offer(self) -> Offer:
+    def offer(self) -> Palette:
         """The kinds of node, and the demo tools."""
 
-    def read(self, draft: Json, subject: str = "The draft") -> Reading:
+    def read(self, draft: Json, subject: str = "The draft") -> CheckedDraft:
         """Check a draft. Nothing of it runs. `subject` begins the message of an `InputError`."""
 
     def risks(self, draft: Json) -> tuple[Risk, ...]:
-        """All that it would do to this computer, whether or not that was accepted before."""
+        """All that a draft would do to this computer, whether or not that was accepted before."""
 
-    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[Reading, Saved]:
+    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[CheckedDraft, Saved]:
         """Check and keep a draft: under a new key, if `over` is not the latest save of its own.
 
         With `accept`, the user has seen or typed all of its Python.
         """
 
     def saved(self) -> dict[str, str]:
-        """The title under each key, the latest first."""
+        """The title of each saved draft by its key, the latest first."""
 
-    def open(self, key: str) -> tuple[Reading, Saved]:
+    def open(self, key: str) -> tuple[CheckedDraft, Saved]:
         """A saved draft."""
 
     def delete(self, key: str) -> None:
@@ -38,11 +38,11 @@ class Drafts(Protocol):
     def graph(self, draft: Json) -> GraphView:
         """Keep this version of a finished draft for its runs, and load it."""
 
-    def version(self, graph_id: str) -> Reading:
+    def version(self, graph_id: str) -> CheckedDraft:
         """The draft that a graph was made from."""
 
     def source(self, draft: Json) -> str:
-        """Its Python. What is unfinished raises `NotImplementedError` there."""
+        """A draft's Python. What is unfinished raises `NotImplementedError` there."""
 
     def file(self, draft: Json) -> Json:
         """The draft without the settings that it has by default."""

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
+from graphstep.authoring.codegen.python import quoted
+from graphstep.authoring.codegen.stack import DEMO_TOOLS
 from graphstep.authoring.drafts import trust, usage
 from graphstep.authoring.drafts.expressions import PROSE, ExpressionError, type_of
 from graphstep.authoring.drafts.field_checks import Names, field_flaws
@@ -24,8 +26,6 @@ from graphstep.authoring.drafts.model import (
 from graphstep.authoring.drafts.python_body import body_error
 from graphstep.authoring.drafts.route_checks import route_flaws
 from graphstep.authoring.drafts.views import Fix, Flaw
-from graphstep.authoring.python import quoted
-from graphstep.authoring.stack import DEMO_TOOLS
 from graphstep.errors import InputError
 from graphstep.phrases import suggestion
 from graphstep.views import START

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from graphstep.authoring.drafts import trust
+from graphstep.authoring.codegen.export import (
+    LOCAL_MODULES,
+    OFFLINE_MODEL,
+    expecting_failure,
+    project_files,
+    supplied,
+    write_model,
+)
+from graphstep.authoring.codegen.python import ANY, INDENT, Module, Name
+from graphstep.authoring.drafts import outcome, trust
 from graphstep.authoring.drafts.checks import require_finished
 from graphstep.authoring.drafts.loading import build_graph
 from graphstep.authoring.drafts.metering import TooMuchWork
 from graphstep.authoring.drafts.model import Draft
 from graphstep.authoring.drafts.source import DOCSTRING, write_draft
-from graphstep.authoring.drafts.writing import ANY, Sheet, identifier
-from graphstep.authoring.export import expecting_failure
-from graphstep.authoring.project import LOCAL_MODULES, project_files, write_model
-from graphstep.authoring.python import INDENT, Module, Name
-from graphstep.authoring.snippets import outcome, snippet
-from graphstep.authoring.stack import DEMO_TOOLS
+from graphstep.authoring.drafts.writing import Namespace, identifier
 from graphstep.errors import InputError
 from graphstep.models.offline import OfflineModel
 from graphstep.views import END, START
@@ -38,26 +43,24 @@ def export_draft(draft: Draft, *, server: bool = False) -> dict[str, str]:
 
 
 def _building(build: Name, needs: Sequence[str], model: object) -> object:
-    given: dict[str, object] = {name: Name(name, "demo_tools") for name in DEMO_TOOLS}
-    given["classifier"] = Name("OfflineClassifier", "offline_classifier")()
-    return build(*(given.get(name, model) for name in needs))
+    return build(*(supplied(name, model) for name in needs))
 
 
 def _test(draft: Draft, needs: Sequence[str]) -> Module:
     """A test that the graph goes on doing what it does now, on the offline model."""
     module = Module("What the graph does with its examples.", local=LOCAL_MODULES)
-    building = _building(_BUILD, needs, Name("OfflineModel", "offline_model")())
+    building = _building(_BUILD, needs, OFFLINE_MODEL())
     # Neither exporting nor testing may run what reaches outside the graph.
     examples = () if trust.risks(draft) else draft.card("").examples
     if examples:
-        module.include(snippet("outcome"))
+        module.include(inspect.getsource(outcome))
     module.add(
         "def test_its_nodes() -> None:",
         module.statement("graph = ", building, depth=1),
         module.statement("expected = ", sorted(draft.node_named), depth=1),
         f'{INDENT}assert sorted(graph.nodes.keys() - {{"{START}", "{END}"}}) == expected',
     )
-    names = Sheet(module, {"test_its_nodes"})
+    names = Namespace(module, {"test_its_nodes"})
     for example in examples:
         name = names.fresh(identifier(f"test {example.title.lower()}"))
         module.add(

@@ -170,13 +170,13 @@ class _Checker:
                 if conversion == ord("a"):
                     raise ExpressionError(_why_refused(node))
                 return ast.FormattedValue(one(value), conversion, spec and _format_spec(spec))
-            case ast.ListComp(item, loops) | ast.GeneratorExp(item, loops):
+            case (ast.ListComp(item, loops) | ast.GeneratorExp(item, loops)) as whole:
                 checked = []
                 for loop in loops:
                     source = one(loop.iter)
                     items |= _bound(loop)
                     checked.append(ast.comprehension(loop.target, source, every(loop.ifs), 0))
-                return type(node)(one(item), checked)
+                return type(whole)(one(item), checked)
         for name, part in ast.iter_fields(node):
             if isinstance(part, list | ast.expr):
                 setattr(node, name, every(part) if isinstance(part, list) else one(part))

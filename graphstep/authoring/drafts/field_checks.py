@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
+from graphstep.authoring.codegen.forms import is_pydantics
 from graphstep.authoring.drafts import usage
 from graphstep.authoring.drafts.model import Draft, StateField
 from graphstep.authoring.drafts.printing import is_plain
 from graphstep.authoring.drafts.views import Fix, Flaw
-from graphstep.authoring.forms import is_pydantics
 
 _HOLDS: dict[str, tuple[type, ...]] = {
     "text": (str,),

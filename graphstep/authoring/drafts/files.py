@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from importlib.resources import files
 
-from graphstep.authoring.files import Format
+from graphstep.authoring.codegen.files import Format
 from graphstep.limits import parse_json
 from graphstep.views import Json
 

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from graphstep.authoring.codegen.execution import graph_from, loaded
+from graphstep.authoring.codegen.snippets.classifier import OfflineClassifier
+from graphstep.authoring.codegen.stack import DEMO_TOOLS
+from graphstep.authoring.codegen.versions import Versions
 from graphstep.authoring.drafts.checks import require_finished
 from graphstep.authoring.drafts.metering import meter_functions
 from graphstep.authoring.drafts.model import Draft, read_draft
 from graphstep.authoring.drafts.source import source
 from graphstep.authoring.drafts.trust import require_accepted
-from graphstep.authoring.execution import graph_from, loaded
-from graphstep.authoring.snippets.classifier import OfflineClassifier
-from graphstep.authoring.stack import DEMO_TOOLS
-from graphstep.authoring.versions import Versions
 from graphstep.models import chat_model
 from graphstep.projects.loader import Loaded, Loader
 from graphstep.projects.settings import Settings
@@ -26,7 +26,7 @@ DRAFTS = Versions(
 
 
 def build_graph(draft: Draft, model: Callable[..., object] = chat_model) -> Any:
-    """The compiled graph. This is the one place where anything of a draft is run."""
+    """Compile a draft's graph. This is the one place where anything of a draft is run."""
     require_finished(draft)
     require_accepted(draft)
     text, written = source(draft)

@@ -18,9 +18,17 @@ from pydantic import (
 )
 
 from graphstep import views
+from graphstep.authoring.codegen.forms import (
+    Line,
+    Part,
+    Prose,
+    ToolNames,
+    cannot_be_used,
+    problem,
+    refusal,
+)
+from graphstep.authoring.codegen.stack import Stack, read_stack
 from graphstep.authoring.drafts.files import DRAFT, MOST_NODES
-from graphstep.authoring.forms import Line, Part, Prose, ToolNames, cannot_be_used, problem, refusal
-from graphstep.authoring.stack import Stack, read_stack
 from graphstep.errors import InputError
 from graphstep.views import END, START
 

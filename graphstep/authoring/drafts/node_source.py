@@ -4,23 +4,29 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from graphstep.authoring.codegen.python import INDENT, Code, Name
 from graphstep.authoring.drafts import printing, usage
 from graphstep.authoring.drafts.expressions import parse
 from graphstep.authoring.drafts.field_checks import suits_a_class
 from graphstep.authoring.drafts.model import AgentNode, AskNode, ModelNode, Node, SetNode, Talking
 from graphstep.authoring.drafts.state_source import type_name
-from graphstep.authoring.drafts.writing import LITERAL, Scope, class_name, identifier, read_code
-from graphstep.authoring.python import INDENT, Code, Name
+from graphstep.authoring.drafts.writing import (
+    LITERAL,
+    GraphScope,
+    class_name,
+    identifier,
+    read_code,
+)
 
 _MESSAGES = "langchain_core.messages"
 _HUMAN = Name("HumanMessage", _MESSAGES)
 
 
 @dataclass
-class Body:
+class NodeBody:
     """The lines of a function at some depth."""
 
-    scope: Scope
+    scope: GraphScope
     node: Node
     depth: int
     lines: list[str] = field(default_factory=list)
@@ -50,12 +56,12 @@ class Body:
         }
 
 
-def set_update(body: Body, node: SetNode) -> dict[str, object]:
+def set_update(body: NodeBody, node: SetNode) -> dict[str, object]:
     read = body.scope.reader(node)
     return {each.field: printing.value(parse(each.value).tree, read) for each in node.sets}
 
 
-def model_update(body: Body, node: ModelNode) -> dict[str, object]:
+def model_update(body: NodeBody, node: ModelNode) -> dict[str, object]:
     body.scope.need(["model"])
     messages = _conversation(body, node, node.system)
     if node.outputs:
@@ -69,7 +75,7 @@ def model_update(body: Body, node: ModelNode) -> dict[str, object]:
     return body.stored(node.into, "str(reply.text)", [Name("reply")])
 
 
-def agent_update(body: Body, node: AgentNode, agent: str) -> dict[str, object]:
+def agent_update(body: NodeBody, node: AgentNode, agent: str) -> dict[str, object]:
     messages = _conversation(body, node)
     body.add("result = ", Name(f"{agent}.invoke")({"messages": messages}))
     into = body.scope.draft.field_named[node.into]
@@ -83,7 +89,7 @@ def agent_update(body: Body, node: AgentNode, agent: str) -> dict[str, object]:
     )
 
 
-def ask_update(body: Body, node: AskNode) -> dict[str, object]:
+def ask_update(body: NodeBody, node: AskNode) -> dict[str, object]:
     module = body.scope.module
     is_yes_or_no = body.scope.draft.field_named[node.into].type == "boolean"
     choices = ["yes", "no"] if is_yes_or_no else node.choices
@@ -107,7 +113,7 @@ def ask_update(body: Body, node: AskNode) -> dict[str, object]:
     return body.stored(node.into, "answer", [_HUMAN(Name("answer"))])
 
 
-def _conversation(body: Body, node: Talking, system: str = "") -> object:
+def _conversation(body: NodeBody, node: Talking, system: str = "") -> object:
     messages: list[object] = []
     if system.strip():
         body.add("system = ", body.prompt("system", system))
@@ -123,12 +129,14 @@ def _conversation(body: Body, node: Talking, system: str = "") -> object:
     return Name("messages")
 
 
-def _write_answer(scope: Scope, node: ModelNode) -> tuple[str, dict[str, str]]:
+def _write_answer(scope: GraphScope, node: ModelNode) -> tuple[str, dict[str, str]]:
     """Add the class that the model fills in. Returns it, and its attribute for each field."""
     module = scope.module
     # Providers take only ASCII as the name of a schema.
     stem = class_name(node.name)
-    name = scope.sheet.fresh(f"{stem if stem.isascii() else ''}Answer"[-60:].lstrip("0123456789"))
+    name = scope.namespace.fresh(
+        f"{stem if stem.isascii() else ''}Answer"[-60:].lstrip("0123456789")
+    )
     lines = [f"class {name}({module.name(Name('BaseModel', 'pydantic'))}):"]
     attributes: dict[str, str] = {}
     for output in node.outputs:

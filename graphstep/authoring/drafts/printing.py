@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from graphstep.authoring.codegen.python import Code, quoted
 from graphstep.authoring.drafts.expressions import field_of
-from graphstep.authoring.python import Code, quoted
 
 Reader = Callable[[str], ast.expr]
 """How a field is read, in the place where an expression is going."""
@@ -26,7 +26,7 @@ def is_plain(name: str) -> bool:
 
 
 def value(tree: ast.expr, read: Reader) -> object:
-    """For `Module.statement`, which can then spread a list or a long text over lines."""
+    """An expression as data, so that `Module.statement` can spread a list or a text over lines."""
     match tree:
         case ast.Constant(constant):
             return constant
@@ -39,7 +39,7 @@ def value(tree: ast.expr, read: Reader) -> object:
 
 
 def code(tree: ast.expr, read: Reader) -> Code:
-    tree = _Reading(read).visit(_ToolCalls().visit(tree))
+    tree = _FieldReads(read).visit(_ToolCalls().visit(tree))
     text = _text(tree)
     is_simple = len(text) <= _PIECE and " for " not in text
     return Code(text) if is_simple else Code(text, None, *_broken(tree))
@@ -47,7 +47,7 @@ def code(tree: ast.expr, read: Reader) -> Code:
 
 def as_typed(tree: ast.expr, read: Reader) -> str:
     """The expression as a user would write it, so that it can be checked again."""
-    return _text(_Reading(read).visit(tree))
+    return _text(_FieldReads(read).visit(tree))
 
 
 class _Rewriting(ast.NodeVisitor):
@@ -63,7 +63,7 @@ class _Rewriting(ast.NodeVisitor):
 
 
 class _ToolCalls(_Rewriting):
-    """Only a model's messages have this attribute."""
+    """Reads `.tool_calls` with a default, because only a model's messages have that attribute."""
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
         node = self.generic_visit(node)
@@ -72,7 +72,7 @@ class _ToolCalls(_Rewriting):
 
 
 @dataclass
-class _Reading(_Rewriting):
+class _FieldReads(_Rewriting):
     read: Reader
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:

@@ -8,7 +8,7 @@ import textwrap
 from functools import lru_cache
 from types import CodeType
 
-from graphstep.authoring.python import INDENT
+from graphstep.authoring.codegen.python import INDENT
 
 
 def indented(code: str) -> list[str]:

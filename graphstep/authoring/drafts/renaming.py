@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Collection
 
+from graphstep.authoring.codegen.python import quoted
 from graphstep.authoring.drafts.expressions import HOLE, ExpressionError, field_read, parse
 from graphstep.authoring.drafts.printing import as_typed, is_plain
-from graphstep.authoring.python import quoted
 from graphstep.views import Json
 
 _NOT_BARE = {"state", "true", "false", "null", "none"}

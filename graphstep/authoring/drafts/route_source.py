@@ -6,14 +6,14 @@ import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from graphstep.authoring.codegen.python import INDENT, Code, Name, listing
 from graphstep.authoring.drafts import printing
 from graphstep.authoring.drafts.expressions import parse
 from graphstep.authoring.drafts.model import Edge, Node
-from graphstep.authoring.drafts.node_source import Body
+from graphstep.authoring.drafts.node_source import NodeBody
 from graphstep.authoring.drafts.printing import Reader, is_plain
 from graphstep.authoring.drafts.state_source import sent_fields
-from graphstep.authoring.drafts.writing import LITERAL, Scope, identifier, read_code
-from graphstep.authoring.python import INDENT, Code, Name, listing
+from graphstep.authoring.drafts.writing import LITERAL, GraphScope, identifier, read_code
 from graphstep.views import END, START
 
 UNFINISHED = 'raise NotImplementedError("This part of the draft is not finished.")'
@@ -23,7 +23,7 @@ _SEND = Name("Send", "langgraph.types")
 _ENDS = {START: Name("START", "langgraph.graph"), END: Name("END", "langgraph.graph")}
 
 
-def wiring(scope: Scope, source: str) -> list[object]:
+def wiring(scope: GraphScope, source: str) -> list[object]:
     """The calls on the builder for the edges that leave a node. Its routers are added."""
     draft, edges = scope.draft, scope.draft.leaving[source]
     calls: list[object] = []
@@ -40,13 +40,13 @@ def wiring(scope: Scope, source: str) -> list[object]:
     return calls + [_router(scope, source, [e], f"send_to_{identifier(e.target)}") for e in sending]
 
 
-def command_type(scope: Scope, node: Node) -> str:
+def command_type(scope: GraphScope, node: Node) -> str:
     targets = list(dict.fromkeys(edge.target for edge in scope.draft.leaving[node.name]))
     module = scope.module
     return f"{module.name(_COMMAND)}[{module.name(LITERAL)}{module.flat(targets)}]"
 
 
-def command(body: Body, update: Mapping[str, object]) -> None:
+def command(body: NodeBody, update: Mapping[str, object]) -> None:
     """End a node with `Command`s. Its rules see the state as its update will leave it."""
     scope, edges = body.scope, body.scope.draft.leaving[body.node.name]
 
@@ -81,8 +81,8 @@ def _end(name: str) -> object:
     return _ENDS.get(name, name)
 
 
-def _router(scope: Scope, source: str, edges: Sequence[Edge], wanted: str) -> object:
-    module, name = scope.module, scope.sheet.fresh(wanted)
+def _router(scope: GraphScope, source: str, edges: Sequence[Edge], wanted: str) -> object:
+    module, name = scope.module, scope.namespace.fresh(wanted)
     plain = [edge for edge in edges if not edge.each.strip()]
     paths = {edge.label or edge.target: edge.target for edge in edges}
     # Labels name the arrows of a run's diagram, unless one would stand for two targets.
@@ -105,14 +105,18 @@ def _router(scope: Scope, source: str, edges: Sequence[Edge], wanted: str) -> ob
         module.add(head, INDENT + UNFINISHED)
     else:
         module.add(head, *_rules(scope, edges, scope.read, outcome, 1))
-    scope.sheet.metered.add(name)
+    scope.namespace.metered.add(name)
     targets = {key(edge): _end(edge.target) for edge in edges}
     path_map = targets if is_labelled else list(targets)
     return Name("builder.add_conditional_edges")(_end(source), Name(name), path_map)
 
 
 def _rules(
-    scope: Scope, edges: Sequence[Edge], read: Reader, outcome: Callable[[Edge], object], depth: int
+    scope: GraphScope,
+    edges: Sequence[Edge],
+    read: Reader,
+    outcome: Callable[[Edge], object],
+    depth: int,
 ) -> list[str]:
     module, lines = scope.module, []
     for edge in sorted(edges, key=lambda edge: not edge.when.strip()):
@@ -125,7 +129,7 @@ def _rules(
     return lines
 
 
-def _sends(scope: Scope, edge: Edge, read: Reader) -> Code:
+def _sends(scope: GraphScope, edge: Edge, read: Reader) -> Code:
     module, target = scope.module, scope.draft.node_named[edge.target]
     # The item's name must not hide one that the same line uses.
     hides = edge.item in ("update", "add_messages", "Send", "l", "I", "O") or not is_plain(

@@ -7,6 +7,10 @@ import secrets
 import threading
 from contextlib import suppress
 
+from graphstep.authoring.codegen.export import zipped
+from graphstep.authoring.codegen.files import slug
+from graphstep.authoring.codegen.stack import DEMO_TOOLS
+from graphstep.authoring.codegen.versions import digest
 from graphstep.authoring.drafts import trust
 from graphstep.authoring.drafts.checks import flaws, require_finished
 from graphstep.authoring.drafts.export import export_draft
@@ -14,11 +18,7 @@ from graphstep.authoring.drafts.loading import DRAFTS
 from graphstep.authoring.drafts.model import KINDS, Draft, read_draft
 from graphstep.authoring.drafts.outline import outline
 from graphstep.authoring.drafts.source import source
-from graphstep.authoring.drafts.views import Offer, Reading, Risk, Saved
-from graphstep.authoring.files import slug
-from graphstep.authoring.project import zipped
-from graphstep.authoring.stack import DEMO_TOOLS
-from graphstep.authoring.versions import digest
+from graphstep.authoring.drafts.views import CheckedDraft, Palette, Risk, Saved
 from graphstep.errors import NotFoundError
 from graphstep.projects.host import Host
 from graphstep.storage.documents import Documents
@@ -34,36 +34,36 @@ class DraftService:
         self._documents = Documents(host.database)
         self._saving = threading.Lock()
 
-    def offer(self) -> Offer:
+    def offer(self) -> Palette:
         kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}
         if trust.in_workshop():
             del kinds["python"]
-        return Offer(kinds, {name: tool.description for name, tool in DEMO_TOOLS.items()})
+        return Palette(kinds, {name: tool.description for name, tool in DEMO_TOOLS.items()})
 
-    def read(self, draft: Json, subject: str = "The draft") -> Reading:
-        return _reading(read_draft(draft, subject))
+    def read(self, draft: Json, subject: str = "The draft") -> CheckedDraft:
+        return _checked(read_draft(draft, subject))
 
     def risks(self, draft: Json) -> tuple[Risk, ...]:
         return () if trust.in_workshop() else trust.risks(read_draft(draft))
 
-    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[Reading, Saved]:
+    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[CheckedDraft, Saved]:
         checked = read_draft(draft, "That change")
         if accept:
             trust.accept(trust.risks(checked))
-        reading, text, key = _reading(checked), DRAFTS.as_text(checked), secrets.token_hex(5)
+        view, text, key = _checked(checked), DRAFTS.as_text(checked), secrets.token_hex(5)
         with self._saving:
             with suppress(NotFoundError):
                 if over and digest(self._documents.get(_SAVED, over.key)) == over.digest:
                     key = over.key
             self._documents.put(_TITLE, key, checked.title)
             self._documents.put(_SAVED, key, text)
-        return reading, Saved(key, digest(text))
+        return view, Saved(key, digest(text))
 
     def saved(self) -> dict[str, str]:
         with self._saving:
             return {key: self._documents.get(_TITLE, key) for key in self._documents.names(_SAVED)}
 
-    def open(self, key: str) -> tuple[Reading, Saved]:
+    def open(self, key: str) -> tuple[CheckedDraft, Saved]:
         text = self._documents.get(_SAVED, key)
         return self.read(json.loads(text)), Saved(key, digest(text))
 
@@ -77,8 +77,8 @@ class DraftService:
         require_finished(checked)
         return self._host.graph(DRAFTS.keep(self._host.database, checked))
 
-    def version(self, graph_id: str) -> Reading:
-        return _reading(DRAFTS.kept(self._host.database, graph_id))
+    def version(self, graph_id: str) -> CheckedDraft:
+        return _checked(DRAFTS.kept(self._host.database, graph_id))
 
     def source(self, draft: Json) -> str:
         return source(read_draft(draft))[0]
@@ -91,6 +91,6 @@ class DraftService:
         return zipped(export_draft(checked, server=server), slug(checked.title))
 
 
-def _reading(draft: Draft) -> Reading:
+def _checked(draft: Draft) -> CheckedDraft:
     waiting = () if trust.in_workshop() else trust.unaccepted(draft)
-    return Reading(draft.model_dump(), outline(draft), flaws(draft), waiting)
+    return CheckedDraft(draft.model_dump(), outline(draft), flaws(draft), waiting)

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from graphstep.authoring.codegen.python import ANY, Code, Module, Name, listing
+from graphstep.authoring.codegen.stack import DEMO_TOOLS
+from graphstep.authoring.codegen.stack_source import graph_type, parameter_type, write_builder
 from graphstep.authoring.drafts import node_source, route_source, usage
 from graphstep.authoring.drafts.checks import flaws
 from graphstep.authoring.drafts.field_checks import suits_a_class
@@ -18,54 +21,51 @@ from graphstep.authoring.drafts.model import (
     SubgraphNode,
     ToolsNode,
 )
-from graphstep.authoring.drafts.node_source import Body
+from graphstep.authoring.drafts.node_source import NodeBody
 from graphstep.authoring.drafts.python_body import indented
 from graphstep.authoring.drafts.state_source import write_state
-from graphstep.authoring.drafts.writing import ANY, Scope, Sheet, class_name, identifier
-from graphstep.authoring.python import Code, Module, Name, listing
-from graphstep.authoring.source import graph_type, parameter_type, write_builder
-from graphstep.authoring.stack import DEMO_TOOLS
+from graphstep.authoring.drafts.writing import GraphScope, Namespace, class_name, identifier
 from graphstep.views import START
 
 DOCSTRING = "A graph: its state, its nodes and the edges between them."
 
 
 @dataclass(frozen=True)
-class Written:
+class BuildFunction:
     needs: tuple[str, ...]
     """The parameters of `build`: the model first if there is one, then helpers and tools."""
     metered: frozenset[str]
 
 
-def write_draft(module: Module, draft: Draft) -> Written:
+def write_draft(module: Module, draft: Draft) -> BuildFunction:
     """Add `build(...)`, and all that it uses, to a module."""
-    sheet = Sheet(module)
+    namespace = Namespace(module)
     nodes = [node for _, node in draft.walk()]
     agents = [(node, node.agent) for node in nodes if isinstance(node, AgentNode) and node.agent]
     for user in (*nodes, *(stack for _, stack in agents)):
-        sheet.taken.update(vars(user).get("tools", ()))
+        namespace.taken.update(vars(user).get("tools", ()))
     # The agents come first, so that no node is given a name which their code needs.
     for node, stack in agents:
         if stack.output:
-            named = stack.output.model_copy(update={"name": sheet.fresh(stack.output.name)})
+            named = stack.output.model_copy(update={"name": namespace.fresh(stack.output.name)})
             stack = stack.model_copy(update={"output": named})
-        name = sheet.fresh(f"build_{identifier(node.name)}")
-        sheet.agents[id(node)] = name, write_builder(module, stack, name)
-    return Written(_write_graph(sheet, draft, "build", ""), frozenset(sheet.metered))
+        name = namespace.fresh(f"build_{identifier(node.name)}")
+        namespace.agents[id(node)] = name, write_builder(module, stack, name)
+    return BuildFunction(_write_graph(namespace, draft, "build", ""), frozenset(namespace.metered))
 
 
-def source(draft: Draft) -> tuple[str, Written]:
+def source(draft: Draft) -> tuple[str, BuildFunction]:
     module = Module(DOCSTRING)
     written = write_draft(module, draft)
     return module.text(), written
 
 
-def _write_graph(sheet: Sheet, draft: Draft, function: str, prefix: str) -> tuple[str, ...]:
+def _write_graph(namespace: Namespace, draft: Draft, function: str, prefix: str) -> tuple[str, ...]:
     unfinished = frozenset(flaw.node for flaw in flaws(draft) if flaw.blocks)
     if not all(suits_a_class(each.name) for each in draft.fields):
         # That is a flaw in any other kind of state, whose source would hold the name as code.
         draft = draft.model_copy(update={"state": "typeddict"})
-    scope, module = Scope(sheet, draft, function, prefix, unfinished), sheet.module
+    scope, module = GraphScope(namespace, draft, function, prefix, unfinished), namespace.module
     write_state(scope)
     writer = _Writer(scope)
     adding, wiring = [], route_source.wiring(scope, START)
@@ -94,7 +94,7 @@ def _write_graph(sheet: Sheet, draft: Draft, function: str, prefix: str) -> tupl
 class _Writer:
     """Writes the nodes of one draft. Those that need a model or a tool go inside its builder."""
 
-    scope: Scope
+    scope: GraphScope
     setup: list[str] = field(default_factory=list)
     inner: list[list[str]] = field(default_factory=list)
 
@@ -119,9 +119,9 @@ class _Writer:
 
     def _function(self, node: Node) -> str:
         scope = self.scope
-        name = scope.sheet.fresh(identifier(node.name), "_node")
+        name = scope.namespace.fresh(identifier(node.name), "_node")
         is_inner = isinstance(node, ModelNode | AgentNode | SubgraphNode)
-        body = Body(scope, node, 1 + is_inner)
+        body = NodeBody(scope, node, 1 + is_inner)
         commands = scope.draft.commands(node.name)
         if node.name in scope.unfinished:
             body.line(route_source.UNFINISHED)
@@ -143,10 +143,10 @@ class _Writer:
         else:
             scope.module.add(head, *body.lines)
         if not isinstance(node, PythonNode):
-            scope.sheet.metered.add(f"{scope.builder}.{name}" if is_inner else name)
+            scope.namespace.metered.add(f"{scope.builder}.{name}" if is_inner else name)
         return name
 
-    def _update(self, body: Body) -> dict[str, object]:
+    def _update(self, body: NodeBody) -> dict[str, object]:
         match node := body.node:
             case SetNode():
                 return node_source.set_update(body, node)
@@ -155,7 +155,7 @@ class _Writer:
             case AskNode():
                 return node_source.ask_update(body, node)
             case AgentNode(agent=stack) if stack:
-                builder, extras = self.scope.sheet.agents[id(node)]
+                builder, extras = self.scope.namespace.agents[id(node)]
                 [model], tools = self.scope.need(["model"]), self.scope.need(stack.tools)
                 given = {each.text: each for each in self.scope.need(extras)}
                 agent = self._made(node, "agent", Name(builder)(model, tools, **given))
@@ -163,14 +163,14 @@ class _Writer:
         raise TypeError(f"A {node.kind} node has no update of its own.")
 
     def _made(self, node: Node, kind: str, building: object) -> str:
-        name = self.scope.sheet.fresh(f"{identifier(node.name)}_{kind}")
+        name = self.scope.namespace.fresh(f"{identifier(node.name)}_{kind}")
         self.setup.append(self.scope.module.statement(f"{name} = ", building, depth=1))
         return name
 
-    def _subgraph(self, body: Body, inner: Draft) -> None:
+    def _subgraph(self, body: NodeBody, inner: Draft) -> None:
         scope, node = self.scope, body.node
-        function = scope.sheet.fresh(f"build_{identifier(node.name)}")
-        needs = _write_graph(scope.sheet, inner, function, class_name(node.name))
+        function = scope.namespace.fresh(f"build_{identifier(node.name)}")
+        needs = _write_graph(scope.namespace, inner, function, class_name(node.name))
         graph = self._made(node, "graph", Name(function)(*scope.need(needs)))
         given = {name: body.read(name) for name in usage.reads(scope.draft, node)}
         returned = list(usage.written(scope.draft, node).values())

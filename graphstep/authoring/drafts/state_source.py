@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from graphstep.authoring.codegen.python import ANY, INDENT, Code, Module, Name
 from graphstep.authoring.drafts import usage
 from graphstep.authoring.drafts.model import Draft, Edge, Node, PythonNode, StateField, initial
 from graphstep.authoring.drafts.printing import is_plain
-from graphstep.authoring.drafts.writing import ANY, Scope, class_name
-from graphstep.authoring.python import INDENT, Code, Module, Name
+from graphstep.authoring.drafts.writing import GraphScope, class_name
 
 _TYPED_DICT = Name("TypedDict", "typing")
 _PLAIN = {
@@ -28,14 +28,14 @@ def type_name(module: Module, kind: str) -> str:
     return f"list[{module.name(ANY)}]" if kind == "list" else f"dict[str, {module.name(ANY)}]"
 
 
-def write_state(scope: Scope) -> None:
+def write_state(scope: GraphScope) -> None:
     """`State`, and before it `Input`, if the input is only some of the fields."""
     draft, inputs = scope.draft, scope.draft.inputs
-    scope.state = scope.sheet.fresh(f"{scope.prefix}State")
+    scope.state = scope.namespace.fresh(f"{scope.prefix}State")
     if not inputs or len(inputs) == len(draft.fields):
         _write_class(scope, scope.state, draft.fields)
     else:
-        scope.input = scope.sheet.fresh(f"{scope.prefix}Input")
+        scope.input = scope.namespace.fresh(f"{scope.prefix}Input")
         _write_class(scope, scope.input, inputs)
         if all(is_plain(field.name) for field in draft.fields):
             _write_class(scope, scope.state, [f for f in draft.fields if not f.input], scope.input)
@@ -53,18 +53,18 @@ def sent_fields(draft: Draft, node: Node) -> list[str]:
     return [name for name in usage.reads(draft, node) if name in draft.field_named]
 
 
-def _write_task(scope: Scope, node: Node, edge: Edge) -> None:
+def _write_task(scope: GraphScope, node: Node, edge: Edge) -> None:
     module, fields = scope.module, scope.draft.field_named
     senders = [fields.get(each.each.strip()) for each in scope.draft.entering[node.name]]
     is_text = all(field and field.type == "texts" for field in senders)
     types = {edge.item: "str" if is_text else module.name(ANY)}
     types |= {name: type_name(module, fields[name].type) for name in sent_fields(scope.draft, node)}
-    scope.tasks[node.name] = scope.sheet.fresh(f"{class_name(node.name)}Task")
+    scope.tasks[node.name] = scope.namespace.fresh(f"{class_name(node.name)}Task")
     _write_typed_dict(module, scope.tasks[node.name], types, None, total=True)
 
 
 def _write_class(
-    scope: Scope, name: str, fields: Sequence[StateField], base: str | None = None
+    scope: GraphScope, name: str, fields: Sequence[StateField], base: str | None = None
 ) -> None:
     module, style = scope.module, scope.draft.state
     types = {field.name: _annotation(module, field) for field in fields}

@@ -22,7 +22,7 @@ from graphstep.workshop.settings import workshop
 NOT_IN_A_WORKSHOP = "In a workshop, a draft cannot run Python or reach the server's files."
 
 _accepted_here: set[Path] = set()
-"""So that a data folder which cannot be written only makes the acceptance shorter-lived."""
+"""What this process has accepted, which counts even if the data folder cannot be written."""
 
 
 def in_workshop() -> bool:

@@ -34,7 +34,7 @@ def parsed(draft: Draft, node: Node, place: str, text: str) -> Expression:
 
 
 def reads(draft: Draft, node: Node) -> list[str]:
-    """The fields, and perhaps the item that it is sent. Of Python, nothing is known."""
+    """The fields that a node reads, and any item that it is sent. Python code is not looked at."""
     names = [history] if (history := vars(node).get("history")) else []
     for place, text in texts(node):
         with suppress(ExpressionError):

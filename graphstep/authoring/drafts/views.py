@@ -41,11 +41,11 @@ class Risk:
 
 
 @dataclass(frozen=True)
-class Reading:
+class CheckedDraft:
     """A draft that is well-formed, though perhaps not finished."""
 
     draft: Json
-    """With every setting spelt out."""
+    """The draft, with every setting spelt out."""
     topology: Topology
     flaws: tuple[Flaw, ...]
     unaccepted: tuple[Risk, ...] = ()
@@ -64,7 +64,7 @@ class Saved:
 
 
 @dataclass(frozen=True)
-class Offer:
+class Palette:
     """What a draft may be made of here."""
 
     kinds: Mapping[str, str]

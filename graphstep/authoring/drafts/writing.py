@@ -10,12 +10,11 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from graphstep.authoring.codegen.python import ANY, Code, Module, Name
 from graphstep.authoring.drafts.expressions import field_read
 from graphstep.authoring.drafts.model import Draft, Node
 from graphstep.authoring.drafts.printing import Reader, code, is_plain
-from graphstep.authoring.python import Code, Module, Name
 
-ANY = Name("Any", "typing")
 LITERAL = Name("Literal", "typing")
 
 _OURS = """
@@ -41,8 +40,8 @@ def class_name(text: str) -> str:
 
 
 @dataclass
-class Sheet:
-    """The module that a draft and its subgraphs are written into."""
+class Namespace:
+    """The module that a draft and its subgraphs are written into, and the names taken in it."""
 
     module: Module
     taken: set[str] = field(default_factory=lambda: {*_OURS.split(), *vars(builtins)})
@@ -62,10 +61,10 @@ class Sheet:
 
 
 @dataclass
-class Scope:
+class GraphScope:
     """One draft, the root or a subgraph, while it is being written."""
 
-    sheet: Sheet
+    namespace: Namespace
     draft: Draft
     builder: str
     """The name of the function that builds it."""
@@ -82,7 +81,7 @@ class Scope:
 
     @property
     def module(self) -> Module:
-        return self.sheet.module
+        return self.namespace.module
 
     @property
     def update_type(self) -> str:

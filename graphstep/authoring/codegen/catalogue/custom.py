@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from graphstep.authoring.catalogue.layer import Layer
-from graphstep.authoring.forms import Count, Line, Positive, Prose, ToolNames, setting
+from graphstep.authoring.codegen.catalogue.layer import Layer
+from graphstep.authoring.codegen.forms import Count, Line, Positive, Prose, ToolNames, setting
 
 
 class Timer(Layer):

@@ -47,6 +47,9 @@ class Pattern:
     text: str
 
 
+ANY = Name("Any", "typing")
+
+
 class Module:
     """A source file in the making: it gathers definitions, and the imports that they need."""
 

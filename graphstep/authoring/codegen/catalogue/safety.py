@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from graphstep.authoring.catalogue.layer import CLASSIFIER, Layer
-from graphstep.authoring.forms import Line, ToolNames, refusal, setting
-from graphstep.authoring.patterns import checked_pattern
-from graphstep.authoring.python import Call, Pattern
+from graphstep.authoring.codegen.catalogue.layer import CLASSIFIER, Layer
+from graphstep.authoring.codegen.catalogue.patterns import checked_pattern
+from graphstep.authoring.codegen.forms import Line, ToolNames, refusal, setting
+from graphstep.authoring.codegen.python import Call, Pattern
 
 _BUILT_IN = ("email", "credit_card", "ip", "mac_address", "url")
 _DECISIONS = ["approve", "edit", "reject", "respond"]

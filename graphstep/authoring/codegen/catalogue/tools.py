@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from graphstep.authoring.catalogue.layer import HELPER_MODEL, Layer
-from graphstep.authoring.forms import Line, Positive, ToolNames, setting
-from graphstep.authoring.python import Call
+from graphstep.authoring.codegen.catalogue.layer import HELPER_MODEL, Layer
+from graphstep.authoring.codegen.forms import Line, Positive, ToolNames, setting
+from graphstep.authoring.codegen.python import Call
 
 
 class ToolSelector(Layer):

@@ -2,14 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Protocol
 
-from graphstep.authoring.views import Catalogue, Composed, Problem
+from graphstep.authoring.codegen.views import Kind, Problem, Setting
 from graphstep.projects.services import served_by
-from graphstep.views import Json
+from graphstep.views import GraphView, Json
 
 
-@served_by("graphstep.authoring.service:StackService")
+@dataclass(frozen=True)
+class Catalogue:
+    """All that a stack may be made of."""
+
+    kinds: Mapping[str, Kind]
+    tools: Mapping[str, str]
+    """What each demo tool does."""
+    forms: Mapping[str, tuple[Setting, ...]]
+    """The forms for the rest of a stack: `agent`, `faults`, `output` and `field`."""
+
+
+@dataclass(frozen=True)
+class Composed:
+    """A valid stack, and the agent that it makes."""
+
+    stack: Json
+    """The stack, with every setting spelt out."""
+    graph: GraphView
+    source: str
+    names: tuple[str, ...]
+    """What LangChain calls each layer of the stack, whether it is on or off."""
+    turned_off: tuple[str, ...] = ()
+    """Layers that a link or a file asked for, but that only the user can turn on."""
+
+
+@served_by("graphstep.authoring.stacks.service:StackService")
 class Stacks(Protocol):
     def catalogue(self) -> Catalogue:
         """The kinds of layer, the demo tools, and the forms of a stack."""

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from graphstep.authoring.catalogue.layer import FALLBACK_MODEL, Layer
-from graphstep.authoring.forms import Positive, ToolName, ToolNames, refusal, setting
-from graphstep.authoring.python import Call, Name
+from graphstep.authoring.codegen.catalogue.layer import FALLBACK_MODEL, Layer
+from graphstep.authoring.codegen.forms import Positive, ToolName, ToolNames, refusal, setting
+from graphstep.authoring.codegen.python import Call, Name
 
 
 class _Limit(Layer):

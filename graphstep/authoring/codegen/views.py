@@ -1,4 +1,4 @@
-"""What the lab's page sees of stacks: plain, frozen data, free of LangChain and pydantic."""
+"""Forms and their problems as a page sees them: plain, frozen data, free of pydantic."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from graphstep.views import GraphView, Json
+from graphstep.views import Json
 
 Widget: TypeAlias = Literal[
     "text", "code", "prose", "number", "boolean", "choice", "choices", "tool", "tools", "words"
@@ -51,31 +51,8 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    kinds: Mapping[str, Kind]
-    tools: Mapping[str, str]
-    """What each demo tool does."""
-    forms: Mapping[str, tuple[Setting, ...]]
-    """The forms for the rest of a stack: `agent`, `faults`, `output` and `field`."""
-
-
-@dataclass(frozen=True)
 class Problem:
     """Why a stack is refused. `place` is a path into it, such as `layers.2.detector`."""
 
     place: str
     message: str
-
-
-@dataclass(frozen=True)
-class Composed:
-    """A valid stack, and the agent that it makes."""
-
-    stack: Json
-    """With every setting spelt out."""
-    graph: GraphView
-    source: str
-    names: tuple[str, ...]
-    """What LangChain calls each layer of the stack, whether it is on or off."""
-    turned_off: tuple[str, ...] = ()
-    """Layers that a link or a file asked for, but that only the user can turn on."""

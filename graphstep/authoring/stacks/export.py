@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-from graphstep.authoring.agent import build_agent
-from graphstep.authoring.project import LOCAL_MODULES, project_files, write_model
-from graphstep.authoring.python import INDENT, Module, Name, Pattern
-from graphstep.authoring.source import DOCSTRING, write_builder
-from graphstep.authoring.stack import Faults, Stack
+from graphstep.authoring.codegen.export import (
+    LOCAL_MODULES,
+    OFFLINE_MODEL,
+    expecting_failure,
+    project_files,
+    supplied,
+    write_model,
+)
+from graphstep.authoring.codegen.python import INDENT, Module, Name
+from graphstep.authoring.codegen.stack import Faults, Stack
+from graphstep.authoring.codegen.stack_source import DOCSTRING, write_builder
+from graphstep.authoring.stacks.loading import build_agent
 
 _MOST_STEPS = 500
 
@@ -25,9 +31,8 @@ def export_stack(stack: Stack, *, server: bool = False) -> dict[str, str]:
 
 
 def _building(stack: Stack, build: Name, model: object, extras: tuple[str, ...]) -> object:
-    classifier = Name("OfflineClassifier", "offline_classifier")()
-    given = {name: classifier if name == "classifier" else model for name in extras}
-    return build(model, [Name(tool, "demo_tools") for tool in stack.tools], **given)
+    tools = [supplied(name, model) for name in stack.tools]
+    return build(model, tools, **{name: supplied(name, model) for name in extras})
 
 
 def _test(stack: Stack, extras: tuple[str, ...]) -> Module:
@@ -47,8 +52,7 @@ def _test(stack: Stack, extras: tuple[str, ...]) -> Module:
         request = {"messages": [{"role": "user", "content": "Hello"}]}
     elif example.context:
         options["context"] = example.context
-    offline = Name("OfflineModel", "offline_model")()
-    building = _building(stack, Name("build", "graph"), offline, extras)
+    building = _building(stack, Name("build", "graph"), OFFLINE_MODEL(), extras)
     module.add(
         "def test_a_request() -> None:",
         module.statement("agent = ", building, depth=1),
@@ -77,11 +81,3 @@ def _expectations(module: Module, agent: Any, request: Any, options: dict[str, A
         module.statement("assert said == ", [str(each.text) for each in messages[-1:]], depth=1),
         f'{INDENT}assert "__interrupt__" {asks} result',
     ]
-
-
-def expecting_failure(module: Module, invoking: object, error: Exception) -> list[str]:
-    """The lines of a test that a call goes on failing as it has just done."""
-    module.require("pytest")
-    opening = Pattern(re.escape(str(error)[:30]))
-    raises = Name("pytest.raises")(Name("Exception"), match=opening)
-    return [module.statement("with ", raises, ":", 1), module.statement("", invoking, depth=2)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphstep.authoring.files import STACK
+from graphstep.authoring.codegen.files import STACK
 from graphstep.views import Json
 
 FIRST = "guarded"

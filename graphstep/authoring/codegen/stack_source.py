@@ -5,19 +5,19 @@ from __future__ import annotations
 import builtins
 from dataclasses import dataclass
 
-from graphstep.authoring.catalogue import KINDS, layer
-from graphstep.authoring.python import INDENT, Module, Name, listing, names_in
-from graphstep.authoring.snippets import snippet
-from graphstep.authoring.stack import Output, Stack, StackError
-from graphstep.authoring.views import Problem
+from graphstep.authoring.codegen.catalogue import KINDS, layer
+from graphstep.authoring.codegen.python import ANY, INDENT, Module, Name, listing, names_in
+from graphstep.authoring.codegen.snippets import snippet
+from graphstep.authoring.codegen.stack import Output, Stack, StackError
+from graphstep.authoring.codegen.views import Problem
 
 DOCSTRING = "An agent, and the order of its middleware."
 
-_CHAT_MODEL = Name("BaseChatModel", "langchain_core.language_models")
+CHAT_MODEL = Name("BaseChatModel", "langchain_core.language_models")
 _TOOL = Name("BaseTool", "langchain_core.tools")
 _EXTRAS = {
-    layer.HELPER_MODEL: _CHAT_MODEL,
-    layer.FALLBACK_MODEL: _CHAT_MODEL,
+    layer.HELPER_MODEL: CHAT_MODEL,
+    layer.FALLBACK_MODEL: CHAT_MODEL,
     layer.CLASSIFIER: Name("BaseDecisionModel", "langchain_core.decisions"),
 }
 _TYPES = {
@@ -31,16 +31,16 @@ _IN_EXPORTS = {"OfflineModel", "OfflineClassifier"}
 
 
 @dataclass(frozen=True)
-class Source:
+class AgentSource:
     text: str
     extras: tuple[str, ...]
     """The keyword parameters of its `build`, after the model and the tools."""
 
 
-def source(stack: Stack) -> Source:
+def source(stack: Stack) -> AgentSource:
     module = Module(DOCSTRING)
     extras = write_builder(module, stack)
-    return Source(module.text(), extras)
+    return AgentSource(module.text(), extras)
 
 
 def write_builder(module: Module, stack: Stack, function: str = "build") -> tuple[str, ...]:
@@ -48,7 +48,7 @@ def write_builder(module: Module, stack: Stack, function: str = "build") -> tupl
     for each in stack.active:
         for name in filter(None, (*each.helpers, each.snippet)):
             module.include(snippet(name))
-    any_ = module.name(Name("Any", "typing"))
+    any_ = module.name(ANY)
     body, options = [], dict[str, object]()
     if stack.system_prompt:
         options["system_prompt"] = stack.system_prompt
@@ -82,11 +82,11 @@ def write_builder(module: Module, stack: Stack, function: str = "build") -> tupl
 
 def parameter_type(module: Module, name: str) -> str:
     """The type of a builder's parameter: the model, one of the extras, or else a tool."""
-    return module.name(_CHAT_MODEL if name == "model" else _EXTRAS.get(Name(name), _TOOL))
+    return module.name(CHAT_MODEL if name == "model" else _EXTRAS.get(Name(name), _TOOL))
 
 
 def graph_type(module: Module) -> str:
-    any_ = module.name(Name("Any", "typing"))
+    any_ = module.name(ANY)
     graph = module.name(Name("CompiledStateGraph", "langgraph.graph.state"))
     return f"{graph}[{any_}, {any_}, {any_}, {any_}]"
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import shlex
 import zipfile
 from collections.abc import Mapping
@@ -14,12 +15,15 @@ from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
-from graphstep.authoring.python import WIDTH, Module, Name
-from graphstep.authoring.snippets import snippet
+from graphstep.authoring.codegen.python import WIDTH, Module, Name, Pattern
+from graphstep.authoring.codegen.snippets import snippet
+from graphstep.authoring.codegen.stack import DEMO_TOOLS
+from graphstep.authoring.codegen.stack_source import CHAT_MODEL
 from graphstep.errors import InputError
 from graphstep.views import Json
 
 LOCAL_MODULES = ("demo_tools", "graph", "offline_classifier", "offline_model")
+OFFLINE_MODEL = Name("OfflineModel", "offline_model")
 _PINNED = ("langchain", "langchain-core", "langgraph", "pydantic")
 _SERVER_PINS = ("fastapi==0.170.9", "uvicorn==0.58.0")
 """graphstep does not install FastAPI. The tests of installing run the server on these."""
@@ -66,9 +70,9 @@ answer an interrupt, post `{{"thread_id": ..., "resume": ...}}`. In Docker:
 def write_model(module: Module) -> Name:
     """Add the function that picks an exported graph's model, and return its name."""
     module.require("os")
-    chat_model = module.name(Name("BaseChatModel", "langchain_core.language_models"))
+    chat_model = module.name(CHAT_MODEL)
     real = module.name(Name("init_chat_model", "langchain.chat_models"))
-    offline = module.name(Name("OfflineModel", "offline_model"))
+    offline = module.name(OFFLINE_MODEL)
     module.add(
         f"def chat_model() -> {chat_model}:",
         '    """The model that $MODEL names, or else the rule-based offline one."""',
@@ -76,6 +80,21 @@ def write_model(module: Module) -> Name:
         f"    return {real}(name) if name else {offline}()",
     )
     return Name("chat_model")
+
+
+def supplied(parameter: str, model: object) -> object:
+    """What an export passes for a parameter of `build`: a tool, the classifier or the model."""
+    if parameter == "classifier":
+        return Name("OfflineClassifier", "offline_classifier")()
+    return Name(parameter, "demo_tools") if parameter in DEMO_TOOLS else model
+
+
+def expecting_failure(module: Module, invoking: object, error: Exception) -> list[str]:
+    """The lines of a test that a call goes on failing as it has just done."""
+    module.require("pytest")
+    opening = Pattern(re.escape(str(error)[:30]))
+    raises = Name("pytest.raises")(Name("Exception"), match=opening)
+    return [module.statement("with ", raises, ":", 1), module.statement("", invoking, depth=2)]
 
 
 def project_files(graph: Module, test: Module, request: Json, *, server: bool) -> dict[str, str]:
@@ -93,7 +112,7 @@ def project_files(graph: Module, test: Module, request: Json, *, server: bool) -
         "ruff.toml": f"line-length = {WIDTH}\n",
     }
     if server:
-        serving = files("graphstep.authoring") / "serving"
+        serving = files(__package__) / "serving"
         for name in ("server.py", "Dockerfile"):
             made[name] = serving.joinpath(f"{name}.txt").read_text(encoding="utf-8")
         made[".dockerignore"] = ".env\n.git\n.venv\n__pycache__\n"

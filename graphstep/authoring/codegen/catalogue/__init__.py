@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from graphstep.authoring.catalogue import context, custom, reliability, safety, tools
-from graphstep.authoring.catalogue.layer import Layer
+from graphstep.authoring.codegen.catalogue import context, custom, reliability, safety, tools
+from graphstep.authoring.codegen.catalogue.layer import Layer
 
 GROUPS: dict[str, tuple[type[Layer], ...]] = {
     "Safety": safety.KINDS,

@@ -18,10 +18,10 @@ from pydantic import (
 )
 
 from graphstep import views
-from graphstep.authoring.catalogue import KINDS
-from graphstep.authoring.catalogue.layer import Layer
-from graphstep.authoring.files import STACK
-from graphstep.authoring.forms import (
+from graphstep.authoring.codegen.catalogue import KINDS
+from graphstep.authoring.codegen.catalogue.layer import Layer
+from graphstep.authoring.codegen.files import STACK
+from graphstep.authoring.codegen.forms import (
     Line,
     Part,
     Prose,
@@ -32,7 +32,7 @@ from graphstep.authoring.forms import (
     refusal,
     setting,
 )
-from graphstep.authoring.views import Problem
+from graphstep.authoring.codegen.views import Problem
 from graphstep.errors import InputError
 from graphstep.models import tools as demo_tools
 from graphstep.phrases import suggestion

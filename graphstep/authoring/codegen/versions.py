@@ -11,8 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from graphstep.authoring.files import slug
-from graphstep.authoring.forms import Part
+from graphstep.authoring.codegen.files import slug
+from graphstep.authoring.codegen.forms import Part
 from graphstep.errors import NotFoundError
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
@@ -30,9 +30,9 @@ def digest(text: str) -> str:
 @dataclass(frozen=True)
 class Versions(Generic[_Thing]):
     kind: str
-    """Of its documents, and the scheme of its graph ids."""
+    """The kind of its documents in the database, and the scheme of its graph ids."""
     page: str
-    """Where one is made."""
+    """The title of the page on which such a thing is made."""
     read: Callable[[Json], _Thing]
     as_text: Callable[[_Thing], str]
 

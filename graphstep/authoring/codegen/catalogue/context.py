@@ -6,9 +6,15 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from graphstep.authoring.catalogue.layer import CLASSIFIER, HELPER_MODEL, LIBRARY, MODEL, Layer
-from graphstep.authoring.forms import Count, Line, Positive, ToolNames, refusal, setting
-from graphstep.authoring.python import Call, Name
+from graphstep.authoring.codegen.catalogue.layer import (
+    CLASSIFIER,
+    HELPER_MODEL,
+    LIBRARY,
+    MODEL,
+    Layer,
+)
+from graphstep.authoring.codegen.forms import Count, Line, Positive, ToolNames, refusal, setting
+from graphstep.authoring.codegen.python import Call, Name
 
 
 class Summarization(Layer):

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any, ClassVar
 
-from graphstep.authoring import snippets
-from graphstep.authoring.forms import Part, form
-from graphstep.authoring.python import Call, Name
-from graphstep.authoring.views import Kind
+from graphstep.authoring.codegen import snippets
+from graphstep.authoring.codegen.forms import Part, form
+from graphstep.authoring.codegen.python import Call, Name
+from graphstep.authoring.codegen.views import Kind
 
 LIBRARY = "langchain.agents.middleware"
 

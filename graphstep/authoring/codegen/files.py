@@ -8,7 +8,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from graphstep.authoring.views import Problem
+from graphstep.authoring.codegen.views import Problem
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
 from graphstep.views import Json

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from graphstep.authoring.views import Problem, Setting, Widget
+from graphstep.authoring.codegen.views import Problem, Setting, Widget
 
 LONGEST_TEXT = 20_000
 

@@ -16,7 +16,7 @@ from graphstep.projects.loader import Loaded
 from graphstep.views import GraphCard
 
 RECENT_MODULES = 64
-"""So many stay although no graph of theirs is left. An edit that is undone finds its own again."""
+"""So many modules stay loaded with no graph left, so that an undone edit finds its own again."""
 
 _Prepare = Callable[[ast.Module], Mapping[str, object]]
 
@@ -45,7 +45,7 @@ def graph_from(source: str, build: Callable[..., Any], prepare: _Prepare | None 
 
 
 def loaded(card: GraphCard, graph: Any) -> Loaded:
-    """Its resources hold the graph, and so its module, for a variant that is built from it."""
+    """Wrap a graph so that it, and so its module, lives as long as a variant built from it."""
     result = Loaded(card, graph)
     result.resources.callback(lambda: graph)
     return result

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from graphstep.authoring.catalogue import GROUPS
-from graphstep.authoring.export import export_stack
-from graphstep.authoring.files import slug
-from graphstep.authoring.forms import form
-from graphstep.authoring.loading import STACKS
-from graphstep.authoring.project import zipped
-from graphstep.authoring.source import source
-from graphstep.authoring.stack import (
+from graphstep.authoring.codegen.catalogue import GROUPS
+from graphstep.authoring.codegen.export import zipped
+from graphstep.authoring.codegen.files import slug
+from graphstep.authoring.codegen.forms import form
+from graphstep.authoring.codegen.stack import (
     DEMO_TOOLS,
     Faults,
     Output,
@@ -20,7 +17,11 @@ from graphstep.authoring.stack import (
     StackError,
     read_stack,
 )
-from graphstep.authoring.views import Catalogue, Composed, Problem
+from graphstep.authoring.codegen.stack_source import source
+from graphstep.authoring.codegen.views import Problem
+from graphstep.authoring.stacks.api import Catalogue, Composed
+from graphstep.authoring.stacks.export import export_stack
+from graphstep.authoring.stacks.loading import STACKS
 from graphstep.projects.host import Host
 from graphstep.storage.documents import Documents
 from graphstep.views import Json

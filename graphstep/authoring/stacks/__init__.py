@@ -1,0 +1,1 @@
+"""The lab's stacks: composing, saving, running and exporting them. The app may import `api`."""
