@@ -7,7 +7,7 @@ from typing import Protocol
 
 from graphstep.findings import Check
 from graphstep.projects.services import served_by
-from graphstep.structure.verdicts import Proof
+from graphstep.structure.paths import Proof
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from graphstep.diagnosis.symptoms import Examiner, tool_callers
 from graphstep.findings import Check
 from graphstep.projects.host import Host
 from graphstep.structure.checks import graph_checks
+from graphstep.structure.paths import Proof
 from graphstep.structure.proofs import prove
-from graphstep.structure.verdicts import Proof
 
 _KEPT = 64
 

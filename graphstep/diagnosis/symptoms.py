@@ -37,9 +37,9 @@ def tool_callers(graph: AnyGraph) -> dict[str, str]:
         prefix + name: prefix + target
         for prefix, flow in Flow(graph).walk()
         if recipe_of(flow.graph) is None
-        for name, stop in flow.stops.items()
-        for target in stop.maybe & flow.stops.keys()
-        if is_tool_node(flow.stops[target].runnable)
+        for name, vertex in flow.vertices.items()
+        for target in vertex.maybe & flow.vertices.keys()
+        if is_tool_node(flow.vertices[target].runnable)
     }
 
 

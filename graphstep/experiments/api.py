@@ -41,4 +41,4 @@ class Experiments(Protocol):
         """Every run, judged by the query's field and expected column."""
 
     def delete(self, experiment_id: str) -> None:
-        """With its runs, except those that were opened."""
+        """Delete an experiment with its runs, except those that were opened."""

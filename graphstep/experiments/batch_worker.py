@@ -137,7 +137,7 @@ class BatchWorker:
             yield debugger
 
     def _drive(self, run: Run) -> None:
-        """Through breakpoints that are compiled into the graph, but not past the limits."""
+        """Move a run through the breakpoints compiled into its graph, but not past the limits."""
         history, design = run.driver.history, self._design
         while run.status == "paused" and not (self._abandoned or self._limit_reached(run)):
             nodes = design.max_nodes - len(history.completed)

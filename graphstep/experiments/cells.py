@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from graphstep.errors import InputError
-from graphstep.experiments.numbers import decimal_mark, readings
+from graphstep.experiments.numbers import decimal_mark, values_by_mark
 from graphstep.experiments.tables import no_column, spelling
 from graphstep.experiments.views import Table, as_text
 from graphstep.limits import parse_json
@@ -127,7 +127,7 @@ def _messages(text: str) -> Json:
 
 
 def _number(text: str, mark: str, separator: str, *, whole: bool) -> int | float:
-    found = readings(text)
+    found = values_by_mark(text)
     if len(set(found.values())) > 1:
         # Only where the comma is the decimal mark do spreadsheets separate by semicolons.
         usual = separator != ";" and ("," in text) == whole

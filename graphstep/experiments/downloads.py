@@ -62,7 +62,7 @@ def json_lines(entries: Iterable[Json]) -> bytes:
 def csv_file(
     design: Design, table: Table, outcomes: Sequence[Outcome], entries: Iterable[Json]
 ) -> bytes:
-    """With a byte-order mark, without which Excel does not take it for UTF-8."""
+    """The runs as CSV, with the byte-order mark that Excel needs to take it for UTF-8."""
     stream = io.StringIO()
     rows = _rows(design, table, outcomes, entries)
     csv.writer(stream).writerows([inert(cell) for cell in row] for row in rows)

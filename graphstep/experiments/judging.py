@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from graphstep.errors import InputError
 from graphstep.experiments.cells import folded, mark_of, truth_of
-from graphstep.experiments.numbers import readings
+from graphstep.experiments.numbers import values_by_mark
 from graphstep.experiments.outcomes import Outcome, shortened
 from graphstep.experiments.tables import spelling
 from graphstep.experiments.views import PATH, RAN, STATUS, Design, Query, Table, as_text
@@ -43,7 +43,7 @@ class Judge:
         return None if self._place is None else self._table.rows[row][self._place]
 
     def agrees(self, row: int, outcome: Outcome) -> bool | None:
-        """None if nothing is expected of the row."""
+        """Whether a run gave the expected value. None if nothing is expected of its row."""
         expected = self.expected(row)
         return None if expected is None else self._same(expected, outcome.value(self.field))
 
@@ -52,7 +52,7 @@ class Judge:
         if isinstance(value, bool):
             return truth_of(text) is value
         if isinstance(value, int | float):
-            found = readings(text)
+            found = values_by_mark(text)
             number = found.get(
                 self._mark if text is expected else ".", next(iter(found.values()), None)
             )
@@ -68,7 +68,7 @@ class Judge:
 
 
 def _likely_field(table: Table, outputs: list[str], column: str | None) -> str:
-    """The one that an expected column names, or else the first that is no input."""
+    """The output that an expected column names, or else the first that is no input."""
     columns = [column] if column else [name for name in table.columns if is_expected(name)]
     subjects = {_subject(name) for name in columns}
     given = {spelling(name) for name in table.columns}

@@ -24,7 +24,7 @@ def _pattern(mark: str, group: str) -> re.Pattern[str]:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
-def readings(text: str) -> dict[str, int | float]:
+def values_by_mark(text: str) -> dict[str, int | float]:
     """The number that a text means under each decimal mark that it can be read with."""
     if len(text) > _LONGEST:
         return {}
@@ -52,5 +52,5 @@ def _bare(text: str) -> str:
 
 def decimal_mark(texts: Iterable[str]) -> str:
     """The mark that some of these numbers prove and none contradicts, if there is one."""
-    proven = {mark for text in texts if len(found := readings(text)) == 1 for mark in found}
+    proven = {mark for text in texts if len(found := values_by_mark(text)) == 1 for mark in found}
     return proven.pop() if len(proven) == 1 else ""

@@ -32,7 +32,7 @@ class Outcome:
     path: list[str] = field(default_factory=list)
     edges: list[list[str]] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
-    """Those that returned a result."""
+    """The tools that returned a result."""
     models: list[str] = field(default_factory=list)
     model_calls: int = 0
     input_tokens: int = 0

@@ -71,7 +71,7 @@ class Records:
         return Table(**fields | {"notes": tuple(fields["notes"])})
 
     def cases(self, experiment_id: str) -> list[list[Case]]:
-        """By variant and row."""
+        """An experiment's inputs, by variant and then by row."""
         inputs = self._get(f"{shelf_of(experiment_id)} inputs", "")
         return [[Case(**case) for case in each] for each in inputs]
 

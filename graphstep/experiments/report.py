@@ -35,7 +35,7 @@ _OFFLINE = OfflineModel.model_fields["model_name"].default
 
 _Key = TypeVar("_Key")
 _Runs: TypeAlias = list[list[Outcome]]
-"""Those of one row, by variant."""
+"""The outcomes of one row, by variant."""
 
 
 class Tally:

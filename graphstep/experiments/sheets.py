@@ -31,7 +31,7 @@ Line: TypeAlias = tuple[int, list[Json]]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Grid:
     """One way to read a file: by a separator, or one sheet of a workbook."""
 
     lines: Iterator[Line]
@@ -53,13 +53,13 @@ def text_of(name: str, content: bytes) -> str:
     return text.rstrip("\x1a").replace("\0", "")
 
 
-def delimited(name: str, text: str) -> list[Reading]:
+def delimited(name: str, text: str) -> list[Grid]:
     text, separators = io.StringIO(text, newline=None).read(), _SEPARATORS
     # Excel's own way to name the separator.
     if named := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text, re.IGNORECASE):
         text, separators = text[named.end() :], named[1]
     notes: dict[str, list[str]] = {separator: [] for separator in separators}
-    return [Reading(_split(name, text, each, notes[each]), each, "", notes[each]) for each in notes]
+    return [Grid(_split(name, text, each, notes[each]), each, "", notes[each]) for each in notes]
 
 
 def _split(name: str, text: str, separator: str, notes: list[str]) -> Iterator[Line]:
@@ -94,7 +94,7 @@ def _trimmed(cells: list[Json]) -> list[Json]:
     return cells
 
 
-def workbook(name: str, content: bytes) -> list[Reading]:
+def workbook(name: str, content: bytes) -> list[Grid]:
     """The visible sheets."""
     import openpyxl
 
@@ -107,7 +107,7 @@ def workbook(name: str, content: bytes) -> list[Reading]:
             for computed in (True, False)
         )
     return [
-        Reading(_cells(name, sheet, formulas[sheet.title]), sheet=sheet.title)
+        Grid(_cells(name, sheet, formulas[sheet.title]), sheet=sheet.title)
         for sheet in values.worksheets
         if sheet.sheet_state == "visible"
     ]

@@ -12,8 +12,8 @@ from itertools import chain, islice
 
 from graphstep.errors import InputError
 from graphstep.experiments import sheets
-from graphstep.experiments.numbers import readings
-from graphstep.experiments.sheets import MAX_COLUMNS, Line, Reading
+from graphstep.experiments.numbers import values_by_mark
+from graphstep.experiments.sheets import MAX_COLUMNS, Grid, Line
 from graphstep.experiments.views import MAX_ROWS, Table, as_text
 from graphstep.limits import MAX_BYTES, parse_json
 from graphstep.phrases import counted, listed
@@ -52,26 +52,26 @@ def _unfenced(text: str) -> str:
 
 @dataclass(frozen=True)
 class _Header:
-    """A line that may be the header, in one reading of the file."""
+    """A line that may be the header, in one of the ways to read the file."""
 
-    reading: Reading
+    grid: Grid
     above: list[Line]
     line: Line
     below: list[Line]
     named: int
     error: InputError | None
-    """It counts only if this reading turns out to be the right one."""
+    """An error in the grid, which counts only if that turns out to be the right one."""
 
     @property
     def rank(self) -> tuple[int, int, bool]:
         """Among sheets that name as many fields, the first wins."""
-        cells = self.line[1] if self.reading.separator else []
+        cells = self.line[1] if self.grid.separator else []
         return self.named, len(cells), not any(re.search("[,;|]", cell or "") for cell in cells)
 
 
-def _under_header(name: str, readings: list[Reading], wanted: Collection[str]) -> Table:
+def _under_header(name: str, grids: list[Grid], wanted: Collection[str]) -> Table:
     spellings = {spelling(field) for field in wanted}
-    headers = [header for each in readings if (header := _find_header(each, spellings))]
+    headers = [header for each in grids if (header := _find_header(each, spellings))]
     if not headers:
         raise InputError(f"{name} is empty. It needs a header, and a row for each input.")
     best = max(headers, key=lambda header: header.rank)
@@ -82,38 +82,38 @@ def _under_header(name: str, readings: list[Reading], wanted: Collection[str]) -
     notes = [f"Line {number} is above the header, and is left out." for number, _ in best.above]
     if len(notes) > 1:
         notes = [f"The {len(notes)} lines above the header are left out."]
-    if best.reading.sheet and len(headers) > 1:
-        notes.append(f"Only the sheet `{best.reading.sheet}` is read.")
-    table = _table(name, best.line[1], chain(best.below, best.reading.lines))
-    notes += best.reading.doubts[:_DOUBTS_SHOWN]
-    if more := len(best.reading.doubts[_DOUBTS_SHOWN:]):
+    if best.grid.sheet and len(headers) > 1:
+        notes.append(f"Only the sheet `{best.grid.sheet}` is read.")
+    table = _table(name, best.line[1], chain(best.below, best.grid.lines))
+    notes += best.grid.doubts[:_DOUBTS_SHOWN]
+    if more := len(best.grid.doubts[_DOUBTS_SHOWN:]):
         notes.append(f"Quotes are as doubtful in {counted(more, 'more row')}.")
     if len(table.rows) > 1 and _is_total(table.rows[-1]):
         table.rows.pop()
         notes.append(f"Line {table.lines.pop()} is a total, and is left out.")
-    return replace(table, separator=best.reading.separator, notes=tuple(notes))
+    return replace(table, separator=best.grid.separator, notes=tuple(notes))
 
 
 def _is_total(row: list[Json]) -> bool:
     label, *rest = (as_text(cell) for cell in row if cell is not None)
-    return spelling(label) in _TOTALS and bool(rest) and all(map(readings, rest))
+    return spelling(label) in _TOTALS and bool(rest) and all(map(values_by_mark, rest))
 
 
-def _find_header(reading: Reading, spellings: set[str]) -> _Header | None:
+def _find_header(grid: Grid, spellings: set[str]) -> _Header | None:
     top: list[Line] = []
     error = None
     try:
-        top.extend(islice(reading.lines, _HEADER_WITHIN))
+        top.extend(islice(grid.lines, _HEADER_WITHIN))
     except InputError as found:
         error = found
     if not top:
-        return _Header(reading, [], (0, []), [], 0, error) if error else None
+        return _Header(grid, [], (0, []), [], 0, error) if error else None
     named = [
         len(spellings & {spelling(cell) for cell in cells if isinstance(cell, str)})
         for _, cells in top
     ]
     at = named.index(max(named))
-    return _Header(reading, top[:at], top[at], top[at + 1 :], named[at], error)
+    return _Header(grid, top[:at], top[at], top[at + 1 :], named[at], error)
 
 
 def no_column(

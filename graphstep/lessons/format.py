@@ -44,7 +44,7 @@ class Move:
 @dataclass(frozen=True)
 class Stop:
     place: str
-    """Its file and where in that, for messages."""
+    """The stop's file and its place in that file, for messages."""
     first: tuple[Move, ...]
     say: str
     ask: str
@@ -52,7 +52,7 @@ class Stop:
     then: tuple[Move, ...]
     watch: str
     prove: tuple[str, str] | None
-    """Through and to. It takes the place of `watch`."""
+    """The `through` and `to` of a proof, which takes the place of `watch`."""
     expect: int
     """The place in `choices` of the outcome that `why` explains."""
     why: str
@@ -68,7 +68,7 @@ class Lesson:
 
 
 def read_lessons(project: Project) -> tuple[Lesson, ...]:
-    """In their order: by file name, then as written. Raises `LoadError`, naming the place."""
+    """A project's lessons, by file name, then as written. A `LoadError` names the faulty place."""
     try:
         files = sorted((project.file.parent / FOLDER).glob("[!.]*.[tT][oO][mM][lL]"))
         return tuple(

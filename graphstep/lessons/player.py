@@ -12,7 +12,7 @@ from graphstep.errors import GraphstepError, RunStateError
 from graphstep.lessons.format import VERDICTS, Lesson, Move, Stop
 from graphstep.projects.api import Command, Workspace
 from graphstep.projects.services import served_by
-from graphstep.structure.verdicts import Proof
+from graphstep.structure.paths import Proof
 from graphstep.views import Json, RunView
 
 _PATIENCE = 90.0
@@ -61,7 +61,7 @@ class Player:
 
     @property
     def judgement(self) -> Judgement | None:
-        """That of this stop, once it has been answered."""
+        """The judgement of the current stop, once that has been answered."""
         return self.judgements[self.number] if self.number < len(self.judgements) else None
 
     @property

@@ -14,15 +14,15 @@ from graphstep.findings import Check
 from graphstep.phrases import listed
 from graphstep.structure import code
 from graphstep.structure.flow import Flow
+from graphstep.structure.paths import spread
 from graphstep.structure.reach import function_of, reach, user_functions
 from graphstep.structure.returns import function_returns
 from graphstep.structure.routes import plain_name
-from graphstep.structure.spreading import spread
 from graphstep.views import END, START
 
 
 def graph_checks(graph: AnyGraph) -> list[Check]:
-    """For a graph and the graphs inside it, findings first. No node runs."""
+    """Check a graph and the graphs inside it, findings first. No node runs."""
     checks = (_unreachable, _no_end, _no_way_back, _no_reducer, _bad_routes, _undrawn)
     found = [
         check
@@ -38,7 +38,7 @@ def _reachable(flow: Flow) -> set[str]:
     def following(name: str) -> set[str]:
         if name == END:
             return set()
-        return flow.after(name) | {flow.stops[name].handler or END}
+        return flow.after(name) | {flow.vertices[name].handler or END}
 
     return spread([START], following) - {END}
 
@@ -46,8 +46,8 @@ def _reachable(flow: Flow) -> set[str]:
 def _unreachable(flow: Flow, prefix: str) -> Iterator[Check]:
     reached = _reachable(flow)
     handlers = {node.name for node in flow.topology.nodes if node.kind == "handler"}
-    lost = tuple(prefix + name for name in flow.stops if name not in reached | handlers)
-    if lost and not any(flow.is_doubtful(flow.stops[name]) for name in reached):
+    lost = tuple(prefix + name for name in flow.vertices if name not in reached | handlers)
+    if lost and not any(flow.is_doubtful(flow.vertices[name]) for name in reached):
         yield Check(
             "unreachable-node",
             "finding",
@@ -60,14 +60,16 @@ def _unreachable(flow: Flow, prefix: str) -> Iterator[Check]:
 
 def _no_end(flow: Flow, prefix: str) -> Iterator[Check]:
     sources = defaultdict(set)
-    for name, stop in flow.stops.items():
+    for name, vertex in flow.vertices.items():
         # A node that leads nowhere always raises, and that ends a run too.
-        leaves = stop.upward or flow.is_doubtful(stop) or not (flow.after(name) or stop.handler)
-        for target in [END] if leaves else {*flow.after(name), *filter(None, [stop.handler])}:
+        leaves = (
+            vertex.upward or flow.is_doubtful(vertex) or not (flow.after(name) or vertex.handler)
+        )
+        for target in [END] if leaves else {*flow.after(name), *filter(None, [vertex.handler])}:
             sources[target].add(name)
     caught = _reachable(flow) - spread([END], sources.__getitem__)
-    if trapped := tuple(prefix + name for name in flow.stops if name in caught - {START}):
-        things = (thing for name in caught for thing in reach(flow.stops[name].runnable))
+    if trapped := tuple(prefix + name for name in flow.vertices if name in caught - {START}):
+        things = (thing for name in caught for thing in reach(flow.vertices[name].runnable))
         waits = any("interrupt" in code.words(function) for function in user_functions(things))
         yield Check(
             "no-way-to-end",
@@ -80,11 +82,11 @@ def _no_end(flow: Flow, prefix: str) -> Iterator[Check]:
 
 
 def _no_way_back(flow: Flow, prefix: str) -> Iterator[Check]:
-    for name, stop in flow.stops.items():
-        if not is_tool_node(stop.runnable) or stop.doubt or stop.upward:
+    for name, vertex in flow.vertices.items():
+        if not is_tool_node(vertex.runnable) or vertex.doubt or vertex.upward:
             continue
-        callers = [other for other, each in flow.stops.items() if name in each.maybe]
-        is_last = all(tool.return_direct for tool in stop.runnable.tools_by_name.values())
+        callers = [other for other, each in flow.vertices.items() if name in each.maybe]
+        is_last = all(tool.return_direct for tool in vertex.runnable.tools_by_name.values())
         if flow.after(name) == {END} and callers and callers != [START] and not is_last:
             yield Check(
                 "tools-no-way-back",
@@ -97,7 +99,7 @@ def _no_way_back(flow: Flow, prefix: str) -> Iterator[Check]:
 
 
 def _no_reducer(flow: Flow, prefix: str) -> Iterator[Check]:
-    nodes = [name for name in flow.stops if name != START]
+    nodes = [name for name in flow.vertices if name != START]
     for key, channel in flow.graph.channels.items():
         if not isinstance(channel, LastValue) or not nodes:
             continue
@@ -121,7 +123,7 @@ def _names_messages(kind: object) -> bool:
 
 
 def _bad_routes(flow: Flow, prefix: str) -> Iterator[Check]:
-    for name, stop in flow.stops.items():
+    for name, vertex in flow.vertices.items():
         for branch in routers(flow.graph, name):
             labels = [plain_name(label) for label in branch.ends or ()]
             router = next(filter(None, sides(branch.path) or ()), None)
@@ -138,11 +140,11 @@ def _bad_routes(flow: Flow, prefix: str) -> Iterator[Check]:
                     "The run then fails with a KeyError. A path map's keys are what the router"
                     " returns, and its values are nodes.",
                 )
-        if stop.missing:
+        if vertex.missing:
             yield Check(
                 "route-to-no-node",
                 "finding",
-                f"`{prefix}{name}` can lead to {listed(sorted(stop.missing))}, which the graph"
+                f"`{prefix}{name}` can lead to {listed(sorted(vertex.missing))}, which the graph"
                 " does not have.",
                 (prefix + name,),
                 "LangGraph ignores such a route, and the branch ends there.",
@@ -152,9 +154,9 @@ def _bad_routes(flow: Flow, prefix: str) -> Iterator[Check]:
 def _undrawn(flow: Flow, prefix: str) -> Iterator[Check]:
     drawn = {(edge.source, edge.target) for edge in flow.topology.edges}
     marked = {node.name for node in flow.topology.nodes if node.unknown_route}
-    for name, stop in flow.stops.items():
+    for name, vertex in flow.vertices.items():
         beyond = any((name, target) not in drawn for target in flow.after(name) - {END})
-        if beyond or (name in marked and flow.is_doubtful(stop)):
+        if beyond or (name in marked and flow.is_doubtful(vertex)):
             yield Check(
                 "route-not-drawn",
                 "advice",

@@ -28,8 +28,8 @@ from graphstep.views import END, START
 
 
 @dataclass
-class Stop:
-    """A node, or the start. Names are those of its own graph."""
+class Vertex:
+    """A node or the start, with where control may pass from it. Names are those of its own graph."""
 
     name: str
     runnable: object = None
@@ -38,16 +38,16 @@ class Stop:
     maybe: set[str] = field(default_factory=set)
     """Where routers and `Command`s may lead. With `END`, that may be nowhere."""
     upward: set[str] = field(default_factory=set)
-    """Where it may lead in the graph round this one."""
+    """Where the node may lead in the parent graph."""
     missing: set[str] = field(default_factory=set)
     """Routes to names that are no node. LangGraph ignores them."""
     handler: str | None = None
     doubt: str = ""
-    """Why it may lead anywhere in this graph."""
+    """Why the node may lead anywhere in this graph, if it may."""
     doubt_rises: bool = False
-    """And anywhere in the graph round this one."""
+    """Whether the node may lead anywhere in the parent graph too."""
     may_stall: bool = False
-    """Its router returns a list from the state, which may be empty."""
+    """Whether the node's router returns a list from the state, which may be empty."""
     inner: list[Flow] = field(default_factory=list)
 
 
@@ -57,41 +57,45 @@ class Flow:
         self.topology = topology(graph)
         self._builder = builder = builder_of(graph)
         self._enclosing = enclosing | {identity(graph)}
-        self.stops = {START: Stop(START)} | {
-            plain_name(name): Stop(plain_name(name), node.bound)
+        self.vertices = {START: Vertex(START)} | {
+            plain_name(name): Vertex(plain_name(name), node.bound)
             for name, node in graph.nodes.items()
             if name != START
         }
         self.joins = [
             (frozenset(map(plain_name, sources)), plain_name(target))
             for sources, target in sorted(builder.waiting_edges if builder else ())
-            if len(set(sources)) > 1 and target in self.stops and set(sources) <= set(self.stops)
+            if len(set(sources)) > 1
+            and target in self.vertices
+            and set(sources) <= set(self.vertices)
         ]
         self._add_drawn_edges()
-        for stop in self.stops.values():
-            self._read(stop)
+        for vertex in self.vertices.values():
+            self._read(vertex)
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, Flow]]:
         """This flow and those inside it, each with what its nodes' full names begin with."""
         yield prefix, self
-        for stop in self.stops.values():
-            for flow in stop.inner:
-                yield from flow.walk(f"{prefix}{stop.name}/")
+        for vertex in self.vertices.values():
+            for flow in vertex.inner:
+                yield from flow.walk(f"{prefix}{vertex.name}/")
 
     def after(self, name: str) -> set[str]:
         """Every node that may come next, as far as is known."""
-        stop = self.stops[name]
+        vertex = self.vertices[name]
         joined = {target for sources, target in self.joins if name in sources}
-        return stop.always | stop.maybe | joined | self.redirections(stop)
+        return vertex.always | vertex.maybe | joined | self.redirections(vertex)
 
-    def redirections(self, stop: Stop) -> set[str]:
+    def redirections(self, vertex: Vertex) -> set[str]:
         """Where the graphs inside a node may send this one."""
-        sent = {to for flow in stop.inner for each in flow.stops.values() for to in each.upward}
-        return sent & self.stops.keys()
+        sent = {
+            to for flow in vertex.inner for each in flow.vertices.values() for to in each.upward
+        }
+        return sent & self.vertices.keys()
 
-    def is_doubtful(self, stop: Stop) -> bool:
-        inside = (each for flow in stop.inner for each in flow.stops.values())
-        return bool(stop.doubt) or any(each.doubt_rises for each in inside)
+    def is_doubtful(self, vertex: Vertex) -> bool:
+        inside = (each for flow in vertex.inner for each in flow.vertices.values())
+        return bool(vertex.doubt) or any(each.doubt_rises for each in inside)
 
     def companions(self, name: str) -> set[str]:
         """The nodes that complete, sooner or later, whenever this one has."""
@@ -105,85 +109,85 @@ class Flow:
         return ran
 
     def following(self, completed: Iterable[str]) -> set[str]:
-        """These nodes, and those that fixed edges are then bound to run."""
+        """The completed nodes, and those that fixed edges are then bound to run."""
         queue = list(completed)
         found = set(queue)
         for name in queue:
             joined = {target for sources, target in self.joins if sources <= found}
-            for target in (self.stops[name].always | joined) - found - {END}:
-                if not self.stops[target].handler:  # or it may fail, and the run go on
+            for target in (self.vertices[name].always | joined) - found - {END}:
+                if not self.vertices[target].handler:  # or it may fail, and the run go on
                     found.add(target)
                     queue.append(target)
         return found
 
     @cached_property
     def _only_way_in(self) -> dict[str, str]:
-        if any(map(self.is_doubtful, self.stops.values())):
+        if any(map(self.is_doubtful, self.vertices.values())):
             return {}
         sources = defaultdict(list)
-        for name in self.stops:
+        for name in self.vertices:
             for target in self.after(name):
                 sources[target].append(name)
         return {target: found[0] for target, found in sources.items() if len(found) == 1}
 
     def _add_drawn_edges(self) -> None:
         for edge in self.topology.edges:
-            if (stop := self.stops.get(edge.source)) is None:
+            if (vertex := self.vertices.get(edge.source)) is None:
                 continue
             if edge.kind == "error":
-                stop.handler = edge.target
+                vertex.handler = edge.target
             elif edge.conditional:
-                stop.maybe.add(edge.target)
+                vertex.maybe.add(edge.target)
             elif edge.kind == "edge" and not self._is_assumed(edge.source, edge.target):
-                stop.always.add(edge.target)
+                vertex.always.add(edge.target)
 
     def _is_assumed(self, source: str, target: str) -> bool:
         """A diagram leads a node to the end if it sees no other way on."""
         return bool(self._builder and target == END and (source, END) not in self._builder.edges)
 
-    def _read(self, stop: Stop) -> None:
-        direct = contents(stop.runnable) if stop.runnable else []
-        stop.inner = self._flows(direct)
+    def _read(self, vertex: Vertex) -> None:
+        direct = contents(vertex.runnable) if vertex.runnable else []
+        vertex.inner = self._flows(direct)
         if self._builder is None:
             return
-        if stop.runnable and not isinstance(stop.runnable, Pregel):
-            everything = contents(stop.runnable, through_tools=True)
+        if vertex.runnable and not isinstance(vertex.runnable, Pregel):
+            everything = contents(vertex.runnable, through_tools=True)
             hidden = self._flows(thing for thing in everything if thing not in direct)
-            leaves = any(s.upward or s.doubt_rises for f in hidden for s in f.stops.values())
-            if leaves or runs_a_stranger(stop.runnable):
-                stop.doubt = "runs something that may redirect this graph"
-        made = _node_returns(stop)
-        self._lead(stop, made.targets)
-        stop.upward |= made.parent_targets
-        if made.opaque or (made.data and not is_tool_node(stop.runnable)):
-            stop.doubt = "returns something that cannot be read from its code, maybe a Command"
-            stop.doubt_rises = True
-        branches = routers(self.graph, stop.name)
+            leaves = any(s.upward or s.doubt_rises for f in hidden for s in f.vertices.values())
+            if leaves or runs_a_stranger(vertex.runnable):
+                vertex.doubt = "runs something that may redirect this graph"
+        made = _node_returns(vertex)
+        self._lead(vertex, made.targets)
+        vertex.upward |= made.parent_targets
+        if made.opaque or (made.data and not is_tool_node(vertex.runnable)):
+            vertex.doubt = "returns something that cannot be read from its code, maybe a Command"
+            vertex.doubt_rises = True
+        branches = routers(self.graph, vertex.name)
         for branch in branches:
-            self._read_router(stop, branch.path, mapped=bool(branch.ends))
-        if branches and self._may_jump_to_tools(stop):
-            stop.doubt = "may jump to the tools without declaring it"
-        joins = any(stop.name in sources for sources, _ in self.joins)
-        if (made.plain or made.words or made.empty) and not (stop.always or branches or joins):
-            stop.maybe.add(END)
+            self._read_router(vertex, branch.path, mapped=bool(branch.ends))
+        if branches and self._may_jump_to_tools(vertex):
+            vertex.doubt = "may jump to the tools without declaring it"
+        joins = any(vertex.name in sources for sources, _ in self.joins)
+        if (made.plain or made.words or made.empty) and not (vertex.always or branches or joins):
+            vertex.maybe.add(END)
 
     def _flows(self, things: Iterable[object]) -> list[Flow]:
         graphs = (thing for thing in things if isinstance(thing, Pregel))
         return [Flow(g, self._enclosing) for g in graphs if identity(g) not in self._enclosing]
 
-    def _read_router(self, stop: Stop, router: object, *, mapped: bool) -> None:
+    def _read_router(self, vertex: Vertex, router: object, *, mapped: bool) -> None:
         made = returns(router)
         # A path map holds a router's labels to its nodes, but not its `Send`s.
-        self._lead(stop, made.targets if mapped else made.targets | made.words)
+        self._lead(vertex, made.targets if mapped else made.targets | made.words)
         if made.empty:
-            stop.maybe.add(END)
-        stop.may_stall |= any(map(self._may_be_a_list, made.keys))
+            vertex.maybe.add(END)
+        vertex.may_stall |= any(map(self._may_be_a_list, made.keys))
         holds_sends = made.data and (
             self._may_hold_sends or any(map(self._may_be_a_send, made.keys))
         )
         computed = made.plain or made.data
         if made.opaque or (computed and not mapped) or holds_sends:
-            stop.doubt = "has a router whose choice cannot be read from its code"
+            vertex.doubt = "has a router whose choice cannot be read from its code"
 
     def _type_of(self, key: str) -> Any:
         return getattr(self.graph.channels.get(key), "ValueType", str)
@@ -196,27 +200,29 @@ class Flow:
         options = (kind, *get_args(kind))
         return any((get_origin(each) or each) in (list, tuple, Sequence) for each in options)
 
-    def _lead(self, stop: Stop, targets: frozenset[str]) -> None:
-        stop.missing |= targets - self.stops.keys() - {END}
-        stop.maybe |= {target if target in self.stops else END for target in targets}
+    def _lead(self, vertex: Vertex, targets: frozenset[str]) -> None:
+        vertex.missing |= targets - self.vertices.keys() - {END}
+        vertex.maybe |= {target if target in self.vertices else END for target in targets}
 
     @cached_property
     def _may_hold_sends(self) -> bool:
         """Whether a node makes a `Send`, which it could leave in the state for a router."""
-        things = (t for stop in self.stops.values() for t in reach(stop.runnable, collections=True))
+        things = (
+            t for vertex in self.vertices.values() for t in reach(vertex.runnable, collections=True)
+        )
         return any(thing is Send for thing in things)
 
-    def _may_jump_to_tools(self, stop: Stop) -> bool:
+    def _may_jump_to_tools(self, vertex: Vertex) -> bool:
         """LangChain holds a hook's other jumps to its `can_jump_to`, but not this one."""
-        if "tools" not in self.stops or "tools" in stop.maybe:
+        if "tools" not in self.vertices or "tools" in vertex.maybe:
             return False
-        functions = user_functions(reach(stop.runnable))
+        functions = user_functions(reach(vertex.runnable))
         return any({"jump_to", "tools"} <= code.words(function) for function in functions)
 
 
-def _node_returns(stop: Stop) -> Returns:
-    pair = sides(stop.runnable)
+def _node_returns(vertex: Vertex) -> Returns:
+    pair = sides(vertex.runnable)
     # LangChain refuses a `goto` from the hooks round a model call.
-    if stop.runnable is None or (pair and agent_model_parts(pair[0])):
+    if vertex.runnable is None or (pair and agent_model_parts(pair[0])):
         return Returns(plain=True)
-    return returns(stop.runnable)
+    return returns(vertex.runnable)

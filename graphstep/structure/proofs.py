@@ -19,9 +19,9 @@ from langgraph.pregel import Pregel
 
 from graphstep.compat.graphs import AnyGraph, is_tool_node
 from graphstep.errors import NotFoundError
-from graphstep.structure.flow import Flow, Stop
+from graphstep.structure.flow import Flow, Vertex
+from graphstep.structure.paths import Proof
 from graphstep.structure.reach import reach, reach_all
-from graphstep.structure.verdicts import Proof
 from graphstep.views import END, START
 
 _TOOL = "tool:"
@@ -155,25 +155,25 @@ class _Rules:
         # A graph ends only when all of its branches have.
         bound_to_run = flow.following([START])
         self._add([anywhere, *done(bound_to_run)], end)
-        for name, stop in flow.stops.items():
+        for name, vertex in flow.vertices.items():
             (own,) = done([name])
-            self._add_inside(prefix, stop)
-            for target in sorted(stop.always | stop.maybe):
+            self._add_inside(prefix, vertex)
+            for target in sorted(vertex.always | vertex.maybe):
                 others: list[str] = []
                 if target == END:
                     others = sorted((flow.companions(name) | bound_to_run) - flow.forerunners(name))
                 self._add([own, *done(others)], _Point(prefix + target, "begun"))
-            if stop.handler:
-                self._add([own._replace(phase="begun")], _Point(prefix + stop.handler, "begun"))
-            if stop.doubt:
-                self._add([own], anywhere, (own.name, stop.doubt))
-            if stop.may_stall:
+            if vertex.handler:
+                self._add([own._replace(phase="begun")], _Point(prefix + vertex.handler, "begun"))
+            if vertex.doubt:
+                self._add([own], anywhere, (own.name, vertex.doubt))
+            if vertex.may_stall:
                 why = "has a router that may return an empty list, and then the graph just ends"
                 self._add([own, *done(bound_to_run)], end, (own.name, why))
             if name != START:
                 self._add([anywhere], own._replace(phase="begun"))
-            for inner in stop.inner:
-                self._add_escapes(prefix, flow, stop, inner)
+            for inner in vertex.inner:
+                self._add_escapes(prefix, flow, vertex, inner)
         for sources, target in flow.joins:
             self._add(done(sorted(sources)), _Point(prefix + target, "begun"))
             for name in sorted(sources):
@@ -181,23 +181,23 @@ class _Rules:
                     why = "waits for branches that may not all run, and then the graph just ends"
                     self._add(done([name, *bound_to_run]), end, (prefix + target, why))
 
-    def _add_inside(self, prefix: str, stop: Stop) -> None:
+    def _add_inside(self, prefix: str, vertex: Vertex) -> None:
         """From a node's beginning to its end, through whatever runs inside it."""
-        name = prefix + stop.name
+        name = prefix + vertex.name
         if name == self._gate:
             return
         begun, done = _Point(name, "begun"), _Point(name, "done")
         tasks = [task for task in self._tasks if task.startswith(f"{name}/")]
-        is_subgraph = isinstance(stop.runnable, Pregel) and bool(stop.inner)
-        runs_tools = is_tool_node(stop.runnable)
+        is_subgraph = isinstance(vertex.runnable, Pregel) and bool(vertex.inner)
+        runs_tools = is_tool_node(vertex.runnable)
         about_tools = any(each.startswith(_TOOL) for each in (self._gate, self._goal))
-        tools = _own_tools(stop) if about_tools else set()
+        tools = _own_tools(vertex) if about_tools else set()
         holds_gate = self._gate.startswith(f"{name}/") or (self._gate in tools and not runs_tools)
         doubt = (name, "is a function, and its code decides what it calls") if holds_gate else None
         if not is_subgraph:
             self._add([begun], done, doubt)
-        if stop.inner:
-            order = doubt if len(stop.inner) + len(tasks) > 1 or self._gate in tools else None
+        if vertex.inner:
+            order = doubt if len(vertex.inner) + len(tasks) > 1 or self._gate in tools else None
             self._add([begun], _Point(f"{name}/{START}", "begun"), order)
             if f"{name}/{END}" != self._gate:
                 self._add([_Point(f"{name}/{END}", "begun")], done, order)
@@ -208,24 +208,24 @@ class _Rules:
             unsure = (name, f"is a function that may call `{self._goal.removeprefix(_TOOL)}`")
             self._add([begun], _Point(self._goal, "begun"), None if runs_tools else unsure)
 
-    def _add_escapes(self, prefix: str, flow: Flow, holder: Stop, inner: Flow) -> None:
+    def _add_escapes(self, prefix: str, flow: Flow, holder: Vertex, inner: Flow) -> None:
         """A `Command` to the parent ends the subgraph there, and its node's edges still apply."""
         done = _Point(prefix + holder.name, "done")
-        for stop in inner.stops.values():
-            sender = _Point(f"{done.name}/{stop.name}", "done")
-            if stop.upward:
+        for vertex in inner.vertices.values():
+            sender = _Point(f"{done.name}/{vertex.name}", "done")
+            if vertex.upward:
                 self._add([sender], done)
-            for target in sorted(stop.upward & flow.stops.keys()):
+            for target in sorted(vertex.upward & flow.vertices.keys()):
                 self._add([sender], _Point(prefix + target, "begun"))
-            if stop.doubt_rises:
-                self._add([sender], done, (sender.name, stop.doubt))
-                self._add([sender], _Point(prefix, "anywhere"), (sender.name, stop.doubt))
+            if vertex.doubt_rises:
+                self._add([sender], done, (sender.name, vertex.doubt))
+                self._add([sender], _Point(prefix, "anywhere"), (sender.name, vertex.doubt))
 
 
-def _own_tools(stop: Stop) -> set[str]:
+def _own_tools(vertex: Vertex) -> set[str]:
     """The tools that a node may call other than through the subgraphs drawn inside it."""
-    drawn = [flow.graph for flow in stop.inner]
-    things = [t for t in reach(stop.runnable, collections=True) if not any(t is g for g in drawn)]
+    drawn = [flow.graph for flow in vertex.inner]
+    things = [t for t in reach(vertex.runnable, collections=True) if not any(t is g for g in drawn)]
     inside = (name for t in things if isinstance(t, Pregel) for name in _tools_in(t))
     own = (thing.name for thing in things if isinstance(thing, BaseTool))
     return {_TOOL + name for name in (*own, *inside)}

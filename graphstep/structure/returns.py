@@ -40,9 +40,9 @@ class Returns:
     words: frozenset[str] = frozenset()
     """Texts, and other constants as text. From a router they are labels."""
     targets: frozenset[str] = frozenset()
-    """Where its `Command`s and `Send`s lead."""
+    """Where the returned `Command`s and `Send`s lead."""
     parent_targets: frozenset[str] = frozenset()
-    """The same, in the graph round this one."""
+    """Where the returned `Command`s and `Send`s lead in the parent graph."""
     plain: bool = False
     """A value that is no route, and no text that we know."""
     empty: bool = False
@@ -67,7 +67,7 @@ def union(parts: Iterable[Returns]) -> Returns:
 
 
 def returns(runnable: object) -> Returns:
-    """For a node, a tool node or a router. The framework's own code is taken as declared."""
+    """What a node, a tool node or a router may return. Framework code is taken as declared."""
     found: list[Returns] = []
     for thing in reach(runnable, stop=_is_users):
         if _is_users(thing):

@@ -21,13 +21,13 @@ _WRAPPERS = (Union, UnionType, list, tuple, Sequence)
 @dataclass(frozen=True)
 class Routes:
     targets: tuple[str, ...] = ()
-    """Those that an annotation names."""
+    """The nodes that an annotation names."""
     unknown: bool = False
-    """It may also lead where no annotation says."""
+    """Whether it may also lead where no annotation says."""
     optional: bool = False
-    """It may also return a plain update, which leads to none of `targets`."""
+    """Whether it may also return a plain update, which leads to none of `targets`."""
     to_parent: bool = False
-    """It may send a `Command` to the graph round this one."""
+    """Whether it may send a `Command` to the parent graph."""
 
 
 def node_routes(runnable: object) -> Routes:

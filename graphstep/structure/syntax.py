@@ -21,7 +21,7 @@ _CHANGING = ("append", "extend", "insert", "update", "setdefault")
 
 class _File(NamedTuple):
     definitions: dict[int, list[Definition]]
-    """Its functions by their first line, which is that of the first decorator."""
+    """The file's functions by their first line, which is that of the first decorator."""
     changed: frozenset[str]
     """The names and attributes that its functions assign to or add to."""
 
@@ -43,12 +43,12 @@ class Body:
         """What `name = ...` gives each local name."""
         self.imported: set[str] = set()
         self.bound_otherwise: set[str] = set()
-        """By a loop, unpacking, an import or the like."""
+        """The local names that are bound by a loop, unpacking, an import or the like."""
         self._read_bindings()
 
     @classmethod
     def of(cls, function: FunctionType, bound: dict[str, object]) -> Body | None:
-        """None if its source cannot be found."""
+        """Read a function's source. Returns None if that cannot be found."""
         own = function.__code__
         file = _parse("".join(linecache.getlines(own.co_filename, function.__globals__)))
         found = [tree for tree in file.definitions.get(own.co_firstlineno, ()) if _fits(tree, own)]
@@ -82,7 +82,7 @@ class Body:
         return MISSING
 
     def constant(self, expression: ast.expr) -> object:
-        """The same, unless some function of this file changes it."""
+        """The object that an expression stands for, unless a function of this file changes it."""
         changes = any(_last_name(part) in self._file.changed for part in ast.walk(expression))
         return MISSING if changes else self.value(expression)
 

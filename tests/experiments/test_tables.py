@@ -15,7 +15,7 @@ from graphstep.errors import InputError
 from graphstep.experiments.cells import cases_for, field_names
 from graphstep.experiments.downloads import inert
 from graphstep.experiments.judging import Judge
-from graphstep.experiments.numbers import readings
+from graphstep.experiments.numbers import values_by_mark
 from graphstep.experiments.outcomes import Outcome
 from graphstep.experiments.tables import read_table
 from graphstep.experiments.views import Design, Query, Variant
@@ -250,7 +250,7 @@ def test_any_text_survives_any_separator(texts, separator):
 @given(st.decimals(-(10**9), 10**9, places=2), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_a_number_reads_the_same_in_any_grouping(number, marks):
     text = f"{number:,}".translate(str.maketrans(",.", marks))
-    assert set(readings(text).values()) == {float(number)}
+    assert set(values_by_mark(text).values()) == {float(number)}
 
 
 @quickly

@@ -10,7 +10,7 @@ from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep.diagnosis.api import Diagnosis
-from graphstep.structure.verdicts import Proof
+from graphstep.structure.paths import Proof
 from graphstep.views import END
 
 

@@ -18,7 +18,7 @@ from graphstep.authoring.drafts.expressions import ExpressionError, parse, type_
 from graphstep.authoring.drafts.renaming import rename_field, rename_in_node
 from graphstep.errors import InputError, NotFoundError
 from graphstep.limits import parse_json
-from graphstep.structure.spreading import spread
+from graphstep.structure.paths import spread
 from graphstep.views import END, START, Json
 
 _Edit = TypeVar("_Edit", bound=Callable[..., object])

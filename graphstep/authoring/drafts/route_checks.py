@@ -11,7 +11,7 @@ from graphstep.authoring.drafts.field_checks import Names
 from graphstep.authoring.drafts.model import Draft, Edge
 from graphstep.authoring.drafts.printing import is_plain
 from graphstep.authoring.drafts.views import Fix, Flaw
-from graphstep.structure.spreading import spread
+from graphstep.structure.paths import spread
 from graphstep.views import END, START
 
 
