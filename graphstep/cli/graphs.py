@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _READERS = {
     "draft": "graphstep.cli.consent:draft_file_id",
-    "stack": "graphstep.authoring.loading:stack_file_id",
+    "stack": "graphstep.authoring.stacks.loading:stack_file_id",
 }
 """Each keeps a file with the gallery's graphs, and returns its id there."""
 
