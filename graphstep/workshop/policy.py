@@ -32,7 +32,7 @@ SERVICES = {
         "offer read risks save saved open delete graph version source file",
         export=guards.project_export,
     ),
-    "graphstep.authoring.service:StackService": _open(
+    "graphstep.authoring.stacks.service:StackService": _open(
         "catalogue compose take_in open save saved open_saved delete",
         export=guards.project_export,
     ),
