@@ -9,7 +9,7 @@ from components.lab.composer import Composer, catalogue, stacks
 from components.lab.marks import marks
 from components.lab.state import Lab
 from components.workbench.events import Event
-from graphstep.authoring.presets import PRESETS
+from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.findings import Add, MoveAfter
 from graphstep.middleware.scenarios import saying
 from graphstep.projects.api import Command
