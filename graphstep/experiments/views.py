@@ -25,7 +25,7 @@ RANGES = {
 STATUS = "(status)"
 PATH = "(path)"
 RAN = "ran "
-"""With the name of a node or tool after it, a field that says whether that ran."""
+"""This prefix and the name of a node or tool make a field that says whether that ran."""
 
 OFFLINE_CAUTION = (
     "The offline model answered. It follows fixed rules, so these figures say nothing about"
@@ -114,7 +114,7 @@ class Estimate:
 
     runs: int
     models: tuple[str, ...]
-    """Those that can be seen to be called and may cost money."""
+    """The models that can be seen to be called and may cost money."""
     text: str
 
 
@@ -122,7 +122,7 @@ class Estimate:
 class Experiment:
     id: str
     design: Design
-    """Without its secrets."""
+    """The design, without its secrets."""
     table: str
     rows: int
     created: float
@@ -130,7 +130,7 @@ class Experiment:
     done: int = 0
     seconds: float = 0.0
     problem: str = ""
-    """Why it could not go on."""
+    """Why the experiment could not go on."""
     has_secrets: bool = False
 
     @property
@@ -147,7 +147,7 @@ class Query:
     """A column. None leaves the choice to the report, and a blank means no column."""
     show: Show = "all"
     having: tuple[str, str] | None = None
-    """Only rows with a run in which this field has this value."""
+    """A field and a value: only the rows with a run that gave that value are shown."""
     page: int = 0
 
 
@@ -171,10 +171,10 @@ class Summary:
     label: str
     runs: int
     made: int
-    """Those whose input was taken. The means are over these."""
+    """The number of runs whose input was taken. The means are over these."""
     statuses: Mapping[str, int]
     agreement: Share
-    """Of the runs that have an expected value."""
+    """Of the runs that have an expected value, those that gave it."""
     stability: Share
     """Of the rows that have run more than once, those whose runs all gave one value."""
     model_calls: float
@@ -199,7 +199,7 @@ class Summary:
 class Count:
     value: str
     runs: tuple[int, ...]
-    """By variant."""
+    """The number of runs, by variant."""
 
 
 @dataclass(frozen=True)
@@ -222,7 +222,7 @@ class Row:
     input: str
     expected: str
     results: tuple[tuple[Result, ...], ...]
-    """By variant."""
+    """The row's results, by variant."""
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,7 @@ class Report:
     page: int
     pages: int
     models: tuple[str, ...]
-    """Those that answered, other than the offline one."""
+    """The models that answered, other than the offline one."""
     offline: bool
     """The offline model answered."""
     still_busy: int = 0

@@ -29,7 +29,7 @@ from graphstep.views import END, START
 
 @dataclass
 class Vertex:
-    """A node or the start, with where control may pass from it. Names are those of its own graph."""
+    """A node or the start, and where it may lead. Names are those of its own graph."""
 
     name: str
     runnable: object = None

@@ -40,7 +40,7 @@ _SUITS = {
 
 
 def flaws(draft: Draft) -> tuple[Flaw, ...]:
-    """Those that block come first."""
+    """A draft's flaws, with those that keep it from running first."""
     if not draft.nodes:
         return (Flaw("nodes", "The graph has no node yet.", START), *field_flaws(draft))
     names = Names(draft)

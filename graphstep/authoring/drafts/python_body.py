@@ -12,7 +12,7 @@ from graphstep.authoring.codegen.python import INDENT
 
 
 def indented(code: str) -> list[str]:
-    """Its lines, one level in. Those that continue a string stay as they are."""
+    """The code's lines, one level in. Lines that continue a string stay as they are."""
     lines = _lines(code)
     inside = {
         number

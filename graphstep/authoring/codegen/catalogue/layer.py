@@ -50,7 +50,7 @@ class Layer(Part):
         return f"{self.class_name}[{label}]" if label else self.class_name
 
     def code(self) -> Call:
-        """By default, each setting is the keyword argument of its name."""
+        """The call that makes this layer. By default, each setting is a keyword argument."""
         return self.call(**self.settings())
 
     def settings(self, *without: str) -> dict[str, Any]:
