@@ -40,6 +40,11 @@ class History:
         self.outdated: dict[str, int] = {}
         """The tasks that had asked and not gone on when their state was edited, and when."""
         self.entered: dict[str, Event] = {}
+        self.first_entered: dict[str, int] = {}
+        self.unresumable: dict[str, Event] = {}
+        """The tasks whose code would go on otherwise, if it ran again to get back inside them."""
+        self.streams: dict[str, list[Event]] = {}
+        """For each frame whose caller collects its stream: the opening, then the chunks."""
         self.boundaries: dict[str, list[Event]] = {}
         self.supersteps: dict[tuple[str, str], list[Event]] = defaultdict(list)
         """The ended tasks of each frame and checkpoint."""
@@ -99,6 +104,13 @@ class History:
                 self._add_step(event)
             case "enter":
                 self.entered[event["key"]] = event
+                self.first_entered.setdefault(event["key"], event.seq)
+                if event.get("unresumable"):
+                    self.unresumable[event["key"]] = event
+            case "stream" if event.has_value:
+                self.streams[event["frame"]].append(event)
+            case "stream":
+                self.streams[event["frame"]] = [event]
             case "model":
                 self.model_calls.append(event)
                 self.totals.update(event["tokens"])
@@ -119,6 +131,7 @@ class History:
                 self.end = event
             case kind if kind in ACTS:
                 self.end, self.acted, self.asking = None, event.seq, {}
+                self.unresumable = {}  # A plain run loses as much here.
                 if event.kind != "retry":
                     self.invoked = event.seq
                 if event.has_value:
@@ -143,6 +156,11 @@ class History:
             or self.last_step[key].seq < event.seq
             or self.last_step[key]["outcome"] == "interrupted"
         ]
+
+    def unresumable_now(self) -> list[Event]:
+        """Of the tasks that the run is inside of, the marks of those that cannot be resumed."""
+        keys = (event["key"] for event in self.unfinished()) if self.unresumable else ()
+        return [self.unresumable[key] for key in keys if key in self.unresumable]
 
     def open_frames(self) -> list[Event]:
         """The last boundary of each graph invocation that going on from here would read."""

@@ -160,6 +160,11 @@ class Outlook:
             for event in history.unfinished()
             if not event["direct"]
         ]
+        notices += [
+            f"`{mark['name']}` {mark['unresumable']}, so going on from here may give another"
+            " result than an unbroken run. To be sure, fork from before it began."
+            for mark in history.unresumable_now()
+        ]
         if history.totals["tuples"]:
             notices.append("This run goes on from the database, where tuples come back as lists.")
         return notices

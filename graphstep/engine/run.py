@@ -11,6 +11,7 @@ from langgraph.types import Command, Interrupt
 from graphstep import views
 from graphstep.engine.editing.edit import Edit
 from graphstep.engine.editing.messages import typed_reply
+from graphstep.engine.editing.rewinding import rewind_for
 from graphstep.engine.editing.writing import stand_in_for, typed_output
 from graphstep.engine.gate import Gate, Goal
 from graphstep.engine.model_calls import ModelCall
@@ -221,15 +222,27 @@ class Run(Stepping):
         level: int | None = None,
         route: bool = False,
         replay: bool = True,
+        stay: bool = False,
     ) -> Run:
         """A new run, paused at a snapshot of this one (by default the last). This one stays.
 
         Each value in `set` becomes that key's whole value, whatever its reducer. The tasks
         that were next stay next, unless `route` has the last routers read the new state.
         The fork reuses this run's model replies to the same requests, unless `replay` is off.
+
+        Inside a task that cannot be resumed as it was, the fork begins at that task's start and
+        says so, unless `stay` is on or the edit is inside the task too.
         """
         edit = self.edit(snapshot_id, set, unset=unset, level=level)
-        return self._debugger.fork(self, edit, route=route, replay=replay)
+        rewind = None if stay else rewind_for(edit)
+        if rewind:
+            edit = self.edit(rewind.snapshot, set, unset=unset, level=rewind.level)
+        fork = self._debugger.fork(self, edit, route=route, replay=replay)
+        if rewind:
+            recorder = fork.driver.recorder()
+            recorder.notice(rewind.notice)
+            recorder.flush()
+        return fork
 
     def edit(
         self,

@@ -22,10 +22,11 @@ from graphstep.engine import untracked
 from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.gate import Hold, Ticket
 from graphstep.engine.history import COMPLETED
+from graphstep.engine.mutation import Mutation
 from graphstep.engine.resources import digest
 from graphstep.engine.scopes import Scope
 from graphstep.errors import StorageError
-from graphstep.plain import one_line
+from graphstep.spelling import one_line
 from graphstep.storage.checkpoints import Saver
 
 if TYPE_CHECKING:
@@ -61,7 +62,12 @@ class Task(Ticket):
         self.to_save: tuple[Sequence[tuple[str, Any]], str] | None = None
         self._thread: threading.Thread | None = None
         self.abandoned = False
-        self._entered = False
+        self.runs_again = False
+        """It has ended in a way after which a fork would run it once more."""
+        self._entered = self._unresumable = False
+        self._arguments: Mutation | None = None
+        if pregel.is_call and self.caller:
+            self._arguments = Mutation([pregel.input, pregel.variables_from(self.caller.pregel)])
         self._detached = 0
         self._handover: Scope | bool = False
         name = (
@@ -140,6 +146,19 @@ class Task(Ticket):
             data = {"key": self.key, "name": self.name, "direct": direct}
             self.execution.recorder.add("enter", data)
 
+    def mark_unresumable(self, because: str) -> None:
+        """Its code could not be brought back here by running it again, without what it called."""
+        if not self._unresumable and not self.ended:
+            self._unresumable = True
+            data = {"key": self.key, "name": self.name, "direct": False, "unresumable": because}
+            self.execution.recorder.add("enter", data)
+
+    def _note_mutations(self) -> None:
+        if self.caller and self._arguments and self._arguments.has_happened():
+            task = self.pregel.name
+            self.caller.mark_unresumable(f"gave `{task}` a value that it changed in place")
+        self._arguments = None
+
     def _count_in_caller(self, change: int) -> None:
         if self.caller and not self.pregel.is_entry:
             self.caller.inner += change
@@ -211,6 +230,9 @@ class Task(Ticket):
         outcome, scrub = self._outcome(error), execution.settings.scrub
         writes, path = self.to_save or ((), "")
         untracked.note_secrets(frame, pregel.writes)
+        counts = outcome in (*COMPLETED, "handled")
+        self.runs_again = not (counts or (outcome == "failed" and pregel.is_call))
+        self._note_mutations()
         try:
             for job in list(self.at_end.values()):
                 job()
@@ -239,7 +261,6 @@ class Task(Ticket):
                 for key, value in writes
                 if outcome == "handled" or key in channels.CONTROL_WRITES
             ]
-        counts = outcome in (*COMPLETED, "handled")
         written = [(key, value) for key, value in pregel.writes if counts and key in frame.keys]
         data["wrote"] = list(dict.fromkeys(key for key, _ in written))
         optional = {

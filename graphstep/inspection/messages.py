@@ -10,8 +10,9 @@ from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messa
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from graphstep.phrases import counted
-from graphstep.plain import one_line, to_plain
+from graphstep.plain import to_plain
 from graphstep.providers.replies import hit_token_limit
+from graphstep.spelling import one_line
 from graphstep.views import Message, ToolCall
 
 TEXT_LIMIT = 20_000

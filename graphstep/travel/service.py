@@ -78,7 +78,7 @@ class TravelService:
                 and each.seq > snapshot.seq
                 for each in before
             )
-            card = self._host.adopt(run.fork(snapshot_id(snapshot))).card
+            card = self._host.adopt(run.fork(snapshot_id(snapshot), stay=True)).card
         fork_id = card.id
         self._host.rename(fork_id, fork_title(card.title, f"reply at call {number}"))
         with self._host.using(fork_id) as fork:

@@ -103,7 +103,7 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
     own = config.get("configurable", {})
     if _reads_ids(resources.graph):
         ids = server_ids(config, invocations(history.events[: upto(history.events, step.seq)]) - 1)
-        own = {"thread_id": history.events[0].run_id, **own, **ids}
+        own = {"thread_id": history.thread, **own, **ids}
     optional = {
         "context": context,
         "configurable": own,

@@ -16,7 +16,8 @@ from graphstep import Debugger
 from graphstep.equality import same
 from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
-from graphstep.plain import essence, one_line, to_plain, to_text
+from graphstep.plain import essence, to_plain, to_text
+from graphstep.spelling import one_line
 from tests.engine.driving import finish, start
 from tests.engine.shapes import SHAPES, Model, chain, chat, ping_tool
 
