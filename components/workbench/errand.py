@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+
+from graphstep.projects.jobs import Job
 
 
-class Errand:
-    """Only `work` runs on the thread. `watch` and `finish` may change the session.
+class Errand(Job):
+    """A job of which only `work` runs on the thread. `watch` and `finish` may change the session.
 
     `watch` is called now and then until the work is over, and then `finish` with its result.
     A refusal goes to `session.errors[place]`.
@@ -22,16 +22,6 @@ class Errand:
         *,
         place: str,
     ) -> None:
+        super().__init__(work)
         self.watch, self.finish, self.place = watch, finish, place
-        self.outcome: Future[object] = Future()
-        # Not an executor's thread, which the app would wait for when it is closed.
-        threading.Thread(target=self._do, args=[work], daemon=True).start()
-
-    def is_over(self, seconds: float) -> bool:
-        return bool(wait([self.outcome], seconds).done)
-
-    def _do(self, work: Callable[[], object]) -> None:
-        try:
-            self.outcome.set_result(work())
-        except Exception as error:
-            self.outcome.set_exception(error)
+        self.start()

@@ -225,7 +225,7 @@ class Session:
         if (errand := self.errand) is None:
             return
         try:
-            if errand.is_over(seconds):
+            if errand.wait(seconds):
                 self.errand = None
                 errand.finish(errand.outcome.result())
             else:

@@ -81,7 +81,7 @@ def _split(name: str, text: str, separator: str, notes: list[str]) -> Iterator[L
 
 
 def _unguarded(cell: str) -> str:
-    """Without what keeps a spreadsheet from taking text for a number or a formula."""
+    """A cell without what keeps a spreadsheet from taking it for a number or a formula."""
     if as_formula := re.fullmatch(r'="([^"]*)"', cell):
         return as_formula[1]
     return cell[1:] if re.match(r"'(?:[=+@-]|0\d+$)", cell) else cell

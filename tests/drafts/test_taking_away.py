@@ -17,9 +17,9 @@ from graphstep.errors import InputError, NotFoundError
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery
 from graphstep.workshop.settings import VARIABLE, Workshop
-from tests.authoring.test_export import RUN_TESTS, python
 from tests.cli.support import document
 from tests.drafts.drafts import draft, field, graph, sets
+from tests.stacks.test_export import RUN_TESTS, python
 
 MIXED = draft(
     [

@@ -13,7 +13,7 @@ from graphstep.authoring.stacks.loading import build_agent
 from graphstep.compat.agents import remember_agents
 from graphstep.findings import HOOKS
 from graphstep.middleware.agents import agents_in
-from tests.authoring.stacks import layer, run, stack
+from tests.stacks.stacks import layer, run, stack
 
 WEATHER = "What is the weather in Shanghai?"
 REFUND = "Refund 99 on order B123."

@@ -15,8 +15,8 @@ from graphstep.middleware.scenarios import saying
 from graphstep.projects.api import Command
 from graphstep.projects.project import gallery
 from graphstep.projects.workspaces import close_workspaces, workspace
-from tests.authoring.stacks import layer, stack
 from tests.projects.support import settle
+from tests.stacks.stacks import layer, stack
 
 
 @pytest.fixture(scope="module", autouse=True)

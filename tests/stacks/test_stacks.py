@@ -12,7 +12,7 @@ from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.authoring.codegen.stack import StackError, read_stack
 from graphstep.authoring.codegen.stack_source import source
 from graphstep.errors import InputError
-from tests.authoring.stacks import layer, stack
+from tests.stacks.stacks import layer, stack
 
 
 def output(name="Answer", *fields):

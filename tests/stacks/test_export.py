@@ -15,8 +15,8 @@ from graphstep.authoring.codegen.stack_source import source
 from graphstep.authoring.stacks.export import export_stack
 from graphstep.authoring.stacks.loading import read_stack_file
 from graphstep.errors import InputError
-from tests.authoring.stacks import layer, stack
 from tests.cli.support import document
+from tests.stacks.stacks import layer, stack
 
 OUTPUT = {"fields": [{"name": "reply", "description": 'The "reply",\nin {braces}.'}]}
 EVERYTHING = stack(*map(layer, KINDS), output=OUTPUT, system_prompt="It's a long prompt. " * 9)

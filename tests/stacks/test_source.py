@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from graphstep.authoring.codegen.python import Module, Name, Pattern
 from graphstep.authoring.codegen.stack import read_stack
 from graphstep.authoring.codegen.stack_source import source
-from tests.authoring.stacks import layer, run, stack
+from tests.stacks.stacks import layer, run, stack
 
 AWKWARD = st.sampled_from([*"\"'\\{}\n\r\t #\0\u2028\u202e天", '"""', "{x}", "word " * 12, "\\N"])
 TEXT = st.lists(AWKWARD | st.text(max_size=4), max_size=30).map("".join)

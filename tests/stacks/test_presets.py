@@ -6,7 +6,7 @@ from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.authoring.codegen.stack import read_stack
 from graphstep.authoring.stacks.loading import build_agent
 from graphstep.structure.topology import topology
-from tests.authoring.stacks import run
+from tests.stacks.stacks import run
 
 ADDRESS = "customer@example.com"
 

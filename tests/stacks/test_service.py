@@ -11,7 +11,7 @@ from graphstep.errors import InputError, NotFoundError
 from graphstep.projects.api import Command
 from graphstep.projects.client import connect
 from graphstep.projects.project import gallery
-from tests.authoring.stacks import layer, stack
+from tests.stacks.stacks import layer, stack
 
 REQUEST = {"messages": [{"role": "user", "content": "Refund 99 on order B123."}]}
 

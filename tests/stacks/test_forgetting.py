@@ -7,7 +7,7 @@ from graphstep.authoring.codegen import execution
 from graphstep.authoring.codegen.stack import read_stack
 from graphstep.authoring.stacks.loading import build_agent
 from graphstep.structure.source import node_source
-from tests.authoring.stacks import layer, stack
+from tests.stacks.stacks import layer, stack
 
 
 def test_a_module_goes_with_its_last_graph(monkeypatch):
