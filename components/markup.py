@@ -47,6 +47,12 @@ def ago(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
+def choices_of(entry: views.Field) -> dict[str, str]:
+    """The label of each choice that a field offers, by the choice as JSON."""
+    values = (True, False) if entry.kind == "boolean" else entry.choices
+    return {compact(each): each if isinstance(each, str) else compact(each) for each in values}
+
+
 def own_title(title: str) -> str:
     """A fork's title without that of its source, which it begins with unless it was renamed."""
     return title.rpartition(" ↳ ")[2]
@@ -104,6 +110,7 @@ _TEMPLATES.filters.update(
     ago=ago,
     file_name=lambda path: Path(path).name,
     own_title=own_title,
+    choices=choices_of,
     pretty=pretty,
     compact=compact,
     clipped=_clipped,

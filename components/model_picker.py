@@ -107,7 +107,7 @@ class _Typed:
     model: str
     cheap_model: str
     base_url: str | None
-    """None for a model of LangChain's, which is named with its provider."""
+    """The server's URL, or None for a model of LangChain's, which is named with its provider."""
     extra_body: str
     timeout: float
     retries: int

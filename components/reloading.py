@@ -39,7 +39,7 @@ def follow() -> None:
 
 
 def revision() -> int:
-    """That of the project's code, as this tab last saw it."""
+    """The revision of the project's code, as this tab last saw it."""
     return int(st.session_state.get(_SEEN, 0))
 
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from components import frozen, model_label, model_picker, presenter, reloading
+from components import frozen, model_label, model_picker, reloading
+from components.browser import component
 from components.chrome import refusals_shown
 
 
@@ -18,7 +19,8 @@ def around_page() -> Iterator[None]:
     with st.container(key="top-bar", horizontal=True, vertical_alignment="center", width="content"):
         reloading.follow()
         after_page = st.container(horizontal=True, width="content")
-        presenter.switch()
+        # Presenter view only restyles the page, so the browser keeps its switch by itself.
+        component("presenter.js", key="presenter", width="content")
     with refusals_shown():
         yield
     with after_page:

@@ -43,7 +43,7 @@ def limits() -> Limits | None:
 
 
 def check_upload(size: int) -> None:
-    """For a file that the app reads itself, before it does."""
+    """Refuse a file that is over the asker's limit, before the app itself reads it."""
     if own := limits():
         own.check_upload(size)
 

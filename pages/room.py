@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from components.room import lectern
+from components.room import projector
 from graphstep.workshop.settings import workshop
 
 if settings := workshop():
     joining, lessons = st.tabs(["Join", "Lessons"], key="room-tabs")
     with joining:
-        lectern.invitation(settings)
+        projector.invitation(settings)
     with lessons:
-        lectern.headcounts()
+        projector.headcounts()

@@ -24,7 +24,7 @@ class Pair(Screen):
     comparison: views.Comparison | None = None
     at: tuple[int, int] = (0, 0)
     page: int | None = None
-    """Of the conversation. None is the page of the first difference."""
+    """The page of the conversation in view. None is that of the first difference."""
 
     @property
     def address(self) -> dict[str, str]:

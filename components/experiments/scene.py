@@ -10,7 +10,6 @@ from components.graph_picker import side_of
 from components.markup import render
 from components.screen.mount import Scene
 from components.workbench.drawing import drawing
-from components.workbench.forms import choices_of
 from graphstep.errors import GraphstepError
 from graphstep.experiments import views
 from graphstep.experiments.presets import presets, sample_tables
@@ -51,7 +50,6 @@ def _setup(screen: ExperimentsScreen) -> str:
         samples=sample_tables(),
         labels=NUMBER_LABELS,
         most_bytes=MAX_BYTES,
-        choices_of=choices_of,
         **_WORDS,
     )
 

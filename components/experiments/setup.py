@@ -48,7 +48,7 @@ class Fit:
     inputs: frozenset[int] = frozenset()
     """The columns that some graph takes."""
     problems: tuple[str, ...] = ()
-    """Of single rows, which will count as failed."""
+    """The problems of single rows, which will count as failed."""
     error: InputError | None = None
 
     @property
@@ -99,7 +99,7 @@ class Setup:
             entry.config.take(typed)
 
     def design(self) -> Design:
-        """Raises `InputError`. A preset's title and field last while its variants do."""
+        """The design as typed, or an `InputError`. A preset's title lasts as its variants do."""
         variants = tuple(self.variants())
         for entry in self.entries:
             if entry.context.errors or entry.config.errors:

@@ -33,7 +33,7 @@ def perform(lab: Lab, event: Event) -> None:
 
 
 def _is_spent(lab: Lab, event: Event) -> bool:
-    """Whether it is a yes that has been acted on, or a click after one that leaves the page."""
+    """Whether the event is a yes that has been acted on, or follows one that leaves the page."""
     if event.action in _CONSENTS:
         return lab.asking != (event.action, event.value)
     return lab.leaves_for is not None
@@ -98,7 +98,7 @@ def _undo(lab: Lab, event: Event) -> None:
 
 
 def _check(lab: Lab, event: Event) -> Check | None:
-    """None after a second click, when the first has fixed it."""
+    """The event's check, or None after a second click, when the first has fixed it."""
     return next((c for c in lab.subject.reading.checks() if check_key(c) == event.value), None)
 
 

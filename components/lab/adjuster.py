@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from components.lab.subject import Reading, Subject
+from components.lab.subject import GraphVersion, Subject
 from graphstep.findings import Edit, Reorder
 from graphstep.middleware.variants import variant_id, variant_of
 from graphstep.projects.project import Project
@@ -54,4 +54,4 @@ class Adjuster(Subject):
         self._read(self.reading.id, place)
 
     def _read(self, graph_id: str, place: str | None) -> None:
-        self.reading = Reading(self.project, workspace(self.project).graph(graph_id), place)
+        self.reading = GraphVersion(self.project, workspace(self.project).graph(graph_id), place)

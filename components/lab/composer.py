@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from components.lab.subject import Reading, Subject
+from components.lab.subject import GraphVersion, Subject
 from graphstep.authoring.codegen.presets import PRESETS
 from graphstep.authoring.codegen.views import Kind
 from graphstep.authoring.stacks.api import Catalogue, Composed, Stacks
@@ -53,7 +53,7 @@ class Composer(Subject):
         self.project = gallery()
         self.saved_as = saved_as
         self.problems: dict[str, str] = {}
-        """By place, where a layer goes by its key."""
+        """What is wrong, by its place in the stack. A layer's place is its key."""
         self._earlier: deque[Keyed] = deque(maxlen=_MOST_UNDOS)
         self._accept(composed)
 
@@ -165,7 +165,7 @@ class Composer(Subject):
         self.composed, self.problems = composed, {}
         self.keyed = Keyed.of(composed.stack, keys)
         self.names = dict(zip(self.keyed.layers, composed.names, strict=True))
-        self.reading = Reading(self.project, composed.graph)
+        self.reading = GraphVersion(self.project, composed.graph)
 
 
 def _arrange(keyed: Keyed, keys: Sequence[str]) -> None:

@@ -26,7 +26,7 @@ def middleware_lab() -> None:
 
 
 def _first_lab() -> Lab:
-    """On the user's own agent if they come from debugging it, or else on a preset."""
+    """A lab with the user's own agent if they come from debugging it, or else with a preset."""
     query = last_address()
     if query and not st.query_params and (project := project_of(query)).key != "gallery":
         with suppress(GraphstepError):

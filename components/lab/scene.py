@@ -28,7 +28,7 @@ from graphstep.workshop.settings import workshop
 
 
 @dataclass(frozen=True)
-class Row:
+class LayerRow:
     """A layer in the list. Only a stack's has a kind and settings."""
 
     key: str
@@ -105,7 +105,7 @@ def _menus(lab: Lab, page_url: str) -> dict[str, object]:
 
 @cache
 def _gallery_agents() -> list[Choice]:
-    """Those whose file gives an agent middleware. Loading them all to be sure would be slow."""
+    """The graphs whose file gives an agent middleware. Loading all to be sure would be slow."""
     project = gallery()
 
     def has_layers(card: GraphCard) -> bool:
@@ -121,7 +121,7 @@ def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, objec
     findings = (check for check in checks or () if check.severity == "finding")
     return render(
         "lab/rail",
-        rows=_rows(lab.composer) if lab.composer else [Row(name, name) for name in layers],
+        rows=_rows(lab.composer) if lab.composer else [LayerRow(name, name) for name in layers],
         layers=layers,
         blamed={name for check in findings for name in check.involves},
         catalogue=catalogue(),
@@ -130,13 +130,13 @@ def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, objec
     )
 
 
-def _rows(composer: Composer) -> list[Row]:
+def _rows(composer: Composer) -> list[LayerRow]:
     rows = []
     for key, layer in composer.keyed.layers.items():
         kind = composer.kind(key)
         label = layer.get(kind.named_by)
         name = f"{kind.class_name}[{label}]" if label else kind.class_name
-        rows.append(Row(key, name, layer["on"], kind, layer))
+        rows.append(LayerRow(key, name, layer["on"], kind, layer))
     return rows
 
 

@@ -13,7 +13,7 @@ from graphstep.projects.project import Project
 from graphstep.projects.workspaces import workspace
 
 
-class Reading:
+class GraphVersion:
     """What the worker says of one version of a graph."""
 
     def __init__(self, project: Project, graph: views.GraphView, place: str | None = None) -> None:
@@ -38,8 +38,8 @@ class Reading:
 
 class Subject(ABC):
     project: Project
-    reading: Reading
-    """Of the last good version."""
+    reading: GraphVersion
+    """What the worker says of the last version that could be built."""
 
     @property
     def layers(self) -> Layers:

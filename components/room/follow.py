@@ -31,7 +31,7 @@ _IN_TABS = ("look_at_write", "call", "passage", "beat", "walk", "source")
 
 
 @dataclass(kw_only=True)
-class _Watching(Session):
+class _FollowedSession(Session):
     project: Project
 
     @property
@@ -45,7 +45,7 @@ class _Watching(Session):
         return ()
 
 
-class _Seat(direct.Desk):
+class _LinkedFollower(direct.LinkedSession):
     actions: ClassVar = (*_LOOKING, *_IN_TABS)
     limiter: ClassVar = pulse.TURNS
 
@@ -79,7 +79,7 @@ def follow() -> None:
     found = None
     try:
         if found := pulse.on_show():
-            mount.live(_seat(*found), KEY, mount.WHOLE_PAGE)
+            mount.live(_follower(*found), KEY, mount.WHOLE_PAGE)
         else:
             st.html(render("room/waiting"))
     finally:  # After an error too, so that the page recovers.
@@ -87,17 +87,17 @@ def follow() -> None:
         component("following.js", key="follow-watcher", data=data, reports="moved")
 
 
-def _seat(project: Project, run: RunView) -> _Seat:
-    seat: _Seat | None = st.session_state.get(f"{KEY}-session")
-    if seat is None or seat.session.run_id != run.card.id:
+def _follower(project: Project, run: RunView) -> _LinkedFollower:
+    follower: _LinkedFollower | None = st.session_state.get(f"{KEY}-session")
+    if follower is None or follower.session.run_id != run.card.id:
         audience = audience_of(client(project))
-        session = _Watching(audience, audience.graph(run.card.graph), project=project)
-        session.tab = seat.session.tab if seat else session.tab
+        session = _FollowedSession(audience, audience.graph(run.card.graph), project=project)
+        session.tab = follower.session.tab if follower else session.tab
         session.open(run)
-        seat = st.session_state[f"{KEY}-session"] = _Seat(session)
-    with seat.link.lock:
-        perform(seat.session, Event("refresh"))
-    return seat
+        follower = st.session_state[f"{KEY}-session"] = _LinkedFollower(session)
+    with follower.link.lock:
+        perform(follower.session, Event("refresh"))
+    return follower
 
 
 @on("forward")
@@ -107,8 +107,8 @@ def _forward(session: Session, event: Event) -> None:
 
 @on("fork_shown")
 def _fork(session: Session, event: Event) -> None:
-    """At the snapshot that was on the screen: the teacher may have stepped on since."""
-    if isinstance(session, _Watching):
+    """Fork at the snapshot that was on the screen: the teacher may have stepped on since."""
+    if isinstance(session, _FollowedSession):
         stage = workspace(session.project).service(Stage)
         card = stage.fork(session.run_id, int(event.value)).card
         session.look_at(None)  # for whoever comes back to follow on

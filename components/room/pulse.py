@@ -29,7 +29,7 @@ def on_show() -> tuple[Project, RunView] | None:
 
 
 def of(run: RunView | None) -> str:
-    """It leaves out the version, which each app process counts for itself."""
+    """A digest of the run without its version, which each app process counts for itself."""
     text = repr(run and replace(run, version=0))
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 

@@ -26,7 +26,7 @@ def send(session: Session, command: Command, event: Event) -> None:
 
 @on("refresh")
 def _refresh(session: Session, event: Event) -> None:
-    session.tend()
+    session.check_job()
     try:
         session.refresh()
     except NotFoundError:

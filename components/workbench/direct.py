@@ -29,11 +29,11 @@ from graphstep.workshop.visitors import Visitor
 _DRIVING = ("step", "over", "out", "continue", "pause", "stop")
 ACTIONS = (*_DRIVING, "back", "look", "refresh", "edit_typed")
 _MAX_BYTES = 1_000_000
-_desks: WeakValueDictionary[str, Desk] = WeakValueDictionary()
+_by_token: WeakValueDictionary[str, LinkedSession] = WeakValueDictionary()
 
 
 @dataclass
-class Desk:
+class LinkedSession:
     """A session with its link. It can be reached by the link's token while a page holds it."""
 
     session: Session
@@ -41,10 +41,10 @@ class Desk:
     owner: Visitor = field(default_factory=asker, kw_only=True)
     actions: ClassVar[tuple[str, ...]] = ACTIONS
     limiter: ClassVar[CapacityLimiter | None] = None
-    """Of the threads that answer such desks."""
+    """Limits the threads that answer for sessions of this class."""
 
     def __post_init__(self) -> None:
-        _desks[self.link.token] = self
+        _by_token[self.link.token] = self
 
     def stage(self, log: dict[str, Any] | None) -> dict[str, Any]:
         """Carry out what is new in the log. The caller holds the link's lock."""
@@ -73,23 +73,23 @@ async def _serve(request: Request) -> Response:
         return Response(status_code=413)
     try:
         log = await request.json()
-        desk = _desks[log["token"]]
-        if desk.owner != asker():
+        linked = _by_token[log["token"]]
+        if linked.owner != asker():
             return Response(status_code=404)
-        if any(event["action"] not in desk.actions for event in log["events"]):
+        if any(event["action"] not in linked.actions for event in log["events"]):
             return Response(status_code=400)
     except (ValueError, LookupError, TypeError, RecursionError):
         return Response(status_code=404)
     if request.path_params["half"] == "file":
-        file, desk.session.download = desk.session.download, None
+        file, linked.session.download = linked.session.download, None
         return Response(file.content) if file else Response(status_code=404)
     half = request.path_params["half"]
-    reply = await to_thread.run_sync(_reply, desk, log, half, limiter=desk.limiter)
+    reply = await to_thread.run_sync(_reply, linked, log, half, limiter=linked.limiter)
     return Response(reply, media_type="application/json")
 
 
-def _reply(desk: Desk, log: dict[str, Any], half: str) -> str:
-    with desk.link.lock:
+def _reply(linked: LinkedSession, log: dict[str, Any], half: str) -> str:
+    with linked.link.lock:
         if half == "stage":
-            return json.dumps(desk.stage(log))
-        return json.dumps(desk.panels())
+            return json.dumps(linked.stage(log))
+        return json.dumps(linked.panels())

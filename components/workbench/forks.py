@@ -19,7 +19,7 @@ class Lane:
     name: str
     about: str
     below_parent: int
-    """By how many lanes."""
+    """How many lanes below its parent's this one is."""
 
 
 def lanes(family: Sequence[Branch]) -> list[Lane]:

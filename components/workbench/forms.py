@@ -8,11 +8,12 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from components.markup import compact, pretty
+from components.markup import choices_of, compact, pretty
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
 
+_SECTION = "configurable"
 LONGEST_IN_A_BOX = 500_000
 """Characters. A browser takes half a minute to lay out a box of a few megabytes of JSON."""
 
@@ -50,12 +51,6 @@ def arguments_of(text: str) -> dict[str, views.Json]:
 def same_text(shown: str, typed: str) -> bool:
     """Whether a box was left alone. Browsers change its line ends and its NULs by themselves."""
     return typed in (shown, re.sub(r"\r\n?", "\n", shown).replace("\0", "\ufffd"))
-
-
-def choices_of(entry: views.Field) -> dict[str, str]:
-    """The label of each choice, by its text."""
-    values = (True, False) if entry.kind == "boolean" else entry.choices
-    return {compact(each): each if isinstance(each, str) else compact(each) for each in values}
 
 
 def _number(text: str, *, whole: bool) -> int | float:
@@ -144,7 +139,7 @@ class Form:
         return self._read([(self.box(entry), entry) for entry in self.fields])
 
     def required_value(self) -> views.Json:
-        """The same for a graph's input, where nothing at all is most likely a slip."""
+        """The typed value as a graph's input, where nothing at all is most likely a slip."""
         value = self.value()
         chat = next((entry for entry in self.fields if entry.kind == "messages"), None)
         if self.as_json and value is None:
@@ -173,3 +168,29 @@ class Form:
         if was_json and self.as_json:
             self.texts = typed
             self.errors[self.name] = "The fields cannot hold this exactly, so it stays as JSON."
+
+
+class ConfigForm(Form):
+    """The form for a run's config, whose `configurable` values are one level down.
+
+    A field called `configurable.user_id` stands for `{"configurable": {"user_id": …}}`.
+    """
+
+    def fill(self, value: views.Json, *, as_json: bool = False) -> None:
+        flat = value
+        if isinstance(value, dict) and isinstance(inner := value.get(_SECTION), dict):
+            flat = {name: item for name, item in value.items() if name != _SECTION}
+            flat |= {f"{_SECTION}.{name}": item for name, item in inner.items()}
+        super().fill(flat, as_json=as_json)
+        if self.as_json:
+            super().fill(value or None, as_json=True)
+
+    def value(self) -> views.Json:
+        flat = super().value()
+        if self.as_json:
+            return flat
+        config: dict[str, views.Json] = {}
+        for name, item in flat.items():
+            section, dot, key = name.partition(".")
+            config[section] = {**config.get(section, {}), key: item} if dot else item
+        return config or None

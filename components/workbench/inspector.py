@@ -21,7 +21,7 @@ class Tab:
     title: str
     order: int
     render: Callable[[Session], str]
-    """Its HTML, from a template."""
+    """Gives the tab's HTML, from a template."""
     before_start: str = ""
     """If given, this is shown in place of `render` until there is a run."""
     shown: Callable[[Session], bool] = lambda _: True
@@ -30,7 +30,7 @@ class Tab:
     marks: Callable[[Session], Sequence[Mark]] = lambda _: ()
     """Drawn on the diagram while the tab is in view."""
     stays: bool = False
-    """It has a part of its own in the page, so what is typed there outlasts a look elsewhere."""
+    """Whether the tab stays in the page while hidden, so that what is typed there is kept."""
 
 
 @cache

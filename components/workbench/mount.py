@@ -42,44 +42,44 @@ def workbench(
     graph on the Middleware page. `moved` is called whenever the address may have changed. A page
     has at most one workbench.
     """
-    desk: direct.Desk | None = st.session_state.get(f"{key}-session")
+    linked: direct.LinkedSession | None = st.session_state.get(f"{key}-session")
     is_new = is_address_new(key)
-    if desk is None or desk.session.workspace is not workspace or desk.session.graph != graph:
+    if linked is None or linked.session.workspace is not workspace or linked.session.graph != graph:
         session = Session(workspace, graph)
         # After a reload, the same graph may have another shape.
-        if desk and (keep or desk.session.graph.card.id == graph.card.id):
-            session.take_over(desk.session)
+        if linked and (keep or linked.session.graph.card.id == graph.card.id):
+            session.take_over(linked.session)
         is_new = True
-        st.session_state[f"{key}-replaced"] = desk  # a request for it may be on its way
-        desk = st.session_state[f"{key}-session"] = direct.Desk(session)
-    with desk.link.lock:
-        desk.session.marks, desk.session.model = marks, model_picker.chosen()
-        desk.session.lab_link = lab_link
-        desk.session.note_revision(reloading.revision())
+        st.session_state[f"{key}-replaced"] = linked  # a request for it may be on its way
+        linked = st.session_state[f"{key}-session"] = direct.LinkedSession(session)
+    with linked.link.lock:
+        linked.session.marks, linked.session.model = marks, model_picker.chosen()
+        linked.session.lab_link = lab_link
+        linked.session.note_revision(reloading.revision())
         if run is None:
-            run = st.query_params.get("run", "") if is_new else desk.session.run_id
-        perform(desk.session, Event("open", run))
-        desk.session.tab = tab or desk.session.tab
+            run = st.query_params.get("run", "") if is_new else linked.session.run_id
+        perform(linked.session, Event("open", run))
+        linked.session.tab = tab or linked.session.tab
         if at is not None:
-            desk.session.look_at(at)
-    live(desk, key, height, moved)
-    return desk.session
+            linked.session.look_at(at)
+    live(linked, key, height, moved)
+    return linked.session
 
 
 @st.fragment
 def live(
-    desk: direct.Desk, key: str, height: str, moved: Callable[[], None] = lambda: None
+    linked: direct.LinkedSession, key: str, height: str, moved: Callable[[], None] = lambda: None
 ) -> None:
-    session = desk.session
-    with desk.link.lock:
+    session = linked.session
+    with linked.link.lock:
         # The diagram goes first, so that it does not wait for the inspector's questions.
-        stage = desk.stage(log_of(key))
-        # An errand may open another run, and only a rerun can put that in the address.
-        stage["direct"] = {"url": direct.url(), "actions": () if session.errand else desk.actions}
+        stage = linked.stage(log_of(key))
+        # A job may open another run, and only a rerun can put that in the address.
+        stage["direct"] = {"url": direct.url(), "actions": () if session.job else linked.actions}
         component(
             "workbench.js", key=key, data={"key": key, "height": height} | stage, reports="log"
         )
-        component("workbench.js", key=f"{key}-panels", data={"key": key} | desk.panels())
+        component("workbench.js", key=f"{key}-panels", data={"key": key} | linked.panels())
     if session.run_id != st.query_params.get("run", ""):
         if session.run:
             st.query_params["run"] = session.run_id

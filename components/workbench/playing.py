@@ -8,7 +8,6 @@ from components.markup import render
 from components.workbench.actions import send
 from components.workbench.editor.reply import Reply
 from components.workbench.events import Event, on
-from components.workbench.forms import choices_of
 from components.workbench.session import Session
 from graphstep.projects.api import Command
 
@@ -37,7 +36,7 @@ def held_reply(session: Session) -> Reply | None:
 
 def composer(session: Session) -> str:
     reply = None if session.busy else held_reply(session)
-    return render("travel/reply", reply=reply, choices_of=choices_of, s=session) if reply else ""
+    return render("travel/reply", reply=reply, s=session) if reply else ""
 
 
 def _meant_for(session: Session, event: Event) -> Reply | None:

@@ -12,7 +12,6 @@ from components.markup import render
 from components.screen.link import Link
 from components.workbench import forks, inspector, playing, showing
 from components.workbench.drawing import drawing
-from components.workbench.forms import choices_of
 from components.workbench.progress import progress
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
@@ -64,7 +63,7 @@ def panels(session: Session, link: Link) -> dict[str, object]:
             showing=showing.switch(session),
             **{each.name: each.render(session) for each in inspector.all_tabs() if each.stays},
             prompt=progress(session)
-            + render("prompt", s=session, run=session.run, choices_of=choices_of).strip()
+            + render("prompt", s=session, run=session.run).strip()
             + playing.composer(session),
             panel=inspector.panel(session),
         ),

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from components.workbench.answers import Answers
-from components.workbench.config_form import ConfigForm
-from components.workbench.errand import Errand
-from components.workbench.forms import Form
+from components.workbench.forms import ConfigForm, Form
+from components.workbench.job import SessionJob
 from components.workbench.marks import Mark
 from graphstep import views
 from graphstep.errors import GraphstepError
@@ -53,11 +52,11 @@ class Session:
     """Where the list of waiting tasks begins, when they fill several pages."""
     breakpoints: tuple[views.Breakpoint, ...] = ()
     marks: Sequence[Mark] = ()
-    """Those of the page."""
+    """The marks that the page puts on the diagram."""
     lab_link: str = ""
     """Where the page offers to open this graph on the Middleware page."""
     model: ModelChoice | None = None
-    """The one that Start gives a run. None is the offline model."""
+    """The model that Start gives a run. None is the offline model."""
     moments: list[views.Moment] = field(default_factory=list)
     steps: list[tuple[int | None, views.Step]] = field(default_factory=list)
     """Each step of `moments`, with the snapshot that it led to."""
@@ -70,7 +69,7 @@ class Session:
     """The run, and those that share a past with it."""
     dismissed: frozenset[str] = frozenset()
     """The run's notices that have been read."""
-    errand: Errand | None = None
+    job: SessionJob | None = None
     """While there is one, it drives the run, and the user can only stop that."""
     download: File | None = None
     """A file for the browser to fetch and save."""
@@ -101,7 +100,7 @@ class Session:
 
     @property
     def index(self) -> int:
-        """Of the snapshot in view."""
+        """The number of the snapshot in view."""
         return len(self.moments) - 1 if self.at is None else self.at
 
     @property
@@ -131,7 +130,7 @@ class Session:
         """Whether the run will change with no further command."""
         run = self.run
         moves = run and (run.card.status == "running" or run.queued > 0 or run.playing)
-        return bool(moves or self.errand)
+        return bool(moves or self.job)
 
     @property
     def stops(self) -> list[str]:
@@ -154,11 +153,11 @@ class Session:
         return cast(T, self._kept.setdefault(kind, kind()))
 
     def read(self, kind: type[T]) -> T:
-        """The same, for what was read from the graph's code: it is made afresh after a reload."""
+        """A feature's own state: one `kind()`, until the graph's code is reloaded."""
         return cast(T, self._read.setdefault(kind, kind()))
 
     def of_run(self, kind: type[T]) -> T:
-        """The same, for what belongs to the run in view: it is made afresh for the next."""
+        """A feature's own state: one `kind()`, until another run is in view."""
         return cast(T, self._of_run.setdefault(kind, kind()))
 
     def note_revision(self, revision: int) -> None:
@@ -166,7 +165,7 @@ class Session:
             self._read, self._revision = {}, revision
 
     def picked(self, kind: type[T]) -> T:
-        """The same, but made afresh whenever the snapshot or the tab in view changes."""
+        """A feature's own state: one `kind()`, until the snapshot or the tab in view changes."""
         return cast(T, self.focus.picks.setdefault(kind, kind()))
 
     def use_example(self, number: int) -> None:
@@ -220,19 +219,19 @@ class Session:
             if not self.busy:  # another tab may have forked it
                 self.family = self.relatives()
 
-    def tend(self, seconds: float = 0) -> None:
-        """See how the errand is getting on, waiting at most that long for its end."""
-        if (errand := self.errand) is None:
+    def check_job(self, seconds: float = 0) -> None:
+        """See how the job is getting on, waiting at most that long for its end."""
+        if (job := self.job) is None:
             return
         try:
-            if errand.wait(seconds):
-                self.errand = None
-                errand.finish(errand.outcome.result())
+            if job.wait(seconds):
+                self.job = None
+                job.finish(job.outcome.result())
             else:
-                errand.watch()
+                job.watch()
                 self.refresh()
         except GraphstepError as error:
-            self.errors[errand.place] = error
+            self.errors[job.place] = error
 
     def follow(self, run: views.RunView) -> None:
         """Take in the run as it is now, fetching only what is new."""

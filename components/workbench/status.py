@@ -82,7 +82,7 @@ def _names(tasks: Mapping[str, int]) -> str:
 def allowed(session: Session) -> set[str]:
     """The actions of the toolbar that make sense now."""
     run: views.RunView | None = session.run
-    if session.errand:
+    if session.job:
         return {"stop"} if run and run.card.status in ("paused", "running") else set()
     actions = set() if session.only_shows else {"start"}
     if run is None:

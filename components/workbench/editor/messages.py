@@ -104,7 +104,7 @@ class MessageList:
         }
 
     def name_of(self, part: str) -> str:
-        """It holds the revision, so that a late event cannot type into another message."""
+        """A box's name. It has the revision, so a late event cannot type into another message."""
         return f"{self.box}.{self.revision}.{part}"
 
     def value(self) -> list[dict[str, Any]]:

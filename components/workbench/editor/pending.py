@@ -28,7 +28,7 @@ class PendingEdit:
     state: views.State
     stage: Literal["edit", "review", "write"] = "edit"
     keys: dict[str, KeyEdit] = field(default_factory=dict)
-    """Those that are open for editing."""
+    """The keys that are open for editing."""
     reviewed: tuple[Edit, Preview] | None = None
     """The edit whose difference is on the screen. Only that is ever applied."""
     node: str = ""
@@ -79,7 +79,7 @@ class PendingEdit:
         return self.travel.write_as(self.run_id, self.node, output, self.at, replay=replay)
 
     def _shortened(self, name: str, value: views.Json) -> views.Json:
-        """With each untouched message as its id alone, which the worker need not compare."""
+        """The value with each untouched message as its id, which the worker need not compare."""
         reducer = next(key.reducer for key in self.state.keys if key.name == name)
         old = self.keys[name].original.value
         if reducer != "add_messages" or not (MessageList.holds(old) and MessageList.holds(value)):

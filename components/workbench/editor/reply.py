@@ -34,7 +34,7 @@ class Reply:
         self.calls.append((tool, Form(f"call{self.added}", self.tools[tool])))
 
     def value(self, typed: Mapping[str, str]) -> views.Json:
-        """None if a form has a mistake, which it then shows."""
+        """The typed reply, or None if a form has a mistake, which that form then shows."""
         calls = []
         for tool, form in self.calls:
             form.take(typed)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from components.markup import compact, pretty
+from components.markup import choices_of, compact, pretty
 from components.workbench.editor.messages import MessageList
-from components.workbench.forms import LONGEST_IN_A_BOX, choices_of, same_text, text_of, value_of
+from components.workbench.forms import LONGEST_IN_A_BOX, same_text, text_of, value_of
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.limits import parse_json
@@ -17,7 +17,7 @@ from graphstep.travel.views import Editable
 
 @dataclass
 class KeyEdit:
-    """It shows as a typed box, as a list of messages, or as JSON."""
+    """One key being edited. It shows as a typed box, as a list of messages, or as JSON."""
 
     original: Editable
     box: str
@@ -61,7 +61,7 @@ class KeyEdit:
             self.messages.take(typed)
 
     def value(self) -> views.Json:
-        """Raises `InputError` if what is typed spells none."""
+        """The value that is typed. Raises `InputError` if the text spells none."""
         if self.messages:
             return self.messages.value()
         if self._shown and same_text(self._shown[0], self.text):

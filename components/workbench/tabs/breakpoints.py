@@ -20,7 +20,7 @@ class _Added:
 
     times: int = 0
     unknown: Breakpoint | None = None
-    """The one that was just refused for a name, and may be added all the same."""
+    """The breakpoint that was just refused for a name, and may be added all the same."""
 
 
 def _render(session: Session) -> str:

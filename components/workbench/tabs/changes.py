@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from components.markup import render
 from components.workbench.inspector import Tab
-from components.workbench.paging import newest_first
 from components.workbench.session import Session
+from components.workbench.step_lists import newest_first
 
 
 def _render(session: Session) -> str:

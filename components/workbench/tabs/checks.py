@@ -21,7 +21,7 @@ _LONG_READING_SECONDS = 5.0
 
 
 @dataclass
-class _Known:
+class _Findings:
     shape: tuple[Check, ...] | None = None
     layers: tuple[Check, ...] = ()
     run_id: str = ""
@@ -30,20 +30,20 @@ class _Known:
 
     @property
     def checks(self) -> list[Check]:
-        """Those to count and to mark. Nearly every agent gets some advice, so that is left out."""
+        """The checks to count and mark. Advice is left out, as nearly every agent gets some."""
         symptoms = (symptom.check for symptom in self.examination.symptoms)
         findings = (check for check in self.layers if check.severity == "finding")
         return [*symptoms, *(self.shape or ()), *findings]
 
 
-def _known(session: Session) -> _Known:
-    known = session.read(_Known)
+def _known(session: Session) -> _Findings:
+    known = session.read(_Findings)
     if known.run_id != session.run_id:
         known.run_id, known.version, known.examination = session.run_id, -1, Examination()
     return known
 
 
-def _update(session: Session, seconds: float) -> _Known:
+def _update(session: Session, seconds: float) -> _Findings:
     known, diagnosis = _known(session), session.workspace.service(Diagnosis)
     if known.shape is None:
         shape = diagnosis.checks(session.graph.card.id)

@@ -9,7 +9,6 @@ from components.markup import render
 from components.workbench.editor.messages import PAGE_MESSAGES
 from components.workbench.editor.pending import PendingEdit, beside
 from components.workbench.events import Event, on
-from components.workbench.forms import choices_of
 from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
@@ -22,7 +21,7 @@ _Handler = Callable[[Session, PendingEdit, Event], None]
 @dataclass
 class _Editing:
     unfinished: list[PendingEdit] = field(default_factory=list)
-    """Of every run and snapshot. The one that was last worked on is last."""
+    """The unfinished edits of every run and snapshot, with the latest last."""
     came_from: str = "state"
     """The tab to return to."""
 
@@ -48,7 +47,6 @@ def _render(session: Session) -> str:
         others=_of_run(session)[:-1],
         following=following,
         nodes=list(dict.fromkeys([*following, *(name for name in own if name in stops)])),
-        choices_of=choices_of,
         page_size=PAGE_MESSAGES,
         s=session,
     )
@@ -79,7 +77,7 @@ def _begin(session: Session, level: int | None, *, writes: bool = False) -> Pend
 
 
 def _turn_to(session: Session, pending: PendingEdit) -> None:
-    """Of the other edits, those are kept that have something to lose."""
+    """Make this the edit in view. Other edits are kept if they have something to lose."""
     editing = session.kept(_Editing)
     others = (each for each in editing.unfinished if each is not pending and each.is_touched)
     editing.unfinished = [*others, pending]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from components.markup import render
 from components.workbench.events import Event, on
-from components.workbench.forms import choices_of
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from graphstep.middleware.variants import without_faults
@@ -13,7 +12,7 @@ from graphstep.middleware.variants import without_faults
 def _render(session: Session) -> str:
     if session.only_shows:
         return render("empty", text=f"{session.graph.card.summary} Open it from Runs.")
-    return render("input", s=session, choices_of=choices_of)
+    return render("input", s=session)
 
 
 TAB = Tab("input", "Input", 0, _render, shown=lambda s: not (s.only_shows and s.run), stays=True)

@@ -16,19 +16,19 @@ from graphstep.middleware.views import AgentView
 
 
 @dataclass
-class _Known:
+class _Agents:
     agents: tuple[AgentView, ...] | None = None
 
 
 @dataclass
-class _Pick:
+class _PickedBeat:
     number: int | None = None
     beat: int = 0
 
 
 def _agents(session: Session) -> tuple[AgentView, ...]:
-    """Those that have layers."""
-    known = session.read(_Known)
+    """The graph's agents that have layers."""
+    known = session.read(_Agents)
     if known.agents is None:
         with suppress(GraphstepError):  # The other tabs will say what is wrong.
             found = session.workspace.service(Layers).agents(session.graph.card.id)
@@ -44,7 +44,7 @@ def _shown(session: Session) -> bool:
 
 
 def _render(session: Session) -> str:
-    pick, layers = session.picked(_Pick), session.workspace.service(Layers)
+    pick, layers = session.picked(_PickedBeat), session.workspace.service(Layers)
     passage = session.run and layers.passage(session.run_id, session.at, pick.number, session.step)
     if not passage or not passage.beats:
         tables = [(agent, hook_table(agent)) for agent in _agents(session)]
@@ -63,18 +63,18 @@ def _render(session: Session) -> str:
 
 @on("passage")
 def _pick_passage(session: Session, event: Event) -> None:
-    pick = session.picked(_Pick)
+    pick = session.picked(_PickedBeat)
     pick.number, pick.beat = int(event.value), 0
 
 
 @on("beat")
 def _pick_beat(session: Session, event: Event) -> None:
-    session.picked(_Pick).beat = int(event.value)
+    session.picked(_PickedBeat).beat = int(event.value)
 
 
 @on("walk")
 def _walk(session: Session, event: Event) -> None:
-    session.picked(_Pick).beat += int(event.value)
+    session.picked(_PickedBeat).beat += int(event.value)
 
 
 TAB = Tab("layers", "Layers", 45, _render, shown=_shown)

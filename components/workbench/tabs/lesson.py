@@ -9,9 +9,9 @@ from functools import partial
 from urllib.parse import urlencode
 
 from components.markup import render
-from components.workbench.errand import Errand
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab, shown_tabs
+from components.workbench.job import SessionJob
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from components.workbench.tabs.proof import proof_marks
@@ -103,8 +103,8 @@ def _play(session: Session, moves: Callable[[], object]) -> None:
             _show(session, course.player)
 
     session.look_at(None)
-    session.errand = Errand(moves, watch, finish, place="lesson")
-    session.tend(_PATIENCE)
+    session.job = SessionJob(moves, watch, finish, place="lesson").start()
+    session.check_job(_PATIENCE)
 
 
 def _show(session: Session, player: Player) -> None:
@@ -122,13 +122,13 @@ def _show(session: Session, player: Player) -> None:
 
 def _meant_for(session: Session, event: Event) -> Player | None:
     """The player, unless this is a second click that was meant for an earlier stop."""
-    player = None if session.errand else _course(session).player
+    player = None if session.job else _course(session).player
     return player if player and event.typed.get("stop") == str(player.number) else None
 
 
 @on("lesson_begin", place="lesson")
 def _begin(session: Session, event: Event) -> None:
-    if not session.errand and (lesson := _own(session).get(int(event.value))):
+    if not session.job and (lesson := _own(session).get(int(event.value))):
         course = _course(session)
         course.player = course.guess = None
         _play(session, partial(Player, session.workspace, lesson))
@@ -152,7 +152,7 @@ def _next(session: Session, event: Event) -> None:
 def _leave(session: Session, event: Event) -> None:
     """The files are read afresh, so that their author sees each change."""
     course = _course(session)
-    course.player = course.lessons = session.errand = None
+    course.player = course.lessons = session.job = None
 
 
 TAB = Tab(

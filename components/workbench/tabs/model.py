@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
-from components.workbench.paging import newest_first
 from components.workbench.playing import held_reply
 from components.workbench.session import Session
 from components.workbench.status import allowed
+from components.workbench.step_lists import newest_first
 
 
 @dataclass
-class _Pick:
+class _PickedCall:
     number: int | None = None
 
 
 def _render(session: Session) -> str:
-    number = session.picked(_Pick).number
+    number = session.picked(_PickedCall).number
     reply = held_reply(session) if session.at is None and session.step is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
     call = held or session.workspace.model_call(session.run_id, session.at, number, session.step)
@@ -41,7 +41,7 @@ def _render(session: Session) -> str:
 
 @on("call")
 def _pick_call(session: Session, event: Event) -> None:
-    session.picked(_Pick).number, session.focus.page = int(event.value), 0
+    session.picked(_PickedCall).number, session.focus.page = int(event.value), 0
 
 
 TAB = Tab(

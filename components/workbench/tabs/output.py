@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from components.markup import render
 from components.workbench.inspector import Tab
-from components.workbench.numbering import numbered_steps
-from components.workbench.paging import newest_first
 from components.workbench.session import Session
+from components.workbench.step_lists import newest_first, numbered_steps
 from graphstep.projects.api import OUTPUT_TOPIC
 
 

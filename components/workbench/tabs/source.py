@@ -11,13 +11,13 @@ from components.workbench.session import Session
 
 
 @dataclass
-class _Pick:
+class _PickedNode:
     node: str | None = None
 
 
 def _render(session: Session) -> str:
     nodes = session.stops
-    node = session.picked(_Pick).node or _node_in_view(session) or next(iter(nodes), None)
+    node = session.picked(_PickedNode).node or _node_in_view(session) or next(iter(nodes), None)
     source = session.workspace.source(session.graph.card.id, node) if node else None
     frames = session.run.failure.frames if session.run and session.run.failure else ()
     failed = [frame.line for frame in frames if source and frame.file == source.file]
@@ -43,7 +43,7 @@ def _node_in_view(session: Session) -> str | None:
 
 @on("source")
 def _pick_node(session: Session, event: Event) -> None:
-    session.tab, session.picked(_Pick).node = TAB.name, event.value
+    session.tab, session.picked(_PickedNode).node = TAB.name, event.value
 
 
 TAB = Tab("source", "Source", 50, _render)

@@ -15,16 +15,16 @@ from graphstep.travel.views import Memory
 
 
 @dataclass
-class _Shelf:
+class _Browsing:
     text: str = ""
     opened: str = ""
     """The id of the item that is being edited, or `new`."""
-    doomed: str = ""
+    deleting: str = ""
     """The id of the item whose deletion waits to be confirmed."""
 
 
 @dataclass
-class _Reading:
+class _LongItem:
     """The long item that is shown whole, a page at a time."""
 
     item: str = ""
@@ -36,17 +36,19 @@ def _id_of(item: Memory) -> str:
 
 
 def _render(session: Session) -> str:
-    shelf = session.of_run(_Shelf)
+    browsing = session.of_run(_Browsing)
     found = session.travel.memories(
-        session.run_id or None, session.at, shelf.text, session.focus.page
+        session.run_id or None, session.at, browsing.text, session.focus.page
     )
-    reading, place = session.picked(_Reading), (session.run_id or None, session.at)
+    long_item, place = session.picked(_LongItem), (session.run_id or None, session.at)
     whole = {
-        _id_of(item): session.travel.memory(*place, item.namespace, item.key, reading.page)
+        _id_of(item): session.travel.memory(*place, item.namespace, item.key, long_item.page)
         for item in found.items
-        if _id_of(item) == reading.item
+        if _id_of(item) == long_item.item
     }
-    return render("travel/store", found=found, whole=whole, shelf=shelf, id_of=_id_of, s=session)
+    return render(
+        "travel/store", found=found, whole=whole, browsing=browsing, id_of=_id_of, s=session
+    )
 
 
 def _is_taken(session: Session, namespace: list[str], key: str) -> bool:
@@ -61,31 +63,31 @@ def _is_taken(session: Session, namespace: list[str], key: str) -> bool:
 
 @on("store_filter", place="store")
 def _filter(session: Session, event: Event) -> None:
-    session.of_run(_Shelf).text, session.focus.page = event.typed["text"], 0
+    session.of_run(_Browsing).text, session.focus.page = event.typed["text"], 0
 
 
 @on("store_open", "store_doom", place="store")
 def _pick(session: Session, event: Event) -> None:
-    shelf = session.of_run(_Shelf)
+    browsing = session.of_run(_Browsing)
     opens = event.action == "store_open"
-    shelf.opened, shelf.doomed = (event.value, "") if opens else ("", event.value)
+    browsing.opened, browsing.deleting = (event.value, "") if opens else ("", event.value)
 
 
 @on("store_read", place="store")
 def _read(session: Session, event: Event) -> None:
-    reading = session.picked(_Reading)
-    reading.item, reading.page = event.value, 0
+    long_item = session.picked(_LongItem)
+    long_item.item, long_item.page = event.value, 0
 
 
 @on("store_page", place="store")
 def _turn_page(session: Session, event: Event) -> None:
-    session.picked(_Reading).page = int(event.value)
+    session.picked(_LongItem).page = int(event.value)
 
 
 @on("store_save", place="store")
 def _save(session: Session, event: Event) -> None:
-    typed, shelf = event.typed, session.of_run(_Shelf)
-    if shelf.opened != typed.get("item", "new"):  # the second of two clicks, or another run's
+    typed, browsing = event.typed, session.of_run(_Browsing)
+    if browsing.opened != typed.get("item", "new"):  # the second of two clicks, or another run's
         return
     if "item" in typed:
         namespace, key = json.loads(typed["item"])
@@ -98,16 +100,16 @@ def _save(session: Session, event: Event) -> None:
     if value is None:
         raise InputError("An item's value cannot be null. To remove the item, use Delete.")
     session.travel.remember(session.run_id or None, tuple(namespace), key, value)
-    shelf.opened = ""
+    browsing.opened = ""
 
 
 @on("store_delete", place="store")
 def _delete(session: Session, event: Event) -> None:
-    if event.value != session.of_run(_Shelf).doomed:  # a click that was meant for another run
+    if event.value != session.of_run(_Browsing).deleting:  # a click that was meant for another run
         return
     namespace, key = json.loads(event.value)
     session.travel.remember(session.run_id or None, tuple(namespace), key, None)
-    session.of_run(_Shelf).doomed = ""
+    session.of_run(_Browsing).deleting = ""
 
 
 TAB = Tab("store", "Store", 72, _render)

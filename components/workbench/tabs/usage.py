@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
-from components.workbench.numbering import numbered_steps
-from components.workbench.paging import newest_first
 from components.workbench.session import Session
+from components.workbench.step_lists import newest_first, numbered_steps
 from graphstep.errors import InputError
 from graphstep.projects.models_api import CallUsage, Models, Price
 
@@ -43,7 +42,7 @@ class _Sum:
 
     @property
     def cost(self) -> str:
-        """Of the calls that reported their tokens. Blank unless each of those has its price."""
+        """The cost of the calls that reported tokens. It is blank unless each has a price."""
         costs = [call.cost for call in self.calls if call.cost is not None]
         if len(costs) + self.unknown < len(self.calls):
             return ""

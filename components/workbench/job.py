@@ -7,11 +7,11 @@ from collections.abc import Callable
 from graphstep.projects.jobs import Job
 
 
-class Errand(Job):
-    """A job of which only `work` runs on the thread. `watch` and `finish` may change the session.
+class SessionJob(Job):
+    """A job that drives a session's run. Only `work` runs on the job's thread.
 
-    `watch` is called now and then until the work is over, and then `finish` with its result.
-    A refusal goes to `session.errors[place]`.
+    `watch` is called now and then until the work is over, and then `finish` with its result. Both
+    may change the session. An error goes to `session.errors[place]`.
     """
 
     def __init__(
@@ -24,4 +24,3 @@ class Errand(Job):
     ) -> None:
         super().__init__(work)
         self.watch, self.finish, self.place = watch, finish, place
-        self.start()
