@@ -222,11 +222,12 @@ class Frame(Scope):
 
     def save_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> None:
         # The next superstep is prepared straight after this, and that is where it is stored.
-        self._unsaved = (parent_id, untracked.without_secret_input(self, checkpoint), metadata)
+        self._unsaved = (parent_id, untracked.storable_checkpoint(self, checkpoint), metadata)
 
     def save_writes(
         self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
     ) -> None:
+        writes = untracked.storable_writes(self, writes)
         with self.execution.monitor:
             if task := self.tasks.get(task_id):
                 task.to_save = (writes, path)

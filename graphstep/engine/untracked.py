@@ -5,7 +5,7 @@ A run limit counts in one. A plain run has them until it is invoked anew.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from langgraph.constants import START
@@ -37,13 +37,31 @@ def at_boundary(frame: Frame) -> Encoded | None:
     return frame.execution.resources.codec.encode({"writes": writes})[0] if writes else None
 
 
-def without_secret_input(frame: Frame, checkpoint: Any) -> Any:
+def storable_checkpoint(frame: Frame, checkpoint: Any) -> Any:
     """LangGraph stores an input whole, even the keys that it will not track or does not take."""
-    given = checkpoint["channel_values"].get(START)
-    if not (secret := _secret_input(frame, given)):
-        return checkpoint
-    kept = {key: value for key, value in _fields(given).items() if key not in secret}
-    return {**checkpoint, "channel_values": {**checkpoint["channel_values"], START: kept}}
+    values = checkpoint["channel_values"]
+    changed: dict[str, object] = {}
+    if secret := _secret_input(frame, values.get(START)):
+        changed[START] = _without(_fields(values[START]), secret)
+    if frame.untracked_keys and (sends := values.get(channels.TASKS)):
+        writes = storable_writes(frame, [(channels.TASKS, send) for send in sends])
+        changed[channels.TASKS] = [send for _, send in writes]
+    return {**checkpoint, "channel_values": {**values, **changed}} if changed else checkpoint
+
+
+def storable_writes(frame: Frame, writes: Sequence[tuple[str, Any]]) -> Sequence[tuple[str, Any]]:
+    """Without untracked values, which the earliest versions of LangGraph leave in."""
+    if not (keys := frame.untracked_keys):
+        return writes
+    return [
+        (key, with_arg(value, _without(value.arg, keys)) if _has_keys(value, keys) else value)
+        for key, value in writes
+        if key not in keys
+    ]
+
+
+def _without(values: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key not in keys}
 
 
 def _secret_input(frame: Frame, given: object) -> dict[str, Any]:

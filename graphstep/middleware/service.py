@@ -6,7 +6,6 @@ only for a graph that has an agent.
 
 from __future__ import annotations
 
-import logging
 import secrets
 import threading
 from collections import OrderedDict
@@ -27,6 +26,7 @@ from graphstep.phrases import short_name
 from graphstep.projects.api import Command
 from graphstep.projects.host import Host
 from graphstep.providers.running import RunModel, using_model
+from graphstep.secrets import scrubbed_logger
 from graphstep.views import RunView
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _KEPT_EXPLORATIONS = 32
 _PLAY_SECONDS = 3.0
 
-_log = logging.getLogger(__name__)
+_log = scrubbed_logger(__name__)
 
 
 @dataclass(frozen=True)
