@@ -78,8 +78,9 @@ def _without_ids(value: Json) -> Json:
     if not ("content" in value and "id" in value and ("type" in value or "role" in value)):
         return {key: _without_ids(item) for key, item in value.items()}
     message = {key: value[key] for key in ("type", "role", "content") if key in value}
-    if calls := value.get("tool_calls"):
-        message["tool_calls"] = list(map(_call, calls)) if isinstance(calls, list) else calls
+    for name in ("tool_calls", "invalid_tool_calls"):
+        if calls := value.get(name):
+            message[name] = list(map(_call, calls)) if isinstance(calls, list) else calls
     return message | ({"status": "error"} if value.get("status") == "error" else {})
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from graphstep.compat import channels
 from graphstep.engine.history import COMPLETED, upto
 from graphstep.engine.states import shown_name
-from graphstep.equality import alike, gist
+from graphstep.equality import alike, gist, same
 from graphstep.inspection.changes import changes
 from graphstep.inspection.inspector import Inspector
 from graphstep.inspection.messages import in_words, is_conversation, message_view, written_messages
@@ -20,6 +20,7 @@ from graphstep.paging import paged
 from graphstep.spelling import one_line
 from graphstep.storage.journal import Event
 from graphstep.travel import views
+from graphstep.travel.anonymous import Anonymous
 from graphstep.views import Change, Topology
 
 _CHANGE_LIMIT = 30
@@ -45,10 +46,10 @@ def compare_states(
     first: Inspector, second: Inspector, at: tuple[int, int], page: int | None
 ) -> views.StatePair:
     one, other = (side.values(index) for side, index in zip((first, second), at, strict=True))
-    keys = list({**one, **other})
+    keys, anonymous = list({**one, **other}), Anonymous(first, second)
     talks = [key for key in keys if is_conversation(one.get(key) or other.get(key))]
     talk = "messages" if "messages" in talks else next(iter(talks), None)
-    rows = _aligned(_messages(one, talk), _messages(other, talk))
+    rows = _aligned(_messages(one, talk), _messages(other, talk), anonymous)
     if page is None:
         page = next((n for n, (_, _, agree) in enumerate(rows) if not agree), 0) // PAGE_MESSAGES
     page, pages = paged(len(rows), PAGE_MESSAGES, page)
@@ -58,7 +59,7 @@ def compare_states(
     ]
     paths = (first.boundary(at[0]).get("path", ""), second.boundary(at[1]).get("path", ""))
     return views.StatePair(
-        paths, tuple(_key(key, one, other) for key in keys), tuple(shown), page, pages
+        paths, tuple(_key(key, one, other, anonymous) for key in keys), tuple(shown), page, pages
     )
 
 
@@ -87,7 +88,7 @@ def _side(inspector: Inspector, since: int) -> views.Side:
 
 def _parting(first: Inspector, second: Inspector, since: int) -> views.Parting | None:
     """Tasks are matched by key, so the order in which parallel ones ended does not count."""
-    sides = (first, second)
+    sides, anonymous = (first, second), Anonymous(first, second)
     steps = [_steps(side, since) for side in sides]
     for pair in itertools.zip_longest(*(each.values() for each in steps)):
         for side, step in enumerate(pair):
@@ -98,7 +99,7 @@ def _parting(first: Inspector, second: Inspector, since: int) -> views.Parting |
                 rivals = [s for s in steps[1 - side].values() if s["key"] not in steps[side]]
                 return _parted(sides, side, step, rivals[0] if rivals else None, None)
             one, other = (step, twin) if side == 0 else (twin, step)
-            if found := _differences(_outcome(first, one), _outcome(second, other)):
+            if found := _differences(_outcome(first, one), _outcome(second, other), anonymous):
                 return _parted(sides, side, step, twin, found)
     return None
 
@@ -141,15 +142,17 @@ def _outcome(inspector: Inspector, step: Event) -> dict[str, Any]:
     return {key: values[0] if len(values) == 1 else values for key, values in written.items()}
 
 
-def _differences(one: dict[str, Any], other: dict[str, Any]) -> tuple[Change, ...]:
+def _differences(
+    one: dict[str, Any], other: dict[str, Any], anonymous: Anonymous
+) -> tuple[Change, ...]:
     found: list[Change] = []
     for key in {**one, **other}:
         before, after = ({key: side[key]} if key in side else {} for side in (one, other))
-        if alike(before, after):
+        if (pair := _unlike(before, after, anonymous)) is None:
             continue
         said = [list(written_messages(side.get(key, []), "")) for side in (one, other)]
         if not all(said):
-            found += changes(before, after, _CHANGE_LIMIT)[0]
+            found += changes(*pair, _CHANGE_LIMIT)[0]
             continue
         found += [
             Change(
@@ -159,19 +162,31 @@ def _differences(one: dict[str, Any], other: dict[str, Any]) -> tuple[Change, ..
                 a and message_view(a),
                 b and message_view(b),
             )
-            for a, b, agree in _aligned(*said)
+            for a, b, agree in _aligned(said[0], said[1], anonymous)
             if not agree
         ]
     return tuple(found[:_CHANGE_LIMIT])
 
 
-def _key(key: str, one: dict[str, Any], other: dict[str, Any]) -> views.KeyPair:
+def _unlike(
+    one: dict[str, Any], other: dict[str, Any], anonymous: Anonymous
+) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """The two without their ids, if they then still differ."""
+    if same(one, other):
+        return None
+    pair = anonymous(one), anonymous(other)
+    return None if alike(*pair) else pair
+
+
+def _key(
+    key: str, one: dict[str, Any], other: dict[str, Any], anonymous: Anonymous
+) -> views.KeyPair:
     before, after = ({key: side[key]} if key in side else {} for side in (one, other))
-    agree = alike(before, after)
+    pair = _unlike(before, after, anonymous)
     previews = [_preview(side[key]) if key in side else (None, True) for side in (one, other)]
-    inside = not agree and before and after and not all(whole for _, whole in previews)
-    found = changes(before, after, _CHANGE_LIMIT)[0] if inside else ()
-    return views.KeyPair(shown_name(key), (previews[0][0], previews[1][0]), agree, found)
+    inside = before and after and not all(whole for _, whole in previews)
+    found = changes(*pair, _CHANGE_LIMIT)[0] if pair and inside else ()
+    return views.KeyPair(shown_name(key), (previews[0][0], previews[1][0]), pair is None, found)
 
 
 def _preview(value: Any) -> tuple[str | None, bool]:
@@ -185,11 +200,11 @@ def _messages(state: dict[str, Any], key: str | None) -> list[Any]:
     return value if isinstance(value, list) and is_conversation(value) else []
 
 
-def _aligned(one: list[Any], other: list[Any]) -> list[tuple[Any, Any, bool]]:
+def _aligned(one: list[Any], other: list[Any], anonymous: Anonymous) -> list[tuple[Any, Any, bool]]:
     """Messages side by side: by id where both have it, else by what they say."""
     ids = [[message_view(message, 0).id for message in side] for side in (one, other)]
     shared = (set(ids[0]) & set(ids[1])) - {""}
-    texts = [[gist(message) for message in side] for side in (one, other)]
+    texts = [[gist(anonymous(message)) for message in side] for side in (one, other)]
     marks = [
         [name if name in shared else text for name, text in zip(names, side, strict=True)]
         for names, side in zip(ids, texts, strict=True)
