@@ -42,6 +42,8 @@ class GraphCard:
     summary: str = ""
     group: str = ""
     examples: tuple[Example, ...] = ()
+    keywords: tuple[str, ...] = ()
+    """Further words that a search finds it by."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,13 @@ lessons = courses()
 found = search(
     "Search the graphs",
     choices(),
-    lambda each: (each.card.id, each.card.title, each.card.summary, each.card.group),
+    lambda each: (
+        each.card.id,
+        each.card.title,
+        each.card.summary,
+        each.card.group,
+        *each.card.keywords,
+    ),
 )
 cards(found, lessons)
 workspace(first.project)  # its worker starts while the user reads

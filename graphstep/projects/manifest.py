@@ -156,13 +156,14 @@ def _add_details(cards: dict[str, GraphCard], top: Place) -> None:
     top.allow("graphs", "$schema")
     # Entries for other ids are left alone: a folder may have several langgraph.json files.
     for graph_id, entry in top["graphs"].entries().items():
-        entry.allow("title", "summary", "group", "examples")
+        entry.allow("title", "summary", "group", "keywords", "examples")
         if card := cards.get(graph_id):
             cards[graph_id] = replace(
                 card,
                 title=entry["title"].as_(str, card.title),
                 summary=entry["summary"].as_(str, card.summary),
                 group=entry["group"].as_(str, ""),
+                keywords=tuple(item.as_(str) for item in entry["keywords"].items()),
                 examples=tuple(
                     _example(item, number)
                     for number, item in enumerate(entry["examples"].items(), start=1)

@@ -14,6 +14,11 @@ from tests.browser.screens import Workbench, go_to, run_row
 def test_search_the_gallery_open_a_card_and_pick_another_graph(bench, page):
     page.goto("/")
     expect(page.get_by_role("heading", name="Your project")).to_be_visible()
+    page.get_by_label("Search the graphs").fill("zebra")
+    expect(page.get_by_text("No graph has all of those words")).to_be_visible()
+    expect(page.get_by_test_id("stException").or_(page.get_by_role("alert"))).to_have_count(0)
+    page.get_by_label("Search the graphs").fill("subgraph")
+    expect(page.get_by_role("link", name="An agent as a node")).to_be_visible()
     page.get_by_label("Search the graphs").fill("COUPON behind")
     expect(page.get_by_role("heading", name="Your project")).to_have_count(0)
     page.get_by_role("link", name="A coupon behind a check").click()
