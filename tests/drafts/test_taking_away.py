@@ -19,7 +19,7 @@ from graphstep.projects.project import gallery
 from graphstep.workshop.settings import VARIABLE, Workshop
 from tests.cli.support import document
 from tests.drafts.drafts import draft, field, graph, sets
-from tests.stacks.test_export import RUN_TESTS, python
+from tests.exports import RUN_TESTS, python
 
 MIXED = draft(
     [

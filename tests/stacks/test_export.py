@@ -1,9 +1,6 @@
 """`graphstep export`, and a stack as the GRAPH of other commands."""
 
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 
@@ -16,27 +13,13 @@ from graphstep.authoring.stacks.export import export_stack
 from graphstep.authoring.stacks.loading import read_stack_file
 from graphstep.errors import InputError
 from tests.cli.support import document
+from tests.exports import RUN_TESTS, python
 from tests.stacks.stacks import layer, stack
 
 OUTPUT = {"fields": [{"name": "reply", "description": 'The "reply",\nin {braces}.'}]}
 EVERYTHING = stack(*map(layer, KINDS), output=OUTPUT, system_prompt="It's a long prompt. " * 9)
 BLOCKING = PRESETS["pii"] | {"layers": [layer("pii", strategy="block")]}
-# Each export has its own `graph`, so its modules are forgotten before the next.
-RUN_TESTS = """
-import sys, pytest
-sys.modules["graphstep"] = None
-for folder in sys.argv[1:]:
-    assert pytest.main(["-q", "-p", "no:cacheprovider", "--rootdir", folder, folder]) == 0, folder
-    for name in [n for n, m in sys.modules.items() if folder in str(getattr(m, "__file__", ""))]:
-        del sys.modules[name]
-"""
 pytestmark = pytest.mark.filterwarnings("ignore:.*is in beta")
-
-
-def python(*arguments, cwd, **variables):
-    environment = os.environ | variables
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 
 def saved(folder, content, encoding="utf-8"):
