@@ -79,7 +79,6 @@ class Explorer:
         todo = plan.swap_orders if swaps else plan.classes
         if todo is None:
             raise InputError(f"{plan.estimate().text} Choose pairwise swaps to go on.")
-        self.ended = threading.Event()
         self._plan, self._scenario, self._todo = plan, scenario, todo
         self._arguments = troubled(plan.agent, scenario.faults)
         self._cancelled = threading.Event()
@@ -103,8 +102,6 @@ class Explorer:
         except Exception as error:
             self._view = replace(self._view, status="failed", note=str(error) or repr(error))
             raise
-        finally:
-            self.ended.set()
         return self._view
 
     def _run_each(self, progress: Callable[[], object]) -> None:

@@ -7,10 +7,10 @@ only for a graph that has an agent.
 from __future__ import annotations
 
 import secrets
-import threading
-from collections import OrderedDict
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from graphstep.engine.layer_trace import reading_trace
@@ -18,13 +18,14 @@ from graphstep.errors import GraphstepError, InputError, NotFoundError
 from graphstep.findings import Check, Reorder, Scenario
 from graphstep.middleware.agents import agent_in, agents_in
 from graphstep.middleware.answers import Answers
-from graphstep.middleware.jobs import checks_of, planned
+from graphstep.middleware.operations import checks_of, planned
 from graphstep.middleware.passages import passage
 from graphstep.middleware.variants import variant_id, variant_of
 from graphstep.middleware.views import AgentView, Estimate, Exploration, Passage
 from graphstep.phrases import short_name
 from graphstep.projects.api import Command
 from graphstep.projects.host import Host
+from graphstep.projects.jobs import Job, Jobs
 from graphstep.providers.running import RunModel, using_model
 from graphstep.secrets import scrubbed_logger
 from graphstep.views import RunView
@@ -38,23 +39,30 @@ _PLAY_SECONDS = 3.0
 _log = scrubbed_logger(__name__)
 
 
-@dataclass(frozen=True)
-class _Job:
-    explorer: Explorer
-    graph_id: str
-    agent: str
-    scenario: Scenario
+class _Exploring(Job):
+    """An explorer at work, with what it takes to record one of its orders as a run."""
+
+    def __init__(
+        self,
+        explorer: Explorer,
+        work: Callable[[], object],
+        graph_id: str,
+        agent: str,
+        scenario: Scenario,
+    ) -> None:
+        super().__init__(work)
+        self.explorer = explorer
+        self.graph_id, self.agent, self.scenario = graph_id, agent, scenario
 
 
 class LayerService:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._jobs: OrderedDict[str, _Job] = OrderedDict()
-        self._lock = threading.Lock()
+        self._jobs = Jobs[_Exploring]()
 
     @property
     def at_work(self) -> int:
-        return sum(not job.explorer.ended.is_set() for job in list(self._jobs.values()))
+        return self._jobs.at_work
 
     def agents(self, graph_id: str) -> tuple[AgentView, ...]:
         return tuple(agent.view() for agent in agents_in(self._host.compiled(graph_id)))
@@ -96,17 +104,19 @@ class LayerService:
             explorer = Explorer(plan, replace(ready, faults=()), swaps, secrets.token_hex(8))
             if plan.real and not confirmed:
                 raise InputError(f"{plan.estimate().text} Confirm that to go on.")
-            self._keep(_Job(explorer, graph_id, plan.agent.place, scenario))
             offline = RunModel(None, self._host.models.environment)
-            work = threading.Thread(target=_explore, args=(explorer, resources.pop_all(), offline))
-            work.daemon = True
-            work.start()
+            work = partial(_explore, explorer, resources.pop_all(), offline)
+        job = _Exploring(explorer, work, graph_id, plan.agent.place, scenario)
+        self._jobs.start(explorer.view().id, job)
+        for old_id, old in self._jobs.items()[:-_KEPT_EXPLORATIONS]:
+            self._jobs.forget(old_id)
+            old.explorer.cancel()
         return explorer.view()
 
     def exploration(self, exploration_id: str, wait: float = 0.0) -> Exploration:
-        explorer = self._job(exploration_id).explorer
-        explorer.ended.wait(wait)
-        return explorer.view()
+        job = self._job(exploration_id)
+        job.wait(wait)
+        return job.explorer.view()
 
     def cancel(self, exploration_id: str) -> Exploration:
         explorer = self._job(exploration_id).explorer
@@ -133,9 +143,7 @@ class LayerService:
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)
-        work = threading.Thread(target=self._drive, args=(run, Answers(scenario)), daemon=True)
-        work.start()
-        work.join(_PLAY_SECONDS)
+        Job(partial(self._drive, run, Answers(scenario))).start().wait(_PLAY_SECONDS)
         return run.card.id
 
     def _drive(self, run: RunView, answers: Answers) -> None:
@@ -154,23 +162,13 @@ class LayerService:
             run = self._host.run(run.card.id, run.version, _PLAY_SECONDS)
         return run
 
-    def _keep(self, job: _Job) -> None:
-        with self._lock:
-            self._jobs[job.explorer.view().id] = job
-            while len(self._jobs) > _KEPT_EXPLORATIONS:
-                self._jobs.popitem(last=False)[1].explorer.cancel()
-
-    def _job(self, exploration_id: str) -> _Job:
+    def _job(self, exploration_id: str) -> _Exploring:
         if (job := self._jobs.get(exploration_id)) is None:
             raise NotFoundError("That exploration is no longer kept. Explore the orders again.")
         return job
 
 
 def _explore(explorer: Explorer, resources: ExitStack, model: RunModel) -> None:
-    try:
-        with resources, using_model(model):
-            explorer.run()
-    except GraphstepError:
-        pass  # Its view says why.
-    except Exception:
-        _log.exception("Exploring the orders failed")
+    """If the explorer fails, its view says why."""
+    with resources, using_model(model):
+        explorer.run()

@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 
 from graphstep.engine.settings import stored_settings
 from graphstep.errors import InputError
-from graphstep.middleware.jobs import planned
 from graphstep.middleware.observing import MOST_STEPS
+from graphstep.middleware.operations import planned
 from graphstep.middleware.variants import variant_of
 from graphstep.projects.settings import Settings
 from graphstep.travel.records import check_unpacked, graph_in

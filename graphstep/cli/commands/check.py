@@ -24,7 +24,7 @@ def command(output: Output, graph: str) -> int:
     The exit status is 1 if there is a finding. Advice does not count.
     """
     with read_graph(output, graph) as compiled:
-        from graphstep.middleware.jobs import checks_of, fixed_listings
+        from graphstep.middleware.operations import checks_of, fixed_listings
 
         checks = checks_of(compiled)
         listings = {} if output.as_json else fixed_listings(compiled)

@@ -46,7 +46,7 @@ def command(
     values = tuple(json_argument(answer, "--answer") for answer in answers)
     with open_graph(output, graph) as (opener, graph_id), ExitStack() as resources:
         from graphstep.middleware.explorer import Explorer
-        from graphstep.middleware.jobs import planned
+        from graphstep.middleware.operations import planned
 
         job = with_defaults(given, opener.loader.card(graph_id))
         scenario = Scenario(job.input or None, (), values, job.context, job.config)
