@@ -19,6 +19,7 @@ from langgraph._internal._constants import (
     CONF,
     CONFIG_KEY_CHECKPOINT_NS,
     CONFIG_KEY_RESUMING,
+    CONFIG_KEY_STREAM,
     ERROR,
     NS_SEP,
 )
@@ -187,6 +188,8 @@ class WatchedLoop(PregelLoop):
         return updated
 
     def tick(self) -> bool:
+        if self.tap and not self._has_caught_up:
+            self.tap.cover(self.config[CONF].get(CONFIG_KEY_STREAM))
         with self._compiled_breakpoint():
             self._ticked = super().tick()
         self._has_caught_up = True

@@ -60,7 +60,9 @@ class StreamTap:
 
     def __init__(self, protocol: Any) -> None:
         self._protocol = protocol
-        self._put = protocol.__call__
+        self._queue = protocol.__call__.__self__
+        self._hear: Callable[[Any, Chunk], None] | None = None
+        self._is_resumed = False
         self.modes: set[str] = set(protocol.modes)
 
     def listen(self, hear: Callable[[Any, Chunk], None], earlier: Iterable[Chunk] | None) -> None:
@@ -68,22 +70,34 @@ class StreamTap:
 
         With `earlier` chunks, the reader gets those first, and none that a resume repeats.
         """
-        put = self._put
-
-        def put_if_new(chunk: Chunk) -> None:
-            emitter = _emitter.get()
-            if not (emitter and emitter[1]):
-                put(chunk)
 
         class Heard(deque[Chunk]):
             def append(self, chunk: Chunk) -> None:
                 super().append(chunk)
-                emitter = _emitter.get()
-                hear(emitter[0] if emitter else current.get(), chunk)
+                if _emitter.get() is None:
+                    hear(current.get(), chunk)
 
-        if earlier is not None:
-            self._protocol.__call__ = put_if_new
-            for chunk in earlier:
-                put(chunk)
+        self._hear, self._is_resumed = hear, earlier is not None
+        for chunk in earlier or ():
+            self._protocol(chunk)
+        self._intercept(self._protocol)
         # Stream writers and message handlers hold the queue's own `put` already.
-        put.__self__._queue = Heard(put.__self__._queue)
+        self._queue._queue = Heard(self._queue._queue)
+
+    def cover(self, protocol: Any) -> None:
+        """`astream` gives its subgraphs a way of their own to the queue, which arrives later."""
+        put = getattr(getattr(protocol, "__call__", None), "args", [None])[0]  # noqa: B004
+        if self._hear and getattr(put, "__self__", None) is self._queue:
+            self._intercept(protocol)
+
+    def _intercept(self, protocol: Any) -> None:
+        put = protocol.__call__
+
+        def put_if_new(chunk: Chunk) -> None:
+            owner, again = _emitter.get() or (None, False)
+            if not (again and self._is_resumed):
+                put(chunk)
+                if owner and self._hear:
+                    self._hear(owner, chunk)
+
+        protocol.__call__ = put_if_new

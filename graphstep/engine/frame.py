@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from langgraph.constants import START
@@ -14,9 +14,11 @@ from graphstep.compat.serde import note_classes
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
 from graphstep.engine import untracked
+from graphstep.engine.collected import CollectedStream
 from graphstep.engine.event_loop import on_shared_loop
 from graphstep.engine.gate import Places
 from graphstep.engine.history import COMPLETED
+from graphstep.engine.mutation import INPUT_CHANGED, Mutation
 from graphstep.engine.scopes import Scope
 from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
@@ -53,6 +55,14 @@ class Frame(Scope):
         self._unsaved: tuple[str | None, Any, Any] | None = None
         self._earlier = self._boundary_to_resume()
         self._shape = execution.note_shape(self)
+        self.at_end: dict[object, Callable[[], object]] = {}
+        """What to do just before its next boundary is stored, each thing once."""
+        self._input: Mutation | None = None
+        self._with_inputs: tuple[Frame, ...] = self.outer._with_inputs if self.outer else ()
+        """The frames around it, and itself, that a node's own code has called."""
+        loop.resumes = self._earlier is not None
+        if caller and not caller.pregel.is_subgraph and not loop.foreign:
+            self._watch_for(caller)
         execution.frames[self] = None
 
     def name_of(self, node: str) -> str:
@@ -73,6 +83,33 @@ class Frame(Scope):
         """A task has failed, and the graph with it: start none of those that wait."""
         self.places(0).closed = True
         self._unwinding = self._unwinding or Scope(self)
+
+    # What its caller's code would miss, if that ran again while this graph resumed
+
+    def _watch_for(self, caller: Task) -> None:
+        self._with_inputs += (self,)
+        if self.loop.has_collector_beyond(caller.pregel):
+            caller.mark_unresumable("collects the events or the usage of a subgraph")
+        elif tap := self.loop.tap:
+            CollectedStream(self, caller, tap, resumes=self.loop.resumes)
+
+    def note_mutations(self) -> None:
+        for frame in self._with_inputs:
+            if frame.caller and frame._input and frame._input.has_happened():
+                frame._input = None
+                frame.caller.mark_unresumable(INPUT_CHANGED)
+                if frame.loop.resumes:
+                    self.execution.recorder.notice(
+                        f"`{frame.path}` {INPUT_CHANGED}. The subgraph went on with a copy, so"
+                        f" `{frame.path}` misses that change. Fork from before it began."
+                    )
+
+    def _given(self) -> object:
+        """Its input. One that resumes has copies of those values, from its checkpoint."""
+        given = self.loop.input
+        if self.loop.resumes and isinstance(given, dict):
+            return [value for key, value in self.values().items() if key in given]
+        return given
 
     # Loading
 
@@ -146,10 +183,14 @@ class Frame(Scope):
             gate.check()
             is_new = self._unsaved is not None
             names = Counter(self.name_of(task.name) for task in tasks)
+            self.note_mutations()
             self._record_boundary(names)
             self._longest = 0.0
             tickets = [Task(self, task, self) for task in tasks] if go_on else []
             at_entry = any(task.is_entry for task in tasks)
+            # By now LangGraph has given the input's messages their ids, which it does in place.
+            if self in self._with_inputs[-1:] and not (at_entry or self._input):
+                self._input = Mutation(self._given())
             if is_new and not at_entry and (tasks or not self.caller):
                 execution.snapshot(self, also=None if go_on else names)
             if not at_entry:
@@ -248,6 +289,8 @@ class Frame(Scope):
 
     def _record_boundary(self, names: Counter[str]) -> None:
         loop, caller = self.loop, self.caller
+        while self.at_end:
+            self.at_end.popitem()[1]()
         data: dict[str, Any] = {
             "frame": self.key,
             "ns": self.namespace,

@@ -19,6 +19,8 @@ from pydantic import BaseModel
 from graphstep.arrays import is_bulk
 from graphstep.names import is_own_class
 
+INPUT_CHANGED = "gave a subgraph a value that was changed in place"
+
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 
 

@@ -158,6 +158,8 @@ class Task(Ticket):
             task = self.pregel.name
             self.caller.mark_unresumable(f"gave `{task}` a value that it changed in place")
         self._arguments = None
+        if len(self.frame.tasks) > 1:  # Else the boundary follows at once.
+            self.frame.note_mutations()
 
     def _count_in_caller(self, change: int) -> None:
         if self.caller and not self.pregel.is_entry:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from graphstep.engine.editing.edit import Edit
-from graphstep.engine.history import History, last_by, upto
+from graphstep.engine.history import ACTS, History, last_by, upto
+from graphstep.engine.mutation import INPUT_CHANGED
 from graphstep.engine.snapshot import snapshot_id
+from graphstep.storage.journal import Event
 
 
 class Rewind(NamedTuple):
@@ -18,7 +21,7 @@ class Rewind(NamedTuple):
 def rewind_for(edit: Edit) -> Rewind | None:
     """The start of the enclosing task that cannot be resumed, if the edit can be made there."""
     past, found = edit.past, None
-    while marks := past.unresumable_now():
+    while marks := past.unresumable_now() + _later_marks(edit.driver.history, past):
         mark = min(marks, key=lambda mark: past.first_entered[mark["key"]])
         start = last_by(past.snapshots, past.first_entered[mark["key"]])
         if start is None or (edit.keys and start.seq < edit.boundary.seq):
@@ -31,3 +34,14 @@ def rewind_for(edit: Edit) -> Rewind | None:
         )
         past = History(past.events[: upto(past.events, start.seq)])
     return found
+
+
+def _later_marks(source: History, past: History) -> list[Event]:
+    """A subgraph resumes with copies, so its caller would also miss the changes still to come."""
+    inside = {event["key"] for event in past.unfinished() if not event["direct"]}
+    later = source.events[len(past.events) :] if inside else []
+    return [
+        event
+        for event in takewhile(lambda event: event.kind not in ACTS, later)
+        if event.get("unresumable") == INPUT_CHANGED and event["key"] in inside
+    ]
