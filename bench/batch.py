@@ -17,18 +17,18 @@ from playwright.sync_api import Page
 
 from bench.app import ROOT, SCREEN, Server, chromium
 from graphs.coupon import graph
-from graphstep.experiments.service import ExperimentService
-from graphstep.experiments.tables import read_table
-from graphstep.experiments.views import Design, Query, Variant
-from graphstep.projects.opener import Opener
-from graphstep.projects.project import gallery
+from graphstep.features.experiments.service import ExperimentService
+from graphstep.features.experiments.tables import read_table
+from graphstep.features.experiments.views import Design, Query, Variant
+from graphstep.project.opener import Opener
+from graphstep.project.project import gallery
 
 ROUNDS = 3
 PAGE_ROUNDS = 9
 TARGET = 1.5
 # The app, with the gallery of another folder.
 _APP = """import pathlib, sys
-from graphstep.projects import project
+from graphstep.project import project
 project.GALLERY_FOLDER = pathlib.Path(sys.argv.pop())
 from graphstep.cli import main
 main()"""

@@ -13,7 +13,7 @@ from playwright.sync_api import Page
 
 from bench.app import SCREEN, chromium, graphstep, streamlit
 from bench.clicks import TIME_CLICK
-from graphstep.authoring.drafts.files import DRAFT
+from graphstep.features.builder.files import DRAFT
 from graphstep.views import END, START, Json
 
 _HERE = Path(__file__).parent

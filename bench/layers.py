@@ -19,11 +19,11 @@ from langchain.agents import create_agent
 
 from graphs import production_stack
 from graphstep import Debugger
+from graphstep.common.findings import Scenario
 from graphstep.compat import layers
-from graphstep.findings import Scenario
-from graphstep.middleware.agents import agent_in
-from graphstep.middleware.explorer import Explorer, Plan
-from graphstep.projects.project import gallery
+from graphstep.features.middleware.agents import agent_in
+from graphstep.features.middleware.explorer import Explorer, Plan
+from graphstep.project.project import gallery
 
 _SAMPLE_EVERY = 3
 _ROUNDS = 40

@@ -25,11 +25,11 @@ from bench.clicks import LIT, SUBJECTS, started, time_click
 from bench.dev_server import DevServer, write_project
 from graphs.guarded_agent import graph as guarded_agent
 from graphstep import Debugger
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery, open_project
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.travel.api import Travel
 
 _STEPS = 1000
 _HELLO = {"messages": [{"role": "user", "content": "Hello"}]}

@@ -15,10 +15,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from bench.postgres import new_database, postgres
-from graphstep.foreign.listing import PAGE_THREADS, thread_page
-from graphstep.foreign.source import read
-from graphstep.foreign.views import Search
-from graphstep.locations import locate
+from graphstep.common.locations import locate
+from graphstep.features.threads.listing import PAGE_THREADS, thread_page
+from graphstep.features.threads.source import read
+from graphstep.features.threads.views import Search
 
 SIZES = (100, 10_000)
 LIMIT = 2.0

@@ -20,11 +20,11 @@ from playwright.sync_api import Page
 from bench.app import Server, chromium, graphstep, press
 from bench.clicks import LIT, SUBJECTS, compare_clicks, started
 from bench.subjects.rings import chatter
-from graphstep.projects.api import Workspace
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.project.project import open_project
+from graphstep.worker.api import Workspace
+from graphstep.worker.client import connect
+from graphstep.worker.travel.api import Travel
 
 _STEPS = 1000
 _ROUNDS = 5

@@ -9,8 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.project.project import open_project
+from graphstep.worker.client import connect
 
 _ROUNDS = 7
 _CHECKOUT = Path(__file__).parents[1]

@@ -11,9 +11,9 @@ import streamlit as st
 from components.fallback import offer_fallback
 from components.markup import render
 from components.visitor import asker
+from graphstep.common.secrets import Secrets
 from graphstep.errors import GraphstepError, UnsupportedError
-from graphstep.projects.workspaces import app_projects
-from graphstep.secrets import Secrets
+from graphstep.worker.workspaces import app_projects
 
 
 def set_up() -> None:
@@ -47,7 +47,7 @@ def show_error(error: Exception) -> bool:
         message = "graphstep hit an error of its own. Your runs are stored; reload the page."
         details = Secrets.of_process().scrub("".join(traceback.format_exception(error)))
     if not asker().is_teacher:
-        from graphstep.workshop.workspace import app_hider
+        from graphstep.features.workshop.workspace import app_hider
 
         message, details = app_hider(app_projects()[0]).text(message), ""
     st.html(render("error", message=message, details=details))

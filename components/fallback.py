@@ -7,8 +7,8 @@ from contextlib import suppress
 import streamlit as st
 from streamlit.errors import StreamlitDuplicateElementKey
 
-from graphstep.projects.interpreter import replace_libraries
-from graphstep.projects.workspaces import app_projects, workspace
+from graphstep.project.interpreter import replace_libraries
+from graphstep.worker.workspaces import app_projects, workspace
 
 
 def offer_fallback() -> None:

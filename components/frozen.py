@@ -6,7 +6,7 @@ import streamlit as st
 
 from components.chrome import refusals_shown
 from components.markup import render
-from graphstep.projects.workspaces import frozen_clients
+from graphstep.worker.workspaces import frozen_clients
 
 
 def offer_stop(run_in_view: str) -> None:

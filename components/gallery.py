@@ -11,10 +11,10 @@ import streamlit as st
 from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, Choice, address
 from components.markup import literal, render
-from graphstep.lessons.format import Lesson, read_lessons
-from graphstep.phrases import counted
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import app_projects
+from graphstep.common.phrases import counted
+from graphstep.features.lessons.format import Lesson, read_lessons
+from graphstep.project.project import Project
+from graphstep.worker.workspaces import app_projects
 
 Courses = Mapping[Project, Sequence[Lesson]]
 

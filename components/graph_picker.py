@@ -9,9 +9,9 @@ from pathlib import PurePath
 import streamlit as st
 
 from graphstep import views
-from graphstep.projects.project import Project
-from graphstep.projects.schemes import SCHEMES
-from graphstep.projects.workspaces import app_projects
+from graphstep.project.project import Project
+from graphstep.project.schemes import SCHEMES
+from graphstep.worker.workspaces import app_projects
 
 DEBUGGER = "pages/debugger.py"
 COMPARE = "pages/compare.py"

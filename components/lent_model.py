@@ -6,11 +6,11 @@ import streamlit as st
 
 from components.chrome import refusals_shown
 from components.markup import literal, render
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import workspace
-from graphstep.providers.choice import ModelChoice
-from graphstep.workshop.api import Lending
-from graphstep.workshop.settings import workshop
+from graphstep.features.workshop.api import Lending
+from graphstep.features.workshop.settings import workshop
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.project import gallery
+from graphstep.worker.workspaces import workspace
 
 
 def chosen() -> ModelChoice | None:

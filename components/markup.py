@@ -14,7 +14,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from graphstep import views
-from graphstep.phrases import counted, short_name
+from graphstep.common.phrases import counted, short_name
 
 
 def render(template: str, /, **values: object) -> str:

@@ -10,8 +10,8 @@ import streamlit as st
 
 from components.markup import literal
 from graphstep.errors import GraphstepError
-from graphstep.projects.api import Workspace
-from graphstep.projects.models_api import OFFLINE, Models, ModelsInUse
+from graphstep.worker.api import Workspace
+from graphstep.worker.models.api import OFFLINE, Models, ModelsInUse
 
 _KEY = "model-label"
 _LONGEST_NAME = 20

@@ -12,17 +12,17 @@ from components.markup import literal, pretty, render
 from components.model_label import ModelLabel
 from components.visitor import asker, visitor
 from graphstep.errors import InputError
-from graphstep.projects.environment import model_environment
-from graphstep.projects.models_api import OFFLINE, Models, ModelsInUse
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import workspace
-from graphstep.providers.choice import (
+from graphstep.models.providers.choice import (
     MAX_RETRIES,
     MAX_TIMEOUT,
     PRESETS,
     ModelChoice,
     read_extra_body,
 )
+from graphstep.project.environment import model_environment
+from graphstep.project.project import gallery
+from graphstep.worker.models.api import OFFLINE, Models, ModelsInUse
+from graphstep.worker.workspaces import workspace
 
 _OFFLINE, _ENVIRONMENT, _COMPATIBLE, _LANGCHAIN = "Offline", "Environment", "Custom", "LangChain"
 _PRESETS = {preset.title: ModelChoice("", preset.base_url) for preset in PRESETS.values()}

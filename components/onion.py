@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from components.markup import render
-from graphstep.findings import HOOKS
-from graphstep.middleware.views import AgentView, Beat, Layer
+from graphstep.common.findings import HOOKS
+from graphstep.features.middleware.views import AgentView, Beat, Layer
 
 
 def onion(

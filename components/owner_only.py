@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from components.markup import render
 from components.server import logo, url
-from graphstep.access import TOKEN, TOKEN_PARAMETER, with_token
-from graphstep.connections import is_own_connection
+from graphstep.server.access import TOKEN, TOKEN_PARAMETER, with_token
+from graphstep.server.connections import is_own_connection
 
 _PRIVATE = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 

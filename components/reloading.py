@@ -11,8 +11,8 @@ from components import server
 from components.browser import component
 from components.markup import render
 from components.visitor import asker
-from graphstep.projects.api import Freshness
-from graphstep.projects.workspaces import app_projects, frozen_clients, workspace
+from graphstep.worker.api import Freshness
+from graphstep.worker.workspaces import app_projects, frozen_clients, workspace
 
 _SEEN = "project-revision"
 

@@ -14,10 +14,10 @@ from components.graph_picker import COMPARE, DEBUGGER, address, graph_name, proj
 from components.markup import render, size
 from components.visitor import limits
 from graphstep import views
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import app_projects, workspace
-from graphstep.travel.api import RUN_FILE_LIMIT, RUN_FILE_SUFFIX, Travel
-from graphstep.travel.records import check_unpacked, graph_in
+from graphstep.project.project import Project
+from graphstep.project.run_files.records import check_unpacked, graph_in
+from graphstep.worker.travel.api import RUN_FILE_LIMIT, RUN_FILE_SUFFIX, Travel
+from graphstep.worker.workspaces import app_projects, workspace
 
 _RUNS_A_PAGE = 15
 

@@ -11,7 +11,7 @@ from starlette.routing import BaseRoute, Route
 
 from components.markup import render
 from components.server import WEB, url
-from graphstep.streamlit_internals import index_page, mermaid_path
+from graphstep.server.streamlit_internals import index_page, mermaid_path
 
 _STYLES = "all.css"
 _TYPES = {

@@ -13,12 +13,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from components.markup import render
 from components.owner_only import OwnerOnly
 from components.server import logo
-from graphstep.projects.workspaces import share_workspaces
-from graphstep.streamlit_internals import is_in_script_run
-from graphstep.workshop import door
-from graphstep.workshop.keys import keys
-from graphstep.workshop.settings import Limits, workshop
-from graphstep.workshop.visitors import HEADER, TEACHER, Visitor
+from graphstep.features.workshop import door
+from graphstep.features.workshop.keys import keys
+from graphstep.features.workshop.settings import Limits, workshop
+from graphstep.features.workshop.visitors import HEADER, TEACHER, Visitor
+from graphstep.server.streamlit_internals import is_in_script_run
+from graphstep.worker.workspaces import share_workspaces
 
 _COOKIE = "graphstep_visitor"
 
@@ -60,7 +60,7 @@ def middleware() -> list[Middleware]:
     """Who is let in: in a workshop those with its codes, and otherwise the owner alone."""
     if (settings := workshop()) is None:
         return [Middleware(OwnerOnly), Middleware(_naming)]
-    from graphstep.workshop.workspace import workspace_of
+    from graphstep.features.workshop.workspace import workspace_of
 
     share_workspaces(lambda client: workspace_of(asker(), client))
     return [Middleware(door.Door, settings, keys(), _code_page)]

@@ -50,5 +50,5 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphstep' has no attribute {name!r}")
     if _HOMES[name].startswith("graphstep.engine"):
-        import_module("graphstep.projects.libraries").require_langgraph()
+        import_module("graphstep.project.libraries").require_langgraph()
     return globals().setdefault(name, getattr(import_module(_HOMES[name]), name))

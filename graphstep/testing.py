@@ -26,13 +26,13 @@ from graphstep.compat.replies import Reply
 from graphstep.engine.execution import install_hooks
 from graphstep.engine.resources import graphs_along
 from graphstep.engine.server_config import server_ids
+from graphstep.engine.values.plain import as_update, essence
 from graphstep.errors import NotFoundError
-from graphstep.plain import as_update, essence
-from graphstep.projects.environment import apply_env
-from graphstep.projects.libraries import require_langgraph
-from graphstep.projects.opener import Opener
-from graphstep.projects.project import gallery, open_project
-from graphstep.projects.settings import Settings
+from graphstep.project.environment import apply_env
+from graphstep.project.libraries import require_langgraph
+from graphstep.project.opener import Opener
+from graphstep.project.project import gallery, open_project
+from graphstep.project.settings import Settings
 from graphstep.structure.mode import needs_async
 from graphstep.views import Json
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from components.graph_picker import graph_picker, remember_address
 from components.workbench.mount import workbench
-from graphstep.projects.workspaces import workspace
+from graphstep.worker.workspaces import workspace
 
 choice = graph_picker()
 with st.spinner("Loading the graph…"):

@@ -3,7 +3,7 @@
 from components.gallery import cards, courses, welcome
 from components.graph_picker import choices, first_to_try
 from components.search import search
-from graphstep.projects.workspaces import workspace
+from graphstep.worker.workspaces import workspace
 
 first = first_to_try()
 welcome(first)

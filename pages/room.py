@@ -3,7 +3,7 @@
 import streamlit as st
 
 from components.room import projector
-from graphstep.workshop.settings import workshop
+from graphstep.features.workshop.settings import workshop
 
 if settings := workshop():
     joining, lessons = st.tabs(["Join", "Lessons"], key="room-tabs")

@@ -8,9 +8,9 @@ from functools import partial
 
 from bench.scale.features import of_a_graph, of_a_run
 from bench.scale.stand import Stand
-from graphstep.experiments.api import Experiments
-from graphstep.experiments.views import Query
-from graphstep.middleware.api import Layers
+from graphstep.features.experiments.api import Experiments
+from graphstep.features.experiments.views import Query
+from graphstep.features.middleware.api import Layers
 
 _BYTES_AN_ORDER = 200
 

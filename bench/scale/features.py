@@ -6,11 +6,11 @@ import json
 import math
 
 from bench.scale.stand import CLICKS, Stand
-from graphstep.diagnosis.api import Diagnosis
-from graphstep.middleware.api import Layers
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.features.middleware.api import Layers
 from graphstep.views import Json
+from graphstep.worker.diagnosis.api import Diagnosis
+from graphstep.worker.travel.api import Travel
 
 
 def of_a_graph(stand: Stand, graph: str) -> None:

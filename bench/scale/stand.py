@@ -19,9 +19,9 @@ from bench.app import SCREEN, Server, chromium, graphstep, open_graph
 from bench.clicks import SUBJECTS, TIME_CLICK
 from bench.subjects import sizes
 from graphstep import Debugger
-from graphstep.projects.api import Workspace
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.project.project import open_project
+from graphstep.worker.api import Workspace
+from graphstep.worker.client import connect
 
 _Result = TypeVar("_Result")
 _FILE = SUBJECTS / "sizes.py"

@@ -12,11 +12,11 @@ from components.builder.state import Builder, Opened, drafts, starter
 from components.lab.composer import stacks
 from components.lab.state import preset
 from components.screen.events import Event, Handlers
-from graphstep.authoring.codegen.files import file_text, slug
-from graphstep.authoring.drafts.edits import edited
-from graphstep.authoring.drafts.files import DRAFT
+from graphstep.common.limits import parse_json
 from graphstep.errors import GraphstepError, InputError
-from graphstep.limits import parse_json
+from graphstep.features.builder.edits import edited
+from graphstep.features.builder.files import DRAFT
+from graphstep.features.codegen.files import file_text, slug
 from graphstep.views import END, START, Json
 
 handlers = Handlers[Builder]()

@@ -11,9 +11,9 @@ from components.builder.state import Builder, drafts
 from components.lab.composer import stacks
 from components.markup import render
 from components.screen.mount import Scene, url_of
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.drafts.files import DRAFT, starters
-from graphstep.authoring.drafts.views import CheckedDraft, Flaw, Palette
+from graphstep.features.builder.files import DRAFT, starters
+from graphstep.features.builder.views import CheckedDraft, Flaw, Palette
+from graphstep.features.codegen.presets import PRESETS
 from graphstep.views import Json
 
 _MOST_FLAWS = 30

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 
 from components.workbench.embedding import WorkbenchScreen
 from graphstep import views
-from graphstep.authoring.drafts.api import Drafts
-from graphstep.authoring.drafts.files import DRAFT, SCHEME, starters
-from graphstep.authoring.drafts.views import CheckedDraft, Risk, Saved
+from graphstep.common.phrases import suggestion
 from graphstep.errors import GraphstepError, NotFoundError
-from graphstep.phrases import suggestion
-from graphstep.projects.api import Workspace
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import workspace
+from graphstep.features.builder.api import Drafts
+from graphstep.features.builder.files import DRAFT, SCHEME, starters
+from graphstep.features.builder.views import CheckedDraft, Risk, Saved
+from graphstep.project.project import gallery
+from graphstep.worker.api import Workspace
+from graphstep.worker.workspaces import workspace
 
 _MOST_UNDOS = 200
 

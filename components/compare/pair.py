@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from components.run_list import StoredRun
 from components.screen.state import Screen
+from graphstep.analysis import views
 from graphstep.errors import NotFoundError
-from graphstep.projects.workspaces import workspace
-from graphstep.travel import views
-from graphstep.travel.api import Travel
+from graphstep.worker.travel.api import Travel
+from graphstep.worker.workspaces import workspace
 
 SIDES = ("a", "b")
 

@@ -10,8 +10,8 @@ from components.markup import render
 from components.screen.mount import Scene
 from components.workbench.drawing import drawing
 from components.workbench.marks import Mark
+from graphstep.analysis.views import Comparison
 from graphstep.errors import GraphstepError
-from graphstep.travel.views import Comparison
 
 
 def scene(pair: Pair) -> Scene:

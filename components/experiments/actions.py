@@ -11,12 +11,12 @@ from components import model_picker
 from components.experiments.state import ExperimentsScreen, Pending, Shown, experiments_of
 from components.graph_picker import DEBUGGER, address, project_of
 from components.screen.events import Event, Handlers
-from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import InputError
-from graphstep.experiments.presets import sample_tables
-from graphstep.experiments.views import RAN, Estimate, Query, Variant
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import workspace
+from graphstep.features.experiments.presets import sample_tables
+from graphstep.features.experiments.views import RAN, Estimate, Query, Variant
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.project.project import gallery
+from graphstep.worker.workspaces import workspace
 
 handlers = Handlers[ExperimentsScreen]()
 on = handlers.on

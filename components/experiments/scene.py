@@ -10,11 +10,11 @@ from components.graph_picker import side_of
 from components.markup import render
 from components.screen.mount import Scene
 from components.workbench.drawing import drawing
+from graphstep.common.limits import MAX_BYTES
 from graphstep.errors import GraphstepError
-from graphstep.experiments import views
-from graphstep.experiments.presets import presets, sample_tables
-from graphstep.limits import MAX_BYTES
-from graphstep.projects.workspaces import app_projects
+from graphstep.features.experiments import views
+from graphstep.features.experiments.presets import presets, sample_tables
+from graphstep.worker.workspaces import app_projects
 
 _WORDS = {"views": views, "as_text": views.as_text}
 

@@ -11,11 +11,16 @@ from components.visitor import check_upload
 from components.workbench.forms import Form
 from graphstep import views
 from graphstep.errors import InputError
-from graphstep.experiments.cells import AmbiguousNumberError, cases_for, field_names, match_columns
-from graphstep.experiments.tables import read_table
-from graphstep.experiments.views import LETTERS, RANGES, Design, Table, Variant
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import workspace
+from graphstep.features.experiments.cells import (
+    AmbiguousNumberError,
+    cases_for,
+    field_names,
+    match_columns,
+)
+from graphstep.features.experiments.tables import read_table
+from graphstep.features.experiments.views import LETTERS, RANGES, Design, Table, Variant
+from graphstep.project.project import Project
+from graphstep.worker.workspaces import workspace
 
 NUMBER_LABELS = {
     "repeat": "Times each",

@@ -9,13 +9,20 @@ from dataclasses import dataclass, field
 from components.experiments.setup import Setup
 from components.graph_picker import project_of, side_of
 from components.screen.state import Screen
-from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import GraphstepError, LoadError, NotFoundError
-from graphstep.experiments.api import Experiments
-from graphstep.experiments.presets import presets
-from graphstep.experiments.views import Design, Estimate, Experiment, Query, Report, Variant
-from graphstep.projects.project import Project, gallery
-from graphstep.projects.workspaces import app_projects, workspace
+from graphstep.features.experiments.api import Experiments
+from graphstep.features.experiments.presets import presets
+from graphstep.features.experiments.views import (
+    Design,
+    Estimate,
+    Experiment,
+    Query,
+    Report,
+    Variant,
+)
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.project.project import Project, gallery
+from graphstep.worker.workspaces import app_projects, workspace
 
 
 def experiments_of(project: Project) -> Experiments:

@@ -8,9 +8,9 @@ from components.graph_picker import COMPARE
 from components.lab.adjuster import Adjuster
 from components.lab.state import Lab
 from components.screen.events import Event, Handlers
+from graphstep.common.findings import Check, Reorder
 from graphstep.errors import InputError, NotFoundError
-from graphstep.findings import Check, Reorder
-from graphstep.middleware.views import Exploration
+from graphstep.features.middleware.views import Exploration
 
 handlers = Handlers[Lab]()
 on = handlers.on

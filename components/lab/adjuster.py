@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from components.lab.subject import GraphVersion, Subject
-from graphstep.findings import Edit, Reorder
-from graphstep.middleware.variants import variant_id, variant_of
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import workspace
+from graphstep.common.findings import Edit, Reorder
+from graphstep.features.middleware.variants import variant_id, variant_of
+from graphstep.project.project import Project
+from graphstep.worker.workspaces import workspace
 
 
 class Adjuster(Subject):

@@ -12,13 +12,13 @@ from functools import cache
 from typing import Any
 
 from components.lab.subject import GraphVersion, Subject
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.codegen.views import Kind
-from graphstep.authoring.stacks.api import Catalogue, Composed, Stacks
+from graphstep.common.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget
 from graphstep.errors import InputError
-from graphstep.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import workspace
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.codegen.views import Kind
+from graphstep.features.middleware.stacks.api import Catalogue, Composed, Stacks
+from graphstep.project.project import gallery
+from graphstep.worker.workspaces import workspace
 
 _MOST_UNDOS = 100
 _PRESET_SUMMARIES = {preset["summary"] for preset in PRESETS.values()}

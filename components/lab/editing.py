@@ -11,11 +11,11 @@ from components.lab.actions import on, perform
 from components.lab.composer import Composer, Keyed, catalogue, stacks
 from components.lab.state import Lab
 from components.screen.events import Event
-from graphstep.authoring.codegen import files
-from graphstep.authoring.codegen.presets import example
-from graphstep.authoring.codegen.views import Setting
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
+from graphstep.features.codegen import files
+from graphstep.features.codegen.presets import example
+from graphstep.features.codegen.views import Setting
 
 _Handler = Callable[[Lab, Composer, Any], None]
 _TAB_OF = {"layers": "stack", "faults": "faults"}

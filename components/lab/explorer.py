@@ -8,10 +8,10 @@ from typing import Literal
 
 from components.lab.subject import Subject
 from graphstep import views
-from graphstep.authoring.codegen.presets import example
+from graphstep.common.findings import Scenario, Trouble
 from graphstep.errors import InputError
-from graphstep.findings import Scenario, Trouble
-from graphstep.middleware.views import Exploration
+from graphstep.features.codegen.presets import example
+from graphstep.features.middleware.views import Exploration
 
 FAULTS = {
     "": "No further fault",

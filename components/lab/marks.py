@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from components.workbench.marks import Mark
-from graphstep.findings import HOOKS
-from graphstep.middleware.views import AgentView
-from graphstep.phrases import counted
+from graphstep.common.findings import HOOKS
+from graphstep.common.phrases import counted
+from graphstep.features.middleware.views import AgentView
 
 _WRAPPED = {"wrap_model_call": "model", "wrap_tool_call": "tools"}
 _PLAIN = ("wrapped", "")

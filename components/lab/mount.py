@@ -17,7 +17,7 @@ from components.screen.mount import Page
 from components.workbench import events
 from components.workbench.mount import workbench
 from graphstep.errors import GraphstepError
-from graphstep.projects.workspaces import workspace
+from graphstep.worker.workspaces import workspace
 
 
 def middleware_lab() -> None:

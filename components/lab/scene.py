@@ -16,15 +16,15 @@ from components.lab.state import Lab
 from components.markup import render
 from components.onion import hook_table, onion
 from components.screen.mount import Scene, url_of
-from graphstep.authoring.codegen.files import STACK
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.codegen.views import Kind
+from graphstep.common.findings import Check
 from graphstep.errors import GraphstepError
-from graphstep.findings import Check
-from graphstep.projects.project import gallery
+from graphstep.features.codegen.files import STACK
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.codegen.views import Kind
+from graphstep.features.workshop.settings import workshop
+from graphstep.project.project import gallery
 from graphstep.structure.mermaid import diagram
 from graphstep.views import GraphCard
-from graphstep.workshop.settings import workshop
 
 
 @dataclass(frozen=True)

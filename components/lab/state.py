@@ -15,15 +15,15 @@ from components.screen.events import Event
 from components.workbench.embedding import WorkbenchScreen
 from components.workbench.marks import Mark
 from graphstep import views
-from graphstep.authoring.codegen.files import SCHEME, STACK
-from graphstep.authoring.codegen.presets import FIRST, PRESETS
-from graphstep.authoring.stacks.api import Composed
+from graphstep.common.findings import Check
+from graphstep.common.phrases import listed, short_name, suggestion
 from graphstep.errors import NotFoundError
-from graphstep.findings import Check
-from graphstep.middleware.variants import variant_of, without_faults
-from graphstep.middleware.views import AgentView
-from graphstep.phrases import listed, short_name, suggestion
-from graphstep.projects.workspaces import workspace
+from graphstep.features.codegen.files import SCHEME, STACK
+from graphstep.features.codegen.presets import FIRST, PRESETS
+from graphstep.features.middleware.stacks.api import Composed
+from graphstep.features.middleware.variants import variant_of, without_faults
+from graphstep.features.middleware.views import AgentView
+from graphstep.worker.workspaces import workspace
 
 
 @dataclass

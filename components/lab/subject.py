@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from graphstep import views
-from graphstep.findings import Check, Edit
-from graphstep.middleware.api import Layers
-from graphstep.middleware.views import AgentView, Estimate
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import workspace
+from graphstep.common.findings import Check, Edit
+from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.views import AgentView, Estimate
+from graphstep.project.project import Project
+from graphstep.worker.workspaces import workspace
 
 
 class GraphVersion:

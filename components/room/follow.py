@@ -16,12 +16,12 @@ from components.workbench.events import Event, on, perform
 from components.workbench.progress import tokens_so_far
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import client, workspace
-from graphstep.travel.views import Branch
+from graphstep.analysis.views import Branch
+from graphstep.features.workshop.audience import audience_of
+from graphstep.features.workshop.stage_api import Stage
+from graphstep.project.project import Project
 from graphstep.views import RunView
-from graphstep.workshop.audience import audience_of
-from graphstep.workshop.stage_api import Stage
+from graphstep.worker.workspaces import client, workspace
 
 KEY = "follow"
 

@@ -6,7 +6,7 @@ import streamlit as st
 from starlette.routing import BaseRoute
 
 from components.visitor import asker
-from graphstep.workshop.settings import workshop
+from graphstep.features.workshop.settings import workshop
 
 
 def pages() -> list[st.Page]:

@@ -9,10 +9,10 @@ from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, address, graph_name
 from components.markup import literal, render
 from components.room.pulse import on_show
-from graphstep.projects.workspaces import app_projects, workspace
-from graphstep.workshop.keys import keys
-from graphstep.workshop.settings import Workshop
-from graphstep.workshop.stage_api import Stage
+from graphstep.features.workshop.keys import keys
+from graphstep.features.workshop.settings import Workshop
+from graphstep.features.workshop.stage_api import Stage
+from graphstep.worker.workspaces import app_projects, workspace
 
 _PAGES = {"The gallery": "", "The run that I show": "follow"}
 _COUNTING_SECONDS = 2

@@ -12,10 +12,10 @@ from starlette.routing import BaseRoute, Route
 
 from components import server
 from graphstep.errors import GraphstepError
-from graphstep.projects.project import Project
-from graphstep.projects.workspaces import app_projects, client
+from graphstep.features.workshop.audience import audience_of
+from graphstep.project.project import Project
 from graphstep.views import RunView
-from graphstep.workshop.audience import audience_of
+from graphstep.worker.workspaces import app_projects, client
 
 TURNS = CapacityLimiter(1)
 """Followers take turns on one thread, so the teacher's click competes with one of them at most."""

@@ -15,7 +15,7 @@ from components.screen.events import Event
 from components.screen.link import Link
 from components.screen.state import Destination, Screen
 from graphstep.errors import GraphstepError
-from graphstep.streamlit_internals import is_history_navigation
+from graphstep.server.streamlit_internals import is_history_navigation
 
 S = TypeVar("S", bound=Screen)
 

@@ -10,13 +10,13 @@ from components.graph_picker import DEBUGGER, Choice, choices, side_of
 from components.screen.events import Event, Handlers
 from components.threads.state import ThreadsScreen
 from components.workbench.session import Focus
+from graphstep.common.limits import parse_json
+from graphstep.common.locations import locate
 from graphstep.errors import InputError
-from graphstep.foreign.api import Threads
-from graphstep.foreign.views import Search
-from graphstep.limits import parse_json
-from graphstep.locations import locate
-from graphstep.projects.workspaces import workspace
+from graphstep.features.threads.api import Threads
+from graphstep.features.threads.views import Search
 from graphstep.views import Json
+from graphstep.worker.workspaces import workspace
 
 handlers = Handlers[ThreadsScreen]("thread")
 on = handlers.on

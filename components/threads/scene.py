@@ -11,9 +11,9 @@ from components.markup import render
 from components.screen.mount import Scene
 from components.threads.actions import choice_key
 from components.threads.state import ThreadsScreen, reader
+from graphstep.common.locations import Location
 from graphstep.errors import GraphstepError
-from graphstep.foreign.views import ThreadView
-from graphstep.locations import Location
+from graphstep.features.threads.views import ThreadView
 
 TABS = {"state": "State", "changes": "Changes", "messages": "Messages", "details": "Details"}
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from components.screen.state import Screen
 from components.workbench.session import Focus
+from graphstep.common.locations import Location, locate
 from graphstep.errors import GraphstepError, InputError
-from graphstep.foreign.api import Threads
-from graphstep.foreign.views import Search, ThreadPage, ThreadView
-from graphstep.locations import Location, locate
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import workspace
+from graphstep.features.threads.api import Threads
+from graphstep.features.threads.views import Search, ThreadPage, ThreadView
+from graphstep.project.project import gallery
+from graphstep.worker.workspaces import workspace
 
 
 def reader() -> Threads:

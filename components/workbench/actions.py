@@ -8,7 +8,7 @@ from dataclasses import replace
 from components.workbench.events import Event, on
 from components.workbench.session import Focus, Session
 from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError
-from graphstep.projects.api import Command
+from graphstep.worker.api import Command
 
 # Long enough for a quick node to show in the same reply, short enough that Stop feels at once.
 _WAIT = 0.15

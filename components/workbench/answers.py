@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from components.workbench.forms import arguments_of
 from graphstep import views
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
 
 
 @dataclass(frozen=True)

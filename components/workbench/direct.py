@@ -23,7 +23,7 @@ from components.visitor import asker
 from components.workbench import scene
 from components.workbench.events import Event, perform
 from components.workbench.session import Session
-from graphstep.workshop.visitors import Visitor
+from graphstep.features.workshop.visitors import Visitor
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
 _DRIVING = ("step", "over", "out", "continue", "pause", "stop")

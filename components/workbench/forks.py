@@ -10,7 +10,7 @@ from components.graph_picker import COMPARE
 from components.markup import own_title, render
 from components.workbench.events import Event, on
 from components.workbench.session import Session
-from graphstep.travel.views import Branch
+from graphstep.analysis.views import Branch
 
 
 @dataclass(frozen=True)

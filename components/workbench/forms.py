@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from components.markup import choices_of, compact, pretty
 from graphstep import views
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
 
 _SECTION = "configurable"
 LONGEST_IN_A_BOX = 500_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from graphstep.projects.jobs import Job
+from graphstep.worker.jobs import Job
 
 
 class SessionJob(Job):

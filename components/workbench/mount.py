@@ -15,7 +15,7 @@ from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep import views
-from graphstep.projects.api import Workspace
+from graphstep.worker.api import Workspace
 
 WHOLE_PAGE = "var(--gs-page-height)"
 inspector.all_tabs()  # importing them registers theirs

@@ -9,7 +9,7 @@ from components.workbench.actions import send
 from components.workbench.editor.reply import Reply
 from components.workbench.events import Event, on
 from components.workbench.session import Session
-from graphstep.projects.api import Command
+from graphstep.worker.api import Command
 
 
 @dataclass

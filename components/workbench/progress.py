@@ -9,9 +9,9 @@ from components.workbench.actions import send
 from components.workbench.events import Event, on
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
-from graphstep.middleware.variants import variant_of
-from graphstep.projects.api import Command
-from graphstep.projects.models_api import Models
+from graphstep.features.middleware.variants import variant_of
+from graphstep.worker.api import Command
+from graphstep.worker.models.api import Models
 
 
 def tokens_so_far(session: Session) -> str:

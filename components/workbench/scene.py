@@ -16,8 +16,8 @@ from components.workbench.progress import progress
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
 from graphstep import views
-from graphstep.findings import HOOKS
-from graphstep.phrases import short_name
+from graphstep.common.findings import HOOKS
+from graphstep.common.phrases import short_name
 
 
 def stage(session: Session, link: Link) -> dict[str, object]:

@@ -12,11 +12,11 @@ from components.workbench.forms import ConfigForm, Form
 from components.workbench.job import SessionJob
 from components.workbench.marks import Mark
 from graphstep import views
+from graphstep.analysis.views import Branch, File
 from graphstep.errors import GraphstepError
-from graphstep.projects.api import Workspace
-from graphstep.providers.choice import ModelChoice
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Branch, File
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.worker.api import Workspace
+from graphstep.worker.travel.api import Travel
 
 T = TypeVar("T")
 

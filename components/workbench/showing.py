@@ -9,8 +9,8 @@ from components.visitor import asker
 from components.workbench.events import Event, on
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
-from graphstep.workshop.settings import workshop
-from graphstep.workshop.stage_api import Stage
+from graphstep.features.workshop.settings import workshop
+from graphstep.features.workshop.stage_api import Stage
 
 
 def switch(session: Session) -> str:

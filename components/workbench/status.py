@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from components.workbench.session import Session
 from graphstep import views
-from graphstep.phrases import counted
+from graphstep.common.phrases import counted
 
 _SLOW_SECONDS = 2.0
 _NAMES_SHOWN = 3

@@ -11,7 +11,7 @@ import click
 from graphstep.cli.group import graphstep
 from graphstep.cli.output import Output
 from graphstep.errors import UnsupportedError
-from graphstep.projects.wire import portable
+from graphstep.worker.wire import portable
 
 
 def main() -> NoReturn:

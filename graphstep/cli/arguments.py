@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
+from graphstep.common.limits import MAX_BYTES, parse_json, read_json
 from graphstep.errors import InputError
-from graphstep.limits import MAX_BYTES, parse_json, read_json
-from graphstep.providers.choice import ModelChoice
-from graphstep.providers.environment import Environment
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.environment import Environment
 from graphstep.views import Example, GraphCard, Json
 
 JSON_OR_FILE = "JSON_OR_@FILE"
@@ -66,7 +66,7 @@ def with_defaults(given: Mapping[str, Json], card: GraphCard) -> Example:
 
 
 def database_path(db: str | None) -> Path | str:
-    from graphstep.projects.environment import in_full
+    from graphstep.project.environment import in_full
     from graphstep.storage.database import default_path, is_url
 
     if db is not None and (not db or ("://" in db and not is_url(db))):

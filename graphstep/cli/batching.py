@@ -10,12 +10,17 @@ import click
 
 from graphstep.cli.output import Output, printable, progress_bar
 from graphstep.errors import GraphstepError, InputError
-from graphstep.experiments.cells import AmbiguousNumberError, cases_for, field_names, match_columns
-from graphstep.experiments.judging import is_expected
-from graphstep.experiments.numbers import MARKS
-from graphstep.experiments.service import ExperimentService
-from graphstep.experiments.tables import read_table
-from graphstep.experiments.views import (
+from graphstep.features.experiments.cells import (
+    AmbiguousNumberError,
+    cases_for,
+    field_names,
+    match_columns,
+)
+from graphstep.features.experiments.judging import is_expected
+from graphstep.features.experiments.numbers import MARKS
+from graphstep.features.experiments.service import ExperimentService
+from graphstep.features.experiments.tables import read_table
+from graphstep.features.experiments.views import (
     LETTERS,
     OFFLINE_CAUTION,
     Design,

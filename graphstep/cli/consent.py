@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from graphstep.limits import read_json
+from graphstep.common.limits import read_json
 
 if TYPE_CHECKING:
-    from graphstep.authoring.drafts.model import Draft
-    from graphstep.projects.loader import Loader
+    from graphstep.features.builder.model import Draft
+    from graphstep.project.loader import Loader
 
 YES = click.Option(
     ["--yes"],
@@ -24,16 +24,16 @@ YES = click.Option(
 
 
 def draft_file_id(loader: Loader, file: Path) -> str:
-    from graphstep.authoring.drafts.loading import DRAFTS
+    from graphstep.features.builder.loading import DRAFTS
 
     return DRAFTS.keep(loader.database, read_draft_file(file))
 
 
 def read_draft_file(file: Path) -> Draft:
     """A finished draft. Its Python is asked about each time, whatever was accepted before."""
-    from graphstep.authoring.drafts import trust
-    from graphstep.authoring.drafts.checks import require_finished
-    from graphstep.authoring.drafts.model import read_draft
+    from graphstep.features.builder import trust
+    from graphstep.features.builder.checks import require_finished
+    from graphstep.features.builder.model import read_draft
 
     draft = read_draft(read_json(file), str(file))
     require_finished(draft, str(file))

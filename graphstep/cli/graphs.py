@@ -14,27 +14,27 @@ from typing import TYPE_CHECKING, Literal
 
 from graphstep.cli.arguments import standard_input
 from graphstep.cli.output import Output
-from graphstep.collector import for_good
+from graphstep.common.collector import for_good
+from graphstep.common.limits import read_json
 from graphstep.errors import NotFoundError
-from graphstep.limits import read_json
-from graphstep.projects.environment import apply_env, model_environment
-from graphstep.projects.interpreter import (
+from graphstep.project.environment import apply_env, model_environment
+from graphstep.project.interpreter import (
     BOOT,
     boot_command,
     check_interpreter,
     interpreter,
     variables_for,
 )
-from graphstep.projects.libraries import require_driver, require_langgraph
-from graphstep.projects.project import Project, gallery, open_project
+from graphstep.project.libraries import require_driver, require_langgraph
+from graphstep.project.project import Project, gallery, open_project
 
 if TYPE_CHECKING:
     from graphstep.compat.graphs import AnyGraph
-    from graphstep.projects.opener import Opener
+    from graphstep.project.opener import Opener
 
 _READERS = {
     "draft": "graphstep.cli.consent:draft_file_id",
-    "stack": "graphstep.authoring.stacks.loading:stack_file_id",
+    "stack": "graphstep.features.middleware.stacks.loading:stack_file_id",
 }
 """Each keeps a file with the gallery's graphs, and returns its id there."""
 
@@ -59,8 +59,8 @@ def open_graph(
     apply_env(project.manifest)
     require_driver(db)
     with for_good():
-        from graphstep.projects.opener import Opener
-        from graphstep.projects.output import capture_output
+        from graphstep.project.opener import Opener
+        from graphstep.project.output import capture_output
 
     opener = Opener(project, db or Path(":memory:"), environment)
     capture_output()

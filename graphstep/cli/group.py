@@ -9,8 +9,8 @@ import click
 
 from graphstep.cli import commands
 from graphstep.cli.consent import YES
-from graphstep.phrases import suggestion
-from graphstep.projects.interpreter import choose_python, replace_libraries
+from graphstep.common.phrases import suggestion
+from graphstep.project.interpreter import choose_python, replace_libraries
 
 _PYTHON = click.Option(
     ["--python"],

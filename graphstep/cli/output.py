@@ -12,8 +12,8 @@ from typing import TextIO
 
 import click
 
+from graphstep.common.secrets import Secrets
 from graphstep.errors import GraphstepError, InputError
-from graphstep.secrets import Secrets
 from graphstep.views import Json
 
 _CONTROLS = {

@@ -10,7 +10,7 @@ from itertools import groupby
 import click
 
 from graphstep.cli.output import printable
-from graphstep.phrases import counted
+from graphstep.common.phrases import counted
 from graphstep.views import Failure, Json, Question, RunView
 
 _WIDTH = 100

@@ -11,11 +11,11 @@ import click
 from graphstep.cli.output import Output
 from graphstep.cli.report import report
 from graphstep.engine.run import Run
+from graphstep.engine.values.plain import to_plain
 from graphstep.errors import InputError
-from graphstep.plain import to_plain
-from graphstep.projects.opener import Opener
-from graphstep.providers.choice import ModelChoice
-from graphstep.providers.waits import hear_waits, wait_notice
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.waits import hear_waits, wait_notice
+from graphstep.project.opener import Opener
 from graphstep.views import Budget, Example, Json
 
 

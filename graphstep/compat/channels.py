@@ -31,8 +31,8 @@ from langgraph.graph.message import add_messages
 from langgraph.pregel import Pregel
 from langgraph.pregel._checkpoint import channels_from_checkpoint
 
+from graphstep.common.names import find, name_of
 from graphstep.compat.optional import DeltaChannel, DeltaSnapshot, TranscriptChannel, is_absent
-from graphstep.names import find, name_of
 
 __all__ = ["ERROR", "NO_WRITES", "PREVIOUS", "RETURN", "TASKS"]
 

@@ -40,7 +40,7 @@ from graphstep.compat.foreign import (
     decode,
 )
 from graphstep.compat.optional import error_handlers
-from graphstep.foreign.views import Outcome
+from graphstep.features.threads.views import Outcome
 from graphstep.storage.journal import Encoded
 
 UNNAMED = "a task"

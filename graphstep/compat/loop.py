@@ -29,12 +29,12 @@ from langgraph.pregel._algo import prepare_next_tasks
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import Command, PregelExecutableTask
 
+from graphstep.common.threads import fulfil_in_thread
 from graphstep.compat.channels import CONTROL_WRITES, NO_WRITES, storable_specs
 from graphstep.compat.optional import error_handlers, takes
 from graphstep.compat.streams import StreamTap, collectors, emitting, is_stream_read
 from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
 from graphstep.compat.watching import Caller, FrameWatch
-from graphstep.threads import fulfil_in_thread
 
 # As many as the thread pool that LangGraph would have used.
 _POOL_SIZE = min(32, (os.cpu_count() or 1) + 4)

@@ -12,7 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
 from pydantic import BaseModel
 
-from graphstep.secrets import is_secret_name, is_wrapped_secret
+from graphstep.common.secrets import is_secret_name, is_wrapped_secret
 
 _TRANSPORT = re.compile(r"stream|streaming|stream_usage|max_retries|\w*timeout|\w*_proxy|ls_\w+")
 # A model of the user's own may count its calls in a number or a list, which is no setting.

@@ -18,7 +18,7 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import PrivateAttr
 
 if TYPE_CHECKING:
-    from graphstep.providers.dialects import Attempt, Dialect
+    from graphstep.models.providers.dialects import Attempt, Dialect
 
 _REASONING = "reasoning_content"
 

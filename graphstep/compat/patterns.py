@@ -10,7 +10,7 @@ from typing import Any
 
 from langchain.agents.middleware import PIIMiddleware
 
-from graphstep.providers.running import is_charged
+from graphstep.models.providers.running import is_charged
 
 
 def limit_searched_text(characters: int) -> None:

@@ -15,9 +15,9 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 from pydantic import BaseModel, ValidationError
 
+from graphstep.common.names import find
 from graphstep.compat.optional import DeltaSnapshot, is_absent, optional
 from graphstep.compat.wire_format import EXT_DELTA_SNAPSHOT, is_strict
-from graphstep.names import find
 
 _CACHED_BYTES = 8_000_000
 _CLASS_CODES = (

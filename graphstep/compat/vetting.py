@@ -19,10 +19,10 @@ from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.serde import jsonplus
 from pydantic import BaseModel, SecretBytes, SecretStr
 
-from graphstep.collector import collector_paused
+from graphstep.common.collector import collector_paused
+from graphstep.common.names import find
 from graphstep.compat.wire_format import EXT_DELTA_SNAPSHOT, SAFE_METHODS, SAFE_TYPES
 from graphstep.errors import InputError
-from graphstep.names import find
 from graphstep.storage.journal import Encoded
 
 _NAMING_CODES = (

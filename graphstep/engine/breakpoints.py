@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from graphstep.common.phrases import counted
 from graphstep.engine.conditions import Condition
 from graphstep.engine.resources import digest
 from graphstep.engine.states import shown_name
+from graphstep.engine.values.plain import to_json
 from graphstep.errors import InputError
-from graphstep.phrases import counted
-from graphstep.plain import to_json
 from graphstep.views import Breakpoint, Budget
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
-    from graphstep.engine.model_calls import ModelCall
+    from graphstep.engine.replay.model_calls import ModelCall
     from graphstep.engine.task import Task
 
 

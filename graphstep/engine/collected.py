@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphstep.compat.streams import Chunk, StreamTap
 from graphstep.engine.task import Task
-from graphstep.plain import to_json
+from graphstep.engine.values.plain import to_json
 from graphstep.storage.journal import Event
 
 if TYPE_CHECKING:

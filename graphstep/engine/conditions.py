@@ -14,10 +14,10 @@ from typing import Any
 import simpleeval  # type: ignore[import-untyped]
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, ToolMessage
 
+from graphstep.common.expressions import BASIC, PARSE_ERRORS
+from graphstep.common.phrases import suggestion
+from graphstep.engine.values.plain import fields_of
 from graphstep.errors import InputError
-from graphstep.expressions import BASIC, PARSE_ERRORS
-from graphstep.phrases import suggestion
-from graphstep.plain import fields_of
 
 LENGTH_LIMIT = 1000
 

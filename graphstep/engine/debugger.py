@@ -18,8 +18,8 @@ from langgraph.pregel import Pregel
 from graphstep.compat.graphs import ROOT_KEY
 from graphstep.engine.breakpoints import Breakpoints
 from graphstep.engine.driver import Driver
-from graphstep.engine.editing.edit import Edit
-from graphstep.engine.editing.fork import Fork
+from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.fork import Fork
 from graphstep.engine.history import History
 from graphstep.engine.known_names import KnownNames
 from graphstep.engine.resources import Resources

@@ -17,7 +17,7 @@ from graphstep.engine.settings import Settings, stored_settings
 from graphstep.engine.states import States
 from graphstep.engine.store_history import StoreHistory, store_history
 from graphstep.errors import RunStateError
-from graphstep.providers.running import current_model, using_model
+from graphstep.models.providers.running import current_model, using_model
 from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.views import Status

@@ -16,8 +16,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from graphstep.common.threads import fulfil_in_thread
 from graphstep.compat.watching import current
-from graphstep.threads import fulfil_in_thread
 
 if sys.platform == "win32":
     _PlatformLoop = asyncio.ProactorEventLoop

@@ -20,6 +20,7 @@ from langgraph.errors import GraphInterrupt, InvalidUpdateError
 from langgraph.types import Interrupt
 from pydantic import ValidationError
 
+from graphstep.common.threads import fulfil_in_thread
 from graphstep.compat import hooks
 from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.optional import GraphDrained, answer_schema, is_invalid_resume
@@ -28,9 +29,9 @@ from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_e
 from graphstep.engine.frame import Frame
 from graphstep.engine.gate import Gate, Monitor, Ticket
 from graphstep.engine.history import History
-from graphstep.engine.layer_trace import trace_layers
-from graphstep.engine.model_calls import ModelCalls
+from graphstep.engine.layers.trace import trace_layers
 from graphstep.engine.recorder import Recorder
+from graphstep.engine.replay.model_calls import ModelCalls
 from graphstep.engine.resources import Resources
 from graphstep.engine.run_store import RunStore
 from graphstep.engine.server_config import invocation_config
@@ -41,7 +42,6 @@ from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.storage.store_log import store_version
 from graphstep.structure.topology import is_drawn_inside
-from graphstep.threads import fulfil_in_thread
 
 ROOT_FRAME = "root"
 

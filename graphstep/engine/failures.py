@@ -11,12 +11,12 @@ from typing import Any
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from pydantic import ValidationError
 
+from graphstep.common.names import STANDARD_LIBRARY, find, is_installed, name_of
+from graphstep.common.phrases import listed
+from graphstep.common.secrets import HIDDEN, is_named_secret
 from graphstep.compat.optional import is_invalid_resume
-from graphstep.names import STANDARD_LIBRARY, find, is_installed, name_of
-from graphstep.phrases import listed
-from graphstep.providers.hints import model_hint
-from graphstep.secrets import HIDDEN, is_named_secret
-from graphstep.spelling import in_full
+from graphstep.engine.values.spelling import in_full
+from graphstep.models.providers.hints import model_hint
 from graphstep.views import CodeFrame, Failure
 
 _TEXT_LIMIT = 50_000

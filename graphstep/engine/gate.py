@@ -18,7 +18,7 @@ from graphstep.errors import RunStateError
 
 if TYPE_CHECKING:
     from graphstep.engine.breakpoints import Watch
-    from graphstep.engine.model_calls import ModelCall
+    from graphstep.engine.replay.model_calls import ModelCall
 
 # A node that starts subgraphs on threads or with `gather` does not say how many will
 # come. A late one is harmless: it joins those that wait.

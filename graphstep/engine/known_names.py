@@ -10,12 +10,12 @@ from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 from langgraph.types import Send
 
+from graphstep.common.phrases import suggestion
 from graphstep.compat import channels
 from graphstep.compat.graphs import AnyGraph, task_name
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.states import shown_name
 from graphstep.errors import UnknownNameError
-from graphstep.phrases import suggestion
 from graphstep.structure import code
 from graphstep.structure.reach import reach_all, user_functions
 from graphstep.structure.routes import plain_name

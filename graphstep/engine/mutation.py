@@ -16,8 +16,8 @@ from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
 from pydantic import BaseModel
 
-from graphstep.arrays import is_bulk
-from graphstep.names import is_own_class
+from graphstep.common.names import is_own_class
+from graphstep.engine.values.arrays import is_bulk
 
 INPUT_CHANGED = "gave a subgraph a value that was changed in place"
 

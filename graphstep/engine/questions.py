@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from graphstep.engine.values.plain import to_plain
 from graphstep.errors import InputError
-from graphstep.plain import to_plain
 from graphstep.views import Approval, Json, Question
 
 _DECISIONS = ("approve", "edit", "reject", "respond")

@@ -9,18 +9,18 @@ from typing import Any, Self
 from langgraph.types import Command, Interrupt
 
 from graphstep import views
-from graphstep.engine.editing.edit import Edit
-from graphstep.engine.editing.messages import typed_reply
-from graphstep.engine.editing.rewinding import rewind_for
-from graphstep.engine.editing.writing import stand_in_for, typed_output
+from graphstep.common.phrases import listed
+from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.messages import typed_reply
+from graphstep.engine.forks.rewinding import rewind_for
+from graphstep.engine.forks.writing import stand_in_for, typed_output
 from graphstep.engine.gate import Gate, Goal
-from graphstep.engine.model_calls import ModelCall
 from graphstep.engine.questions import check_answer
 from graphstep.engine.recorder import Recorder
+from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.snapshot import Snapshot
 from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
-from graphstep.phrases import listed
 from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
 

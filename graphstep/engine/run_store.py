@@ -9,7 +9,7 @@ from functools import partial
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result
 
 from graphstep.engine.notes import current_task, note
-from graphstep.plain import to_json
+from graphstep.engine.values.plain import to_json
 from graphstep.storage.store import Store
 
 

@@ -10,10 +10,16 @@ from typing import Any
 
 from pydantic import BaseModel, SecretBytes, SecretStr
 
+from graphstep.common.names import find, name_of
+from graphstep.common.secrets import (
+    Secrets,
+    holds_secret,
+    is_secret,
+    named_parts,
+    secrets_of_variables,
+)
+from graphstep.engine.values.plain import NESTING_LIMIT, fields_of
 from graphstep.errors import InputError, SecretsNeededError
-from graphstep.names import find, name_of
-from graphstep.plain import NESTING_LIMIT, fields_of
-from graphstep.secrets import Secrets, holds_secret, is_secret, named_parts, secrets_of_variables
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Journal

@@ -9,8 +9,8 @@ from graphstep import views
 from graphstep.engine.breakpoints import Breakpoints, Watch
 from graphstep.engine.driver import Driver
 from graphstep.engine.gate import Gate, Goal, Ticket
-from graphstep.engine.outlook import Outlook
 from graphstep.engine.scopes import Scope
+from graphstep.engine.status import Outlook
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, RunStateError
 from graphstep.views import Budget

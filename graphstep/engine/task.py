@@ -25,13 +25,13 @@ from graphstep.engine.history import COMPLETED
 from graphstep.engine.mutation import Mutation
 from graphstep.engine.resources import digest
 from graphstep.engine.scopes import Scope
+from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
-from graphstep.spelling import one_line
 from graphstep.storage.checkpoints import Saver
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
-    from graphstep.engine.model_calls import ModelCall
+    from graphstep.engine.replay.model_calls import ModelCall
 
 _CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
 _DETAIL_LENGTH = 120

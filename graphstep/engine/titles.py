@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from langgraph.types import Command
 
-from graphstep.plain import fields_of, to_plain
-from graphstep.secrets import Secrets, is_secret
-from graphstep.spelling import one_line
+from graphstep.common.secrets import Secrets, is_secret
+from graphstep.engine.values.plain import fields_of, to_plain
+from graphstep.engine.values.spelling import one_line
 
 _LENGTH = 80
 # Far more is read than shown, since half a secret would not be found.

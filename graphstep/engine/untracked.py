@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from langgraph.constants import START
 from langgraph.types import Send
 
+from graphstep.common.secrets import holds_secret
 from graphstep.compat import channels
 from graphstep.compat.optional import with_arg
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
-from graphstep.plain import fields_of
-from graphstep.secrets import holds_secret
+from graphstep.engine.values.plain import fields_of
 from graphstep.storage.codec import Codec
 from graphstep.storage.journal import Encoded, Event
 

@@ -10,8 +10,8 @@ from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableBinding
 
 from graphstep.models.offline import OfflineModel
-from graphstep.providers.clients import key_hidden
-from graphstep.providers.running import RunModel, real_model
+from graphstep.models.providers.clients import key_hidden
+from graphstep.models.providers.running import RunModel, real_model
 
 _BINDING = ("tools", "tool_choice", "response_format", "parallel_tool_calls")
 

@@ -9,7 +9,7 @@ from typing import Any
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 
-from graphstep.collector import collector_paused
+from graphstep.common.collector import collector_paused
 from graphstep.compat.optional import with_arg
 from graphstep.compat.serde import know_classes, pack
 from graphstep.errors import StorageError

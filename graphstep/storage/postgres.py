@@ -6,8 +6,8 @@ import re
 from functools import cache
 from typing import Any
 
+from graphstep.common.locations import locate
 from graphstep.errors import StorageError
-from graphstep.locations import locate
 
 try:
     import psycopg

@@ -9,9 +9,9 @@ from typing import get_args, get_origin
 from langchain_core.messages import BaseMessage
 from langgraph.channels import LastValue
 
+from graphstep.common.findings import Check
+from graphstep.common.phrases import listed
 from graphstep.compat.graphs import AnyGraph, builder_of, is_tool_node, routers, sides
-from graphstep.findings import Check
-from graphstep.phrases import listed
 from graphstep.structure import code
 from graphstep.structure.flow import Flow
 from graphstep.structure.paths import spread

@@ -22,8 +22,8 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from typing_extensions import ReadOnly, is_typeddict
 
+from graphstep.common.secrets import is_secret_name
 from graphstep.errors import InputError
-from graphstep.secrets import is_secret_name
 from graphstep.structure.code import type_hints
 from graphstep.views import Field, Json
 

@@ -16,8 +16,8 @@ tabs.__path__.append(str(Path(__file__).parent / "extra_tabs"))
 def main():
     from components.workbench.marks import Mark
     from components.workbench.mount import workbench
-    from graphstep.projects.project import gallery
-    from graphstep.projects.workspaces import workspace
+    from graphstep.project.project import gallery
+    from graphstep.worker.workspaces import workspace
 
     chrome.set_up()
     graphs = workspace(gallery())

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from graphstep.authoring.drafts.files import DRAFT, starters
-from tests.drafts.drafts import draft, field
+from graphstep.features.builder.files import DRAFT, starters
+from tests.builder.drafts import draft, field
 
 
 class Builder:

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from graphstep.authoring.codegen.files import STACK
+from graphstep.features.codegen.files import STACK
 from tests.browser.screens import Workbench, go_to, run_row
 
 

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from bench.postgres import PASSWORD, new_database, postgres
 from graphs.refund_approval import graph as refund_approval
 from tests.browser.screens import go_to
-from tests.foreign.graphs import chat, line, refund, say
-from tests.foreign.owner import Owner, on
+from tests.threads.graphs import chat, line, refund, say
+from tests.threads.owner import Owner, on
 
 HOSTILE = '<img src="http://127.0.0.1:9/x" onerror="throw 1">'
 

@@ -7,7 +7,7 @@ import sys
 from playwright.sync_api import expect
 
 from graphstep import Debugger
-from graphstep.travel.run_file import export_run
+from graphstep.project.run_files.exporting import export_run
 from tests.browser.project.awkward import nested
 from tests.browser.screens import Workbench, go_to, run_row
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery, open_project
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.client import connect
 from tests.cli.support import CHECKOUT, GRAPHSTEP, document, graphstep
 from tests.projects.support import code, one_file_project, until, write
 
@@ -157,7 +157,7 @@ def test_a_file_beside_a_lone_script_is_importable(tmp_path):
 
 
 def test_a_second_download_is_still_a_draft_or_a_stack(tmp_path):
-    draft = (CHECKOUT / "graphstep/authoring/drafts/starters/coupon.graph.json").read_text()
+    draft = (CHECKOUT / "graphstep/features/builder/starters/coupon.graph.json").read_text()
     write(tmp_path, {"a.graph (1).json": draft, "A.STACK (1).JSON": '{"version": 1, "layers": []}'})
     assert "send_coupon" in document("draw", tmp_path / "a.graph (1).json")["nodes"]
     assert "model" in document("draw", tmp_path / "A.STACK (1).JSON")["nodes"]

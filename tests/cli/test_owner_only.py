@@ -12,7 +12,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from graphstep import connections
+from graphstep.server import connections
 from tests.cli.support import GRAPHSTEP, free_port, get, serving, started
 from tests.projects.support import until, write
 

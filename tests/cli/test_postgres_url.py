@@ -1,8 +1,8 @@
 """`--db` with a URL, from the command line to the worker."""
 
 from bench.postgres import PASSWORD, new_database, postgres
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery
+from graphstep.project.project import gallery
+from graphstep.worker.client import connect
 from tests.cli.support import GRAPHSTEP, document, free_port, serving
 from tests.projects.support import until
 

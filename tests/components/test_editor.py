@@ -10,8 +10,8 @@ from components.workbench.editor.messages import MessageList
 from components.workbench.editor.reply import offered_tools
 from components.workbench.editor.values import KeyEdit
 from components.workbench.forks import lanes
+from graphstep.analysis.views import Branch, Editable
 from graphstep.errors import InputError
-from graphstep.travel.views import Branch, Editable
 from graphstep.views import Field, RunCard
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -9,8 +9,8 @@ from components.workbench import actions, events  # noqa: F401 (for its handlers
 from components.workbench.events import Event
 from components.workbench.inspector import all_tabs
 from components.workbench.session import Session
-from graphstep.projects.project import open_project
-from graphstep.projects.workspaces import close_workspaces, workspace
+from graphstep.project.project import open_project
+from graphstep.worker.workspaces import close_workspaces, workspace
 from tests.projects.support import one_file_project, settle, until
 
 SOURCE = """

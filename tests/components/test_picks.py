@@ -8,10 +8,10 @@ import pytest
 from components.workbench import actions, forks, inspector  # noqa: F401 (for their handlers)
 from components.workbench.events import Event, perform
 from components.workbench.session import Session
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.projects.support import write
 
 TEAM = """

@@ -12,8 +12,8 @@ from streamlit.testing.v1 import AppTest
 from streamlit.web import cli
 
 from components.server import WEB
-from graphstep import streamlit_internals as internals
-from graphstep.streamlit_internals import STATIC, StreamlitChangedError
+from graphstep.server import streamlit_internals as internals
+from graphstep.server.streamlit_internals import STATIC, StreamlitChangedError
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def frontend():
 def test_a_script_run_is_told_from_any_other_thread():
     page = AppTest.from_string(
         "import streamlit as st\n"
-        "from graphstep.streamlit_internals import is_in_script_run\n"
+        "from graphstep.server.streamlit_internals import is_in_script_run\n"
         "st.session_state.inside = is_in_script_run()"
     )
     assert page.run(timeout=60).session_state.inside is True

@@ -10,8 +10,8 @@ from components.workbench import actions, inspector  # noqa: F401 (for its handl
 from components.workbench.events import Event, perform
 from components.workbench.session import Session
 from components.workbench.status import allowed
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.project.project import open_project
+from graphstep.worker.client import connect
 from tests.projects.support import write
 
 OWN_AGENT = Path(__file__).parents[1] / "browser" / "project" / "own_agent.py"

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from graphstep.projects.project import gallery
+from graphstep.project.project import gallery
 from tests.cli.support import document
 from tests.docs.manual import BLOCKS, ROOT, blocks
 

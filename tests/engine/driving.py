@@ -3,7 +3,7 @@
 import copy
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
 from tests.engine.plain import Ending, comparable, ending_and_effects, reply_to
 from tests.oracle import ask_oracle
 

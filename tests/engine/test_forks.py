@@ -10,7 +10,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from langgraph.func import entrypoint, task
 
 from graphstep import InputError, NotFoundError, RunStateError
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
 from tests.engine.driving import ending, finish, move, start
 from tests.engine.shapes import SHAPES, Model, asking, chain, chat, fan, line, ping_tool, visit
 from tests.engine.test_law_on_random_graphs import random_case, random_command

@@ -9,9 +9,9 @@ from langgraph.config import get_stream_writer
 from langgraph.func import entrypoint, task
 from langgraph.types import interrupt
 
-from graphstep.plain import essence, to_json
-from graphstep.travel.importing import import_run
-from graphstep.travel.run_file import export_run
+from graphstep.engine.values.plain import essence, to_json
+from graphstep.project.run_files.exporting import export_run
+from graphstep.project.run_files.importing import import_run
 from tests.engine.driving import finish
 from tests.engine.shapes import chain, fan, line, visit
 

@@ -11,10 +11,10 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import interrupt
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
-from graphstep.travel.importing import import_run
-from graphstep.travel.run_file import export_run
-from graphstep.travel.step_test import step_test
+from graphstep.analysis.inspector import Inspector
+from graphstep.project.run_files.exporting import export_run
+from graphstep.project.run_files.importing import import_run
+from graphstep.project.step_test import step_test
 from tests.engine.shapes import chain
 
 EMPTY = {"trail": []}

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from graphstep.experiments.api import Experiments
-from graphstep.experiments.cells import field_names
-from graphstep.experiments.tables import read_table
-from graphstep.experiments.views import Design, Query, Variant
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery, open_project
+from graphstep.features.experiments.api import Experiments
+from graphstep.features.experiments.cells import field_names
+from graphstep.features.experiments.tables import read_table
+from graphstep.features.experiments.views import Design, Query, Variant
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.client import connect
 from tests.projects.support import until
 
 PROJECT = Path(__file__).parent / "project"

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from graphstep.experiments.presets import presets
-from graphstep.experiments.views import Share
+from graphstep.features.experiments.presets import presets
+from graphstep.features.experiments.views import Share
 
 
 def ran(desk, name):

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from graphstep.errors import InputError, NotFoundError
-from graphstep.experiments.views import Design, Query, Share, Variant
-from graphstep.projects.api import Command
-from graphstep.providers.choice import ModelChoice
+from graphstep.features.experiments.views import Design, Query, Share, Variant
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.worker.api import Command
 from tests.projects.support import until
 from tests.providers.endpoint import Endpoint
 

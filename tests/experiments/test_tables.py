@@ -12,13 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphstep.errors import InputError
-from graphstep.experiments.cells import cases_for, field_names
-from graphstep.experiments.downloads import inert
-from graphstep.experiments.judging import Judge
-from graphstep.experiments.numbers import values_by_mark
-from graphstep.experiments.outcomes import Outcome
-from graphstep.experiments.tables import read_table
-from graphstep.experiments.views import Design, Query, Variant
+from graphstep.features.experiments.cells import cases_for, field_names
+from graphstep.features.experiments.downloads import inert
+from graphstep.features.experiments.judging import Judge
+from graphstep.features.experiments.numbers import values_by_mark
+from graphstep.features.experiments.outcomes import Outcome
+from graphstep.features.experiments.tables import read_table
+from graphstep.features.experiments.views import Design, Query, Variant
 from graphstep.views import Field, GraphCard, GraphView, Topology
 
 FIELDS = (

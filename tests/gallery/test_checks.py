@@ -9,8 +9,8 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Send
 
 from graphstep import Debugger
-from graphstep.diagnosis.symptoms import Examiner, tool_callers
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
+from graphstep.analysis.symptoms import Examiner, tool_callers
 from graphstep.structure.checks import graph_checks
 from graphstep.structure.proofs import prove
 from tests.cli.support import document

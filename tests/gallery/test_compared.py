@@ -13,8 +13,8 @@ from langchain_core.tools import tool
 from langgraph.graph import MessagesState
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
-from graphstep.travel.comparison import compare, compare_states
+from graphstep.analysis.comparison import compare, compare_states
+from graphstep.analysis.inspector import Inspector
 from tests.engine.shapes import Model, chain, chat
 from tests.gallery.test_stepped import ANSWERS
 

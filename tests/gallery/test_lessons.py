@@ -3,11 +3,11 @@ from contextlib import closing
 import pytest
 
 from graphstep.errors import InputError, LoadError
-from graphstep.lessons.format import read_lessons
-from graphstep.lessons.player import Player, Tutor
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery, open_project
+from graphstep.features.lessons.format import read_lessons
+from graphstep.features.lessons.player import Player, Tutor
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.cli.support import document
 
 LESSON = """

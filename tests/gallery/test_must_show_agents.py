@@ -8,7 +8,7 @@ from langchain.agents.middleware import PIIDetectionError
 from langgraph.types import Command
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
 
 THREAD = {"configurable": {"thread_id": "1"}}
 

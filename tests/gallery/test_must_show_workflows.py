@@ -8,7 +8,7 @@ from langgraph.types import Command
 from pydantic import ValidationError
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
 from graphstep.structure.topology import topology
 
 THREAD = {"configurable": {"thread_id": "1"}}

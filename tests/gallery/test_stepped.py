@@ -12,8 +12,8 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from graphstep import Debugger, InputError
-from graphstep.inspection.inspector import Inspector
-from graphstep.plain import to_plain
+from graphstep.analysis.inspector import Inspector
+from graphstep.engine.values.plain import to_plain
 from graphstep.structure.topology import topology
 
 APPROVAL = {"decisions": [{"type": "approve"}]}

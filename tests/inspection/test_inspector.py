@@ -13,11 +13,11 @@ from langgraph.graph.message import add_messages
 from typing_extensions import TypedDict
 
 from graphstep import Debugger
-from graphstep.equality import same
-from graphstep.inspection.changes import changes
-from graphstep.inspection.inspector import Inspector
-from graphstep.plain import essence, to_plain, to_text
-from graphstep.spelling import one_line
+from graphstep.analysis.changes import changes
+from graphstep.analysis.inspector import Inspector
+from graphstep.engine.values.equality import same
+from graphstep.engine.values.plain import essence, to_plain, to_text
+from graphstep.engine.values.spelling import one_line
 from tests.engine.driving import finish, start
 from tests.engine.shapes import SHAPES, Model, chain, chat, ping_tool
 

@@ -6,7 +6,7 @@ from typing import TypedDict
 from langgraph.graph import START, StateGraph
 
 from graphstep import Debugger
-from graphstep.diagnosis.symptoms import Examiner
+from graphstep.analysis.symptoms import Examiner
 
 
 class Basket(TypedDict):

@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphstep.engine.editing.values import typed
-from graphstep.equality import alike, same
+from graphstep.analysis.changes import changes
+from graphstep.analysis.values import key_view, page_of
+from graphstep.engine.forks.values import typed
+from graphstep.engine.values.equality import alike, same
+from graphstep.engine.values.plain import to_plain
+from graphstep.engine.values.spelling import in_full, one_line
 from graphstep.errors import InputError
-from graphstep.inspection.changes import changes
-from graphstep.inspection.values import key_view, page_of
-from graphstep.plain import to_plain
-from graphstep.spelling import in_full, one_line
 
 BERLIN = ZoneInfo("Europe/Berlin")
 Point = namedtuple("Point", "x y")
@@ -166,7 +166,7 @@ def test_an_edit_that_is_no_table_is_refused():
 
 def test_showing_a_value_imports_neither_numpy_nor_pandas():
     code = (
-        "import sys; from graphstep.inspection.values import key_view, page_of;"
+        "import sys; from graphstep.analysis.values import key_view, page_of;"
         "had = {'numpy', 'pandas'} & set(sys.modules); v = {'k': [{1}, object()]};"
         "key_view('k', '', v, {'k': []}, ''), page_of(v, 0);"
         "print({'numpy', 'pandas'} & set(sys.modules) - had, 'pandas' in had)"

@@ -2,13 +2,13 @@
 
 import json
 
-from graphstep.authoring.codegen.export import write_files
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.codegen.stack import read_stack
-from graphstep.authoring.drafts.export import export_draft
-from graphstep.authoring.drafts.files import starters
-from graphstep.authoring.drafts.model import read_draft
-from graphstep.authoring.stacks.export import export_stack
+from graphstep.features.builder.export import export_draft
+from graphstep.features.builder.files import starters
+from graphstep.features.builder.model import read_draft
+from graphstep.features.codegen.export import write_files
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.codegen.stack import read_stack
+from graphstep.features.middleware.stacks.export import export_stack
 from tests.install.test_install import PINNED, environment, pytestmark, run  # noqa: F401
 
 # Posts two turns of one thread, then answers once too often, and prints what came back.

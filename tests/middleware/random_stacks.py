@@ -9,7 +9,7 @@ from langchain.agents.middleware import AgentMiddleware, PIIMiddleware, TodoList
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from graphstep.middleware.scenarios import saying
+from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import Fault, OfflineModel
 from tests.middleware.stacks import (
     APPROVE,

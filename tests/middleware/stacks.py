@@ -12,8 +12,8 @@ from langchain.agents.middleware import (
     after_model,
 )
 
-from graphstep.middleware.agents import agent_in
-from graphstep.middleware.scenarios import saying
+from graphstep.features.middleware.agents import agent_in
+from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import Fault, OfflineModel, failing
 from graphstep.models.tools import get_weather, refund
 from tests.versions.features import ModelRetryMiddleware, ToolErrorMiddleware, has, layer

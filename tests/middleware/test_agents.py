@@ -6,14 +6,14 @@ from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
+from graphstep.common.findings import Add, Configure, Move, Reorder, Retarget, Scenario, Trouble
 from graphstep.compat import agents as internals
 from graphstep.errors import InputError, NotFoundError
-from graphstep.findings import Add, Configure, Move, Reorder, Retarget, Scenario, Trouble
-from graphstep.middleware.agents import agent_in, agents_in
-from graphstep.middleware.editing import changed
-from graphstep.middleware.listing import listing
-from graphstep.middleware.observing import observe
-from graphstep.middleware.variants import Variant, variant_id, variant_of
+from graphstep.features.middleware.agents import agent_in, agents_in
+from graphstep.features.middleware.editing import changed
+from graphstep.features.middleware.listing import listing
+from graphstep.features.middleware.observing import observe
+from graphstep.features.middleware.variants import Variant, variant_id, variant_of
 from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import calculator
 from graphstep.structure.topology import topology

@@ -12,12 +12,12 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import AIMessage
 
-from graphstep.findings import Scenario
-from graphstep.middleware.agents import agent_in
-from graphstep.middleware.checks import agent_checks, fixes_for_findings
-from graphstep.middleware.editing import changed
-from graphstep.middleware.observing import observe
-from graphstep.middleware.scenarios import saying
+from graphstep.common.findings import Scenario
+from graphstep.features.middleware.agents import agent_in
+from graphstep.features.middleware.checks import agent_checks, fixes_for_findings
+from graphstep.features.middleware.editing import changed
+from graphstep.features.middleware.observing import observe
+from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import (
     calculator,

@@ -10,12 +10,12 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from graphstep.middleware.checks import agent_checks, fixes_for_findings
-from graphstep.middleware.editing import edited
-from graphstep.middleware.fixes import with_edits
-from graphstep.middleware.scenarios import saying
+from graphstep.common.phrases import short_name
+from graphstep.features.middleware.checks import agent_checks, fixes_for_findings
+from graphstep.features.middleware.editing import edited
+from graphstep.features.middleware.fixes import with_edits
+from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import Fault, OfflineModel
-from graphstep.phrases import short_name
 from tests.middleware.stacks import (
     agent,
     approval,

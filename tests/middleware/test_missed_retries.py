@@ -9,8 +9,8 @@ from langchain_core.tools import StructuredTool, ToolException
 from langgraph.types import interrupt
 
 from graphstep import Debugger
-from graphstep.diagnosis.symptoms import Examiner
-from graphstep.middleware.passages import passage
+from graphstep.analysis.symptoms import Examiner
+from graphstep.features.middleware.passages import passage
 from graphstep.models.offline import Fault, OfflineModel
 from tests.middleware.stacks import FLAKY, WEATHER, AsyncOnly, build, catch, model_retry, retry
 

@@ -19,13 +19,13 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
 
+from graphstep.common.findings import Scenario, Trouble
 from graphstep.errors import InputError
-from graphstep.findings import Scenario, Trouble
-from graphstep.middleware.agents import agent_in
-from graphstep.middleware.explorer import Explorer, Plan
-from graphstep.middleware.observing import observe
-from graphstep.middleware.orders import Orders
-from graphstep.middleware.scenarios import saying
+from graphstep.features.middleware.agents import agent_in
+from graphstep.features.middleware.explorer import Explorer, Plan
+from graphstep.features.middleware.observing import observe
+from graphstep.features.middleware.orders import Orders
+from graphstep.features.middleware.scenarios import saying
 from graphstep.models.tools import calculator, look_up_order, send_email
 from tests.middleware.stacks import (
     APPROVE,

@@ -2,13 +2,13 @@
 
 import pytest
 
+from graphstep.common.findings import Scenario
 from graphstep.errors import InputError
-from graphstep.findings import Scenario
-from graphstep.middleware.api import Layers
-from graphstep.middleware.variants import variant_id
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.variants import variant_id
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.cli.support import document, graphstep
 from tests.projects.support import settle, until
 

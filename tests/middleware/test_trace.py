@@ -15,13 +15,13 @@ from langchain.agents.middleware import (
 from langchain_core.messages import AIMessage
 
 from graphstep import Debugger
-from graphstep.engine.layer_trace import TOPIC
+from graphstep.common.phrases import short_name
+from graphstep.engine.layers.trace import TOPIC
 from graphstep.engine.notes import notes_of
-from graphstep.middleware.passages import passage
-from graphstep.middleware.scenarios import saying
-from graphstep.middleware.views import Difference
+from graphstep.features.middleware.passages import passage
+from graphstep.features.middleware.scenarios import saying
+from graphstep.features.middleware.views import Difference
 from graphstep.models.offline import Fault, OfflineModel
-from graphstep.phrases import short_name
 from tests.middleware.random_stacks import INPUT, plainly, random_agent, said
 from tests.middleware.stacks import (
     APPROVE,
@@ -161,7 +161,7 @@ def test_a_pause_passes_through_and_is_no_error(finish):
 def test_a_deep_agents_sub_agent_is_traced(finish):
     need_all()
     from graphs import deep_agent
-    from graphstep.projects.project import gallery
+    from graphstep.project.project import gallery
 
     found = []
     for example in gallery().card("deep_agent").examples:

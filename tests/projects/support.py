@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import psutil
 
-from graphstep.projects.api import Command
+from graphstep.worker.api import Command
 
 PRELUDE = """\
 import operator, os, time

@@ -7,13 +7,13 @@ import uuid
 import pytest
 
 from graphstep.errors import LoadError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.environment import model_environment
-from graphstep.projects.project import open_project
-from graphstep.providers.choice import ModelChoice
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.environment import model_environment
+from graphstep.project.project import open_project
 from graphstep.testing import run_step
-from graphstep.travel.api import Travel
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.travel.api import Travel
 from tests.projects.support import code, finish, settle, write
 
 GRAPHS = """

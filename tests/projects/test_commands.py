@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.project.project import open_project
 from graphstep.views import Breakpoint
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.projects.support import finish, one_file_project, settle, until
 
 GRAPHS = """

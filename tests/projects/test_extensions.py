@@ -5,17 +5,17 @@ from typing import Protocol
 import pytest
 
 from graphstep.errors import NotFoundError, WorkerError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
-from graphstep.projects.services import served_by
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.services import served_by
 from tests.projects.support import finish, one_file_project
 
 FEATURE = """
     from dataclasses import replace
     from langgraph.runtime import Runtime
-    from graphstep.projects import schemes
-    from graphstep.projects.loader import Loaded
+    from graphstep.project import schemes
+    from graphstep.project.loader import Loaded
     from graphstep.views import Example, GraphCard
 
     def use_key(state, runtime: Runtime):

@@ -6,9 +6,9 @@ import openpyxl
 import pytest
 
 from graphstep.errors import LoadError, UnsupportedError
-from graphstep.projects.client import connect
-from graphstep.projects.interpreter import PYTHON_VARIABLE, check_interpreter, interpreter
-from graphstep.projects.project import gallery, open_project
+from graphstep.project.interpreter import PYTHON_VARIABLE, check_interpreter, interpreter
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.client import connect
 from tests.cli.support import document
 from tests.projects.environments import environment, relabel, stock
 from tests.projects.support import finish, one_file_project, write

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from graphstep.errors import InputError
-from graphstep.projects.jobs import Job, Jobs
+from graphstep.worker.jobs import Job, Jobs
 
 
 def test_a_job_is_at_work_until_it_has_its_result():

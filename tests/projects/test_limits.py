@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from graphstep.common.limits import check_limits, parse_json
 from graphstep.errors import InputError
-from graphstep.limits import check_limits, parse_json
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from graphstep.errors import InputError, LoadError, NotFoundError, SecretsNeededError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.projects.support import code, finish, settle, until, write
 
 KINDS = """

@@ -6,10 +6,10 @@ import pytest
 from langgraph.graph import START, StateGraph
 
 from graphstep import Debugger
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
-from graphstep.projects.register import registered, stored_key
+from graphstep.project.project import open_project
+from graphstep.project.register import registered, stored_key
 from graphstep.storage.database import Database
+from graphstep.worker.client import connect
 from tests.projects.support import finish, one_file_project, write
 
 COUNTER = """

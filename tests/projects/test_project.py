@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from graphstep.errors import LoadError, NotFoundError
-from graphstep.projects.project import gallery, open_project
-from graphstep.projects.workspaces import app_projects
+from graphstep.project.project import gallery, open_project
 from graphstep.views import Example, GraphCard
+from graphstep.worker.workspaces import app_projects
 from tests.projects.support import write
 
 MANIFEST = {"graphs": {"a": "./a.py:graph", "b": {"path": "b:graph", "description": "Bee"}}}
@@ -118,8 +118,8 @@ def test_the_apps_side_never_imports_langchain():
     script = """
 import sys
 import graphstep.cli
-from graphstep.projects.api import Command
-from graphstep.projects.workspaces import app_projects, close_workspaces, workspace
+from graphstep.worker.api import Command
+from graphstep.worker.workspaces import app_projects, close_workspaces, workspace
 
 project = app_projects()[0]
 run = workspace(project).start("weather_agent", project.card("weather_agent").examples[0].input)

@@ -6,10 +6,10 @@ import pytest
 
 from graphstep import Debugger
 from graphstep.errors import LoadError, RunStateError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.fit import misfit
-from graphstep.projects.project import open_project
+from graphstep.project.fit import misfit
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.engine.driving import move, start
 from tests.engine.shapes import SHAPES
 from tests.projects.support import code, finish, settle, until, write

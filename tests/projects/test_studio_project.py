@@ -3,10 +3,10 @@
 import pytest
 
 from graphstep.errors import WorkerError
-from graphstep.projects.api import Command, Printed
-from graphstep.projects.client import connect
-from graphstep.projects.output import MAX_CHARACTERS
-from graphstep.projects.project import open_project
+from graphstep.project.output import MAX_CHARACTERS
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command, Printed
+from graphstep.worker.client import connect
 from tests.projects.support import code, finish, settle, until, write
 
 GRAPHS = """

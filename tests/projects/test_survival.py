@@ -7,10 +7,10 @@ import psutil
 import pytest
 
 from graphstep.errors import StorageError, WorkerError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.interpreter import BOOT
-from graphstep.projects.project import open_project
+from graphstep.project.interpreter import BOOT
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.projects.support import finish, is_gone, one_file_project, settle, until, write
 
 GRAPHS = """
@@ -186,7 +186,7 @@ def test_nobody_else_can_reach_the_worker_and_close_ends_it(workspace):
     worker = psutil.Process(finish(workspace, "who"))
     assert worker.net_connections("inet") == []
     words = [word for word in worker.cmdline()[1:] if not word.startswith("-")]
-    assert words == [str(BOOT), "graphstep.projects.worker"]
+    assert words == [str(BOOT), "graphstep.worker.server"]
     workspace.close()
     assert is_gone(worker.pid)
     with pytest.raises(WorkerError, match="closed"):
@@ -196,9 +196,9 @@ def test_nobody_else_can_reach_the_worker_and_close_ends_it(workspace):
 @pytest.mark.parametrize("kind", ["sleep", "regex"] if sys.platform == "linux" else ["sleep"])
 def test_no_worker_outlives_a_killed_app(root, kind):
     script = f"""
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.project.project import open_project
 
 workspace = connect(open_project({str(root)!r}), {str(root / "db")!r})
 workspace.command(workspace.start("graph", {{"value": {kind!r}}}).card.id, Command("continue"))

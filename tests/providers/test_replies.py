@@ -14,12 +14,12 @@ from langchain_core.outputs import ChatGenerationChunk
 from pydantic import BaseModel
 
 from graphstep.models import chat_model
+from graphstep.models.providers.choice import PRESETS, ModelChoice
+from graphstep.models.providers.environment import Environment
+from graphstep.models.providers.hints import model_hint
+from graphstep.models.providers.replies import UnfinishedReplyError, check_whole
+from graphstep.models.providers.running import RunModel, using_model
 from graphstep.models.tools import get_weather
-from graphstep.providers.choice import PRESETS, ModelChoice
-from graphstep.providers.environment import Environment
-from graphstep.providers.hints import model_hint
-from graphstep.providers.replies import UnfinishedReplyError, check_whole
-from graphstep.providers.running import RunModel, using_model
 from tests.providers import rules
 from tests.providers.endpoint import WORDS, Reply
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 import psutil
 import pytest
 
+from graphstep.analysis.views import Edit
 from graphstep.errors import InputError, LoadError, SecretsNeededError
-from graphstep.projects.api import Command, Progress
-from graphstep.projects.client import connect
-from graphstep.projects.models_api import Models, Price
-from graphstep.projects.project import open_project
-from graphstep.providers.choice import ModelChoice
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command, Progress
+from graphstep.worker.client import connect
+from graphstep.worker.models.api import Models, Price
+from graphstep.worker.travel.api import Travel
 from tests.projects.support import one_file_project, settle, until
 from tests.providers import rules
 from tests.providers.endpoint import WORDS, Endpoint, Reply

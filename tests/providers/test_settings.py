@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphstep.errors import InputError
-from graphstep.providers.choice import PRESETS, ModelChoice, endpoint_of
-from graphstep.providers.environment import Environment
+from graphstep.models.providers.choice import PRESETS, ModelChoice, endpoint_of
+from graphstep.models.providers.environment import Environment
 
 HERE, THERE = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
 OPENAI, DEEPSEEK = PRESETS["openai"].base_url, PRESETS["deepseek"].base_url

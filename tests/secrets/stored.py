@@ -1,6 +1,6 @@
 """All that a database or a run file holds, unpacked, to search for what must not be there."""
 
-from graphstep.travel.records import read_records
+from graphstep.project.run_files.records import read_records
 
 
 def in_database(db):

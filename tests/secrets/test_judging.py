@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 from pydantic import AnyUrl, BaseModel, PrivateAttr, SecretStr
 
-from graphstep.secrets import (
+from graphstep.common.secrets import (
     Secrets,
     holds_secret,
     is_secret,

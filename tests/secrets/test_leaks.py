@@ -13,10 +13,10 @@ from pydantic import BaseModel, SecretStr
 from typing_extensions import TypedDict
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
-from graphstep.secrets import scrubbed_logger
-from graphstep.travel.run_file import export_run
-from graphstep.travel.step_test import step_test
+from graphstep.analysis.inspector import Inspector
+from graphstep.common.secrets import scrubbed_logger
+from graphstep.project.run_files.exporting import export_run
+from graphstep.project.step_test import step_test
 from tests.engine.shapes import chain
 from tests.secrets.stored import in_database, in_run_file
 

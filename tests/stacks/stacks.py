@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from graphstep.authoring.codegen.catalogue import KINDS
-from graphstep.authoring.codegen.stack import DEMO_TOOLS, read_stack
-from graphstep.authoring.stacks.loading import build_agent
+from graphstep.features.codegen.catalogue import KINDS
+from graphstep.features.codegen.stack import DEMO_TOOLS, read_stack
+from graphstep.features.middleware.stacks.loading import build_agent
 
 
 def stack(*layers, **rest):

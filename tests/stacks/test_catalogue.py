@@ -7,12 +7,12 @@ import pytest
 from langchain.agents import middleware
 from langchain_core.exceptions import ModelRefusalError
 
-from graphstep.authoring.codegen.catalogue import KINDS
-from graphstep.authoring.codegen.stack import read_stack
-from graphstep.authoring.stacks.loading import build_agent
+from graphstep.common.findings import HOOKS
 from graphstep.compat.agents import remember_agents
-from graphstep.findings import HOOKS
-from graphstep.middleware.agents import agents_in
+from graphstep.features.codegen.catalogue import KINDS
+from graphstep.features.codegen.stack import read_stack
+from graphstep.features.middleware.agents import agents_in
+from graphstep.features.middleware.stacks.loading import build_agent
 from tests.stacks.stacks import layer, run, stack
 
 WEATHER = "What is the weather in Shanghai?"

@@ -9,12 +9,12 @@ from components.lab.composer import Composer, catalogue, stacks
 from components.lab.marks import marks
 from components.lab.state import Lab
 from components.workbench.events import Event
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.findings import Add, MoveAfter
-from graphstep.middleware.scenarios import saying
-from graphstep.projects.api import Command
-from graphstep.projects.project import gallery
-from graphstep.projects.workspaces import close_workspaces, workspace
+from graphstep.common.findings import Add, MoveAfter
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.middleware.scenarios import saying
+from graphstep.project.project import gallery
+from graphstep.worker.api import Command
+from graphstep.worker.workspaces import close_workspaces, workspace
 from tests.projects.support import settle
 from tests.stacks.stacks import layer, stack
 

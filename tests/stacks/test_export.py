@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from graphstep.authoring.codegen.catalogue import KINDS
-from graphstep.authoring.codegen.export import write_files
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.codegen.stack import read_stack
-from graphstep.authoring.codegen.stack_source import source
-from graphstep.authoring.stacks.export import export_stack
-from graphstep.authoring.stacks.loading import read_stack_file
 from graphstep.errors import InputError
+from graphstep.features.codegen.catalogue import KINDS
+from graphstep.features.codegen.export import write_files
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.codegen.stack import read_stack
+from graphstep.features.codegen.stack_source import source
+from graphstep.features.middleware.stacks.export import export_stack
+from graphstep.features.middleware.stacks.loading import read_stack_file
 from tests.cli.support import document
 from tests.exports import RUN_TESTS, python
 from tests.stacks.stacks import layer, stack

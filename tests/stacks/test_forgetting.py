@@ -3,9 +3,9 @@
 import gc
 import sys
 
-from graphstep.authoring.codegen import execution
-from graphstep.authoring.codegen.stack import read_stack
-from graphstep.authoring.stacks.loading import build_agent
+from graphstep.features.codegen import execution
+from graphstep.features.codegen.stack import read_stack
+from graphstep.features.middleware.stacks.loading import build_agent
 from graphstep.structure.source import node_source
 from tests.stacks.stacks import layer, stack
 

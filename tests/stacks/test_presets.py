@@ -2,9 +2,9 @@
 
 import pytest
 
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.codegen.stack import read_stack
-from graphstep.authoring.stacks.loading import build_agent
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.codegen.stack import read_stack
+from graphstep.features.middleware.stacks.loading import build_agent
 from graphstep.structure.topology import topology
 from tests.stacks.stacks import run
 

@@ -5,12 +5,12 @@ import zipfile
 
 import pytest
 
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.stacks.api import Stacks
 from graphstep.errors import InputError, NotFoundError
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.project.project import gallery
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.stacks.stacks import layer, stack
 
 REQUEST = {"messages": [{"role": "user", "content": "Refund 99 on order B123."}]}

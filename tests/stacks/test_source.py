@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphstep.authoring.codegen.python import Module, Name, Pattern
-from graphstep.authoring.codegen.stack import read_stack
-from graphstep.authoring.codegen.stack_source import source
+from graphstep.features.codegen.python import Module, Name, Pattern
+from graphstep.features.codegen.stack import read_stack
+from graphstep.features.codegen.stack_source import source
 from tests.stacks.stacks import layer, run, stack
 
 AWKWARD = st.sampled_from([*"\"'\\{}\n\r\t #\0\u2028\u202e天", '"""', "{x}", "word " * 12, "\\N"])

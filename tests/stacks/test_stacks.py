@@ -6,12 +6,12 @@ import zlib
 
 import pytest
 
-from graphstep.authoring.codegen.catalogue.patterns import checked_pattern
-from graphstep.authoring.codegen.files import STACK
-from graphstep.authoring.codegen.presets import PRESETS
-from graphstep.authoring.codegen.stack import StackError, read_stack
-from graphstep.authoring.codegen.stack_source import source
 from graphstep.errors import InputError
+from graphstep.features.codegen.catalogue.patterns import checked_pattern
+from graphstep.features.codegen.files import STACK
+from graphstep.features.codegen.presets import PRESETS
+from graphstep.features.codegen.stack import StackError, read_stack
+from graphstep.features.codegen.stack_source import source
 from tests.stacks.stacks import layer, stack
 
 

@@ -10,9 +10,9 @@ from langgraph.config import get_store
 
 from bench.postgres import new_database
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
-from graphstep.travel.records import read_records
-from graphstep.travel.run_file import export_run
+from graphstep.analysis.inspector import Inspector
+from graphstep.project.run_files.exporting import export_run
+from graphstep.project.run_files.records import read_records
 from tests.engine.driving import ending, finish, start
 from tests.engine.shapes import SHAPES, Model, chain, fan
 

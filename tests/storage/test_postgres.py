@@ -14,12 +14,12 @@ from langgraph.checkpoint.postgres import PostgresSaver
 
 from bench.postgres import new_database
 from graphstep import Debugger, RunStateError, StorageError
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.fork_tree import family
+from graphstep.analysis.inspector import Inspector
+from graphstep.project.run_files.exporting import export_run
+from graphstep.project.run_files.importing import import_run
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
-from graphstep.travel.family import family
-from graphstep.travel.importing import import_run
-from graphstep.travel.run_file import export_run
 from tests.engine.driving import ending, finish, plainly, restarting, start
 from tests.engine.shapes import SHAPES, chain, line
 from tests.engine.test_forks import assert_forks_end_alike

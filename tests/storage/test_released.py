@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from graphstep.authoring.stacks.api import Stacks
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.project.project import gallery
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.travel.api import Travel
 
 RELEASED = Path(__file__).parent / "released"
 

@@ -11,7 +11,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, Send
 
 from graphstep import Debugger
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
 from graphstep.structure.topology import topology
 
 WAYS = ["none", "edge", "map", "list", "literal", "command", "destinations", "send", "handler"]

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery, open_project
-from graphstep.travel.api import Travel
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.travel.api import Travel
 
 
 class Desk:

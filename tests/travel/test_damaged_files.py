@@ -8,10 +8,10 @@ import pytest
 from langgraph.checkpoint.serde.jsonplus import EXT_PYDANTIC_V2
 
 from graphstep import InputError, NotFoundError, StorageError
-from graphstep.diagnosis.api import Diagnosis
-from graphstep.middleware.api import Layers
-from graphstep.travel.records import read_records, write_records
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.features.middleware.api import Layers
+from graphstep.project.run_files.records import read_records, write_records
+from graphstep.worker.diagnosis.api import Diagnosis
 
 SEQ, DATA, VALUE, CONTENT = 2, 4, 6, 6
 

@@ -10,8 +10,8 @@ import pytest
 import zstandard
 
 from graphstep import InputError, RunStateError
-from graphstep.travel.records import graph_in, read_records
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.project.run_files.records import graph_in, read_records
 from tests.travel.conftest import Desk
 
 APPROVE = {"decisions": [{"type": "approve"}]}

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from graphstep import InputError, NotFoundError
-from graphstep.projects.api import Command
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.worker.api import Command
 
 COUPON = {"user_id": "U666", "amount": 50}
 

@@ -4,14 +4,14 @@ import subprocess
 
 import pytest
 
-from graphstep.findings import Scenario
-from graphstep.middleware.api import Layers
-from graphstep.middleware.scenarios import saying
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.project import open_project
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit
+from graphstep.analysis.views import Edit
+from graphstep.common.findings import Scenario
+from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.scenarios import saying
+from graphstep.project.project import open_project
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.travel.api import Travel
 from tests.cli.support import CHECKOUT, document
 from tests.projects.support import finish, one_file_project, settle, until, write
 from tests.versions.environments import RELEASES, TOO_OLD, WITHOUT_LANGCHAIN, frozen, make, uv

@@ -8,11 +8,11 @@ import httpx
 import pytest
 
 from bench import app
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.workshop import settings
-from graphstep.workshop.visitors import Visitor
-from graphstep.workshop.workspace import workspace_of
+from graphstep.features.workshop import settings
+from graphstep.features.workshop.visitors import Visitor
+from graphstep.features.workshop.workspace import workspace_of
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
 from tests.projects.support import settle
 
 PROJECT = Path(__file__).parent / "project"

@@ -11,13 +11,13 @@ from websockets.sync.client import connect
 
 from graphstep.cli.commands.open import command
 from graphstep.errors import InputError
-from graphstep.projects.bundle import APP_FOLDER
+from graphstep.features.workshop import settings
+from graphstep.features.workshop.door import MOST_GUESSES
+from graphstep.features.workshop.keys import Keys, stored_keys
+from graphstep.features.workshop.opening import Plan
+from graphstep.features.workshop.visitors import HEADER, TEACHER, Visitor
+from graphstep.project.bundle import APP_FOLDER
 from graphstep.storage.database import Database
-from graphstep.workshop import settings
-from graphstep.workshop.door import MOST_GUESSES
-from graphstep.workshop.keys import Keys, stored_keys
-from graphstep.workshop.opening import Plan
-from graphstep.workshop.visitors import HEADER, TEACHER, Visitor
 from tests.workshop.support import PROJECT, Workshop
 
 NAME, BASE = "school.example", "/class/7"

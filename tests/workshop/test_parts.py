@@ -8,17 +8,17 @@ import pytest
 from langgraph.graph import START, StateGraph
 
 from graphstep import Debugger
-from graphstep.projects.project import open_project
-from graphstep.providers.choice import ModelChoice
-from graphstep.providers.environment import Environment
-from graphstep.providers.running import RunModel
+from graphstep.features.workshop.hiding import Hider
+from graphstep.features.workshop.lending import Account, LentModels, NoCallsLeft
+from graphstep.features.workshop.realm import Realm
+from graphstep.features.workshop.settings import Limits, Workshop
+from graphstep.features.workshop.visitors import Visitor
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.environment import Environment
+from graphstep.models.providers.running import RunModel
+from graphstep.project.project import open_project
 from graphstep.storage.database import Database
 from graphstep.views import Message
-from graphstep.workshop.hiding import Hider
-from graphstep.workshop.lending import Account, LentModels, NoCallsLeft
-from graphstep.workshop.realm import Realm
-from graphstep.workshop.settings import Limits, Workshop
-from graphstep.workshop.visitors import Visitor
 from tests.workshop.support import KEY, PROJECT
 
 

@@ -4,16 +4,16 @@ import random
 
 import pytest
 
-from graphstep.authoring.stacks.api import Stacks
+from graphstep.analysis.views import Edit
 from graphstep.errors import InputError, NotFoundError
-from graphstep.lessons.player import Tutor
-from graphstep.projects.api import Command
-from graphstep.projects.project import gallery
-from graphstep.travel.api import Travel
-from graphstep.travel.records import read_records
-from graphstep.travel.views import Edit
-from graphstep.workshop.audience import Audience
-from graphstep.workshop.stage_api import Stage
+from graphstep.features.lessons.player import Tutor
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.features.workshop.audience import Audience
+from graphstep.features.workshop.stage_api import Stage
+from graphstep.project.project import gallery
+from graphstep.project.run_files.records import read_records
+from graphstep.worker.api import Command
+from graphstep.worker.travel.api import Travel
 from tests.projects.support import settle, until
 from tests.workshop.support import newcomer, ran, said, stack, worker
 
@@ -60,7 +60,7 @@ def test_only_the_shown_run_can_be_read_and_none_changed(teacher, ann):
     stage = ann.service(Stage)
     assert stage.watch("inspect", (run, "state", ())) == teacher.state(run)
 
-    travel = "graphstep.travel.service:TravelService"
+    travel = "graphstep.worker.travel.service:TravelService"
     for call in [
         ("command", (run, Command("step"))),
         ("stop", (run,)),

@@ -9,26 +9,26 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from graphstep.authoring.drafts.api import Drafts
-from graphstep.authoring.stacks.api import Stacks
+from graphstep.analysis.views import Edit
+from graphstep.common.findings import Scenario
 from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError, WorkerError
-from graphstep.experiments.api import Experiments
-from graphstep.experiments.views import Design, Query, Table, Variant
-from graphstep.findings import Scenario
-from graphstep.foreign.api import Threads
-from graphstep.middleware.api import Layers
-from graphstep.projects.api import Command
-from graphstep.projects.bundle import APP_FOLDER
-from graphstep.projects.models_api import Models, Price
-from graphstep.projects.project import open_project
-from graphstep.projects.wire import STOP_SECONDS
-from graphstep.providers.choice import ModelChoice
-from graphstep.travel.api import Travel
-from graphstep.travel.records import read_records, write_records
-from graphstep.travel.views import Edit
+from graphstep.features.builder.api import Drafts
+from graphstep.features.experiments.api import Experiments
+from graphstep.features.experiments.views import Design, Query, Table, Variant
+from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.features.threads.api import Threads
+from graphstep.features.workshop import policy
+from graphstep.features.workshop.api import Lending
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.bundle import APP_FOLDER
+from graphstep.project.project import open_project
+from graphstep.project.run_files.records import read_records, write_records
 from graphstep.views import Breakpoint
-from graphstep.workshop import policy
-from graphstep.workshop.api import Lending
+from graphstep.worker.api import Command
+from graphstep.worker.models.api import Models, Price
+from graphstep.worker.travel.api import Travel
+from graphstep.worker.wire import STOP_SECONDS
 from tests.projects.support import code, settle, until, write
 from tests.providers.endpoint import Endpoint
 from tests.workshop.support import KEY, PROJECT, newcomer, ran, said, stack, worker

@@ -10,8 +10,8 @@ from typing import Any
 from components.markup import pretty
 from components.workbench.forms import arguments_of, same_text
 from graphstep import views
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
 
 PAGE_MESSAGES = 20
 _SHOWN_LETTERS = 600

@@ -11,10 +11,10 @@ from typing import Literal
 from components.workbench.editor.messages import MessageList
 from components.workbench.editor.values import KeyEdit
 from graphstep import views
+from graphstep.analysis.views import Edit, Preview
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
-from graphstep.travel.api import Travel
-from graphstep.travel.views import Edit, Preview
+from graphstep.worker.travel.api import Travel
 
 _NO_OUTPUT = "{}"
 _serials = itertools.count()

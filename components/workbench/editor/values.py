@@ -10,9 +10,9 @@ from components.markup import choices_of, compact, pretty
 from components.workbench.editor.messages import MessageList
 from components.workbench.forms import LONGEST_IN_A_BOX, same_text, text_of, value_of
 from graphstep import views
+from graphstep.analysis.views import Editable
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
-from graphstep.travel.views import Editable
 
 
 @dataclass

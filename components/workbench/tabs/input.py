@@ -6,7 +6,7 @@ from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
-from graphstep.middleware.variants import without_faults
+from graphstep.features.middleware.variants import without_faults
 
 
 def _render(session: Session) -> str:

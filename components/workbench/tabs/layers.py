@@ -11,8 +11,8 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
-from graphstep.middleware.api import Layers
-from graphstep.middleware.views import AgentView
+from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.views import AgentView
 
 
 @dataclass

@@ -16,10 +16,10 @@ from components.workbench.marks import Mark
 from components.workbench.session import Session
 from components.workbench.tabs.proof import proof_marks
 from graphstep.errors import GraphstepError
-from graphstep.lessons.format import Lesson, label
-from graphstep.lessons.player import Player, Tutor
-from graphstep.workshop.settings import workshop
-from graphstep.workshop.stage_api import Stage
+from graphstep.features.lessons.format import Lesson, label
+from graphstep.features.lessons.player import Player, Tutor
+from graphstep.features.workshop.settings import workshop
+from graphstep.features.workshop.stage_api import Stage
 
 _PATIENCE = 0.5
 """Seconds. With the offline model a move is over by then, and shows in the same reply."""

@@ -9,9 +9,9 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
-from graphstep.diagnosis.api import Diagnosis
 from graphstep.structure.paths import Proof
 from graphstep.views import END
+from graphstep.worker.diagnosis.api import Diagnosis
 
 
 @dataclass

@@ -8,7 +8,7 @@ from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
-from graphstep.travel.views import Hit
+from graphstep.analysis.views import Hit
 
 
 @dataclass

@@ -9,9 +9,9 @@ from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
+from graphstep.analysis.views import Memory
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
-from graphstep.limits import parse_json
-from graphstep.travel.views import Memory
 
 
 @dataclass

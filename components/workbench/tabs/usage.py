@@ -12,7 +12,7 @@ from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from components.workbench.step_lists import newest_first, numbered_steps
 from graphstep.errors import InputError
-from graphstep.projects.models_api import CallUsage, Models, Price
+from graphstep.worker.models.api import CallUsage, Models, Price
 
 _MOST_BARS = 120
 

@@ -17,9 +17,9 @@ from graphstep.cli.arguments import (
 )
 from graphstep.cli.graphs import open_graph
 from graphstep.cli.output import Output
+from graphstep.common.limits import MAX_BYTES
 from graphstep.errors import InputError
-from graphstep.experiments.views import RANGES, Design, Variant
-from graphstep.limits import MAX_BYTES
+from graphstep.features.experiments.views import RANGES, Design, Variant
 
 _NUMBERS = {
     "repeat": "Runs of each row.",
@@ -75,7 +75,7 @@ def command(output: Output, /, graph: str, file: Path, out: Path | None, **given
     )
     with open_graph(output, graph, database_path(given["db"])) as (opener, graph_id):
         from graphstep.cli import batching
-        from graphstep.experiments.service import ExperimentService
+        from graphstep.features.experiments.service import ExperimentService
 
         variants = [Variant(graph_id, context, config)]
         if given["against"] or other_context is not None:

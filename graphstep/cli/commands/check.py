@@ -8,8 +8,8 @@ import click
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.graphs import read_graph
 from graphstep.cli.output import Output, printable
-from graphstep.findings import Check
-from graphstep.phrases import counted
+from graphstep.common.findings import Check
+from graphstep.common.phrases import counted
 
 _WIDTH = 96
 
@@ -24,7 +24,7 @@ def command(output: Output, graph: str) -> int:
     The exit status is 1 if there is a finding. Advice does not count.
     """
     with read_graph(output, graph) as compiled:
-        from graphstep.middleware.operations import checks_of, fixed_listings
+        from graphstep.features.middleware.operations import checks_of, fixed_listings
 
         checks = checks_of(compiled)
         listings = {} if output.as_json else fixed_listings(compiled)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from graphstep.authoring.codegen.files import STACK
-from graphstep.authoring.drafts.files import DRAFT
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.consent import YES, read_draft_file
 from graphstep.cli.graphs import made_with
 from graphstep.cli.output import Output, printable
 from graphstep.errors import InputError
+from graphstep.features.builder.files import DRAFT
+from graphstep.features.codegen.files import STACK
 
 
 @click.command("export", params=[YES])
@@ -27,10 +27,10 @@ def command(output: Output, file: Path, out: Path, server: bool, force: bool) ->
             f"{file} is neither a draft nor a stack. Name a *{DRAFT.suffix} file from the Builder"
             f" page, or a *{STACK.suffix} file from the Middleware page."
         )
-    from graphstep.authoring.codegen.export import write_files
-    from graphstep.authoring.drafts.export import export_draft
-    from graphstep.authoring.stacks.export import export_stack
-    from graphstep.authoring.stacks.loading import read_stack_file
+    from graphstep.features.builder.export import export_draft
+    from graphstep.features.codegen.export import write_files
+    from graphstep.features.middleware.stacks.export import export_stack
+    from graphstep.features.middleware.stacks.loading import read_stack_file
 
     file = file.expanduser()
     if made_with(file) == "draft":

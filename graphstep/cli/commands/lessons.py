@@ -9,11 +9,11 @@ import click
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.output import Output, printable
 from graphstep.errors import GraphstepError, NotFoundError
-from graphstep.lessons.format import FOLDER, Lesson, label
-from graphstep.lessons.player import Player, Tutor
-from graphstep.projects.api import Workspace
-from graphstep.projects.client import connect
-from graphstep.projects.project import gallery, open_project
+from graphstep.features.lessons.format import FOLDER, Lesson, label
+from graphstep.features.lessons.player import Player, Tutor
+from graphstep.project.project import gallery, open_project
+from graphstep.worker.api import Workspace
+from graphstep.worker.client import connect
 
 
 @click.command("lessons")

@@ -4,7 +4,7 @@ import click
 
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.output import Output, printable
-from graphstep.projects.project import gallery, open_project
+from graphstep.project.project import gallery, open_project
 
 
 @click.command("list")

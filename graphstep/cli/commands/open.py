@@ -6,10 +6,10 @@ import click
 
 from graphstep.cli.arguments import chosen_model, database_path, db_option
 from graphstep.errors import InputError
-from graphstep.projects.project import Project, open_project
+from graphstep.project.project import Project, open_project
 
 if TYPE_CHECKING:
-    from graphstep.workshop.opening import Plan
+    from graphstep.features.workshop.opening import Plan
 
 
 @click.command("open")
@@ -39,7 +39,7 @@ def command(
     **of_workshop: Any,
 ) -> None:
     """Open the app, with the gallery and your PROJECT (the default)."""
-    from graphstep.launcher import launch
+    from graphstep.server.launcher import launch
 
     given = {name: value for name, value in of_workshop.items() if value or value == ""}
     if given and not workshop:
@@ -52,9 +52,9 @@ def command(
 def _plan(
     own: Project | None, lend: str | None = None, limit: tuple[str, ...] = (), **others: Any
 ) -> Plan:
-    from graphstep.projects.environment import model_environment
-    from graphstep.workshop.opening import Plan
-    from graphstep.workshop.settings import Limits
+    from graphstep.features.workshop.opening import Plan
+    from graphstep.features.workshop.settings import Limits
+    from graphstep.project.environment import model_environment
 
     lent = chosen_model(lend, model_environment(own.file if own else None), "--lend")
     return Plan(limits=Limits.given(limit), lent=lent, **others)

@@ -16,10 +16,10 @@ from graphstep.cli.arguments import (
 )
 from graphstep.cli.graphs import open_graph
 from graphstep.cli.output import Output, printable, progress_bar
+from graphstep.common.findings import Scenario
+from graphstep.common.phrases import short_name
 from graphstep.errors import InputError
-from graphstep.findings import Scenario
-from graphstep.middleware.views import Estimate, Exploration
-from graphstep.phrases import short_name
+from graphstep.features.middleware.views import Estimate, Exploration
 
 
 @click.command("orders")
@@ -45,8 +45,8 @@ def command(
     given = read_inputs(inputs)
     values = tuple(json_argument(answer, "--answer") for answer in answers)
     with open_graph(output, graph) as (opener, graph_id), ExitStack() as resources:
-        from graphstep.middleware.explorer import Explorer
-        from graphstep.middleware.operations import planned
+        from graphstep.features.middleware.explorer import Explorer
+        from graphstep.features.middleware.operations import planned
 
         job = with_defaults(given, opener.loader.card(graph_id))
         scenario = Scenario(job.input or None, (), values, job.context, job.config)

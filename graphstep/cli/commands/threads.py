@@ -9,12 +9,12 @@ import click
 
 from graphstep.cli.arguments import json_flag
 from graphstep.cli.output import Output, printable
-from graphstep.foreign.views import Search, ThreadView
-from graphstep.locations import Location, locate
+from graphstep.common.locations import Location, locate
+from graphstep.features.threads.views import Search, ThreadView
 from graphstep.views import Json
 
 if TYPE_CHECKING:
-    from graphstep.foreign.tables import Tables
+    from graphstep.features.threads.tables import Tables
 
 _SHOWN = 50
 _ALL = 2**62
@@ -63,7 +63,7 @@ def command(
 
 
 def _list_as_json(output: Output, db: Location, search: Search, limit: int | None) -> None:
-    from graphstep.foreign.source import read
+    from graphstep.features.threads.source import read
 
     def counted(tables: Tables) -> list[Json]:
         found = tables.threads(
@@ -75,8 +75,8 @@ def _list_as_json(output: Output, db: Location, search: Search, limit: int | Non
 
 
 def _list(output: Output, db: Location, search: Search, limit: int | None) -> None:
-    from graphstep.foreign.listing import thread_page
-    from graphstep.foreign.source import read
+    from graphstep.features.threads.listing import thread_page
+    from graphstep.features.threads.source import read
 
     page = read(db, lambda tables: thread_page(tables, search, size=limit or _SHOWN))
     names = [_one_line(card.id) for card in page.cards]
@@ -92,12 +92,12 @@ def _list(output: Output, db: Location, search: Search, limit: int | None) -> No
 
 
 def _show(output: Output, db: Location, thread_id: str, at: str | None) -> None:
-    from graphstep.foreign.overview import overview
-    from graphstep.foreign.source import read
-    from graphstep.foreign.states import values_at
-    from graphstep.foreign.thread import Thread
-    from graphstep.inspection.values import renamed
-    from graphstep.plain import to_plain
+    from graphstep.analysis.values import renamed
+    from graphstep.engine.values.plain import to_plain
+    from graphstep.features.threads.overview import overview
+    from graphstep.features.threads.source import read
+    from graphstep.features.threads.states import values_at
+    from graphstep.features.threads.thread import Thread
 
     def look(tables: Tables) -> tuple[ThreadView, Json]:
         thread = Thread(tables, thread_id)

@@ -20,8 +20,8 @@ from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
 from graphstep import Breakpoint, Debugger, InputError
-from graphstep.inspection.inspector import Inspector
-from graphstep.plain import to_plain
+from graphstep.analysis.inspector import Inspector
+from graphstep.engine.values.plain import to_plain
 from tests.engine.driving import finish, start
 from tests.engine.shapes import SHAPES, Model, chain, chat, line, ping_tool
 from tests.engine.test_parallel_pauses import AllAtOnce

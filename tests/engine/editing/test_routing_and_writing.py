@@ -5,7 +5,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, Send
 
 from graphstep import InputError
-from graphstep.inspection.inspector import Inspector
+from graphstep.analysis.inspector import Inspector
 from tests.engine.driving import start
 from tests.engine.shapes import SHAPES, State, avisit, chain, fan, visit
 

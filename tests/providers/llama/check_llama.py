@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from graphstep.projects.api import Command
-from graphstep.projects.client import connect
-from graphstep.projects.models_api import Models
-from graphstep.projects.project import gallery
-from graphstep.providers.choice import ModelChoice
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.project import gallery
+from graphstep.worker.api import Command
+from graphstep.worker.client import connect
+from graphstep.worker.models.api import Models
 from tests.cli.support import free_port, get
 from tests.projects.support import settle, until
 

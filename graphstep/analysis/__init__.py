@@ -1,0 +1,1 @@
+"""What can be read from a run: its states, messages, mistakes, and differences from another."""

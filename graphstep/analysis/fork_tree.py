@@ -1,0 +1,45 @@
+"""The tree of a run and its forks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from graphstep.analysis.views import Branch
+from graphstep.storage.database import Database
+from graphstep.storage.journal import Journal
+from graphstep.storage.runs import Runs
+
+
+@dataclass(frozen=True)
+class _Line:
+    """What a run's forks need to know of it."""
+
+    inherited: int
+    """How many snapshots it has from its ancestors."""
+    visible: str | None
+    """Itself, or for a deleted run the nearest ancestor that is not."""
+
+
+def family(database: Database, run_id: str) -> tuple[Branch, ...]:
+    runs, journal = Runs(database), Journal(database)
+    runs.card(run_id)
+    lines: dict[str | None, _Line] = {None: _Line(0, None)}
+    branches = []
+    for member, parent, parent_seq, deleted in runs.family(run_id):
+        source = lines[parent]
+        inherited = source.inherited + (
+            journal.count(parent, "snapshot", parent_seq) if parent else 0
+        )
+        lines[member] = _Line(inherited, source.visible if deleted else member)
+        if not deleted:
+            forks = journal.events(member, (parent_seq or 0) + 1, "fork")
+            branches.append(
+                Branch(
+                    runs.card(member),
+                    source.visible,
+                    max(inherited - 1, 0),
+                    inherited + journal.count(member, "snapshot"),
+                    tuple(forks[0]["edits"]) if forks else (),
+                )
+            )
+    return tuple(branches)

@@ -1,0 +1,233 @@
+"""Mistakes that only a run shows. They are read from what it stored, so looking changes nothing."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from graphstep.analysis.inspector import Inspector
+from graphstep.analysis.messages import is_conversation, message_view
+from graphstep.analysis.missed_retries import missed_retries
+from graphstep.common.findings import Check
+from graphstep.common.phrases import listed
+from graphstep.compat.agents import recipe_of
+from graphstep.compat.graphs import AnyGraph, is_tool_node
+from graphstep.engine.history import COMPLETED, History, upto
+from graphstep.engine.layers.trace import TOPIC, reading_trace
+from graphstep.engine.notes import notes_of
+from graphstep.engine.resources import Resources
+from graphstep.engine.run import Run
+from graphstep.engine.states import States
+from graphstep.engine.values.equality import alike, common_start, gist
+from graphstep.storage.journal import Event
+from graphstep.structure.flow import Flow
+from graphstep.views import Message
+from graphstep.worker.diagnosis.api import Examination, Symptom
+
+_BIG_RESULT = 20_000
+_PREDICTABLE_REDUCERS = ("add", "add_messages")
+
+
+def tool_callers(graph: AnyGraph) -> dict[str, str]:
+    """Each node of the user's that a router follows with a `ToolNode`, and that tool node."""
+    return {
+        prefix + name: prefix + target
+        for prefix, flow in Flow(graph).walk()
+        if recipe_of(flow.graph) is None
+        for name, vertex in flow.vertices.items()
+        for target in vertex.maybe & flow.vertices.keys()
+        if is_tool_node(flow.vertices[target].runnable)
+    }
+
+
+class Examiner:
+    """Reads one run's journal, each event once."""
+
+    def __init__(self, callers: Mapping[str, str]) -> None:
+        self._callers = callers
+        self._read = 0
+        self._found: dict[object, Symptom] = {}
+        self._sent: Counter[str] = Counter()
+        self._had_tools: set[str] = set()
+        self._last_action = 0
+        """When the user last put something into the state."""
+
+    def examine(self, run: Run, seconds: float) -> Examination:
+        deadline = time.monotonic() + seconds
+        inspector = Inspector(run)
+        history = inspector.history
+        with run.driver.monitor:
+            events, total = history.events[self._read :], len(history.events)
+        for event in events:
+            for check, tab in self._checks(event, inspector):
+                at = history.shown_at(event)
+                self._found.setdefault((check.code, check.involves), Symptom(check, at, tab))
+            self._read += 1
+            if time.monotonic() > deadline:
+                break
+        symptoms = (
+            symptom
+            for symptom in self._found.values()
+            if symptom.check.code != "tools-not-bound"
+            or symptom.check.involves[0] not in self._had_tools
+        )
+        return Examination(tuple(symptoms), complete=self._read == total)
+
+    def _checks(self, event: Event, inspector: Inspector) -> Iterator[tuple[Check, str]]:
+        history, states, resources = inspector.history, inspector.states, inspector.resources
+        if event.kind in ("input", "fork"):
+            self._last_action = event.seq
+        elif event.kind == "model":
+            yield from ((check, "model") for check in self._model_call(event, resources))
+        elif event.kind == "step":
+            yield from ((check, "changes") for check in _collisions(event, history, states))
+            with reading_trace(resources.database, event.run_id):
+                for note in notes_of(resources, event, TOPIC):
+                    yield from ((check, "layers") for check in missed_retries(note))
+        elif event.kind == "boundary":
+            boundaries = history.boundaries[event["frame"]]
+            place = upto(boundaries, event.seq) - 2
+            if place >= 0 and boundaries[place].seq > self._last_action:
+                superstep = _Superstep(boundaries[place], event, history, states)
+                yield from ((check, "changes") for check in superstep.checks())
+
+    def _model_call(self, call: Event, resources: Resources) -> Iterator[Check]:
+        node = call["name"]
+        value = resources.value(call)
+        for reply in value["replies"][:1]:
+            yield from _unparsed_calls(node, message_view(reply, 0))
+        settings, *digests = value["texts"]
+        self._sent.update(set(digests))
+        repeated = [digest for digest in digests if self._sent[digest] == 2]
+        texts = resources.journal.texts(call.run_id, [settings, *repeated])
+        if json.loads(texts[0]).get("tools"):
+            self._had_tools.add(node)
+        elif node in self._callers:
+            yield Check(
+                "tools-not-bound",
+                "finding",
+                f"`{node}` called the model with no tools, so `{self._callers[node]}` cannot run.",
+                (node, self._callers[node]),
+                "A ToolNode runs tools, but does not tell the model of them. Call"
+                " `model.bind_tools(tools)`, and use the model that it returns.",
+            )
+        for text in texts[1:]:
+            if len(text) > _BIG_RESULT and (sent := message_view(json.loads(text))).type == "tool":
+                size = len(sent.text) + sent.omitted
+                yield Check(
+                    "big-result-resent",
+                    "advice",
+                    f"A result of `{sent.name or 'a tool'}`, {size:,} characters long, is sent"
+                    f" again with each call that `{node}` makes.",
+                    (node, sent.name),
+                    "A model is sent the whole conversation every time. Have the tool return"
+                    " less, or clear old results with ContextEditingMiddleware.",
+                )
+
+
+def _unparsed_calls(node: str, reply: Message) -> Iterator[Check]:
+    for name in (call.name for call in reply.tool_calls if call.error):
+        yield Check(
+            "tool-call-unparsed",
+            "finding",
+            f"The model's call of `{name}` in `{node}` could not be parsed, so it was not run.",
+            (node, name),
+            "The token limit cut it off: allow the model more tokens."
+            if reply.is_cut
+            else "LangChain puts such a call in the message's `invalid_tool_calls`, which no"
+            " ToolNode reads. Check for those after the model, and ask it again.",
+        )
+
+
+def _completed(history: History, frame: str, checkpoint: str) -> list[Event]:
+    steps = history.supersteps.get((frame, checkpoint), ())
+    return [step for step in steps if step.kind == "step" and step["outcome"] in COMPLETED]
+
+
+def _names(steps: Sequence[Event]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(step["name"] for step in steps))
+
+
+def _collisions(step: Event, history: History, states: States) -> Iterator[Check]:
+    for key in step["wrote"]:
+        writes = history.writers[step["frame"], key]
+        previous = writes[max(upto(writes, step.seq) - 2, 0)]
+        if previous.get("checkpoint") != step["checkpoint"] or previous["key"] == step["key"]:
+            continue
+        if states.layout(history.boundaries[step["frame"]][0]).reducers.get(key) == "replace":
+            names = _names([previous, step])
+            who = listed(names) if len(names) > 1 else f"Several tasks of `{names[0]}`"
+            yield Check(
+                "writes-collide",
+                "finding",
+                f"{who} wrote `{key}` in the same superstep, and it has no reducer.",
+                (key, *names),
+                "LangGraph cannot choose between them, and fails the run. Give the key a reducer,"
+                " such as `Annotated[list, operator.add]`, or give each node a key of its own.",
+            )
+
+
+class _Superstep:
+    """One graph's state before and after the tasks that ran together."""
+
+    def __init__(self, start: Event, end: Event, history: History, states: States) -> None:
+        self._start, self._end, self._history, self._states = start, end, history, states
+        self._steps = _completed(history, start["frame"], start["checkpoint"])
+
+    def checks(self) -> Iterator[Check]:
+        start, end, states = self._start, self._end, self._states
+        if not self._steps or start["checkpoint"] == end["checkpoint"] or end.get("lost"):
+            return
+        after = states.values(end, end.seq)
+        expected = states.values(start, end.seq - 1)
+        reducers = states.layout(start).reducers
+        before: dict[str, Any] | None = None
+        for key in (key for key in after if key in expected):
+            steps = self._history.supersteps[start["frame"], start["checkpoint"]]
+            writers = [step for step in steps if key in step["wrote"]]
+            is_predictable = not writers or reducers[key] in _PREDICTABLE_REDUCERS
+            if is_predictable and len(writers) < 2 and not alike(expected[key], after[key]):
+                yield self._changed_in_place(key)
+            if writers and reducers[key] == "replace" and isinstance(after[key], list):
+                before = before or states.values(start, start.seq)
+                yield from self._overwritten(key, writers[0], before.get(key), after[key])
+
+    def _changed_in_place(self, key: str) -> Check:
+        names = _names(self._steps)
+        who = listed(names) if len(names) == 1 else f"One of {listed(names)}"
+        return Check(
+            "changed-in-place",
+            "finding",
+            f"{who} changed `{key}` in place, without returning that change.",
+            (key, *names),
+            "Such a change goes round the reducer, is missing from the `updates` stream, reaches"
+            " parallel nodes by chance, and happens again on a retry. Work on a copy, and return"
+            " what is to change.",
+        )
+
+    def _overwritten(self, key: str, step: Event, old: Any, new: list[Any]) -> Iterator[Check]:
+        writes = self._history.writers[step["frame"], key]
+        place = upto(writes, step.seq) - 2
+        # What an edit put there says nothing about the graph.
+        if not (isinstance(old, list) and old and new) or place < 0 or writes[place].kind == "fork":
+            return
+        previous = writes[place]
+        # A node that replaces its own list, or keeps some of another's, knows what it does.
+        if previous["name"] == step["name"] or common_start(old, new):
+            return
+        if not set(map(gist, old)).isdisjoint(map(gist, new)):
+            return
+        source = f"`{previous['name']}`" if previous.kind == "step" else "the input"
+        severity: Literal["finding", "advice"] = "finding" if is_conversation(old) else "advice"
+        reducer = "add_messages" if is_conversation(old) else "operator.add"
+        yield Check(
+            "list-overwritten",
+            severity,
+            f"`{step['name']}` replaced the list `{key}`, and what {source} put there is gone.",
+            (key, step["name"]),
+            "Without a reducer, a write takes the place of the value. To add to the list, declare"
+            f" it as `Annotated[list, {reducer}]`.",
+        )

@@ -1,0 +1,1 @@
+"""Small parts that every layer shares. None of them imports LangChain."""

@@ -1,0 +1,171 @@
+"""Taking secrets out of text, data and bytes, and leaving all else as it was."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+from weakref import WeakSet
+
+from graphstep.common.secrets.judging import (
+    is_named_secret,
+    named_parts,
+    secrets_in,
+    secrets_of_variables,
+)
+from graphstep.common.secrets.names import suspicion_of
+from graphstep.common.secrets.shapes import SHORTEST, spans_in
+
+HIDDEN = "<secret>"
+
+_WORD = re.compile(r"[A-Za-z][a-z]{0,10}")
+
+
+_lock = threading.RLock()
+_in_use: WeakSet[Secrets] = WeakSet()
+
+
+class Secrets:
+    """Scrubs the secrets that it has been told of, and those that show by their shape.
+
+    Any thread may use it.
+    """
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._spellings: frozenset[str] = frozenset()
+        self._words: frozenset[str] = frozenset()
+        """Passwords such as `postgres`, which also occur where they are no secret."""
+        self._told: frozenset[str] = frozenset()
+        self.add(texts)
+        with _lock:
+            _in_use.add(self)
+
+    @classmethod
+    def of_process(cls) -> Secrets:
+        """Those of the environment and of all open runs, for a text that belongs to no run."""
+        with _lock:
+            told = [text for each in _in_use for text in each]
+        return cls([*told, *secrets_of_variables(os.environ)])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._told)
+
+    @property
+    def spellings(self) -> frozenset[str]:
+        """Each way to write a known secret that is not an ordinary word."""
+        return self._spellings
+
+    def add(self, texts: Iterable[str]) -> None:
+        """Know these texts for secrets from now on."""
+        if new := set(texts) - self._told:
+            long = {text for text in new if len(text) >= SHORTEST}
+            words = set(filter(_WORD.fullmatch, long))
+            with _lock:
+                self._words |= words
+                self._spellings |= {spelt for text in long - words for spelt in _spellings(text)}
+                self._told |= new
+
+    def learn(self, value: object, name: object = None) -> None:
+        """Know the secrets in a value from now on, wherever they turn up."""
+        self.add(secrets_in(value, name))
+
+    def with_those_in(self, state: object) -> Secrets:
+        """These, and all that is surely secret in a graph's own data: for what is downloaded."""
+        return Secrets([*self, *secrets_in(state, surely=True)])
+
+    def scrub(self, text: str, *, words: bool = True) -> str:
+        """The text with `<secret>` for each secret. Scrub before cutting a text short.
+
+        Turn `words` off for a name, which a password that is an ordinary word must not change.
+        """
+        spans = [*self._spans(text), *spans_in(text)]
+        return _replaced(text, [*spans, *self._word_spans(text)] if words else spans)
+
+    def scrub_data(self, data: Any, name: object = None) -> Any:
+        """A copy of JSON data with as many items in each place, and no secret in any."""
+        is_secret = is_named_secret(name, data)
+        if not isinstance(data, dict | list | tuple):
+            return HIDDEN if is_secret else self.scrub(data) if isinstance(data, str) else data
+        parts = {
+            key: self.scrub_data(part, max(own, name, key=suspicion_of) if is_secret else own)
+            for key, own, part in named_parts(data)
+        }
+        return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
+
+    def scrub_state(self, data: Any, name: object = None) -> Any:
+        """As `scrub_data`, for a graph's own data, where only a known secret counts as one."""
+        if isinstance(data, str):
+            is_secret = data in self._told and is_named_secret(name, data)
+            return HIDDEN if is_secret else _replaced(data, list(self._spans(data)))
+        if not isinstance(data, dict | list) or not self._told:
+            return data
+        parts = {key: self.scrub_state(part, own) for key, own, part in named_parts(data)}
+        return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
+
+    def occur_in(self, data: bytes) -> bool:
+        """Whether serialized bytes hold a known secret that is not an ordinary word."""
+        return any(_encoded(spelt) in data for spelt in self._spellings)
+
+    def mask(self, data: bytes) -> bytes:
+        """The bytes with stars for what `occur_in` finds. Each length stays what it was."""
+        for spelt in sorted(map(_encoded, self._spellings), key=len, reverse=True):
+            data = data.replace(spelt, b"*" * len(spelt))
+        return data
+
+    def _with_clean_keys(self, items: dict[Any, Any]) -> dict[Any, Any]:
+        """No two keys become one."""
+        clean: dict[Any, Any] = {}
+        for key, item in items.items():
+            new = self.scrub(key, words=False) if type(key) is str else key
+            if new is not key and (new in clean or new in items):
+                new = f"{new} {len(clean) + 1}"
+            clean[new] = item
+        return clean
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for spelt in self._spellings:
+            if spelt in text:
+                yield from (found.span() for found in re.finditer(re.escape(spelt), text))
+
+    def _word_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for word in self._words:
+            if word in text:
+                alone = rf"(?:(?<![A-Za-z])|(?<=\\[nrt])){word}(?![A-Za-z])"
+                yield from (found.span() for found in re.finditer(alone, text))
+
+
+def _spellings(text: str) -> set[str]:
+    """As it is, in a URL, and as JSON and `repr` quote it, once or twice over."""
+    raw = _encoded(text)
+    found = {text, repr(raw)[2:-1], quote(raw), quote(raw, safe=""), quote_plus(raw)}
+    quoted = {text}
+    for _ in range(2):
+        quoted = {spelt for each in quoted for spelt in _quoted(each)}
+        found |= quoted
+    return found
+
+
+def _quoted(text: str) -> tuple[str, ...]:
+    # `repr` escapes a single quote only in a text that has a double one too.
+    in_python = repr(text)[1:-1], repr(f'"{text}')[2:-1], ascii(text)[1:-1]
+    return json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1], *in_python
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _replaced(text: str, spans: list[tuple[int, int]]) -> str:
+    """Secrets that overlap become one mark, so that no end of either is left."""
+    if not spans:
+        return text
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [text[done:start], HIDDEN]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])

@@ -1,1 +1,0 @@
-"""Proofs and checks as a screen asks for them, and the symptoms that only a run shows."""

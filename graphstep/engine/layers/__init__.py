@@ -1,0 +1,1 @@
+"""Tracing an agent's middleware as it runs."""

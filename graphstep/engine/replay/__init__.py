@@ -1,0 +1,1 @@
+"""Recording calls, and answering a fork's calls from the record."""

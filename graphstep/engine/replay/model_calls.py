@@ -1,0 +1,149 @@
+"""Model calls: each is recorded, and a fork reuses its source's reply to the same request."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+
+from graphstep.compat.model_settings import ModelSettings
+from graphstep.compat.replies import Reply
+from graphstep.engine.failures import summary
+from graphstep.engine.gate import Hold
+from graphstep.engine.replay.old_requests import digest_in_format_1
+from graphstep.engine.replay.replies import MATCH, Place, Recordings
+from graphstep.engine.replay.requests import Requests
+from graphstep.models.providers.running import charge_call
+from graphstep.storage.journal import Event
+
+if TYPE_CHECKING:
+    from graphstep.engine.execution import Execution
+    from graphstep.engine.task import Task
+
+
+def tokens_of(replies: Sequence[object]) -> dict[str, int]:
+    usage = (getattr(replies[0], "usage_metadata", None) if replies else None) or {}
+    return {name: usage.get(name) or 0 for name in ("input_tokens", "output_tokens")}
+
+
+class ModelCall:
+    def __init__(
+        self,
+        calls: ModelCalls,
+        task: Task,
+        model: str,
+        messages: Sequence[BaseMessage],
+        settings: ModelSettings,
+    ) -> None:
+        self.task = task
+        self.model = model
+        self.hold: Hold | None = None
+        self.typed: BaseMessage | None = None
+        self.origin = "model"
+        self.place: Place | None = None
+        """Which reply to which request it got, once that is known."""
+        self.streamed = settings.streamed
+        self.request, self.texts = calls.requests.describe(messages, settings)
+        self.began = time.monotonic()
+        self._calls = calls
+        self._messages = messages
+        self._settings = settings
+
+    @property
+    def settings(self) -> str:
+        """As JSON, without secrets."""
+        return self.texts[0].json
+
+    @property
+    def messages(self) -> list[str]:
+        """Each as JSON, without secrets."""
+        return [text.json for text in self.texts[1:]]
+
+    @cached_property
+    def request_in_format_1(self) -> str:
+        execution = self.task.execution
+        # That format scrubbed first, so two requests could look alike. An edit may make another.
+        hidden = None if self._calls.recordings.is_edited else execution.settings
+        return digest_in_format_1(self._messages, self._settings, hidden)
+
+    def repeats(self, recorded: Event) -> bool:
+        """Whether it is the same task that makes the same request as in a recorded call."""
+        request = self.request if MATCH in recorded.data else self.request_in_format_1
+        return (self.task.key, request) == (recorded["key"], recorded["request"])
+
+    def stand_in(self) -> ChatResult | None:
+        self.began = time.monotonic()
+        if self.typed is not None:
+            self.origin = "typed"
+            return ChatResult(generations=[ChatGeneration(message=self.typed)])
+        if (reply := self._calls.replay(self)) is None:
+            charge_call(self._settings)
+        return reply
+
+    def ended(self, result: ChatResult | BaseException) -> None:
+        self._calls.record(self, result)
+
+
+class ModelCalls:
+    """The model calls of one execution."""
+
+    def __init__(self, execution: Execution) -> None:
+        self._execution = execution
+        self._stored_texts: set[str] = set()
+        self.requests = Requests(execution.settings.secrets)
+        self.recordings = Recordings(execution.resources, execution.run_id, execution.history)
+
+    def begin(
+        self, task: Task, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
+    ) -> ModelCall:
+        return ModelCall(self, task, model, messages, settings)
+
+    def replay(self, call: ModelCall) -> Reply | None:
+        with self._execution.monitor:
+            call.place, reply = self.recordings.take(call)
+        if reply:
+            call.origin = "replayed"
+        return reply
+
+    def record(self, call: ModelCall, result: ChatResult | BaseException) -> None:
+        execution = self._execution
+        failed = isinstance(result, BaseException)
+        reply: dict[str, Any] = (
+            {"replies": []} if isinstance(result, BaseException) else Reply.of(result).record()
+        )
+        # A reply that broke off was paid for too.
+        tokens = tokens_of(reply["replies"] or [getattr(result, "raw_message", None)])
+        digests = [text.digest for text in call.texts]
+        value, _ = execution.resources.codec.encode({"texts": digests, **reply})
+        with execution.monitor:
+            place = call.place or self.recordings.new_place(call.request, failed=failed)
+            data = {
+                "key": call.task.key,
+                "name": call.task.name,
+                "model": call.model,
+                **place.fields(),
+                "origin": call.origin,
+                "seconds": round(time.monotonic() - call.began, 6),
+                "tokens": tokens,
+            }
+            if isinstance(result, BaseException):
+                data["error"] = summary(result, execution.settings.scrub)
+            call.task.usage.update(tokens, model_calls=1)
+            if call.origin != "model":
+                call.task.usage[call.origin] += 1
+            self._store_texts(call)
+            execution.recorder.add("model", data, value)
+            execution.flush()
+            execution.gate.changed()
+
+    def _store_texts(self, call: ModelCall) -> None:
+        new = {
+            text.digest: text.json for text in call.texts if text.digest not in self._stored_texts
+        }
+        self._stored_texts.update(new)
+        journal, run_id = self._execution.resources.journal, self._execution.run_id
+        self._execution.recorder.defer(lambda: journal.add_texts(run_id, new))

@@ -1,0 +1,206 @@
+"""Where a run stands: what waits, what was asked, what failed, and what a restart cost."""
+
+from __future__ import annotations
+
+import copy
+import pickle
+from dataclasses import replace
+from typing import Any
+
+from langgraph.types import Interrupt
+
+from graphstep import views
+from graphstep.common.phrases import listed
+from graphstep.compat.optional import answer_schema, make_interrupt
+from graphstep.engine.driver import Driver
+from graphstep.engine.execution import ROOT_FRAME
+from graphstep.engine.history import History
+from graphstep.engine.questions import question
+from graphstep.engine.recorded import topology_of
+from graphstep.engine.replay.model_calls import ModelCall
+from graphstep.engine.task import Task
+from graphstep.structure.merge import merge
+
+_DETAILED = 50
+
+
+class Outlook:
+    """Reads a run and never changes it. Its callers hold the run's monitor."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self._topology: tuple[object, views.Topology] | None = None
+
+    def waiting(self, *, details: bool = True) -> list[views.Waiting]:
+        """In the order that Step would take them."""
+        driver = self._driver
+        if driver.live:
+            gate = driver.live.gate
+            if not gate.waiting:
+                return []
+            tickets = dict.fromkeys([gate.first_in_line(), *gate.waiting])
+            return [
+                views.Waiting(
+                    ticket.key, ticket.name, ticket.detail() if details and n < _DETAILED else ""
+                )
+                for n, ticket in enumerate(tickets)
+            ]
+        end = driver.history.end
+        if end and end["status"] == "interrupted":
+            return [views.Waiting(asked["key"], asked["node"]) for asked in end["asked"]]
+        if end and end["status"] != "failed":
+            return []
+        return [
+            views.Waiting(f"{name}#{n}", name)
+            for name, count in driver.history.upcoming().items()
+            for n in range(count)
+        ]
+
+    def held_model_call(self) -> ModelCall | None:
+        live = self._driver.live
+        return next((t.model for t in live.gate.waiting if t.model), None) if live else None
+
+    def interrupts(self) -> list[Interrupt]:
+        driver = self._driver
+        end = driver.history.end
+        if not end or end["status"] != "interrupted":
+            return []
+        if driver.execution and driver.execution.interrupts:
+            return list(driver.execution.interrupts)
+        return [
+            make_interrupt(value, asked["id"], schema)
+            for asked, (value, schema) in zip(
+                end["asked"], driver.resources.value(end), strict=True
+            )
+        ]
+
+    def questions(self) -> list[views.Question]:
+        end = self._driver.history.end
+        return [
+            question(found.id, asked["node"], found.value, answer_schema(found))
+            for found, asked in zip(
+                self.interrupts(), end.get("asked", ()) if end else (), strict=True
+            )
+        ]
+
+    def failure(self) -> views.Failure | None:
+        end = self._driver.history.end
+        if not end or end["status"] != "failed":
+            return None
+        frames = tuple(views.CodeFrame(**frame) for frame in end["failure"]["frames"])
+        return views.Failure(**{**end["failure"], "frames": frames})
+
+    def values(self) -> tuple[dict[str, Any], bool]:
+        """A copy of the root graph's state, and whether that is a single value."""
+        driver = self._driver
+        states, history = driver.states, driver.history
+        boundary = history.boundaries[ROOT_FRAME][-1]
+        one_value = states.layout(boundary).one_value
+        execution = driver.execution
+        # The live values are truer than the stored: tuples, and classes local to a function.
+        if not (execution and execution.root and not execution.gate.halted and not execution.error):
+            return states.values(boundary, history.last_seq), one_value
+        if (
+            execution.root.loop.checkpoint_id != boundary["checkpoint"]
+            or history.status == "failed"
+        ):
+            return states.values(boundary, history.last_seq), one_value
+        written = {
+            key for step in states.finished(boundary, history.last_seq) for key in step["wrote"]
+        }
+        stored = states.values(boundary, history.last_seq) if written else {}
+        live = {key: self._copy(value) for key, value in execution.root.values().items()}
+        return live | {key: stored[key] for key in written if key in stored}, one_value
+
+    def topology(self) -> views.Topology:
+        """The graph's own, with all that the run has shown of it."""
+        history = self._driver.history
+        seen = (len(history.shapes), len(history.calls), len(history.edges))
+        if self._topology is None or self._topology[0] != seen:
+            self._topology = (seen, self._merged(history))
+        return self._topology[1]
+
+    def view(self, breakpoints: tuple[views.Breakpoint, ...]) -> views.RunView:
+        driver = self._driver
+        history, live, status = driver.history, driver.live, driver.status
+        card = driver.resources.runs.card(driver.run_id)
+        running = [t.name for t in live.gate.running if isinstance(t, Task)] if live else []
+        topology = self.topology()
+        can_go_on = status != "stopped" and not live
+        return views.RunView(
+            card=replace(card, status=status),
+            version=driver.monitor.version,
+            snapshots=len(history.snapshots),
+            reason=driver.execution.gate.reason if driver.execution and status == "paused" else "",
+            waiting=tuple(self.waiting()) if status != "failed" else (),
+            running=tuple(dict.fromkeys(running)) if status == "running" else (),
+            questions=tuple(self.questions()),
+            failure=self.failure(),
+            breakpoints=breakpoints,
+            notices=tuple(
+                {**history.notices, **dict.fromkeys(self.cold_notices() + self._tool_notices())}
+            ),
+            secrets_needed=driver.settings.needed if can_go_on else (),
+            shape=len(topology.nodes) + len(topology.edges),
+            model_calls=len(history.model_calls),
+            input_tokens=history.totals["input_tokens"],
+            output_tokens=history.totals["output_tokens"],
+            seconds=history.seconds,
+            at_model=status == "paused" and self.held_model_call() is not None,
+        )
+
+    def cold_notices(self) -> list[str]:
+        """How going on from the database will differ from never having left."""
+        history = self._driver.history
+        if self._driver.execution or history.status != "paused":
+            return []
+        notices = [
+            f"To get back inside `{event['name']}`, its code runs again up to where it paused."
+            " The steps finished inside it do not."
+            for event in history.unfinished()
+            if not event["direct"]
+        ]
+        notices += [
+            f"`{mark['name']}` {mark['unresumable']}, so going on from here may give another"
+            " result than an unbroken run. To be sure, fork from before it began."
+            for mark in history.unresumable_now()
+        ]
+        if history.totals["tuples"]:
+            notices.append("This run goes on from the database, where tuples come back as lists.")
+        return notices
+
+    def _tool_notices(self) -> list[str]:
+        history = self._driver.history
+        if not history.tools_to_come or history.status in ("finished", "stopped"):
+            return []
+        return [
+            f"The source went on to run {listed(history.tools_to_come, most=30)}."
+            " Tools are not replayed: going on may really run them again."
+        ]
+
+    def _copy(self, value: object) -> object:
+        """Callers may change what they are given. A live resource can only be itself."""
+        if not self._driver.resources.codec.can_store(value):
+            return value
+        try:
+            return pickle.loads(pickle.dumps(value))  # Many times faster than `deepcopy`.
+        except (pickle.PickleError, AttributeError, TypeError):  # A class that is local.
+            return copy.deepcopy(value)
+
+    def _merged(self, history: History) -> views.Topology:
+        topology = self._driver.resources.topology
+        calls = [
+            views.Node(name, name.removeprefix(f"{caller}/"), caller, "task")
+            for name, caller in history.calls.items()
+        ]
+        # Outermost first: a subgraph may run in a `@task`, and a `@task` in a subgraph.
+        parts: list[tuple[str, Any]] = [
+            (shape["path"], shape.data) for shape in history.shapes.values()
+        ]
+        parts += [(call.parent or "", call) for call in calls]
+        for path, part in sorted(parts, key=lambda found: len(found[0])):
+            if isinstance(part, views.Node):
+                topology = merge(topology, nodes=[part])
+            else:
+                topology = merge(topology, subgraphs={path: topology_of(part)})
+        return merge(topology, edges=history.edges)

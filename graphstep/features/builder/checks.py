@@ -1,0 +1,183 @@
+"""What keeps a draft from running, and what is doubtful in it. Nothing of it is run to find out."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+
+from graphstep.common.phrases import suggestion
+from graphstep.errors import InputError
+from graphstep.features.builder import trust, usage
+from graphstep.features.builder.expressions import PROSE, ExpressionError, type_of
+from graphstep.features.builder.field_checks import Names, field_flaws
+from graphstep.features.builder.model import (
+    AgentNode,
+    AskNode,
+    Draft,
+    ModelNode,
+    Node,
+    PythonNode,
+    SetNode,
+    SubgraphNode,
+    Talking,
+    ToolsNode,
+)
+from graphstep.features.builder.python_body import body_error
+from graphstep.features.builder.route_checks import route_flaws
+from graphstep.features.builder.views import Fix, Flaw
+from graphstep.features.codegen.python import quoted
+from graphstep.features.codegen.stack import DEMO_TOOLS
+from graphstep.views import START
+
+_SUITS = {
+    "integer": {"integer", "number"},
+    "number": {"integer", "number"},
+    "list": {"list", "texts", "messages"},
+    "text": {"text", "messages"},
+    "object": {"object", "messages"},
+}
+
+
+def flaws(draft: Draft) -> tuple[Flaw, ...]:
+    """A draft's flaws, with those that keep it from running first."""
+    if not draft.nodes:
+        return (Flaw("nodes", "The graph has no node yet.", START), *field_flaws(draft))
+    names = Names(draft)
+    found = [*field_flaws(draft), *route_flaws(draft, names)]
+    for index, node in enumerate(draft.nodes):
+        found += [
+            replace(each, place=f"nodes.{index}.{each.place}", node=node.name)
+            for each in _node_flaws(draft, node, names, f"nodes.{index}")
+        ]
+    if not draft.fields and not any(flaw.blocks for flaw in found):
+        found.append(Flaw("fields", "The state has no field yet. Add one for the input."))
+    return tuple(sorted(found, key=lambda flaw: not flaw.blocks))
+
+
+def require_finished(draft: Draft, subject: str = "The draft") -> None:
+    if blockers := [flaw for flaw in flaws(draft) if flaw.blocks]:
+        lines = (
+            f"{f.place}{f' (`{f.node}`)' if f.node else ''}: {f.message}" for f in blockers[:10]
+        )
+        raise InputError(f"{subject} is not finished. {' '.join(lines)}")
+
+
+def _node_flaws(draft: Draft, node: Node, names: Names, at: str) -> Iterator[Flaw]:
+    sender = draft.sender(node.name)
+    item = sender.item if sender else None
+    for place, text in usage.texts(node):
+        try:
+            yield from names.reading(place, usage.parsed(draft, node, place, text).reads, item)
+        except ExpressionError as error:
+            is_prose = isinstance(node, SetNode) and PROSE.fullmatch(text)
+            literal = f"f{quoted(text.strip())}" if "{" in text else quoted(text.strip())
+            fix = Fix("Use it as text", "assign", (f"{at}.{place}", literal))
+            yield Flaw(place, str(error), fix=fix if is_prose else None)
+    seen = set()
+    for place, name in usage.written(draft, node).items():
+        if name not in draft.field_named:
+            yield names.unwritable(place, name)
+        elif name in seen:
+            yield Flaw(place, f"`{name}` is set twice here.")
+        seen.add(name)
+    for tool in vars(node).get("tools", ()):
+        if tool not in DEMO_TOOLS:
+            yield Flaw("tools", f"There is no tool `{tool}`. {suggestion(tool, DEMO_TOOLS)}")
+    if history := vars(node).get("history"):
+        if history in draft.field_named:
+            yield from _holding(draft, "history", history, "messages")
+        elif not isinstance(node, ToolsNode):
+            yield names.unwritable("history", history)
+    if isinstance(node, Talking) and not (node.prompt.strip() or node.history):
+        yield Flaw("prompt", "Write a prompt, with {field} where a field's value goes.")
+    yield from _of_its_kind(draft, node, item)
+
+
+def _of_its_kind(draft: Draft, node: Node, item: str | None) -> Iterator[Flaw]:
+    match node:
+        case SetNode():
+            yield from _assignments(draft, node)
+        case ModelNode(outputs=[_, *_]):
+            if node.tools:
+                yield Flaw("tools", "A call either fills in fields or uses tools, and not both.")
+            for index, output in enumerate(node.outputs):
+                free = ("integer", "number", "boolean", "texts")
+                kinds = ("text", *(() if output.choices else free))
+                yield from _holding(draft, f"outputs.{index}.field", output.field, *kinds)
+        case ModelNode():
+            kinds = ("messages",) if node.tools else ("text", "texts", "list", "messages")
+            yield from _holding(draft, "into", node.into, *kinds)
+        case ToolsNode(tools=[]):
+            yield Flaw("tools", "Pick the tools that it may run.")
+        case AgentNode(agent=None):
+            yield Flaw("stack", "Pick a stack for the agent.")
+        case AgentNode(agent=agent) if agent:
+            structured = ("object",) if agent.output else ()
+            kinds = ("text", "texts", "list", "messages", *structured)
+            yield from _holding(draft, "into", node.into, *kinds)
+            if trust.in_workshop() and any(layer.risk for layer in agent.active):
+                yield Flaw("stack", trust.NOT_IN_A_WORKSHOP)
+        case AskNode():
+            if not node.question.strip():
+                yield Flaw("question", "Write the question.")
+            kinds = ("text", "texts", "list", "messages", *(() if node.choices else ("boolean",)))
+            yield from _holding(draft, "into", node.into, *kinds)
+        case SubgraphNode(draft=None):
+            yield Flaw("draft", "Pick the draft to run here.")
+        case SubgraphNode(draft=inner) if inner:
+            yield from _subgraph(draft, inner, item)
+        case PythonNode() if trust.in_workshop():
+            yield Flaw("code", trust.NOT_IN_A_WORKSHOP)
+        case PythonNode():
+            with warnings.catch_warnings(action="ignore"):
+                error = body_error(node.code)
+            if error:
+                yield Flaw("code", error)
+
+
+def _holding(draft: Draft, place: str, name: str, *kinds: str) -> Iterator[Flaw]:
+    if (field := draft.field_named.get(name)) and field.type not in kinds:
+        message = f"`{name}` holds {field.type}, and this needs {' or '.join(kinds)}."
+        yield Flaw(place, message, fix=_retyping(name, kinds[0]))
+
+
+def _retyping(name: str, kind: str) -> Fix:
+    return Fix(f"Make it hold {kind}", "change_field", (name, "type", kind))
+
+
+def _assignments(draft: Draft, node: SetNode) -> Iterator[Flaw]:
+    earlier: set[str] = set()
+    for index, each in enumerate(node.sets):
+        place, field = f"sets.{index}.value", draft.field_named.get(each.field)
+        try:
+            expression = usage.parsed(draft, node, place, each.value)
+        except ExpressionError:
+            continue
+        kind = type_of(expression.tree)
+        if field and kind and field.type not in _SUITS.get(kind, {kind}):
+            wants_list = field.type in _SUITS["list"]
+            hint = " Put one item in square brackets." if wants_list else ""
+            message = f"This gives {kind}, and `{field.name}` holds {field.type}.{hint}"
+            yield Flaw(place, message, blocks=False, fix=_retyping(field.name, kind))
+        for name in sorted(earlier.intersection(expression.reads)):
+            message = f"This reads `{name}` as it was before this node, and not as set above."
+            yield Flaw(place, message, blocks=False)
+        earlier.add(each.field)
+
+
+def _subgraph(draft: Draft, inner: Draft, item: str | None) -> Iterator[Flaw]:
+    for flaw in [each for each in flaws(inner) if each.blocks][:1]:
+        where = f", at `{flaw.node}`" if flaw.node else ""
+        yield Flaw("draft", f"“{inner.title}” is not finished{where}: {flaw.message}")
+    for field in inner.inputs:
+        has_value = field.default is not None or field.reducer != "replace"
+        if field.name not in draft.field_named and field.name != item and not has_value:
+            fix = Fix(f"Add `{field.name}`", "add_field", (field.name, field.type, True))
+            yield Flaw("draft", f"“{inner.title}” needs `{field.name}` as its input.", fix=fix)
+    results = [inner.field_named[n] for n in usage.all_written(inner) if n in inner.field_named]
+    if results and not any(field.name in draft.field_named for field in results):
+        last = results[-1]
+        fix = Fix(f"Add `{last.name}`", "add_field", (last.name, last.type, False))
+        message = "Nothing comes back: the state has no field that the subgraph sets."
+        yield Flaw("draft", message, blocks=False, fix=fix)

@@ -1,0 +1,96 @@
+"""The worker's half of `Drafts`."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import threading
+from contextlib import suppress
+
+from graphstep.errors import NotFoundError
+from graphstep.features.builder import trust
+from graphstep.features.builder.checks import flaws, require_finished
+from graphstep.features.builder.export import export_draft
+from graphstep.features.builder.loading import DRAFTS
+from graphstep.features.builder.model import KINDS, Draft, read_draft
+from graphstep.features.builder.outline import outline
+from graphstep.features.builder.source import source
+from graphstep.features.builder.views import CheckedDraft, Palette, Risk, Saved
+from graphstep.features.codegen.export import zipped
+from graphstep.features.codegen.files import slug
+from graphstep.features.codegen.stack import DEMO_TOOLS
+from graphstep.features.codegen.versions import digest
+from graphstep.storage.documents import Documents
+from graphstep.views import GraphView, Json
+from graphstep.worker.host import Host
+
+_SAVED = "saved draft"
+_TITLE = "title of a draft"
+
+
+class DraftService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._documents = Documents(host.database)
+        self._saving = threading.Lock()
+
+    def offer(self) -> Palette:
+        kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}
+        if trust.in_workshop():
+            del kinds["python"]
+        return Palette(kinds, {name: tool.description for name, tool in DEMO_TOOLS.items()})
+
+    def read(self, draft: Json, subject: str = "The draft") -> CheckedDraft:
+        return _checked(read_draft(draft, subject))
+
+    def risks(self, draft: Json) -> tuple[Risk, ...]:
+        return () if trust.in_workshop() else trust.risks(read_draft(draft))
+
+    def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[CheckedDraft, Saved]:
+        checked = read_draft(draft, "That change")
+        if accept:
+            trust.accept(trust.risks(checked))
+        view, text, key = _checked(checked), DRAFTS.as_text(checked), secrets.token_hex(5)
+        with self._saving:
+            with suppress(NotFoundError):
+                if over and digest(self._documents.get(_SAVED, over.key)) == over.digest:
+                    key = over.key
+            self._documents.put(_TITLE, key, checked.title)
+            self._documents.put(_SAVED, key, text)
+        return view, Saved(key, digest(text))
+
+    def saved(self) -> dict[str, str]:
+        with self._saving:
+            return {key: self._documents.get(_TITLE, key) for key in self._documents.names(_SAVED)}
+
+    def open(self, key: str) -> tuple[CheckedDraft, Saved]:
+        text = self._documents.get(_SAVED, key)
+        return self.read(json.loads(text)), Saved(key, digest(text))
+
+    def delete(self, key: str) -> None:
+        with self._saving:
+            self._documents.delete(_SAVED, key)
+            self._documents.delete(_TITLE, key)
+
+    def graph(self, draft: Json) -> GraphView:
+        checked = read_draft(draft)
+        require_finished(checked)
+        return self._host.graph(DRAFTS.keep(self._host.database, checked))
+
+    def version(self, graph_id: str) -> CheckedDraft:
+        return _checked(DRAFTS.kept(self._host.database, graph_id))
+
+    def source(self, draft: Json) -> str:
+        return source(read_draft(draft))[0]
+
+    def file(self, draft: Json) -> Json:
+        return read_draft(draft).document()
+
+    def export(self, draft: Json, *, server: bool) -> bytes:
+        checked = read_draft(draft)
+        return zipped(export_draft(checked, server=server), slug(checked.title))
+
+
+def _checked(draft: Draft) -> CheckedDraft:
+    waiting = () if trust.in_workshop() else trust.unaccepted(draft)
+    return CheckedDraft(draft.model_dump(), outline(draft), flaws(draft), waiting)

@@ -1,0 +1,44 @@
+"""What a screen may ask about experiments."""
+
+from __future__ import annotations
+
+from typing import Literal, Protocol
+
+from graphstep.features.experiments.views import Design, Estimate, Experiment, Query, Report, Table
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.views import RunCard
+from graphstep.worker.services import served_by
+
+
+@served_by("graphstep.features.experiments.service:ExperimentService")
+class Experiments(Protocol):
+    def estimate(self, design: Design, rows: int, model: ModelChoice | None = None) -> Estimate:
+        """The number of runs, and whether they may cost money. Nothing runs."""
+
+    def start(self, design: Design, table: Table, model: ModelChoice | None = None) -> Experiment:
+        """Store an experiment and return at once, while it runs."""
+
+    def cancel(self, experiment_id: str) -> None:
+        """Runs that are under way are dropped. Those that have ended stay."""
+
+    def resume(self, experiment_id: str) -> None:
+        """Make the runs that are still missing, with the model that it began with."""
+
+    def estimate_rest(self, experiment_id: str) -> Estimate:
+        """What `resume` would do."""
+
+    def experiments(self) -> tuple[Experiment, ...]:
+        """The project's, newest first."""
+
+    def table(self, experiment_id: str) -> Table: ...
+
+    def report(self, experiment_id: str, query: Query) -> Report: ...
+
+    def open_run(self, experiment_id: str, index: int) -> RunCard:
+        """Make a counted run one of the project's own, which the debugger can open."""
+
+    def download(self, experiment_id: str, kind: Literal["csv", "jsonl"], query: Query) -> bytes:
+        """Every run, judged by the query's field and expected column."""
+
+    def delete(self, experiment_id: str) -> None:
+        """Delete an experiment with its runs, except those that were opened."""

@@ -1,0 +1,125 @@
+"""Experiments in the database, as documents. Their runs are stored as any others are."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from graphstep.engine.recorded import topology_of
+from graphstep.errors import NotFoundError
+from graphstep.features.experiments.cells import Case
+from graphstep.features.experiments.outcomes import Outcome
+from graphstep.features.experiments.views import Design, Experiment, Table, Variant
+from graphstep.storage.database import Database
+from graphstep.storage.documents import Documents
+from graphstep.storage.runs import Runs
+from graphstep.views import Json, Topology
+
+HEARTBEAT_SECONDS = 0.5
+_SILENCE_SECONDS = 4
+_PAGE = 500
+
+
+def shelf_of(experiment_id: str) -> str:
+    """The project that an experiment's runs are listed under, so that no list shows them."""
+    return f"experiment:{experiment_id}"
+
+
+class Records:
+    def __init__(self, database: Database, project: str) -> None:
+        self._database = database
+        self._documents = Documents(database)
+        self._kind = f"experiment of {project}"
+
+    def add(
+        self,
+        experiment: Experiment,
+        table: Table,
+        cases: list[list[Case]],
+        topologies: list[Topology],
+    ) -> None:
+        with self._database.transaction():
+            self._put(f"{shelf_of(experiment.id)} table", "", vars(table))
+            inputs = [[vars(case) for case in each] for each in cases]
+            self._put(f"{shelf_of(experiment.id)} inputs", "", inputs)
+            for variant, topology in enumerate(topologies):
+                self.put_topology(experiment.id, variant, topology)
+            self.update(experiment)
+
+    def update(self, experiment: Experiment) -> None:
+        """Whoever runs an experiment does this often, to show that it is alive."""
+        self._put(self._kind, experiment.id, asdict(experiment))
+
+    def experiments(self, experiment_id: str | None = None) -> list[Experiment]:
+        rows = self._database.rows(
+            "SELECT text, updated FROM graphstep_documents"
+            " WHERE kind = ? AND name = coalesce(?, name)",
+            [self._documents.stored_as(self._kind), experiment_id],
+        )
+        found = [_experiment(json.loads(text), updated) for text, updated in rows]
+        return sorted(found, key=lambda experiment: -experiment.created)
+
+    def experiment(self, experiment_id: str) -> Experiment:
+        for found in self.experiments(experiment_id):
+            return found
+        raise NotFoundError(f"There is no experiment {experiment_id!r}. It may have been deleted.")
+
+    def table(self, experiment_id: str) -> Table:
+        fields = self._get(f"{shelf_of(experiment_id)} table", "")
+        return Table(**fields | {"notes": tuple(fields["notes"])})
+
+    def cases(self, experiment_id: str) -> list[list[Case]]:
+        """An experiment's inputs, by variant and then by row."""
+        inputs = self._get(f"{shelf_of(experiment_id)} inputs", "")
+        return [[Case(**case) for case in each] for each in inputs]
+
+    def put_topology(self, experiment_id: str, variant: int, topology: Topology) -> None:
+        self._put(f"{shelf_of(experiment_id)} shape", variant, {"topology": asdict(topology)})
+
+    def topology(self, experiment_id: str, variant: int) -> Topology:
+        return topology_of(self._get(f"{shelf_of(experiment_id)} shape", variant))
+
+    def put_outcome(self, experiment_id: str, outcome: Outcome, values: Json) -> None:
+        """The final state is kept too, as the run may be opened and moved on."""
+        with self._database.transaction():
+            self._put(f"{shelf_of(experiment_id)} outcome", outcome.index, vars(outcome))
+            self._put(f"{shelf_of(experiment_id)} values", outcome.index, values)
+
+    def outcomes(self, experiment_id: str) -> Iterator[Outcome]:
+        # In pages, since other runs wait while the database is being read.
+        last = ""
+        while rows := self._database.rows(
+            "SELECT name, text FROM graphstep_documents WHERE kind = ? AND name > ?"
+            " ORDER BY name LIMIT ?",
+            [self._documents.stored_as(f"{shelf_of(experiment_id)} outcome"), last, _PAGE],
+        ):
+            yield from (Outcome(**json.loads(text)) for _, text in rows)
+            last = rows[-1][0]
+
+    def values(self, experiment_id: str, index: int) -> Json:
+        return self._get(f"{shelf_of(experiment_id)} values", index)
+
+    def delete(self, experiment_id: str) -> None:
+        shelf = shelf_of(experiment_id)
+        with self._database.transaction():
+            self._documents.delete(self._kind, experiment_id)
+            for part in ("table", "inputs", "shape", "outcome", "values"):
+                query = "DELETE FROM graphstep_documents WHERE kind = ?"
+                self._database.change(query, [self._documents.stored_as(f"{shelf} {part}")])
+        Runs(self._database).delete_project(shelf)
+
+    def _put(self, kind: str, name: object, value: Json) -> None:
+        self._documents.put(kind, str(name), json.dumps(value))
+
+    def _get(self, kind: str, name: object) -> Json:
+        return json.loads(self._documents.get(kind, str(name)))
+
+
+def _experiment(fields: Json, updated: float) -> Experiment:
+    design = fields["design"]
+    variants = tuple(Variant(**variant) for variant in design["variants"])
+    found = Experiment(**fields | {"design": Design(**design | {"variants": variants})})
+    is_dead = found.state == "running" and time.time() - updated > _SILENCE_SECONDS
+    return replace(found, state="cut off") if is_dead else found

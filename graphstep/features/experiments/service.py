@@ -1,0 +1,244 @@
+"""The worker's side of `Experiments`. The command line uses it too."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from graphstep.compat.graphs import AnyGraph
+from graphstep.engine import settings as stored
+from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.features.experiments import costs, downloads
+from graphstep.features.experiments.batch import Batch
+from graphstep.features.experiments.batch_worker import Workplace
+from graphstep.features.experiments.cells import Case, cases_for
+from graphstep.features.experiments.judging import Judge, column_named
+from graphstep.features.experiments.outcomes import Outcome
+from graphstep.features.experiments.records import Records
+from graphstep.features.experiments.report import Tally
+from graphstep.features.experiments.views import Design, Estimate, Experiment, Query, Report, Table
+from graphstep.features.experiments.withholding import (
+    inputs_without,
+    untracked_secrets,
+    variant_without_secrets,
+)
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.running import RunModel
+from graphstep.project.project import gallery
+from graphstep.project.run_models import follows_choice
+from graphstep.project.settings import Settings
+from graphstep.storage.runs import Runs, new_run_id
+from graphstep.structure.describe import describe
+from graphstep.views import GraphView, Json, RunCard
+from graphstep.worker.jobs import Jobs
+
+# While an experiment runs, counting may take one part in so many of the worker's time.
+_COUNTING_SHARE = 10
+
+
+class ExperimentService:
+    def __init__(self, place: Workplace) -> None:
+        self._place = place
+        self._records = Records(place.database, place.project.key)
+        self._lock = threading.RLock()
+        self._batches = Jobs[Batch]()
+        self._whole: dict[str, tuple[Design, list[list[Case]]]] = {}
+        """The design and the cases of each experiment whose secrets the database lacks."""
+        self._read: tuple[Experiment, Table, dict[int, Outcome]] | None = None
+        self._counted: tuple[Query, Report, float] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self.at_work > 0
+
+    @property
+    def at_work(self) -> int:
+        return self._batches.at_work
+
+    def graphs(self, design: Design) -> list[tuple[AnyGraph, GraphView]]:
+        """Each variant's graph, to read. Settings that it would refuse are refused here, once."""
+        found = []
+        for variant in design.variants:
+            settings = Settings.given(variant.config, variant.context)
+            stored.check_config(settings.config)
+            loaded = self._place.loader.load(variant.graph)
+            with loaded.resources:
+                settings.typed_context(loaded.graph.context_schema)
+                found.append((loaded.graph, describe(loaded.graph, loaded.card)))
+        return found
+
+    def estimate(self, design: Design, rows: int, model: ModelChoice | None = None) -> Estimate:
+        return self._estimate(design, design.runs(rows), model)
+
+    def estimate_rest(self, experiment_id: str) -> Estimate:
+        experiment, _, outcomes = self._state(experiment_id)
+        model = self._place.models.stored(experiment_id).choice
+        return self._estimate(self._design(experiment), experiment.runs - len(outcomes), model)
+
+    def start(self, design: Design, table: Table, model: ModelChoice | None = None) -> Experiment:
+        design.runs(len(table.rows))
+        if design.expected:
+            column_named(table, design.expected)
+        graphs = self.graphs(design)
+        cases = [cases_for(table, view) for _, view in graphs]
+        chosen = RunModel(model, self._place.models.environment)
+        if any(follows_choice(graph) for graph, _ in graphs):
+            chosen.prepare()
+        public = replace(design, variants=tuple(map(variant_without_secrets, design.variants)))
+        secrets = untracked_secrets([graph for graph, _ in graphs], cases)
+        experiment = Experiment(
+            new_run_id(),
+            replace(public, title=design.title or " against ".join(public.labels)),
+            table.name,
+            len(table.rows),
+            time.time(),
+            has_secrets=public != design or any(secrets),
+        )
+        if experiment.has_secrets:
+            self._whole[experiment.id] = design, cases
+        self._place.models.store(experiment.id, chosen)
+        topologies = [view.topology for _, view in graphs]
+        self._records.add(experiment, *inputs_without(secrets, table, cases), topologies)
+        return self._launch(experiment, cases, chosen, {})
+
+    def resume(self, experiment_id: str) -> None:
+        with self._lock:
+            experiment, _, outcomes = self._state(experiment_id)
+            if experiment.state in ("running", "finished"):
+                return
+            model = self._place.models.stored(experiment_id)
+            if model.lacks_key:
+                raise InputError("The model's key was not stored. Start the experiment again.")
+            whole = self._whole.get(experiment_id)
+            cases = whole[1] if whole else self._records.cases(experiment_id)
+            self._launch(experiment, cases, model, outcomes)
+
+    def wait(self, experiment_id: str, seconds: float) -> Experiment:
+        """How far it has come, once it has ended or that time has passed."""
+        if (batch := self._batches.get(experiment_id)) is None:
+            return self._records.experiment(experiment_id)
+        batch.wait(seconds)
+        return batch.experiment
+
+    def cancel(self, experiment_id: str) -> None:
+        if batch := self._batches.get(experiment_id):
+            batch.cancel()
+        if self._records.experiment(experiment_id).state == "running":
+            raise RunStateError("Another graphstep is running this experiment. Cancel it there.")
+
+    def experiments(self) -> tuple[Experiment, ...]:
+        return tuple(self._records.experiments())
+
+    def table(self, experiment_id: str) -> Table:
+        return self._state(experiment_id)[1]
+
+    def report(self, experiment_id: str, query: Query) -> Report:
+        experiment, table, outcomes = self._state(experiment_id)
+        began = time.monotonic()
+        if self._counted and experiment.state == "running":
+            asked, last, good_until = self._counted
+            if (asked, last.experiment.id) == (query, experiment_id) and began < good_until:
+                return replace(last, experiment=experiment)
+        variants = range(len(experiment.design.variants))
+        topologies = [self._records.topology(experiment_id, variant) for variant in variants]
+        ended = _in_order(outcomes)
+        report = Tally(replace(experiment, done=len(ended)), table, ended, query).report(topologies)
+        self._counted = query, report, began + _COUNTING_SHARE * (time.monotonic() - began)
+        batch = self._batches.get(experiment_id)
+        return replace(report, still_busy=batch.still_busy if batch else 0)
+
+    def open_run(self, experiment_id: str, index: int) -> RunCard:
+        outcome = self._state(experiment_id)[2].get(index)
+        if outcome is None or outcome.run is None:
+            raise NotFoundError("That row has no run.")
+        place, runs = self._place, Runs(self._place.database)
+        if runs.card(outcome.run).project != place.project.key:
+            place.models.store(outcome.run, place.models.stored(experiment_id))
+            runs.move(outcome.run, place.project.key)
+        return runs.card(outcome.run)
+
+    def entries(self, experiment_id: str, query: Query) -> Iterator[Json]:
+        """Every run that has ended, by row, repeat and variant."""
+        experiment, table, outcomes = self._state(experiment_id)
+        return self._entries(experiment, table, _in_order(outcomes), query)
+
+    def download(self, experiment_id: str, kind: Literal["csv", "jsonl"], query: Query) -> bytes:
+        experiment, table, by_index = self._state(experiment_id)
+        outcomes = _in_order(by_index)
+        entries = self._entries(experiment, table, outcomes, query)
+        if kind == "jsonl":
+            return downloads.json_lines(entries)
+        return downloads.csv_file(experiment.design, table, outcomes, entries)
+
+    def delete(self, experiment_id: str) -> None:
+        with self._lock:
+            self.cancel(experiment_id)
+            self._records.delete(experiment_id)
+            self._place.models.forget(experiment_id)
+            self._batches.forget(experiment_id)
+            self._whole.pop(experiment_id, None)
+            self._read = self._counted = None
+
+    def _estimate(self, design: Design, runs: int, model: ModelChoice | None) -> Estimate:
+        graphs = [graph for graph, _ in self.graphs(design)]
+        return costs.estimate(design, runs, graphs, model, own=self._place.project != gallery())
+
+    def _design(self, experiment: Experiment) -> Design:
+        if experiment.has_secrets and experiment.id not in self._whole:
+            raise InputError("Its secrets were not stored. Start the experiment again, with them.")
+        return self._whole[experiment.id][0] if experiment.has_secrets else experiment.design
+
+    def _launch(
+        self,
+        experiment: Experiment,
+        cases: list[list[Case]],
+        model: RunModel,
+        outcomes: dict[int, Outcome],
+    ) -> Experiment:
+        design = self._design(experiment)
+        batch = Batch(self._place, self._records, experiment, design, cases, model, outcomes)
+        with self._lock:
+            # What has ended is in the database, and need not fill the memory too.
+            for other_id, other in self._batches.items():
+                if other.is_over and not other.still_busy:
+                    self._batches.forget(other_id)
+            self._batches.start(experiment.id, batch)
+        return batch.experiment
+
+    def _state(self, experiment_id: str) -> tuple[Experiment, Table, dict[int, Outcome]]:
+        """The last experiment that was asked for is kept at hand, until it changes."""
+        batch = self._batches.get(experiment_id)
+        if batch and batch.is_over and not batch.experiment.problem:
+            batch = None
+        experiment = batch.experiment if batch else self._records.experiment(experiment_id)
+        read = self._read
+        if read is None or read[0].id != experiment_id:
+            table = self._records.table(experiment_id)
+        elif read[0] == experiment and not batch:
+            return replace(experiment, done=len(read[2])), read[1], read[2]
+        else:
+            table = read[1]
+        if batch:
+            outcomes = batch.outcomes
+        else:
+            outcomes = {each.index: each for each in self._records.outcomes(experiment_id)}
+        self._read = experiment, table, outcomes
+        return replace(experiment, done=len(outcomes)), table, outcomes
+
+    def _entries(
+        self, experiment: Experiment, table: Table, outcomes: list[Outcome], query: Query
+    ) -> Iterator[Json]:
+        design = experiment.design
+        judge, cases = Judge(design, table, outcomes, query), self._records.cases(experiment.id)
+        for outcome in outcomes:
+            row, _, variant = design.place(outcome.index)
+            values = self._records.values(experiment.id, outcome.index)
+            yield downloads.entry(design, judge, outcome, cases[variant][row].input, values)
+
+
+def _in_order(outcomes: dict[int, Outcome]) -> list[Outcome]:
+    """The outcomes by index, from a copy, because a batch may be adding to them."""
+    return [outcome for _, outcome in sorted(outcomes.copy().items())]

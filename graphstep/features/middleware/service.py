@@ -1,0 +1,174 @@
+"""The worker's half of `Layers`.
+
+Checks and the explorer import LangChain's middleware, which is slow, so they are imported
+only for a graph that has an agent.
+"""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from graphstep.common.findings import Check, Reorder, Scenario
+from graphstep.common.phrases import short_name
+from graphstep.common.secrets import scrubbed_logger
+from graphstep.engine.layers.trace import reading_trace
+from graphstep.errors import GraphstepError, InputError, NotFoundError
+from graphstep.features.middleware.agents import agent_in, agents_in
+from graphstep.features.middleware.answers import Answers
+from graphstep.features.middleware.operations import checks_of, planned
+from graphstep.features.middleware.passages import passage
+from graphstep.features.middleware.variants import variant_id, variant_of
+from graphstep.features.middleware.views import AgentView, Estimate, Exploration, Passage
+from graphstep.models.providers.running import RunModel, using_model
+from graphstep.views import RunView
+from graphstep.worker.api import Command
+from graphstep.worker.host import Host
+from graphstep.worker.jobs import Job, Jobs
+
+if TYPE_CHECKING:
+    from graphstep.features.middleware.explorer import Explorer
+
+_KEPT_EXPLORATIONS = 32
+_PLAY_SECONDS = 3.0
+
+_log = scrubbed_logger(__name__)
+
+
+class _Exploring(Job):
+    """An explorer at work, with what it takes to record one of its orders as a run."""
+
+    def __init__(
+        self,
+        explorer: Explorer,
+        work: Callable[[], object],
+        graph_id: str,
+        agent: str,
+        scenario: Scenario,
+    ) -> None:
+        super().__init__(work)
+        self.explorer = explorer
+        self.graph_id, self.agent, self.scenario = graph_id, agent, scenario
+
+
+class LayerService:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._jobs = Jobs[_Exploring]()
+
+    @property
+    def at_work(self) -> int:
+        return self._jobs.at_work
+
+    def agents(self, graph_id: str) -> tuple[AgentView, ...]:
+        return tuple(agent.view() for agent in agents_in(self._host.compiled(graph_id)))
+
+    def checks(self, graph_id: str) -> tuple[Check, ...]:
+        return tuple(checks_of(self._host.compiled(graph_id)))
+
+    def listing(self, graph_id: str, agent: str | None = None) -> str:
+        from graphstep.features.middleware.listing import listing
+
+        variant = variant_of(graph_id).about(agent)
+        return listing(agent_in(self._host.compiled(variant.base), variant.agent), variant.edits)
+
+    def play(self, graph_id: str, scenario: Scenario, agent: str | None = None) -> str:
+        variant = variant_of(graph_id).about(agent)
+        # A check's scenario is a conversation, which the graph round its agent may not take.
+        variant = replace(variant, alone=bool(variant.agent))
+        return self._play(variant_id(variant.id, faults=scenario.faults or None), scenario)
+
+    def estimate(self, graph_id: str, agent: str | None = None) -> Estimate:
+        with ExitStack() as resources:
+            return planned(self._host.loader, resources, graph_id, agent)[0].estimate()
+
+    def explore(
+        self,
+        graph_id: str,
+        scenario: Scenario,
+        agent: str | None = None,
+        *,
+        swaps: bool = False,
+        confirmed: bool = False,
+    ) -> Exploration:
+        from graphstep.features.middleware.explorer import Explorer
+
+        if scenario.faults:
+            graph_id = variant_id(graph_id, faults=scenario.faults, agent=agent)
+        with ExitStack() as resources:
+            plan, ready = planned(self._host.loader, resources, graph_id, agent, scenario)
+            explorer = Explorer(plan, replace(ready, faults=()), swaps, secrets.token_hex(8))
+            if plan.real and not confirmed:
+                raise InputError(f"{plan.estimate().text} Confirm that to go on.")
+            offline = RunModel(None, self._host.models.environment)
+            work = partial(_explore, explorer, resources.pop_all(), offline)
+        job = _Exploring(explorer, work, graph_id, plan.agent.place, scenario)
+        self._jobs.start(explorer.view().id, job)
+        for old_id, old in self._jobs.items()[:-_KEPT_EXPLORATIONS]:
+            self._jobs.forget(old_id)
+            old.explorer.cancel()
+        return explorer.view()
+
+    def exploration(self, exploration_id: str, wait: float = 0.0) -> Exploration:
+        job = self._job(exploration_id)
+        job.wait(wait)
+        return job.explorer.view()
+
+    def cancel(self, exploration_id: str) -> Exploration:
+        explorer = self._job(exploration_id).explorer
+        explorer.cancel()
+        return explorer.view()
+
+    def record(self, exploration_id: str, order: tuple[str, ...]) -> str:
+        job = self._job(exploration_id)
+        graph_id = variant_id(job.graph_id, [Reorder(tuple(order))], agent=job.agent)
+        run_id = self._play(graph_id, job.scenario)
+        self._host.rename(run_id, " → ".join(map(short_name, order)) or "No layers")
+        return run_id
+
+    def passage(
+        self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
+    ) -> Passage | None:
+        with self._host.using(run_id) as run:
+            history = run.driver.history
+            if at is not None and not 0 <= at < len(history.snapshots):
+                raise NotFoundError(f"This run has no snapshot {at}.")
+            until = None if at is None else history.snapshots[at].seq
+            with reading_trace(self._host.database, run_id):
+                return passage(run.driver.resources, list(history.steps), step or until, number)
+
+    def _play(self, graph_id: str, scenario: Scenario) -> str:
+        run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)
+        Job(partial(self._drive, run, Answers(scenario))).start().wait(_PLAY_SECONDS)
+        return run.card.id
+
+    def _drive(self, run: RunView, answers: Answers) -> None:
+        try:
+            run = self._done(run, Command("continue"))
+            while given := answers.to(run.questions):
+                run = self._done(run, Command("answer", value=given))
+                if run.card.status == "paused":
+                    run = self._done(run, Command("continue"))
+        except GraphstepError as error:  # The run stays where it is, for the user to go on.
+            _log.info("A scenario's run was left unfinished: %s", error)
+
+    def _done(self, run: RunView, command: Command) -> RunView:
+        run = self._host.command(run.card.id, command, _PLAY_SECONDS)
+        while run.card.status == "running":
+            run = self._host.run(run.card.id, run.version, _PLAY_SECONDS)
+        return run
+
+    def _job(self, exploration_id: str) -> _Exploring:
+        if (job := self._jobs.get(exploration_id)) is None:
+            raise NotFoundError("That exploration is no longer kept. Explore the orders again.")
+        return job
+
+
+def _explore(explorer: Explorer, resources: ExitStack, model: RunModel) -> None:
+    """If the explorer fails, its view says why."""
+    with resources, using_model(model):
+        explorer.run()

@@ -1,0 +1,22 @@
+"""What a visitor's screen may ask about the model that the teacher lends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from graphstep.worker.services import served_by
+
+
+@dataclass(frozen=True)
+class Loan:
+    chosen: bool
+    """Whether the visitor's new runs use the lent model, and not the offline one."""
+    calls_left: int
+
+
+@served_by("graphstep.features.workshop.lending:LendingService")
+class Lending(Protocol):
+    def loan(self) -> Loan: ...
+
+    def choose(self, lent: bool) -> None: ...

@@ -1,0 +1,68 @@
+"""The shown run as a `Workspace`, in the app. All who follow it share one.
+
+However many they are, the worker is asked each thing once for each change of the run.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from functools import cache
+from typing import Any
+
+from graphstep.errors import NotFoundError
+from graphstep.features.workshop.stage_api import NOT_SHOWN, Stage
+from graphstep.features.workshop.visitors import Visitor
+from graphstep.features.workshop.workspace import VisitorWorkspace
+from graphstep.views import RunView
+from graphstep.worker.api import Freshness, Workspace
+from graphstep.worker.calls import Calls
+from graphstep.worker.client import Client
+
+FRESH_SECONDS = 0.2
+
+# It asks as a visitor, so whatever it keeps is fit for any of them.
+_ANYONE = Visitor("audience")
+_MOST_ANSWERS = 256
+
+
+class Audience(Calls):
+    def __init__(self, visitors: Workspace) -> None:
+        self._visitors = visitors
+        self._stage = visitors.service(Stage)
+        self._lock = threading.RLock()
+        self._shown: RunView | None = None
+        self._asked = -FRESH_SECONDS
+        self._answers: dict[str, Any] = {}
+
+    def shown(self) -> RunView | None:
+        """As it was a moment ago, at most."""
+        with self._lock:
+            if time.monotonic() - self._asked >= FRESH_SECONDS:
+                shown = self._stage.shown()
+                # A running node's tokens and prints come with no change of the view.
+                if shown != self._shown or (shown and shown.running):
+                    self._shown, self._answers = shown, {}
+                self._asked = time.monotonic()
+            return self._shown
+
+    def reload(self, *, force: bool = False) -> Freshness:
+        return self._visitors.reload()
+
+    def _call(self, method: str, *arguments: object, wait: float = 0) -> Any:
+        with self._lock:
+            shown = self.shown()
+            if method == "run":
+                if shown is None or shown.card.id != arguments[0]:
+                    raise NotFoundError(NOT_SHOWN)
+                return shown
+            if (key := repr((method, arguments))) not in self._answers:
+                if len(self._answers) >= _MOST_ANSWERS:
+                    self._answers.clear()
+                self._answers[key] = self._stage.watch(method, arguments)
+            return self._answers[key]
+
+
+@cache
+def audience_of(shared: Client) -> Audience:
+    return Audience(VisitorWorkspace(shared, _ANYONE))

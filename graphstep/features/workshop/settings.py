@@ -1,0 +1,99 @@
+"""How a workshop is set up. The launcher puts that in a variable, for the app and its workers."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from graphstep.errors import InputError
+from graphstep.models.providers.choice import ModelChoice
+
+VARIABLE = "GRAPHSTEP_WORKSHOP"
+MEGABYTE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What each visitor may use. Only `pattern_ways` holds for the teacher too."""
+
+    steps: int = 2_000
+    """In one run, with those of the runs that it was forked from."""
+    steps_a_second: int = 50
+    """After a burst, a visitor's runs are slowed to about this, so that a loop leaves time over."""
+    stored_mb: int = 100
+    upload_mb: int = 2
+    """A file, an input, an edit, a stack or a draft."""
+    batch_runs: int = 200
+    """Rows times repeats times variants, in one experiment."""
+    explorer_runs: int = 120
+    pattern_ways: int = 10
+    """In how many ways a layer's regular expression may match one text."""
+    pattern_text: int = 5_000
+    """The characters of one message that a PII layer searches."""
+    moving_runs: int = 2
+    """Runs, experiments and explorations that are at work at once."""
+    open_runs: int = 3
+    """Paused runs that keep their threads. The others go on from the database."""
+    idle_seconds: int = 300
+    """After this long unused, a run gives up its threads, and a visitor their memory."""
+    model_calls: int = 100
+    """Of real models: the lent one, and those that the teacher's project makes itself."""
+    room_model_calls: int = 5_000
+    """The same, by all visitors together: a new browser is a new visitor."""
+
+    @property
+    def unpacked_bytes(self) -> int:
+        """Of a run file. It is stored in one transaction, which everyone waits for."""
+        return 10 * self.upload_mb * MEGABYTE
+
+    def check_upload(self, size: int) -> None:
+        if size > self.upload_mb * MEGABYTE:
+            raise InputError(f"That is larger than this workshop's limit of {self.upload_mb} MB.")
+
+    @classmethod
+    def given(cls, texts: Sequence[str]) -> Limits:
+        """The defaults, changed by texts such as `steps=500`."""
+        names, changes = [each.name for each in fields(cls)], {}
+        for text in texts:
+            name, _, number = (part.strip() for part in text.partition("="))
+            if (name := name.replace("-", "_")) not in names:
+                raise InputError(f"There is no limit called {name!r}. Use {', '.join(names)}.")
+            if not number.isdecimal() or len(number) > 9 or not int(number):
+                raise InputError(f"Give that limit a whole number from 1 up, as in {name}=50.")
+            changes[name] = int(number)
+        return cls(**changes)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """It holds no secret: the codes are in the database, and a lent model's key in its variable."""
+
+    url: str
+    """Where visitors find it, with no `/` at the end."""
+    limits: Limits = field(default_factory=Limits)
+    lent: ModelChoice | None = None
+
+    @property
+    def base_path(self) -> str:
+        return urlsplit(self.url).path
+
+    def announce(self) -> None:
+        """Make it that of this process, and of the workers that it starts."""
+        os.environ[VARIABLE] = json.dumps(asdict(self))
+
+
+def workshop() -> Workshop | None:
+    """None outside workshop mode."""
+    text = os.environ.get(VARIABLE)
+    return _read(text) if text else None
+
+
+@lru_cache(1)
+def _read(text: str) -> Workshop:
+    given = json.loads(text)
+    lent = given["lent"] and ModelChoice(**given["lent"])
+    return Workshop(given["url"], Limits(**given["limits"]), lent)

@@ -1,0 +1,59 @@
+"""What the room's screens may ask of a worker: `workspace.service(Stage)`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from graphstep.views import RunView
+from graphstep.worker.services import served_by
+
+NOT_SHOWN = "The teacher is not showing that run."
+
+
+@dataclass(frozen=True)
+class StopCount:
+    question: str
+    reached: int
+    answered: int
+    right: int
+
+
+@dataclass(frozen=True)
+class Headcount:
+    """How far the room has come in one lesson."""
+
+    graph: str
+    title: str
+    stops: tuple[StopCount, ...]
+
+    @property
+    def under_way(self) -> int:
+        """How many have begun it, and not finished."""
+        return self.stops[0].reached - self.stops[-1].answered
+
+
+@served_by("graphstep.features.workshop.stage:StageService")
+class Stage(Protocol):
+    """A workshop shows one run at a time, of whichever project."""
+
+    def shown(self) -> RunView | None:
+        """The run that the teacher shows, if it is of this project."""
+
+    def watch(self, method: str, arguments: tuple[Any, ...]) -> Any:
+        """A `Workspace`'s call, if all it does is read the shown run or its graph."""
+
+    def fork(self, run_id: str, at: int) -> RunView:
+        """A run of the asker's own, paused at a snapshot of the shown one."""
+
+    def reach(self, lesson: int, stop: int, right: bool | None) -> None:
+        """The asker is at a stop, and has predicted rightly, wrongly or not yet."""
+
+    # The teacher's alone
+
+    def show(self, run_id: str | None) -> None: ...
+
+    def headcounts(self) -> tuple[Headcount, ...]:
+        """Of the lessons that anyone has begun: the busiest first, and then the latest."""
+
+    def forget_headcounts(self) -> None: ...

@@ -1,1 +1,0 @@
-"""Looking into a run: its states, changes, messages and model calls, as views."""

@@ -1,0 +1,154 @@
+"""Starting and reopening the runs of a project, in a process that has entered it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import astuple
+from pathlib import Path
+from typing import Self
+
+from graphstep.engine.debugger import Debugger
+from graphstep.engine.resources import Resources
+from graphstep.engine.run import Run
+from graphstep.engine.settings import stored_settings
+from graphstep.errors import InputError, LoadError, NotFoundError
+from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.environment import Environment
+from graphstep.models.providers.running import RunModel, current_model, using_model
+from graphstep.project.environment import enter
+from graphstep.project.libraries import borrow_packages, fallback_notice
+from graphstep.project.loader import Loaded, Loader
+from graphstep.project.project import Project
+from graphstep.project.register import registered
+from graphstep.project.run_models import RunModels, follows_choice
+from graphstep.project.settings import Settings, typed_input
+from graphstep.storage.database import Database
+from graphstep.storage.runs import Runs
+from graphstep.views import Breakpoint, Json, RunCard
+
+
+class Opener:
+    """Each run gets a debugger of its own, since a factory makes a graph for each run.
+
+    What a run holds open goes on the `resources` that its caller passes, and later closes.
+    """
+
+    def __init__(
+        self, project: Project, db: str | Path, environment: Environment | None = None
+    ) -> None:
+        database = Database(db)
+        project = registered(project, database)
+        self._begin(Loader(project, database), RunModels(database, environment or Environment()))
+        enter(project)
+        borrow_packages(project)
+
+    @classmethod
+    def beside(cls, loader: Loader, models: RunModels) -> Self:
+        """A further one, in a process that has entered the loader's project already."""
+        opener = cls.__new__(cls)
+        opener._begin(loader, models)
+        return opener
+
+    def _begin(self, loader: Loader, models: RunModels) -> None:
+        self.project = loader.project
+        self.database = loader.database
+        self.runs = Runs(self.database)
+        self.loader = loader
+        self.models = models
+        self._debuggers: dict[Resources, Debugger] = {}
+        self._given: dict[str, Settings] = {}
+        """The settings of runs, with the secrets that the database lacks."""
+
+    def card(self, run_id: str) -> RunCard:
+        card = self.runs.card(run_id)
+        if card.project != self.project.key:
+            raise NotFoundError(f"The run {run_id} belongs to another project.")
+        return card
+
+    def start(
+        self,
+        resources: ExitStack,
+        graph_id: str,
+        input: Json,
+        context: Json = None,
+        config: Json = None,
+        breakpoints: Sequence[Breakpoint] = (),
+        model: ModelChoice | None = None,
+    ) -> Run:
+        settings = Settings.given(config, context).for_run_of(graph_id)
+        loaded, debugger = self._debugger(resources, graph_id, settings)
+        context = settings.context_for(loaded.graph.context_schema)
+        input = typed_input(loaded.graph, input)
+        chosen = RunModel(model, self.models.environment)
+        if model and follows_choice(loaded.graph):
+            chosen.prepare()
+        with using_model(chosen):
+            run = debugger.start(input, settings.config, context, breakpoints=breakpoints)
+        self.keep_secrets(run)
+        self.models.store(run.id, chosen)
+        return self._attach(resources, run, chosen)
+
+    def reopen(self, resources: ExitStack, run_id: str) -> Run:
+        graph_id = self.card(run_id).graph
+        stored = stored_settings(self.database, run_id)
+        given = self._given.get(run_id, Settings())
+        stored.replace(given.config, given.context)
+        try:
+            _, debugger = self._debugger(resources, graph_id, Settings(*stored.known()))
+        except (LoadError, InputError):
+            if not stored.needed:
+                raise
+            # The factory wants a secret. Until it has that, the run can only be looked at.
+            _, debugger = self._debugger(resources, graph_id, None)
+        model = self.models.stored(run_id)
+        with using_model(model):
+            run = debugger.open(run_id, config=given.config, context=given.context)
+        return self._attach(resources, run, model)
+
+    def take_over(self, resources: ExitStack, fork: Run) -> Run:
+        """A fork on a debugger of its own, so that it outlives its source. It keeps its secrets."""
+        if shared := self._debuggers.get(fork.driver.resources):
+            shared.release(fork.id)
+        self.keep_secrets(fork)
+        source = current_model() or self.models.stored(self.card(fork.id).parent or fork.id)
+        self.models.store(fork.id, source)
+        return self.reopen(resources, fork.id)
+
+    def keep_secrets(self, run: Run) -> None:
+        """Remember a run's secrets for when it is next opened."""
+        settings = run.driver.settings
+        if settings.needed != stored_settings(self.database, run.id).needed:
+            self._given[run.id] = Settings(settings.config, settings.context)
+
+    def secrets(self) -> Json:
+        """All that this process knows of its runs and the database does not."""
+        settings = {run_id: astuple(given) for run_id, given in dict(self._given).items()}
+        return {"settings": settings, "keys": dict(self.models.typed_keys)}
+
+    def inherit(self, secrets: Json) -> None:
+        """Take what `secrets` gave in the worker before this one."""
+        self._given |= {run_id: Settings(*pair) for run_id, pair in secrets["settings"].items()}
+        self.models.typed_keys |= secrets["keys"]
+
+    def delete(self, run_id: str) -> None:
+        self.runs.delete(run_id)
+        self.models.forget(run_id)
+        self._given.pop(run_id, None)
+
+    def _attach(self, resources: ExitStack, run: Run, model: RunModel) -> Run:
+        model.lacks_key = model.lacks_key and follows_choice(run.driver.resources.graph)
+        self.models.attach(run, model)
+        resources.callback(self.models.detach, run.id)
+        return run
+
+    def _debugger(
+        self, resources: ExitStack, graph_id: str, settings: Settings | None
+    ) -> tuple[Loaded, Debugger]:
+        loaded = self.loader.load(graph_id, settings)
+        resources.enter_context(loaded.resources)
+        debugger = Debugger(loaded.graph, self.database, name=graph_id, project=self.project.key)
+        debugger.resources.notice = fallback_notice(self.project)
+        self._debuggers[debugger.resources] = debugger
+        resources.callback(self._debuggers.pop, debugger.resources)
+        return loaded, resources.enter_context(debugger)

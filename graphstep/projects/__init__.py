@@ -1,1 +1,0 @@
-"""Projects: finding their graphs, and running them in a worker process."""

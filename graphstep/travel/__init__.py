@@ -1,1 +1,0 @@
-"""Time travel for the screens: editing, searching, comparing, and taking a run away."""

@@ -1,0 +1,1 @@
+"""The process boundary: the calls that cross it, its client and its server."""

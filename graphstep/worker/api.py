@@ -1,0 +1,178 @@
+"""What a screen may ask of a project's worker. Only `views` go in and come out.
+
+Every call returns promptly, whatever a node is doing, and raises only `GraphstepError`s.
+`at` is the index of a snapshot, or None for the present.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeVar
+
+from graphstep import views
+from graphstep.models.providers.choice import ModelChoice
+
+_Service = TypeVar("_Service")
+
+OUTPUT_TOPIC = "output"
+"""Among a step's `notes` if it printed or logged."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """Something for a run to do. Commands queue, and each is carried out exactly once."""
+
+    name: Literal[
+        "step",
+        "over",
+        "out",
+        "continue",
+        "run_to",
+        "to_model",
+        "play",
+        "answer",
+        "reply",
+        "retry",
+        "follow_up",
+    ]
+    target: str | None = None
+    """For `step` and `over`, a waiting task's id or name; for `run_to`, a node."""
+    value: views.Json = None
+    """Seconds a step for `play`; `{interrupt id: answer}` for `answer`; whether to ask
+    again for `retry`; the input for `follow_up`; `{"content", "tool_calls"}` for `reply`."""
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """How the code that runs stands to the project's files."""
+
+    revision: int
+    """Rises at each reload."""
+    problem: str = ""
+    """Why a saved change was not taken up. The code from before it still runs."""
+    waiting: bool = False
+    """A saved change will be taken up once no run is moving."""
+
+
+@dataclass(frozen=True)
+class Printed:
+    """Text that a task wrote. `source` is `stdout`, `stderr`, a log level, or `omitted`."""
+
+    source: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The last words of a task that is still running."""
+
+    node: str
+    reply: str
+    """What its model has streamed."""
+    printed: tuple[Printed, ...]
+    thinking: str = ""
+    """What its model has thought, until the reply begins."""
+    wait: str = ""
+    """In words, a wait before the model is asked again."""
+
+
+class Workspace(Protocol):
+    """One project's graphs and runs."""
+
+    def graph(self, graph_id: str) -> views.GraphView:
+        """Load a graph, if that has not happened yet, and describe it."""
+
+    def reload(self, *, force: bool = False) -> Freshness:
+        """Take up the project's saved changes, if it has any. Its runs stay."""
+
+    def source(self, graph_id: str, node: str) -> views.Source | None:
+        """The code of a node, if it can be found."""
+
+    def start(
+        self,
+        graph_id: str,
+        input: views.Json,
+        *,
+        context: views.Json = None,
+        config: views.Json = None,
+        breakpoints: Sequence[views.Breakpoint] = (),
+        model: ModelChoice | None = None,
+    ) -> views.RunView:
+        """Begin a run, paused before its first node. `model` is what `chat_model()` gives it."""
+
+    def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
+        """Queue a command, and wait up to `wait` seconds for the queue to empty.
+
+        A bad answer or input raises here. Steps queued past the run's end, or past a
+        question, are dropped. `continue`, `run_to`, `over`, `out` and `play` pause by
+        themselves after 500 nodes or 50 model calls.
+        """
+
+    def pause(self, run_id: str) -> views.RunView:
+        """Drop the queued commands, and let no further task start."""
+
+    def stop(self, run_id: str) -> views.RunView:
+        """End the run at once, even if a node never returns."""
+
+    def run(self, run_id: str, *, after: int | None = None, wait: float = 0.0) -> views.RunView:
+        """The run as it is, once its version differs from `after` or `wait` seconds pass."""
+
+    def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
+        """Replace the run's breakpoints."""
+
+    def check_breakpoint(self, point: views.Breakpoint, graph_id: str | None = None) -> None:
+        """Raise `InputError` if it makes no sense, or names what that graph does not have."""
+
+    def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
+        """Give a reopened run the values that `RunView.secrets_needed` names."""
+
+    def progress(self, run_id: str) -> tuple[Progress, ...]:
+        """The tokens and prints of the tasks that are running."""
+
+    def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
+        """What some steps printed and logged, by `Step.id`."""
+
+    def topology(self, run_id: str) -> views.Topology:
+        """The graph's topology, with the routes and subgraphs that this run has shown."""
+
+    def timeline(self, run_id: str, since: int = 0) -> views.Timeline:
+        """The run's snapshots from index `since`. Those already fetched never change."""
+
+    def state(self, run_id: str, at: int | None = None, level: int | None = None) -> views.State:
+        """The state of one graph of the stack; by default the innermost."""
+
+    def value(
+        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+    ) -> views.Page:
+        """One key's whole value, as pages of text or indented JSON."""
+
+    def effects(self, run_id: str, at: int | None = None) -> tuple[views.StepEffect, ...]:
+        """What the steps that led to a snapshot wrote and changed."""
+
+    def conversation(
+        self,
+        run_id: str,
+        at: int | None = None,
+        level: int | None = None,
+        key: str | None = None,
+        page: int = 0,
+    ) -> views.Conversation | None:
+        """The messages in the state, or None if it has none."""
+
+    def model_call(
+        self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
+    ) -> views.ModelCall | None:
+        """The model call of that number; or else that of the step, or of the snapshot's."""
+
+    def runs(self) -> tuple[views.RunCard, ...]:
+        """The project's stored runs, most recently used first."""
+
+    def rename(self, run_id: str, title: str) -> None:
+        """Give a run a title."""
+
+    def delete(self, run_id: str) -> None:
+        """Remove a run, and all that is stored for it."""
+
+    def service(self, protocol: Callable[..., _Service]) -> _Service:
+        """The calls of a feature's own protocol: see `graphstep.worker.services`."""

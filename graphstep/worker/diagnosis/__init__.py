@@ -1,0 +1,1 @@
+"""The calls for proofs, checks and the mistakes that only a run shows."""

@@ -1,0 +1,119 @@
+"""What a run's busy tasks have said so far: their models' tokens and waits, and their prints.
+
+It only listens. A model that does not stream by itself is not made to, for that would change
+its request and its reply's metadata.
+"""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+from uuid import UUID
+from weakref import WeakKeyDictionary
+
+from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
+
+from graphstep.engine.notes import current_task
+from graphstep.engine.run import Run
+from graphstep.engine.task import Task
+from graphstep.models.providers.waits import hear_waits, wait_notice
+from graphstep.project.output import printed
+from graphstep.worker.api import OUTPUT_TOPIC, Progress
+
+_SHOWN_TASKS = 4
+_SHOWN_CHARACTERS = 2_000
+_SHOWN_PARTS = 3
+_ANNOUNCE_SECONDS = 0.1
+
+
+@dataclass
+class _Reply:
+    call: UUID | None
+    pieces: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    wait: str = ""
+    announced: float = 0.0
+
+
+_replies: WeakKeyDictionary[Task, _Reply] = WeakKeyDictionary()
+"""Each task's latest."""
+
+
+def hear_tokens() -> None:
+    """Once in a process. A callback handler would do too, but a node could see it in its config."""
+    plain = CallbackManagerForLLMRun.on_llm_new_token
+    plain_async = AsyncCallbackManagerForLLMRun.on_llm_new_token
+
+    @functools.wraps(plain)
+    def hear(self: Any, token: Any, **options: Any) -> None:
+        _hear(self.run_id, options.get("chunk"), token)
+        plain(self, token, **options)
+
+    @functools.wraps(plain_async)
+    async def hear_async(self: Any, token: Any, **options: Any) -> None:
+        _hear(self.run_id, options.get("chunk"), token)
+        await plain_async(self, token, **options)
+
+    CallbackManagerForLLMRun.on_llm_new_token = hear  # type: ignore[method-assign]
+    AsyncCallbackManagerForLLMRun.on_llm_new_token = hear_async  # type: ignore[method-assign]
+    hear_waits(_hear_wait)
+
+
+def progress(run: Run) -> tuple[Progress, ...]:
+    with run.driver.monitor:
+        live = run.driver.live
+        tasks = [task for task in (live.gate.running if live else ()) if isinstance(task, Task)]
+    scrub = run.driver.settings.scrub
+    talking = [task for task in tasks if task in _replies or OUTPUT_TOPIC in task.notes]
+    return tuple(_progress(task, scrub) for task in talking[:_SHOWN_TASKS])
+
+
+def _progress(task: Task, scrub: Callable[[str], str]) -> Progress:
+    reply = _replies.get(task) or _Reply(None)
+    said = _tail(scrub("".join(reply.pieces)))
+    parts = printed(task.notes.get(OUTPUT_TOPIC, ()))[-_SHOWN_PARTS:]
+    return Progress(
+        task.name,
+        said,
+        tuple(replace(part, text=_tail(scrub(part.text))) for part in parts),
+        thinking="" if said.strip() else _tail(scrub("".join(reply.thoughts))),
+        wait=reply.wait,
+    )
+
+
+def _tail(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else "…" + text[-_SHOWN_CHARACTERS:]
+
+
+def _hear(call: UUID, chunk: Any, token: object) -> None:
+    if (task := current_task()) is None:
+        return
+    task.gate.check()  # Stop ends the reply here, and with it the cost.
+    reply = _replies.get(task)
+    if reply is None or reply.call != call:
+        reply = _replies[task] = _Reply(call)
+    message = getattr(chunk, "message", None)
+    reply.pieces.append(token if isinstance(token, str) else getattr(message, "text", ""))
+    if thought := getattr(message, "additional_kwargs", {}).get("reasoning_content"):
+        reply.thoughts.append(str(thought))
+    for part in getattr(message, "tool_call_chunks", ()):
+        name = f"\ncalls {part['name']} " if part.get("name") else ""
+        reply.pieces.append(name + (part.get("args") or ""))
+    if (now := time.monotonic()) - reply.announced > _ANNOUNCE_SECONDS:
+        reply.announced = now
+        _announce(task)
+
+
+def _hear_wait(seconds: float) -> None:
+    if task := current_task():
+        _replies[task] = _Reply(None, wait=wait_notice(seconds))
+        _announce(task)
+
+
+def _announce(task: Task) -> None:
+    """The page asks less and less often while the run's version stays the same."""
+    with task.execution.monitor:
+        task.execution.monitor.changed(may_rest=False)

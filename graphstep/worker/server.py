@@ -1,0 +1,135 @@
+"""The worker process: it answers the app's calls, and never outlives the app."""
+
+from __future__ import annotations
+
+import ctypes
+import faulthandler
+import json
+import os
+import pickle
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing import connection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
+
+from graphstep.common.collector import for_good
+from graphstep.project.environment import apply_env, model_environment
+from graphstep.project.libraries import require_driver, require_langgraph
+from graphstep.project.project import open_project
+from graphstep.project.sources import report_imports
+from graphstep.worker.wire import IMPORTED, PING, QUIT, portable
+
+if TYPE_CHECKING:
+    from graphstep.worker.host import Host
+
+_MAX_CALLS = 512
+_LAST_CALLS_SECONDS = 1.0
+_PR_SET_PDEATHSIG = 1
+
+_exit = os._exit
+
+
+def main() -> NoReturn:
+    settings = json.loads(sys.stdin.buffer.read())
+    _leave_last_words(Path(settings["last_words"]).open("w", encoding="utf-8"))  # noqa: SIM115
+    try:
+        _die_with_parent()
+        line = connection.Client(settings["address"], authkey=bytes.fromhex(settings["key"]))
+    except (OSError, EOFError):
+        _exit(1)  # the app has gone already
+    _Server(line, settings).serve()
+
+
+def _leave_last_words(file: TextIO) -> None:
+    """Write down where the code was, if it takes the process down."""
+    faulthandler.enable(file, all_threads=False)
+    pid = os.getpid()
+
+    def exit_at_once(status: int) -> NoReturn:
+        if os.getpid() == pid:
+            faulthandler.dump_traceback(file, all_threads=False)
+        _exit(status)
+
+    os._exit = exit_at_once
+
+
+def _die_with_parent() -> None:
+    # Everywhere, the worker ends when its line drops. That takes Python's interpreter lock,
+    # which a node may keep for ever; Linux can end it regardless.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+class _Server:
+    def __init__(self, line: Any, settings: dict[str, Any]) -> None:
+        self._line = line
+        self._sending = threading.Lock()
+        self._calls = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="graphstep-call")
+        self._settings = settings
+        # Before the project changes the variables and the working directory.
+        self._environment = model_environment(settings["project"])
+        self._opening = threading.Lock()
+        self._host: Host | None = None
+
+    def serve(self) -> NoReturn:
+        # Importing LangGraph takes a while, so it begins before anyone asks.
+        report_imports(lambda *read: self._reply(IMPORTED, read))
+        self._calls.submit(self._open)
+        with suppress(EOFError, OSError):
+            while True:
+                number, method, arguments = self._line.recv()
+                if method == QUIT:
+                    break
+                if method == PING:
+                    self._reply(number, None)
+                else:
+                    self._calls.submit(self._answer, number, method, arguments)
+        closing = threading.Thread(target=self._close, daemon=True)
+        closing.start()
+        closing.join(_LAST_CALLS_SECONDS)
+        # A normal exit would wait for the threads of nodes that never return.
+        _exit(0)
+
+    def _open(self) -> Host:
+        """If this fails, each call reports why, and the next one tries again."""
+        with self._opening:
+            if self._host is None:
+                project = open_project(self._settings["project"])
+                with for_good():
+                    require_langgraph()
+                    # LangGraph reads some of its variables as it is imported.
+                    apply_env(project.manifest)
+                    require_driver(self._settings["db"])
+                    from graphstep.project.opener import Opener
+                    from graphstep.project.output import capture_output
+                    from graphstep.worker.host import Host
+                    from graphstep.worker.progress import hear_tokens
+
+                opener = Opener(project, self._settings["db"], self._environment)
+                if secrets := self._settings["secrets"]:
+                    opener.inherit(secrets)
+                capture_output()
+                hear_tokens()
+                self._host = Host(opener)
+            return self._host
+
+    def _answer(self, number: int, method: str, arguments: tuple[object, ...]) -> None:
+        try:
+            self._reply(number, getattr(self._open(), method)(*arguments))
+        except BaseException as error:
+            self._reply(number, portable(error))
+
+    def _reply(self, number: int, outcome: object) -> None:
+        payload = pickle.dumps(outcome)
+        with self._sending, suppress(OSError):
+            self._line.send((number, payload))
+
+    def _close(self) -> None:
+        if self._host:
+            self._host.pause_all()
+            self._calls.shutdown()
+            self._host.close()

@@ -1,0 +1,1 @@
+"""The calls for going back in a run: editing, forking, searching and comparing."""

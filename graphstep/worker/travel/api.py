@@ -1,0 +1,90 @@
+"""What time travel's screens may ask of a worker: `workspace.service(Travel)`."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from graphstep.analysis import views
+from graphstep.views import Example, Json, ModelCall, Page, RunCard, RunView
+from graphstep.worker.services import served_by
+
+RUN_FILE_SUFFIX = ".graphstep"
+RUN_FILE_LIMIT = 200_000_000
+
+
+@served_by("graphstep.worker.travel.service:TravelService")
+class Travel(Protocol):
+    """A refused edit raises an `InputError` that names the place, and stores nothing."""
+
+    def input_of(self, run_id: str) -> Example:
+        """What the run was started with, without its secrets."""
+
+    def editable(self, run_id: str, key: str, at: int, level: int | None = None) -> views.Editable:
+        """A key's whole value, to be edited."""
+
+    def preview(self, run_id: str, edit: views.Edit) -> views.Preview:
+        """The difference that an edit would make."""
+
+    def fork(
+        self, run_id: str, edit: views.Edit, *, route: bool = False, replay: bool = True
+    ) -> RunView:
+        """A new run, paused at the snapshot with the edit made."""
+
+    def write_as(
+        self, run_id: str, node: str, output: Json, at: int, *, replay: bool = True
+    ) -> RunView:
+        """A fork in which the node has returned `output`, through the reducers."""
+
+    def held_model_call(self, run_id: str) -> ModelCall | None:
+        """The request that the run is paused at, while `RunView.at_model` holds."""
+
+    def fork_at_model(self, run_id: str, number: int) -> RunView:
+        """A fork that is paused at that model call, before any model has seen it."""
+
+    def family(self, run_id: str) -> tuple[views.Branch, ...]:
+        """The run, and all that share a past with it. A parent comes before its forks."""
+
+    def key_history(
+        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+    ) -> views.KeyHistory:
+        """Each write to a key in the whole run. `at` and `level` say which graph's key."""
+
+    def search(self, run_id: str, text: str) -> tuple[views.Hit, ...]:
+        """The first steps in which a text appears, in any letter case."""
+
+    def compare(self, first: str, second: str) -> views.Comparison:
+        """Two runs, of one graph or of two."""
+
+    def compare_states(
+        self, first: str, second: str, at: tuple[int, int], page: int | None = None
+    ) -> views.StatePair:
+        """Their states at a snapshot of each. By default, the page of the first difference."""
+
+    def memories(
+        self, run_id: str | None, at: int | None = None, text: str = "", page: int = 0
+    ) -> views.Memories:
+        """The store as a run sees it now or saw it then; with no run, the project's."""
+
+    def memory(
+        self,
+        run_id: str | None,
+        at: int | None,
+        namespace: tuple[str, ...],
+        key: str,
+        page: int = 0,
+    ) -> Page:
+        """One item of that store, as pages of indented JSON."""
+
+    def remember(
+        self, run_id: str | None, namespace: tuple[str, ...], key: str, value: Json
+    ) -> None:
+        """Write to the store as it is now. A value of None deletes the item."""
+
+    def export_run(self, run_id: str) -> views.File:
+        """The run with its whole family, as one file."""
+
+    def import_run(self, content: bytes) -> RunCard:
+        """Store the runs of such a file. If the project lacks their graph, they only show."""
+
+    def export_test(self, run_id: str, step: int) -> views.File:
+        """A pytest file that runs one step again, by its `Step.id`."""
