@@ -1,8 +1,9 @@
 """Seeded random graphs that mix the shapes."""
 
 import random
-from typing import Annotated
+from typing import Annotated, Any
 
+from langchain_core.tools import tool
 from langgraph.channels import UntrackedValue
 from langgraph.graph import END, START, StateGraph
 from langgraph.managed import RemainingSteps
@@ -29,9 +30,14 @@ def random_node(rng, name, log, depth, may_ask):
             return inner
         return lambda state: {"trail": [len(inner.invoke({"trail": [name]})["trail"])]}
 
+    @tool
+    def note(seen: Any) -> None:
+        """The node's side effect. Parallel nodes make parallel calls of it."""
+        log.append(seen)
+
     def node(state: Mixed):
         seen = (name, len(state["trail"]), state.get("tally"), state.get("left"))
-        log.append(seen)
+        note.invoke({"seen": seen})
         answer = [interrupt(name)] if kind == "ask" and may_ask else []
         tally = {"tally": state.get("tally", 0) + 1} if kind == "tally" else {}
         return {"trail": [str(seen), *answer], **tally}

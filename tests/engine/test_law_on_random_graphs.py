@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from graphstep import Budget, Debugger
+from graphstep import Breakpoint, Budget, Debugger
 from tests.engine.driving import ending, move, plain_run, start
 from tests.engine.random_graphs import random_case
 
@@ -26,7 +26,7 @@ def test_random_commands_and_restarts_end_as_a_plain_run(db, seed):
     log, rng = [], random.Random(seed)
     case = random_case(seed, log)
     debugger = Debugger(case.graph, db)
-    run = start(debugger, case)
+    run = start(debugger, case, breakpoints=[Breakpoint(tool="note")] * (seed % 2))
     while run.status in ("paused", "interrupted"):
         move(run, random_command(rng))
         if rng.random() < 0.2:
