@@ -13,7 +13,7 @@ import math
 import pathlib
 import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -107,16 +107,6 @@ def to_text(value: object) -> str:
         return json.dumps(plain, indent=2, ensure_ascii=False)
 
 
-def one_line(value: object, limit: int) -> tuple[str, bool]:
-    """The start of a value's JSON, and whether that is all of it. The rest is not looked at."""
-    text = ""
-    for piece in _pieces(value, limit, ()):
-        text += piece
-        if len(text) > limit:
-            return text[: limit - 1] + "…", False
-    return text, True
-
-
 def fields_of(value: object) -> dict[str, object] | None:
     """The fields of a pydantic model or a dataclass; None for anything else."""
     if isinstance(value, BaseModel):
@@ -155,25 +145,6 @@ def _plain(value: object, around: set[int]) -> Json:
         }
     around.remove(id(value))
     return top
-
-
-def _pieces(value: object, limit: int, around: tuple[int, ...]) -> Iterator[str]:
-    """The text of a value's JSON, in which strings are cut at the limit."""
-    top = opened(value)
-    if not isinstance(top, dict | list):
-        yield json.dumps(top[:limit] if isinstance(top, str) else top, ensure_ascii=False)
-    elif id(value) in around or len(around) > NESTING_LIMIT:
-        yield json.dumps(TOO_DEEP)
-    else:
-        opening, closing = "{}" if isinstance(top, dict) else "[]"
-        yield opening
-        for number, item in enumerate(top):
-            yield ", " if number else ""
-            if isinstance(top, dict):
-                yield json.dumps(_key(item)[:limit], ensure_ascii=False) + ": "
-                item = top[item]
-            yield from _pieces(item, limit, (*around, id(value)))
-        yield closing
 
 
 def opened(value: object) -> Any:

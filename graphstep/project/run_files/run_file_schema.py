@@ -15,6 +15,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import Interrupt
 from pydantic import (
     AfterValidator,
+    ConfigDict,
     Field,
     FiniteFloat,
     InstanceOf,
@@ -111,7 +112,7 @@ class _Step(_Any):
     notes: NotRequired[list[str]]
 
 
-@with_config(extra="forbid")
+@with_config(ConfigDict(extra="forbid"))
 class _Tokens(TypedDict):
     input_tokens: _Count
     output_tokens: _Count
@@ -185,7 +186,7 @@ class _Trace(TypedDict):
     events: list[_TraceEvent]
 
 
-@with_config(extra="allow")
+@with_config(ConfigDict(extra="allow"))
 class _Notes(TypedDict, total=False):
     layers: list[_Trace]
     output: list[_Printed]
