@@ -25,12 +25,16 @@ class ModelLabel:
     """The name of the model for new runs."""
     in_use: ModelsInUse | None = None
     """None while the page has no graph open."""
+    is_unknown: bool = False
+    """The page has a graph open, but its worker cannot say what that uses."""
     run_id: str = ""
     is_shown: bool = False
 
     @property
     def text(self) -> str:
         """As Markdown."""
+        if self.is_unknown:
+            return "Model: **unknown**"
         in_use = self.in_use or ModelsInUse()
         names = list(in_use.own) or (["the graph's own"] if in_use.has_own else [])
         if in_use.follows_choice or not names:
@@ -52,6 +56,7 @@ def note_open_graphs(workspace: Workspace, graph_ids: Sequence[str], run_id: str
     shown, label.run_id = label.text, run_id
     with suppress(GraphstepError):  # The page itself says what is wrong.
         label.in_use = workspace.service(Models).in_use(tuple(graph_ids), run_id or None)
+    label.is_unknown = label.in_use is None
     if label.is_shown and label.text != shown:
         st.rerun()
 

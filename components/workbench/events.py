@@ -7,6 +7,7 @@ from contextlib import suppress
 from components.screen.events import Event, Handlers
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
+from graphstep.worker.freezing import FrozenError
 
 __all__ = ["Event", "handlers", "on", "perform"]
 
@@ -22,3 +23,5 @@ def perform(session: Session, event: Event) -> None:
         # The run may have moved before the error, as when a node takes its worker down.
         with suppress(GraphstepError):
             session.refresh()
+        if session.run and isinstance(session.errors.get("run"), FrozenError):
+            del session.errors["run"]  # The run's notice says so, for just as long as it is true.

@@ -13,6 +13,7 @@ from components.workbench import tabs
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep.errors import GraphstepError
+from graphstep.worker.freezing import FrozenError
 
 
 @dataclass(frozen=True)
@@ -63,5 +64,7 @@ def panel(session: Session) -> str:
         return render("empty", text=tab.before_start)
     try:
         return tab.render(session)
+    except FrozenError:
+        return render("empty", text="This shows again once the node ends, or you press Stop.")
     except GraphstepError as error:
         return render("error", message=str(error), details=error.details)

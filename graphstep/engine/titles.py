@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import date, time
+from decimal import Decimal
+from pathlib import PurePath
+from uuid import UUID
 
 from langgraph.types import Command
 
@@ -38,6 +42,8 @@ def fork_title(source: str, what: str, edited: Sequence[str] = ()) -> str:
 
 
 def _words(value: object) -> str:
+    if isinstance(value, date | time | Decimal | UUID | PurePath):
+        return str(value)
     return value if isinstance(value, str) else one_line(value, _READ)[0]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass, replace
-from typing import Any, Self, get_origin
+from typing import Any, NotRequired, Self, get_origin
 
 from pydantic import BaseModel
 
@@ -15,6 +15,7 @@ from graphstep.engine.server_config import with_seed
 from graphstep.engine.settings import check_config
 from graphstep.errors import InputError
 from graphstep.project.schemes import own_id
+from graphstep.structure.code import type_hints
 from graphstep.structure.forms import has_keys, read_texts, schema_fields
 from graphstep.views import Json
 
@@ -105,7 +106,13 @@ def typed_input(graph: AnyGraph, given: Json) -> Any:
 
 def required_keys(schema: Any) -> list[str]:
     """The fields of a context that have no default. A TypedDict lists its own."""
-    insisted = getattr(get_origin(schema) or schema, "__required_keys__", ())
+    kind = get_origin(schema) or schema
+    hints = type_hints(kind)  # Python overlooks a `NotRequired` in an annotation that is text.
+    insisted = {
+        name
+        for name in getattr(kind, "__required_keys__", ())
+        if get_origin(hints[name]) is not NotRequired
+    }
     return [each.name for each in schema_fields(schema) if each.required or each.name in insisted]
 
 

@@ -53,6 +53,7 @@ class Client(Calls):
         self._reloader = Reloader(project, self._is_busy, self._start_afresh)
         self._db = db
         self._lock = threading.RLock()
+        self._freeing = threading.Lock()
         self._closed = False
         self._is_shared = workshop() is not None
         """If so, Stop abandons a busy node: a restart would cut the others' runs short."""
@@ -113,6 +114,8 @@ class Client(Calls):
 
     def is_frozen(self) -> bool:
         """Whether the worker's code lets it answer nothing. Asking never waits."""
+        if self._freeing.locked():  # Pages that follow this should next see the outcome.
+            return True
         if not self._can_freeze():
             return False
         pulse = self._pulse
@@ -122,12 +125,15 @@ class Client(Calls):
     def unfreeze(self) -> None:
         """Stop the run that has frozen the worker. If it is not known which, all are paused."""
         worker, busy = self._worker, self.busy_runs()
-        if not self.is_frozen():
+        if not self.is_frozen() or not self._freeing.acquire(blocking=False):
             return
-        if len(busy) == 1:
-            self.stop(busy[0])
-        else:
-            self._restart(worker, culprit="")
+        try:
+            if len(busy) == 1:
+                self.stop(busy[0])
+            else:
+                self._restart(worker, culprit="")
+        finally:
+            self._freeing.release()
 
     def command(self, run_id: str, command: Command, *, wait: float = 0.2) -> views.RunView:
         with self._lock:
@@ -160,7 +166,18 @@ class Client(Calls):
             last = self._seen.get(run_id)
             if last is None:
                 raise
-            return replace(last, version=last.version + 1, notices=(*last.notices, FROZEN))
+            return self._frozen_view(last)
+
+    def _frozen_view(self, last: views.RunView) -> views.RunView:
+        """A moving run may have gone far since its last view. The database knows its steps."""
+        view = replace(last, version=last.version + 1, notices=(*last.notices, FROZEN))
+        if last.card.status != "running":
+            return view
+        with closing(Database(self._db)) as database:
+            steps = Runs(database).card(last.card.id).steps
+        if steps == last.card.steps and last.running:
+            return view
+        return replace(view, card=replace(last.card, steps=steps), waiting=(), running=())
 
     def _note(self, view: views.RunView) -> views.RunView:
         """Remember a run's latest view, and add what the worker cannot know of it."""

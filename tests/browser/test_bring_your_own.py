@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.app import graphstep
-from tests.browser.screens import Workbench
-from tests.projects.support import code, one_file_project, write
+from tests.browser.screens import Workbench, go_to, run_row
+from tests.projects.support import code, one_file_project, until, write
 from tests.providers.endpoint import Endpoint, Reply
 
 KEY = "sk-0123456789"
@@ -21,6 +21,23 @@ def price(state):
 def ship(state): ...
 
 graph = chain(fetch, price)
+"""
+FREEZING = """
+import re
+from langchain_core.language_models import FakeListChatModel
+
+class Paid(FakeListChatModel):
+    model_name: str = "costly"
+
+model = Paid(responses=["Hello"])
+
+def ask(state):
+    return {"value": model.invoke("Hi").content}
+
+def match(state):
+    Path("frozen").touch() or re.match("(a+)+$", "a" * 64 + "b")
+
+graph = chain(ask, match)
 """
 
 
@@ -59,6 +76,23 @@ def test_a_failed_run_goes_on_after_its_file_is_mended(own, tmp_path):
         assert own.run_id == run_id
         own.tab("Input")
         expect(own.field("configurable.user_id")).to_have_value("ada")
+
+
+def test_a_graph_shows_its_own_model_and_can_be_stopped_while_it_freezes(own, tmp_path):
+    root, page = one_file_project(tmp_path / "project", FREEZING, "graph"), own.page
+    with graphstep(tmp_path, root) as app:
+        page.goto(f"{app.url}/debugger?graph=graph")
+        expect(page.get_by_role("button", name="Model: costly")).to_be_visible()
+        own.start().press("Continue")
+        until((root / "frozen").exists)
+        run_id = own.run_id
+        page.reload()
+        own.says("step 2")
+        expect(own.button("Stop")).to_be_enabled()
+        go_to(page, "Runs")
+        expect(run_row(page, run_id)).to_contain_text("running")
+        page.locator(".st-key-frozen").get_by_role("button", name="Stop").click()
+        expect(run_row(page, run_id)).to_contain_text("stopped")
 
 
 def test_a_real_model_is_set_up_streamed_mended_and_priced(own, app):

@@ -89,6 +89,10 @@ def test_a_thread_is_found_read_and_debugged(bench, page, owner):
     expect(bench.prompt).to_contain_text("C777")
     go_to(page, "Threads")
     expect(timeline(page)).to_contain_text("then asks")
+    expect(page.get_by_label("Graph", exact=True)).to_have_value("gallery:refund_approval")
+    page.wait_for_url(re.compile("graph=gallery"))
+    page.reload()
+    expect(page.get_by_label("Graph", exact=True)).to_have_value("gallery:refund_approval")
 
 
 def test_a_password_is_never_shown_linked_or_logged(app, bench, page):

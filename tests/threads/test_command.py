@@ -97,6 +97,7 @@ def test_the_worker_copies_a_thread_into_a_projects_graph(sqlite, tmp_path):
 
         # The copy keeps the model that was chosen for it. Nothing calls that here.
         chosen = ModelChoice("small", base_url="http://127.0.0.1:1/v1")
-        copied = workspace.service(Threads).copy(sqlite.db, "t", None, "bot", model=chosen)
+        context = {"api_key": "sk-secret"}
+        copied = workspace.service(Threads).copy(sqlite.db, "t", None, "bot", context, model=chosen)
     with closing(Database(tmp_path / "runs.sqlite")) as ours:
         assert RunModels(ours, Environment()).stored(copied.card.id).choice == chosen

@@ -7,6 +7,7 @@ import enum
 import pathlib
 import uuid
 
+import ormsgpack
 import pytest
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.graph import START, StateGraph
@@ -14,9 +15,11 @@ from langgraph.types import Command, Overwrite, Send
 from pydantic import BaseModel, SecretStr
 
 from graphstep.analysis.values import conversation_in
+from graphstep.compat.foreign import decode
 from graphstep.engine.values.plain import to_plain
 from graphstep.errors import NotFoundError
 from graphstep.features.threads import overview, states
+from graphstep.storage.journal import Encoded
 from tests.threads.graphs import Deltas, State, ask, chain, chat, fail, line, refund, say, visit
 from tests.threads.owner import on
 
@@ -160,6 +163,16 @@ def test_objects_show_as_their_contents_and_secrets_do_not(owner):
     owner.attach(line("a")).invoke({"value": value}, on("t", user="ann", api_key="sk-in-config"))
     assert to_plain(owner.values()["value"]) == to_plain(value)
     assert owner.view().metadata == {"user": "ann", "api_key": "<secret>"}
+
+
+@pytest.mark.parametrize("module", ["pathlib", "pathlib._local"])
+def test_a_path_shows_as_text_whichever_python_and_system_stored_it(module):
+    def shown(name, *parts):
+        content = ormsgpack.packb([module, name, parts])
+        return decode(Encoded("msgpack", ormsgpack.packb(ormsgpack.Ext(1, content))))
+
+    assert shown("PosixPath", "/", "data", "a.pdf") == "/data/a.pdf"
+    assert shown("WindowsPath", "C:\\", "data", "a.pdf") == "C:\\data\\a.pdf"
 
 
 def test_steps_that_were_not_stored_are_not_made_up(owner):

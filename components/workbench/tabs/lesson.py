@@ -20,6 +20,7 @@ from graphstep.features.lessons.format import Lesson, label
 from graphstep.features.lessons.player import Player, Tutor
 from graphstep.features.workshop.settings import workshop
 from graphstep.features.workshop.stage_api import Stage
+from graphstep.worker.freezing import FrozenError
 
 _PATIENCE = 0.5
 """Seconds. With the offline model a move is over by then, and shows in the same reply."""
@@ -50,6 +51,8 @@ def _course(session: Session) -> _Course:
     if course.lessons is None:
         try:
             course.lessons, course.error = _shared(session.workspace.service(Tutor).lessons()), None
+        except FrozenError:
+            pass  # They are asked for again.
         except GraphstepError as error:
             course.lessons, course.error = (), error
     return course

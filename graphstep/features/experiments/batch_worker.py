@@ -25,7 +25,7 @@ from graphstep.models.providers.running import RunModel, using_model
 from graphstep.project.loader import Loader
 from graphstep.project.project import Project
 from graphstep.project.run_models import RunModels
-from graphstep.project.settings import Settings
+from graphstep.project.settings import Settings, typed_input
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
 from graphstep.storage.runs import new_run_id
@@ -104,6 +104,7 @@ class BatchWorker:
         tools, began = _ToolLog(), time.perf_counter()
         config = {**(settings.config or {}), "callbacks": [tools]}
         context = settings.context_for(debugger.resources.graph.context_schema)
+        input = typed_input(debugger.resources.graph, input)
         run = debugger.start(input, config, context, run_id=run_id, own_store=True)
         self._place.models.attach(run, self._model)
         try:

@@ -17,7 +17,7 @@ from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.clients import build_model, key_hidden, offered_models
 from graphstep.models.providers.hints import model_hint
 from graphstep.models.providers.running import with_key
-from graphstep.project.graph_models import models_of
+from graphstep.worker.models.graph_models import models_of
 from graphstep.project.run_models import follows_choice
 from graphstep.storage.documents import Documents
 from graphstep.storage.journal import Event
@@ -81,7 +81,7 @@ class ModelService:
         with self._host.using(run_id) as run, run.driver.monitor:
             called = dict.fromkeys(call["model"] for call in run.driver.history.model_calls)
         own = (name for name in called if name not in picked and not name.startswith(OFFLINE))
-        return replace(in_use, own=tuple(dict.fromkeys([*own, *in_use.own])))
+        return replace(in_use, own=tuple(own) or in_use.own)
 
     def _read_models(self, graph_id: str) -> ModelsInUse:
         """A user's graph may reach a model by ways that its code does not show."""

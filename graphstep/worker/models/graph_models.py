@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from langchain_core.language_models import BaseChatModel
 
 from graphstep.compat.graphs import AnyGraph
+from graphstep.engine.layers.request_summary import model_name
 from graphstep.structure import code
 from graphstep.structure.reach import reach_all, user_functions
 from graphstep.worker.models.api import ModelsInUse
@@ -20,14 +21,9 @@ def models_of(graph: AnyGraph) -> ModelsInUse:
     own = [model for model in models if not type(model).__module__.startswith("graphstep.")]
     return ModelsInUse(
         follows_choice=any(isinstance(model, FollowingModel) for model in models),
-        own=tuple(dict.fromkeys(map(_name, own))),
+        own=tuple(dict.fromkeys(map(model_name, own))),
         makes_more=any(_model_makers(things)),
     )
-
-
-def _name(model: BaseChatModel) -> str:
-    names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
-    return next((name for name in names if name and isinstance(name, str)), type(model).__name__)
 
 
 def _model_makers(things: list[object]) -> Iterator[bool]:
