@@ -17,13 +17,13 @@ from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.clients import build_model, key_hidden, offered_models
 from graphstep.models.providers.hints import model_hint
 from graphstep.models.providers.running import with_key
-from graphstep.worker.models.graph_models import models_of
 from graphstep.project.run_models import follows_choice
 from graphstep.storage.documents import Documents
 from graphstep.storage.journal import Event
 from graphstep.views import RunView
 from graphstep.worker.host import Host
 from graphstep.worker.models.api import OFFLINE, CallUsage, Connection, ModelsInUse, Price, Usage
+from graphstep.worker.models.graph_models import models_of
 
 _PRICE = "price"
 _TEST_SECONDS = 30
