@@ -14,6 +14,7 @@ from langgraph.constants import END
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
 from graphstep.compat import channels
+from graphstep.compat.approvals import reviewers_edits
 from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.tasks import PregelTask
@@ -101,7 +102,8 @@ class Task(Ticket):
             return one_line(given, _DETAIL_LENGTH)[0].removeprefix("[").removesuffix("]")
         if self.pregel.is_send:
             if isinstance(given, list) and len(given) == 1 and _is_tool_call(given[0]):
-                return _call_text(given[0]["name"], given[0]["args"])
+                call = reviewers_edits(self.frame.values()).get(given[0].get("id"), given[0])
+                return _call_text(call["name"], call["args"])
             return one_line(given, _DETAIL_LENGTH)[0]
         return ""
 

@@ -147,6 +147,7 @@ def test_an_edited_call_overrules_a_reviewers_earlier_edit_of_it(debug, whole_st
     run = debug(create_agent(AllAtOnce(), [ping_tool(log)], middleware=layers)).start(chat())
     asked = run.resume().interrupts[0].id
     run.answer({asked: {"decisions": [review(f"reviewed {n}") for n in range(3)]}})
+    assert all("reviewed" in each.detail for each in run.view().waiting)
     messages = with_calls(run, "mine")
     expected = ["ping mine", "ping reviewed 0", "ping reviewed 1"]
     run.fork(set=(run.values if whole_state else {}) | {"messages": messages}).resume()
