@@ -9,10 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from graphstep.analysis.inspector import Inspector
+from graphstep.analysis.lossy import LossyValues
 from graphstep.analysis.messages import is_conversation, message_view
 from graphstep.analysis.missed_retries import missed_retries
 from graphstep.common.findings import Check
 from graphstep.common.phrases import listed
+from graphstep.compat import channels
 from graphstep.compat.agents import recipe_of
 from graphstep.compat.graphs import AnyGraph, is_tool_node
 from graphstep.engine.history import COMPLETED, History, upto
@@ -52,6 +54,7 @@ class Examiner:
         self._found: dict[object, Symptom] = {}
         self._sent: Counter[str] = Counter()
         self._had_tools: set[str] = set()
+        self._lossy = LossyValues()
         self._last_action = 0
         """When the user last put something into the state."""
 
@@ -84,15 +87,26 @@ class Examiner:
             yield from ((check, "model") for check in self._model_call(event, resources))
         elif event.kind == "step":
             yield from ((check, "changes") for check in _collisions(event, history, states))
+            yield from ((check, "changes") for check in self._lossy.in_step(inspector, event))
             with reading_trace(resources.database, event.run_id):
                 for note in notes_of(resources, event, TOPIC):
                     yield from ((check, "layers") for check in missed_retries(note))
         elif event.kind == "boundary":
-            boundaries = history.boundaries[event["frame"]]
-            place = upto(boundaries, event.seq) - 2
-            if place >= 0 and boundaries[place].seq > self._last_action:
-                superstep = _Superstep(boundaries[place], event, history, states)
-                yield from ((check, "changes") for check in superstep.checks())
+            yield from self._boundary(event, inspector)
+
+    def _boundary(self, end: Event, inspector: Inspector) -> Iterator[tuple[Check, str]]:
+        history, states = inspector.history, inspector.states
+        boundaries = history.boundaries[end["frame"]]
+        place = upto(boundaries, end.seq) - 2
+        if place < 0 or (start := boundaries[place])["checkpoint"] == end["checkpoint"]:
+            return
+        before, after = states.values(start, start.seq), states.values(end, end.seq)
+        if start.seq > self._last_action:
+            superstep = _Superstep(start, end, history, states)
+            yield from ((check, "changes") for check in superstep.checks(before, after))
+        steps = history.supersteps.get((start["frame"], start["checkpoint"]), [])
+        lossy = self._lossy.in_state(inspector, end, steps, before, after)
+        yield from ((check, "state") for check in lossy)
 
     def _model_call(self, call: Event, resources: Resources) -> Iterator[Check]:
         node = call["name"]
@@ -177,23 +191,41 @@ class _Superstep:
         self._start, self._end, self._history, self._states = start, end, history, states
         self._steps = _completed(history, start["frame"], start["checkpoint"])
 
-    def checks(self) -> Iterator[Check]:
-        start, end, states = self._start, self._end, self._states
-        if not self._steps or start["checkpoint"] == end["checkpoint"] or end.get("lost"):
+    def checks(self, before: dict[str, Any], after: dict[str, Any]) -> Iterator[Check]:
+        start = self._start
+        if not self._steps or self._end.get("lost"):
             return
-        after = states.values(end, end.seq)
-        expected = states.values(start, end.seq - 1)
-        reducers = states.layout(start).reducers
-        before: dict[str, Any] | None = None
-        for key in (key for key in after if key in expected):
-            steps = self._history.supersteps[start["frame"], start["checkpoint"]]
-            writers = [step for step in steps if key in step["wrote"]]
-            is_predictable = not writers or reducers[key] in _PREDICTABLE_REDUCERS
-            if is_predictable and len(writers) < 2 and not alike(expected[key], after[key]):
+        layout = self._states.layout(start)
+        steps = self._history.supersteps[start["frame"], start["checkpoint"]]
+        for key, value in after.items():
+            writers, reducer = (
+                [step for step in steps if key in step["wrote"]],
+                layout.reducers[key],
+            )
+            if not writers:
+                is_as_expected = key not in before or alike(before[key], value)
+            elif len(writers) == 1 and reducer in _PREDICTABLE_REDUCERS:
+                is_as_expected = self._is_appended(
+                    key, layout.specs.get(key), writers[0], before.get(key), value
+                ) or self._is_as_reduced(key, value)
+            else:
+                is_as_expected = True
+            if not is_as_expected:
                 yield self._changed_in_place(key)
-            if writers and reducers[key] == "replace" and isinstance(after[key], list):
-                before = before or states.values(start, start.seq)
-                yield from self._overwritten(key, writers[0], before.get(key), after[key])
+            if writers and reducer == "replace" and isinstance(value, list):
+                yield from self._overwritten(key, writers[0], before.get(key), value)
+
+    def _is_appended(self, key: str, spec: Any, step: Event, old: Any, new: Any) -> bool:
+        """A short way to yes, in which the reducer gets only what is new."""
+        if not (spec and type(old) is type(new) is list and common_start(old, new) == len(old)):
+            return False
+        channel = {key: spec.from_checkpoint([])}
+        channels.apply(channel, self._states.writes(step))
+        return alike(channel[key].get(), new[len(old) :])
+
+    def _is_as_reduced(self, key: str, value: object) -> bool:
+        expected = self._states.values(self._start, self._end.seq - 1, key)
+        return key not in expected or alike(expected[key], value)
 
     def _changed_in_place(self, key: str) -> Check:
         names = _names(self._steps)

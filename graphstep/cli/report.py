@@ -44,6 +44,7 @@ def report(view: RunView, result: Json) -> Iterator[str]:
         yield from _section(
             "Paused", iter([view.reason and f"Why: {view.reason}", f"Next: {waiting}"])
         )
+    yield from _section("Checks", _checks(result.get("checks", ())))
     yield from _section("Notes", iter(view.notices))
     yield ""
     yield click.style(f"Saved as run {view.card.id}. Open it from the app's Runs page.", dim=True)
@@ -54,6 +55,16 @@ def _section(title: str, lines: Iterator[str]) -> Iterator[str]:
         yield ""
         yield click.style(printable(title), bold=True)
         yield textwrap.indent(printable(body), "  ")
+
+
+def _checks(checks: Sequence[Json]) -> Iterator[str]:
+    for check in checks:
+        claim = f"{check['severity']} {check['code']}: {check['message']}"
+        yield from textwrap.wrap(claim, _WIDTH, subsequent_indent="  ")
+        if check["before"]:
+            yield f"  written:   {check['before']}"
+            yield f"  read back: {check['after']}"
+        yield textwrap.indent(textwrap.fill(check["explanation"], _WIDTH - 2), "  ")
 
 
 def _path(path: Sequence[str]) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
 import click
 
+from graphstep.analysis.symptoms import Examiner, tool_callers
 from graphstep.cli.output import Output
 from graphstep.cli.report import report
 from graphstep.engine.run import Run
@@ -33,7 +35,7 @@ def run_graph(
     with ExitStack() as resources:
         run = opener.start(resources, graph_id, job.input, job.context, job.config, model=model)
         _drive(run, list(answers), budget)
-        result = _result(run)
+        result = _result(run) | _checks(run)
         if output.as_json:
             output.json(result)
         else:
@@ -68,6 +70,14 @@ def _left(budget: Budget, run: Run) -> Budget:
         budget.nodes and max(0, budget.nodes - len(run.path)),
         budget.model_calls and max(0, budget.model_calls - run.view().model_calls),
     )
+
+
+def _checks(run: Run) -> Json:
+    """What the Checks tab would show of the run, if anything."""
+    examination = Examiner(tool_callers(run.driver.resources.graph)).examine(run, math.inf)
+    fields = ("code", "severity", "message", "involves", "explanation", "before", "after")
+    checks = [{name: getattr(each.check, name) for name in fields} for each in examination.symptoms]
+    return {"checks": checks} if checks else {}
 
 
 def _result(run: Run) -> Json:

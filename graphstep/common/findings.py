@@ -124,3 +124,6 @@ class Check:
     scenario: Scenario | None = None
     agent: str = ""
     """Where the agent is in the graph; empty if it is the graph itself."""
+    before: str = ""
+    after: str = ""
+    """For a value that a checkpointer alters: what goes in, and what comes back."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -68,14 +69,15 @@ def common_start(old: Sequence[object], new: Sequence[object]) -> int:
     shorter = min(len(old), len(new))
     for start in range(0, shorter, _STRETCH):
         end = min(start + _STRETCH, shorter)
-        if not _pack_alike(old[start:end], new[start:end]):
+        ours, theirs = old[start:end], new[start:end]
+        if not (all(map(operator.is_, ours, theirs)) or pack_alike(ours, theirs)):
             for index in range(start, end):
                 if not same(old[index], new[index]):
                     return index
     return shorter
 
 
-def _pack_alike(old: object, new: object) -> bool:
+def pack_alike(old: object, new: object) -> bool:
     """A short way to yes. No says nothing: the keys may be in another order, for one."""
     try:
         return ormsgpack.packb(old, option=_EXACT) == ormsgpack.packb(new, option=_EXACT)
