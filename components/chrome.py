@@ -41,6 +41,9 @@ def show_error(error: Exception) -> bool:
 
     True means "handled".
     """
+    if isinstance(error, UnsupportedError) and asker().is_teacher:
+        offer_fallback(error)
+        return True
     if isinstance(error, GraphstepError):
         message, details = str(error), error.details
     else:
@@ -51,6 +54,4 @@ def show_error(error: Exception) -> bool:
 
         message, details = app_hider(app_projects()[0]).text(message), ""
     st.html(render("error", message=message, details=details))
-    if isinstance(error, UnsupportedError) and asker().is_teacher:
-        offer_fallback()
     return True

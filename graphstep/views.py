@@ -19,6 +19,9 @@ Status: TypeAlias = Literal["running", "paused", "interrupted", "finished", "fai
 START = "__start__"
 END = "__end__"
 
+ON_OUR_LIBRARIES = "This run is on graphstep's libraries"
+"""How the notice begins that marks a run made without the project's own LangGraph."""
+
 
 # Projects and graphs
 
@@ -221,6 +224,8 @@ class RunCard:
     """Bytes stored for it. Only lists of runs fill this in."""
     parent: str | None = None
     """The run that it was forked from."""
+    on_our_libraries: bool = False
+    """Whether any of it ran on graphstep's LangGraph. Only lists of runs fill this in."""
 
 
 @dataclass(frozen=True)
@@ -254,6 +259,10 @@ class RunView:
     queued: int = 0
     """Commands accepted and not yet finished."""
     playing: bool = False
+
+    @property
+    def on_our_libraries(self) -> bool:
+        return any(notice.startswith(ON_OUR_LIBRARIES) for notice in self.notices)
 
 
 # Looking into a run

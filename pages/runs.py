@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from components.fallback import offer_if_needed
 from components.markup import render
 from components.run_list import open_run_file, run_list, stored_runs
 from components.search import search
 
+top = st.container()
 with st.spinner("Reading the runs…"):
     runs = stored_runs()
 with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -19,3 +21,4 @@ if runs:
     run_list(found)
 else:
     st.page_link("pages/gallery.py", label="Pick a graph in the Gallery →")
+offer_if_needed(top)

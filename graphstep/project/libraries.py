@@ -26,6 +26,7 @@ from graphstep.project.interpreter import (
 )
 from graphstep.project.project import Project
 from graphstep.storage.database import is_url
+from graphstep.views import ON_OUR_LIBRARIES
 
 _SELF_CHECK_SECONDS = 60
 _ENGINE = Path(__file__).parents[1]
@@ -80,7 +81,7 @@ def fallback_notice(project: Project) -> str:
     if not replaced_python(project):
         return ""
     return (
-        f"This run is on graphstep's libraries (LangGraph {versions.installed()['langgraph']}),"
+        f"{ON_OUR_LIBRARIES} (LangGraph {versions.installed()['langgraph']}),"
         " not on the project's own. It may differ from a real run."
     )
 

@@ -7,7 +7,7 @@ import copy
 import json
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
 
@@ -120,7 +120,7 @@ class Store(BaseStore):
     def _put(self, op: PutOp, by: str | None) -> None:
         address, habits = (op.namespace, op.key), self.habits
         if op.value is not None and not habits.shares_objects:
-            value = dict(op.value)
+            value = _as_kept(op.value)
             op = op._replace(
                 value=json.loads(habits.to_json(value)) if habits.to_json else _copy(value)
             )
@@ -139,7 +139,7 @@ class Store(BaseStore):
         data = {"namespace": op.namespace, "key": op.key, "index": op.index}
         data |= {"created": created.isoformat(), "updated": updated.isoformat()}
         text = json.dumps(data if by is None else data | {"by": by})
-        value, _ = self._codec.encode(None if op.value is None else dict(op.value))
+        value, _ = self._codec.encode(_as_kept(op.value))
         return log_write(self._database, cast(str, self.owner), text, value)
 
     def _apply(self, op: PutOp, created: datetime, updated: datetime, *, embed: bool) -> None:
@@ -279,6 +279,11 @@ class Store(BaseStore):
 def open_store(database: Database, project: str, beneath: BaseStore | None = None) -> Store:
     """The store that a project's runs share."""
     return Store(database, Codec(), f"{database.realm}project:{project}", beneath=beneath)
+
+
+def _as_kept(value: Any) -> Any:
+    """Older stores of LangGraph take any value, such as a text, and projects rely on that."""
+    return dict(value) if isinstance(value, Mapping) else value
 
 
 def _copy(value: Any) -> Any:

@@ -26,6 +26,10 @@ class Calls(ABC):
     @abstractmethod
     def reload(self, *, force: bool = False) -> Freshness: ...
 
+    def check_libraries(self) -> None:
+        """Raise `UnsupportedError` if the project's Python or LangGraph cannot be stepped."""
+        self._call("check_libraries")
+
     def source(self, graph_id: str, node: str) -> views.Source | None:
         return cast(views.Source | None, self._call("source", graph_id, node))
 

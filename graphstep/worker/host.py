@@ -77,6 +77,9 @@ class Host:
     def graph(self, graph_id: str) -> views.GraphView:
         return self._draw(graph_id)[1]
 
+    def check_libraries(self) -> None:
+        """They have passed, or there would be no host."""
+
     def source(self, graph_id: str, node: str) -> views.Source | None:
         return node_source(self.compiled(graph_id), node)
 

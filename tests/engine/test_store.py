@@ -211,3 +211,21 @@ def test_a_run_from_a_file_keeps_its_thread_id_through_a_second_file(debug, tmp_
             card = import_run(other.resources.database, "python", content, lambda _: graph)
             content = export_run(other.resources, card.id)
             assert other.open(card.id).resume().values == {"trail": [source.id] * 2}
+
+
+@pytest.mark.parametrize("value", ["Be brief.", [["ab", 1]], 0])
+def test_a_value_that_is_no_dict_is_kept_or_refused_as_in_a_plain_run(debug, value):
+    def put(state):
+        try:
+            get_store().put(NOTES, "key", value)
+        except (TypeError, ValueError) as error:
+            return {"trail": [repr(error)]}
+        return {}
+
+    def get(state):
+        return {"trail": [repr(item.value) for item in get_store().search(NOTES)]}
+
+    nodes = ("put", put), ("get", get)
+    expected = chain(*nodes, store=InMemoryStore()).invoke(EMPTY)
+    run = debug(chain(*nodes, store=InMemoryStore())).start(EMPTY).step()
+    assert run.fork().resume().values == run.resume().values == expected
