@@ -130,7 +130,8 @@ def _is_equal(old: Any, new: Any) -> bool:
     if isinstance(old, str | set | frozenset):
         return bool(old == new)
     # Of an object that equals only itself, nothing can be told.
-    return same(old, new) or (type(old).__eq__ is object.__eq__ and not attributes_of(old))
+    equality: object = type(old).__eq__
+    return same(old, new) or (equality is object.__eq__ and not attributes_of(old))
 
 
 def _parts(value: Any) -> dict[str, object] | None:
