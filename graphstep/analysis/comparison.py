@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphstep.analysis import views
+from graphstep.analysis.anonymous import Anonymous
 from graphstep.analysis.changes import changes
 from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.messages import in_words, is_conversation, message_view, written_messages
@@ -19,7 +20,6 @@ from graphstep.engine.history import COMPLETED, upto
 from graphstep.engine.states import shown_name
 from graphstep.engine.values.equality import alike, gist, same
 from graphstep.engine.values.spelling import one_line
-from graphstep.project.run_files.anonymous import Anonymous
 from graphstep.storage.journal import Event
 from graphstep.views import Change, Topology
 

@@ -102,7 +102,7 @@ class Task(Ticket):
             return one_line(given, _DETAIL_LENGTH)[0].removeprefix("[").removesuffix("]")
         if self.pregel.is_send:
             if isinstance(given, list) and len(given) == 1 and _is_tool_call(given[0]):
-                call = reviewers_edits(self.frame.values()).get(given[0].get("id"), given[0])
+                call = reviewers_edits(self.frame.values()).get(given[0].get("id")) or given[0]
                 return _call_text(call["name"], call["args"])
             return one_line(given, _DETAIL_LENGTH)[0]
         return ""

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from graphstep.compat.foreign import Stored, UnreadableError
-from graphstep.compat.foreign_lists import items_of, list_of
 from graphstep.compat.foreign_tasks import is_state_key, is_update_write
+from graphstep.features.threads.stored_lists import items_of, list_of
 from graphstep.features.threads.tables import Tables
 from graphstep.storage.journal import Encoded
 
