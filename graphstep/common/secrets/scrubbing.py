@@ -61,7 +61,7 @@ class Secrets:
 
     def add(self, texts: Iterable[str]) -> None:
         """Know these texts for secrets from now on."""
-        if new := set(texts) - self._told:
+        if new := set(filter(None, texts)) - self._told:
             long = {text for text in new if len(text) >= SHORTEST}
             words = set(filter(_WORD.fullmatch, long))
             with _lock:

@@ -24,6 +24,7 @@ _SECRET = re.compile(
     r"\b(apikey|authorization|bearer|cookie|credentials?|dsn|jwt|passphrase|passwd|password"
     r"|secrets?)\b|\b(auth|keys?|pat|pwd|token)$"
 )
+_SHORTEST = 6
 _URL = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
 
 
@@ -37,7 +38,8 @@ def digest_in_format_1(
     ]
     texts = list(map(shown_json, [_settings(settings), *sent]))
     if hidden:
-        secrets = {*_secrets("", [hidden.config, hidden.context]), *hidden.secrets}
+        found = {*_secrets("", [hidden.config, hidden.context]), *hidden.secrets}
+        secrets = (text for text in found if len(text) >= _SHORTEST)
         for secret in sorted(secrets, key=len, reverse=True):
             texts = [text.replace(secret, HIDDEN) for text in texts]
     return digest(settings.name + "".join(map(digest, texts)))
@@ -64,7 +66,7 @@ def _settings(settings: Any) -> Any:
 def _secrets(name: object, value: Any, inside: bool = False, depth: int = 0) -> Iterator[str]:
     inside = inside or _is_secret(name, value)
     if isinstance(value, str):
-        yield from [value] if inside and len(value) >= 6 else []
+        yield from [value] if inside else []
     elif depth < 10:
         parts = dict(enumerate(value)) if type(value) in (list, tuple) else fields_of(value)
         for key, item in (value if isinstance(value, Mapping) else parts or {}).items():
