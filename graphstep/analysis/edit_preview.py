@@ -61,7 +61,7 @@ def preview(edit: Edit) -> views.Preview:
 
 def _chosen_by_command(edit: Edit) -> str:
     start, steps = last_routing(edit.past, edit.boundary, edit.states)
-    known = edit.driver.resources.topology.edges
+    known = edit.resources.topology.edges
     fixed = {(edge.source, edge.target) for edge in known if not edge.conditional}
     for step in steps:
         node = node_of(step, start)

@@ -37,16 +37,16 @@ class Inspector:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.run_id = run.id
-        self.settings = run.driver.settings
-        self.store_at = run.driver.store_at
-        self.resources = run.driver.resources
+        self.settings = run.reader.settings
+        self.store_at = run.reader.store_at
+        self.resources = run.reader.resources
 
     def topology(self) -> views.Topology:
-        with self._run.driver.monitor:
-            return self._run.outlook.topology()
+        with self._run.reader:
+            return self._run.reader.topology()
 
     def timeline(self, since: int = 0) -> views.Timeline:
-        with self._run.driver.monitor:
+        with self._run.reader:
             return timeline(self.history, since)
 
     def state(self, at: int | None = None, level: int | None = None) -> views.State:
@@ -121,8 +121,8 @@ class Inspector:
 
     def held_model_call(self) -> views.ModelCall | None:
         """The request that the run is paused at, which no model has seen yet."""
-        with self._run.driver.monitor:
-            call = self._run.outlook.held_model_call()
+        with self._run.reader:
+            call = self._run.reader.held_model_call()
         if call is None:
             return None
         number = len(self.history.model_calls) + 1
@@ -131,7 +131,7 @@ class Inspector:
 
     @property
     def history(self) -> History:
-        return self._run.driver.history
+        return self._run.reader.history
 
     @property
     def states(self) -> States:

@@ -62,7 +62,7 @@ class Examiner:
         deadline = time.monotonic() + seconds
         inspector = Inspector(run)
         history = inspector.history
-        with run.driver.monitor:
+        with run.reader:
             events, total = history.events[self._read :], len(history.events)
         for event in events:
             for check, tab in self._checks(event, inspector):

@@ -74,14 +74,14 @@ def _left(budget: Budget, run: Run) -> Budget:
 
 def _checks(run: Run) -> Json:
     """What the Checks tab would show of the run, if anything."""
-    examination = Examiner(tool_callers(run.driver.resources.graph)).examine(run, math.inf)
+    examination = Examiner(tool_callers(run.reader.resources.graph)).examine(run, math.inf)
     fields = ("code", "severity", "message", "involves", "explanation", "before", "after")
     checks = [{name: getattr(each.check, name) for name in fields} for each in examination.symptoms]
     return {"checks": checks} if checks else {}
 
 
 def _result(run: Run) -> Json:
-    failure, scrub = run.error, run.driver.settings.secrets.scrub_state
+    failure, scrub = run.error, run.reader.settings.secrets.scrub_state
     return {
         "run": run.id,
         "status": run.status,

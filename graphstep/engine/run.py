@@ -43,7 +43,7 @@ class Run(Stepping):
     def values(self) -> Any:
         """A copy of the root graph's state."""
         with self._monitor:
-            values, one_value = self.outlook.values()
+            values, one_value = self.reader.values()
         return next(iter(values.values()), None) if one_value else values
 
     @property
@@ -57,12 +57,12 @@ class Run(Stepping):
     @property
     def interrupts(self) -> list[Interrupt]:
         with self._monitor:
-            return self.outlook.interrupts()
+            return self.reader.interrupts()
 
     @property
     def error(self) -> views.Failure | None:
         with self._monitor:
-            return self.outlook.failure()
+            return self.reader.failure()
 
     @property
     def breakpoints(self) -> tuple[Breakpoint, ...]:
@@ -87,7 +87,7 @@ class Run(Stepping):
     def view(self) -> views.RunView:
         with self._monitor:
             self.driver.refresh()
-            return self.outlook.view(self.breakpoints)
+            return self.reader.view(self.breakpoints)
 
     def wait_change(self, version: int, timeout: float) -> None:
         """Return once the version of `view()` is another, or the time is up."""
@@ -205,7 +205,7 @@ class Run(Stepping):
         """
         with self._monitor:
             self._require("paused")
-            call = self.outlook.held_model_call()
+            call = self.reader.held_model_call()
             if call is None or (hold := call.hold) is None:
                 raise RunStateError("This run is not paused at a model call. Run to one first.")
             call.typed = typed_reply(content, tool_calls)
@@ -294,7 +294,7 @@ class Run(Stepping):
         return self
 
     def _check_answers(self, answers: Mapping[str, Any]) -> None:
-        asked = {question.id: question for question in self.outlook.questions()}
+        asked = {question.id: question for question in self.reader.questions()}
         if not isinstance(answers, Mapping) or not answers or answers.keys() - asked.keys():
             raise InputError(
                 "Give answers by interrupt id, as {id: answer}. This run waits for"

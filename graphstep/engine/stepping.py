@@ -9,8 +9,8 @@ from graphstep import views
 from graphstep.engine.breakpoints import Breakpoints, Watch
 from graphstep.engine.driver import Driver
 from graphstep.engine.gate import Gate, Goal, Ticket
+from graphstep.engine.reader import RunReader
 from graphstep.engine.scopes import Scope
-from graphstep.engine.status import Outlook
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, RunStateError
 from graphstep.views import Budget
@@ -34,7 +34,7 @@ class Stepping:
     def __init__(self, debugger: Debugger, driver: Driver, breakpoints: Breakpoints) -> None:
         self.id = driver.run_id
         self.driver = driver
-        self.outlook = Outlook(driver)
+        self.reader = RunReader(driver)
         self._debugger = debugger
         self._breakpoints = breakpoints
         self._monitor = driver.monitor
@@ -49,7 +49,7 @@ class Stepping:
     def next(self) -> list[str]:
         """The tasks that wait, sorted."""
         with self._monitor:
-            return sorted(task.name for task in self.outlook.waiting(details=False))
+            return sorted(task.name for task in self.reader.waiting(details=False))
 
     def step(self, name: str | None = None) -> Self:
         """Run one task, or enter it if it is a subgraph. `name` picks among those waiting."""
@@ -90,7 +90,7 @@ class Stepping:
     def run_to(self, node: str, budget: Budget | None = None) -> Self:
         """Continue, and pause before the node is next about to run."""
         with self._monitor:
-            shown = self.outlook.topology().nodes
+            shown = self.reader.topology().nodes
         seen = [each.name for each in shown if each.kind not in ("start", "end")]
         self._debugger.names.check_node(node, seen)
         return self._continue(self._watch(budget, node=node))
@@ -182,7 +182,7 @@ class Stepping:
             shown, pauses = self._position(), self._pauses
             driver.check_ready()
             recorder = driver.recorder()
-            for notice in self.outlook.cold_notices():
+            for notice in self.reader.cold_notices():
                 recorder.notice(notice)
             recorder.flush()
             # The tasks that had begun run again by themselves, and may come to a tool.

@@ -10,8 +10,8 @@ from graphstep.engine.run import Run
 
 def misfit(run: Run) -> str:
     """Why not, if a node that it waits for has gone. LangGraph would take that for its end."""
-    resources = run.driver.resources
-    if run.driver.live or run.status in ("finished", "stopped"):
+    resources = run.reader.resources
+    if run.reader.is_live or run.status in ("finished", "stopped"):
         return ""
     for name in dict.fromkeys(run.next):
         if not _has(resources.graph, name) and all(

@@ -108,7 +108,7 @@ class Opener:
 
     def take_over(self, resources: ExitStack, fork: Run) -> Run:
         """A fork on a debugger of its own, so that it outlives its source. It keeps its secrets."""
-        if shared := self._debuggers.get(fork.driver.resources):
+        if shared := self._debuggers.get(fork.reader.resources):
             shared.release(fork.id)
         self.keep_secrets(fork)
         source = current_model() or self.models.stored(self.card(fork.id).parent or fork.id)
@@ -117,7 +117,7 @@ class Opener:
 
     def keep_secrets(self, run: Run) -> None:
         """Remember a run's secrets for when it is next opened."""
-        settings = run.driver.settings
+        settings = run.reader.settings
         if settings.needed != stored_settings(self.database, run.id).needed:
             self._given[run.id] = Settings(settings.config, settings.context)
 
@@ -137,7 +137,7 @@ class Opener:
         self._given.pop(run_id, None)
 
     def _attach(self, resources: ExitStack, run: Run, model: RunModel) -> Run:
-        model.lacks_key = model.lacks_key and follows_choice(run.driver.resources.graph)
+        model.lacks_key = model.lacks_key and follows_choice(run.reader.resources.graph)
         self.models.attach(run, model)
         resources.callback(self.models.detach, run.id)
         return run

@@ -51,9 +51,9 @@ def capture_output() -> None:
 
 
 def output_of(run: Run, steps: Collection[int]) -> dict[int, tuple[Printed, ...]]:
-    with run.driver.monitor:
-        found = [step for step in run.driver.history.steps if step.seq in steps]
-    return {step.seq: printed(notes_of(run.driver.resources, step, OUTPUT_TOPIC)) for step in found}
+    with run.reader:
+        found = [step for step in run.reader.history.steps if step.seq in steps]
+    return {step.seq: printed(notes_of(run.reader.resources, step, OUTPUT_TOPIC)) for step in found}
 
 
 def printed(notes: Iterable[Json]) -> tuple[Printed, ...]:

@@ -48,7 +48,7 @@ class RunModels:
     def attach(self, run: Run, model: RunModel) -> None:
         """Note an open run's model, and keep every key out of what the run stores."""
         self._open[run.id] = model
-        run.driver.settings.secrets.add([model.key, *self.environment.secrets()])
+        run.reader.settings.secrets.add([model.key, *self.environment.secrets()])
 
     def detach(self, run_id: str) -> None:
         self._open.pop(run_id, None)

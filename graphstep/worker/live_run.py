@@ -39,7 +39,7 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "answer": lambda run, command: run.answer(command.value),
     "retry": lambda run, command: run.retry(ask_again=bool(command.value)),
     "follow_up": lambda run, command: run.follow_up(
-        typed_input(run.driver.resources.graph, command.value)
+        typed_input(run.reader.resources.graph, command.value)
     ),
 }
 _MOVES = frozenset({"step", "over", "out", "continue", "run_to", "to_model", "play"})

@@ -63,10 +63,9 @@ def hear_tokens() -> None:
 
 
 def progress(run: Run) -> tuple[Progress, ...]:
-    with run.driver.monitor:
-        live = run.driver.live
-        tasks = [task for task in (live.gate.running if live else ()) if isinstance(task, Task)]
-    scrub = run.driver.settings.scrub
+    with run.reader:
+        tasks = run.reader.running()
+    scrub = run.reader.settings.scrub
     talking = [task for task in tasks if task in _replies or OUTPUT_TOPIC in task.notes]
     return tuple(_progress(task, scrub) for task in talking[:_SHOWN_TASKS])
 

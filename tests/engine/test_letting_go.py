@@ -27,7 +27,7 @@ def test_a_paused_run_stays_live_also_after_a_follow_up(debug):
     debugger = debug(line([], "a"))
     run = weakref.ref(debugger.start(EMPTY).resume().follow_up(EMPTY))
     gc.collect()
-    assert run().driver.live is not None
+    assert run().reader.is_live
 
 
 def test_a_freed_run_and_its_fork_still_have_their_secrets(debug):
@@ -48,7 +48,7 @@ def test_what_is_kept_of_a_subgraph_does_not_grow_with_those_inside_it(debug):
         graph = chain(("s", graph))
     debugger = debug(graph)
     run = debugger.start(EMPTY).run_to("s/s/s/s/s/s/leaf")
-    shapes = run.driver.history.shapes.values()
+    shapes = run.reader.history.shapes.values()
     assert [len(shape["topology"]["nodes"]) for shape in shapes] == [3] * 6
     reopened = debug(graph).open(run.id)
     assert reopened.outlook.topology() == debugger.resources.topology

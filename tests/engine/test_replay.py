@@ -61,7 +61,7 @@ class Listener(BaseCallbackHandler):
 
 
 def origins(run):
-    return [call["origin"] for call in run.driver.history.model_calls]
+    return [call["origin"] for call in run.reader.history.model_calls]
 
 
 def again(run, **options):

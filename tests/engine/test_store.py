@@ -153,7 +153,7 @@ def recall(state):
 
 
 def rename(run, name):
-    run.driver.store.put(NOTES, "name", {"name": name})
+    run.reader.store.put(NOTES, "name", {"name": name})
 
 
 @pytest.mark.parametrize("edit", [None, {"count": 1}])
@@ -168,7 +168,7 @@ def test_a_memory_that_is_edited_in_a_fork_is_in_its_forks_and_its_tests(debug, 
     place, again, edited = fork.history()[-1].id, fork.fork(), fork.fork(set={"count": 2})
     expected = fork.resume().values["trail"]
     assert expected == [None] * (1 + steps) + ["Ada"] * (2 - steps)
-    test = step_test(Inspector(fork), fork.driver.history.steps[1 + steps].seq, {"graph": "g"})
+    test = step_test(Inspector(fork), fork.reader.history.steps[1 + steps].seq, {"graph": "g"})
     assert b'store=[(("notes",), "name", {"name": "Ada"})]' in test.content
     rename(fork, "too late")
     forks = [again, again.fork(), edited.fork(), fork.fork(place)]

@@ -36,7 +36,7 @@ def briefly(checks):
 
 
 def symptoms(run):
-    examiner = Examiner(tool_callers(run.driver.resources.graph))
+    examiner = Examiner(tool_callers(run.reader.resources.graph))
     return briefly(each.check for each in examiner.examine(run, math.inf).symptoms)
 
 

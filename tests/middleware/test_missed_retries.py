@@ -49,7 +49,7 @@ def told(graph, tmp_path):
     with Debugger(graph, tmp_path / "runs.sqlite") as debugger:
         run = debugger.start(WEATHER).resume()
         found = Examiner({}).examine(run, math.inf).symptoms
-        resources, steps = run.driver.resources, run.driver.history.steps
+        resources, steps = run.reader.resources, run.reader.history.steps
         total = passage(resources, steps, None, None).total
         beats = [b for n in range(total) for b in passage(resources, steps, None, n + 1).beats]
     reasons = [beat.text.partition(", with no retry: ")[2] for beat in beats]

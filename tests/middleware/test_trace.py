@@ -61,7 +61,7 @@ def finish(tmp_path):
 
 
 def passages(run):
-    resources, steps = run.driver.resources, run.driver.history.steps
+    resources, steps = run.reader.resources, run.reader.history.steps
     last = passage(resources, steps, None, None)
     return [passage(resources, steps, None, n + 1) for n in range(last.total if last else 0)]
 
@@ -192,8 +192,8 @@ def test_a_step_late_in_a_long_run_is_noted_as_briefly_as_an_early_one(finish):
     layers = [ModelCallLimitMiddleware(run_limit=30), PIIMiddleware("email"), fallback()]
     graph = build(*layers, model=OfflineModel(endless_tool_calls=True))
     run = finish(graph, WEATHER, config={"recursion_limit": 1000})
-    steps = [step for step in run.driver.history.steps if step["name"] == "model"]
-    sizes = [len(json.dumps(notes_of(run.driver.resources, step, TOPIC))) for step in steps]
+    steps = [step for step in run.reader.history.steps if step["name"] == "model"]
+    sizes = [len(json.dumps(notes_of(run.reader.resources, step, TOPIC))) for step in steps]
     assert len(sizes) == 30
     assert sizes[-1] < sizes[1] + 20
 

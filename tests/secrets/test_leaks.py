@@ -39,7 +39,7 @@ def leaks(run, db):
     inspector = Inspector(run)
     places = {
         "database": in_database(db),
-        "run file": in_run_file(export_run(run.driver.resources, run.id)),
+        "run file": in_run_file(export_run(run.reader.resources, run.id)),
         "input": repr(inspector.given()).encode(),
     }
     return [name for name, content in places.items() if b"hush" in content]
@@ -174,7 +174,7 @@ def test_an_exported_test_has_no_secret(db):
     value = [Login("ada", "hush-two"), SecretStr("hush-3"), f"sk-{KEY}4", {"key": "a1b2c3d4"}]
     with Debugger(graph, db) as debugger:
         run = debugger.start({"api_key": KEY, "value": value}).resume()
-        test = step_test(Inspector(run), run.driver.history.steps[0].seq, {"graph": "g"}).content
+        test = step_test(Inspector(run), run.reader.history.steps[0].seq, {"graph": "g"}).content
     assert b"hush" not in test and b"a1b2c3d4" in test and b'"I use <secret>"' in test
     compile(test, "test.py", "exec")
 

@@ -68,7 +68,7 @@ def test_a_deleted_run_shrinks_to_what_its_last_fork_shares(kind, tmp_path, requ
         debugger.delete(late.id)
         assert (stored(debugger), downloaded(debugger, early)) == ("A", "A")
         assert Inspector(early).model_call().request[0].text == "WORD-A"
-        assert early.driver.store.get(("notes",), "last").value == {"word": "WORD-A"}
+        assert early.reader.store.get(("notes",), "last").value == {"word": "WORD-A"}
         debugger.delete(early.id)
         assert stored(debugger) == ""
 
@@ -98,7 +98,7 @@ def test_a_fork_that_replays_asks_the_model_once_its_source_is_deleted(tmp_path)
         expected = run.values
         debugger.delete(run.id)
         assert fork.resume().values == expected
-        origins = [call["origin"] for call in fork.driver.history.model_calls]
+        origins = [call["origin"] for call in fork.reader.history.model_calls]
         assert origins == ["replayed", "model", "model", "model"]
 
 

@@ -60,7 +60,7 @@ def test_edits_awkward_values_and_the_store_come_back_and_the_stock_saver_reads_
         run = debugger.start({"count": "zero\0 100% ? :name"}).step()
         assert debugger.open(run.id).history()[1].values["count"] == "zero\0 100% ? :name"
         fork = run.fork(set={"trail": ["typed"], "count": "x"}).resume()
-        assert fork.driver.store.get(("notes",), "last").value == {"count": "x"}
+        assert fork.reader.store.get(("notes",), "last").value == {"count": "x"}
         assert math.isnan(debugger.start({"count": math.nan}).history()[0].values["count"])
         assert [branch.card.id for branch in family(debugger.resources.database, run.id)] == [
             run.id,

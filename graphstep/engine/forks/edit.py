@@ -50,6 +50,7 @@ class Edit:
         given = dict(set or {})
         check_limits(given, "The edit")
         self.driver = driver
+        self.resources = driver.resources
         self.snapshot = _find(driver.history, snapshot)
         self.past = History(driver.history.events[: upto(driver.history.events, self.snapshot.seq)])
         self.states = States(driver.resources, self.past, driver.resources.viewer)
@@ -80,12 +81,12 @@ class Edit:
     def graph(self) -> Pregel[Any] | None:
         """None for a subgraph that a node makes as it runs, once that is out of memory."""
         shape = self.boundary.get("shape")
-        resources = self.driver.resources
+        resources = self.resources
         return resources.subgraph(self.past.shapes[shape]) if shape else resources.graph
 
     @cached_property
     def old_sends(self) -> list[Send]:
-        resources, boundary = self.driver.resources, self.boundary
+        resources, boundary = self.resources, self.boundary
         whole = [v for key, v in untracked.stored(resources, boundary) if key == channels.TASKS]
         saver = resources.saver.of_run(boundary.run_id)
         return whole or saver.channel(boundary["ns"], boundary["checkpoint"], channels.TASKS) or []

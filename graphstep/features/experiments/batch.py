@@ -107,12 +107,12 @@ class Batch(Job):
 
     def _note_shape(self, variant: int, run: Run) -> None:
         """Add the routes and subgraphs that only a run can show to the variant's diagram."""
-        history = run.driver.history
+        history = run.reader.history
         shown = {(variant, part) for part in (*history.shapes, *history.calls, *history.edges)}
         if not shown <= self._shapes_seen:
             self._shapes_seen |= shown
             known = self._records.topology(self.experiment.id, variant)
-            seen = run.outlook.topology()
+            seen = run.reader.topology()
             had = {(edge.source, edge.target) for edge in known.edges}
             edges = [edge for edge in seen.edges if (edge.source, edge.target) not in had]
             wider = merge(replace(known, edges=(*known.edges, *edges)), nodes=seen.nodes)

@@ -139,7 +139,7 @@ class BatchWorker:
 
     def _drive(self, run: Run) -> None:
         """Move a run through the breakpoints compiled into its graph, but not past the limits."""
-        history, design = run.driver.history, self._design
+        history, design = run.reader.history, self._design
         while run.status == "paused" and not (self._abandoned or self._limit_reached(run)):
             nodes = design.max_nodes - len(history.completed)
             calls = design.max_model_calls - len(history.model_calls)
@@ -151,7 +151,7 @@ class BatchWorker:
                     run.run_to_model(Budget(nodes))
 
     def _limit_reached(self, run: Run) -> str:
-        history, design = run.driver.history, self._design
+        history, design = run.reader.history, self._design
         if len(history.completed) >= design.max_nodes:
             return f"It was paused at the limit of {design.max_nodes:,} nodes."
         if len(history.model_calls) >= design.max_model_calls and run.view().at_model:
@@ -159,10 +159,10 @@ class BatchWorker:
         return ""
 
     def _outcome(self, index: int, run: Run, seconds: float) -> tuple[Outcome, Json]:
-        history, status, values = run.driver.history, run.status, run.values
-        keys = run.driver.resources.graph.output_channels
+        history, status, values = run.reader.history, run.status, run.values
+        keys = run.reader.resources.graph.output_channels
         output = values if isinstance(keys, str) else {k: values[k] for k in keys if k in values}
-        scrub = run.driver.settings.secrets.scrub_state
+        scrub = run.reader.settings.secrets.scrub_state
         outcome = Outcome(
             index,
             status,

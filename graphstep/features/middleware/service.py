@@ -134,12 +134,12 @@ class LayerService:
         self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:
         with self._host.using(run_id) as run:
-            history = run.driver.history
+            history = run.reader.history
             if at is not None and not 0 <= at < len(history.snapshots):
                 raise NotFoundError(f"This run has no snapshot {at}.")
             until = None if at is None else history.snapshots[at].seq
             with reading_trace(self._host.database, run_id):
-                return passage(run.driver.resources, list(history.steps), step or until, number)
+                return passage(run.reader.resources, list(history.steps), step or until, number)
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)

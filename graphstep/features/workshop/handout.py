@@ -31,7 +31,7 @@ def copy_for(host: VisitorHost, card: RunCard) -> RunCard:
     """It passes as a run file does, so the visitor gets no secret, path or live object."""
     _hand_over_graph(host, card.graph)
     with host.teacher.using(card.id) as run:
-        resources = run.driver.resources
+        resources = run.reader.resources
         line = dict(resources.runs.lineage(card.id))
         content = export_run(resources, card.id, list(line))
     try:

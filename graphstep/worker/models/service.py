@@ -78,8 +78,8 @@ class ModelService:
         if not in_use.has_own:
             return in_use
         picked = (choice.model, choice.cheap_model) if choice and in_use.follows_choice else ()
-        with self._host.using(run_id) as run, run.driver.monitor:
-            called = dict.fromkeys(call["model"] for call in run.driver.history.model_calls)
+        with self._host.using(run_id) as run, run.reader:
+            called = dict.fromkeys(call["model"] for call in run.reader.history.model_calls)
         own = (name for name in called if name not in picked and not name.startswith(OFFLINE))
         return replace(in_use, own=tuple(own) or in_use.own)
 
@@ -104,7 +104,7 @@ class ModelService:
         models = self._host.models
         with self._host.using(run_id) as run:
             wanted = choice and with_key(choice, models.environment)
-            return wanted != models.of(run_id).choice and follows_choice(run.driver.resources.graph)
+            return wanted != models.of(run_id).choice and follows_choice(run.reader.resources.graph)
 
     def switch(self, run_id: str, choice: ModelChoice | None) -> RunView:
         with self._host.using(run_id) as run:
@@ -114,8 +114,8 @@ class ModelService:
         return self._host.run(run_id)
 
     def usage(self, run_id: str) -> Usage:
-        with self._host.using(run_id) as run, run.driver.monitor:
-            calls = _with_steps(run.driver.history)
+        with self._host.using(run_id) as run, run.reader:
+            calls = _with_steps(run.reader.history)
         prices = {name: self._price(name) for name in dict.fromkeys(c["model"] for c, _ in calls)}
         return Usage(
             tuple(

@@ -71,7 +71,7 @@ class TravelService:
 
     def fork_at_model(self, run_id: str, number: int) -> RunView:
         with self._host.using(run_id) as run:
-            history = run.driver.history
+            history = run.reader.history
             if not 1 <= number <= len(history.model_calls):
                 raise NotFoundError(f"This run has no model call {number}.")
             call, before = history.model_calls[number - 1], history.model_calls[: number - 1]
@@ -136,7 +136,7 @@ class TravelService:
 
     def export_run(self, run_id: str) -> views.File:
         with self._host.using(run_id) as run:
-            resources = run.driver.resources
+            resources = run.reader.resources
             name = re.sub(r"\W+", "-", f"{resources.name[:40]}-{run_id[:6]}")
             return views.File(name + RUN_FILE_SUFFIX, export_run(resources, run_id))
 
@@ -167,8 +167,8 @@ class TravelService:
             return
         with self._host.using(run_id) as run:
             inspector = Inspector(run)
-            store = run.driver.store if at is None else inspector.store_at(inspector.snapshot(at))
-            yield store, "run" if run.driver.store.owner == run_id else "project"
+            store = run.reader.store if at is None else inspector.store_at(inspector.snapshot(at))
+            yield store, "run" if run.reader.store.owner == run_id else "project"
 
     @contextmanager
     def _inspecting(self, run_id: str) -> Iterator[Inspector]:

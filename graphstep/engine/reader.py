@@ -1,11 +1,11 @@
-"""Where a run stands: what waits, what was asked, what failed, and what a restart cost."""
+"""The public way to read a run: its journal, what waits, what was asked and what failed."""
 
 from __future__ import annotations
 
 import copy
 import pickle
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from langgraph.types import Interrupt
 
@@ -18,21 +18,70 @@ from graphstep.engine.history import History
 from graphstep.engine.questions import question
 from graphstep.engine.recorded import topology_of
 from graphstep.engine.replay.model_calls import ModelCall
+from graphstep.engine.resources import Resources
+from graphstep.engine.settings import Settings
 from graphstep.engine.task import Task
+from graphstep.storage.journal import Event
+from graphstep.storage.store import Store
 from graphstep.structure.merge import merge
 
 _DETAILED = 50
 
 
-class Outlook:
-    """Reads a run and never changes it. Its callers hold the run's monitor."""
+class RunReader:
+    """Reads a run and never moves it. Code outside the engine gets one as `run.reader`.
+
+    Inside `with run.reader:` the run stands still, so that all that is read belongs together.
+    The properties may be read at any time; call the methods inside such a block.
+    """
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self._topology: tuple[object, views.Topology] | None = None
 
+    def __enter__(self) -> Self:
+        self._driver.monitor.acquire()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._driver.monitor.release()
+
+    @property
+    def history(self) -> History:
+        """The run's stored events, with those of a fork's ancestors, indexed."""
+        return self._driver.history
+
+    @property
+    def resources(self) -> Resources:
+        """The graph, its name and project, and the database that the run is stored in."""
+        return self._driver.resources
+
+    @property
+    def settings(self) -> Settings:
+        """The run's config and context, and the secrets to keep out of what is shown."""
+        return self._driver.settings
+
+    @property
+    def store(self) -> Store:
+        """The long-term store that the run's nodes use now."""
+        return self._driver.store
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the graph is in mid-invocation in this process."""
+        return self._driver.live is not None
+
+    def store_at(self, snapshot: Event) -> Store:
+        """The store as the step after a snapshot finds it. Writes to it are dropped."""
+        return self._driver.store_at(snapshot)
+
+    def running(self) -> list[Task]:
+        """The tasks that have begun and not ended."""
+        live = self._driver.live
+        return [task for task in live.gate.running if isinstance(task, Task)] if live else []
+
     def waiting(self, *, details: bool = True) -> list[views.Waiting]:
-        """In the order that Step would take them."""
+        """The tasks that wait, in the order that Step would take them."""
         driver = self._driver
         if driver.live:
             gate = driver.live.gate
@@ -113,7 +162,7 @@ class Outlook:
         return live | {key: stored[key] for key in written if key in stored}, one_value
 
     def topology(self) -> views.Topology:
-        """The graph's own, with all that the run has shown of it."""
+        """The graph's topology, with the subgraphs, tasks and edges that the run has shown."""
         history = self._driver.history
         seen = (len(history.shapes), len(history.calls), len(history.edges))
         if self._topology is None or self._topology[0] != seen:
@@ -124,7 +173,7 @@ class Outlook:
         driver = self._driver
         history, live, status = driver.history, driver.live, driver.status
         card = driver.resources.runs.card(driver.run_id)
-        running = [t.name for t in live.gate.running if isinstance(t, Task)] if live else []
+        running = [task.name for task in self.running()]
         topology = self.topology()
         can_go_on = status != "stopped" and not live
         return views.RunView(
