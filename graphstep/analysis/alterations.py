@@ -16,7 +16,7 @@ from graphstep.common.names import is_own_class, name_of
 from graphstep.engine.values import arrays
 from graphstep.engine.values.equality import pack_alike, same
 from graphstep.engine.values.plain import NESTING_LIMIT, attributes_of
-from graphstep.storage.codec import is_stand_in
+from graphstep.storage.values.losses import is_stand_in
 
 Kind = Literal[
     "refused", "zone", "tuple", "class", "default", "type", "maxlen", "keys", "read-only", "value"

@@ -152,12 +152,6 @@ def as_stored(channel: object, value: object) -> object:
     return DeltaSnapshot(value) if isinstance(channel, DeltaChannel) else value
 
 
-def supersteps_to_replay(metadata: Mapping[str, Any]) -> int:
-    """How many earlier checkpoints the delta channels of a checkpoint are rebuilt from."""
-    counters = metadata.get("counters_since_delta_snapshot") or {}
-    return max((supersteps for _, supersteps in counters.values()), default=0)
-
-
 def _reducer(channel: object) -> Any:
     return getattr(channel, "operator", None) or getattr(channel, "reducer", None)
 

@@ -22,10 +22,10 @@ from langgraph._internal._constants import ERROR, INTERRUPT, RESUME, TASKS
 from langgraph.checkpoint.serde import jsonplus
 from langgraph.types import Send
 
+from graphstep.common.encoded import Encoded
 from graphstep.compat import wire_format
 from graphstep.compat.optional import Overwrite, is_absent
 from graphstep.errors import StorageError
-from graphstep.storage.journal import Encoded
 
 __all__ = ["ERROR", "INTERRUPT", "RESUME", "TASKS"]
 

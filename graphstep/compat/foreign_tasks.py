@@ -29,6 +29,7 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._algo import _uuid5_str, _xxhash_str, task_path_str
 from langgraph.types import Send
 
+from graphstep.common.encoded import Encoded
 from graphstep.compat.channels import CONTROL_WRITES, ERROR_SOURCE_NODE
 from graphstep.compat.foreign import (
     CURRENT_FORMAT,
@@ -41,7 +42,6 @@ from graphstep.compat.foreign import (
 )
 from graphstep.compat.optional import error_handlers
 from graphstep.features.threads.views import Outcome
-from graphstep.storage.journal import Encoded
 
 UNNAMED = "a task"
 _TRIGGER = re.compile(r"(?:branch|join|start):(?:.*:)?(.+)", re.DOTALL)

@@ -33,3 +33,11 @@ def round_trip(serializer: SerializerProtocol, value: object) -> object:
         return serializer.loads_typed(serializer.dumps_typed(value))
     finally:
         _is_trying.reset(token)
+
+
+def read_back(serializer: SerializerProtocol, value: object) -> object:
+    """A value that the serializer refuses stays as it is: no plain run comes that far with it."""
+    try:
+        return round_trip(serializer, value)
+    except Exception:  # With `pickle_fallback`, that may be anything.
+        return value

@@ -9,7 +9,6 @@ import dataclasses
 import enum
 import json
 import sys
-import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,10 +19,10 @@ from langgraph.checkpoint.serde import jsonplus
 from pydantic import BaseModel, SecretBytes, SecretStr
 
 from graphstep.common.collector import collector_paused
-from graphstep.common.names import find
+from graphstep.common.encoded import Encoded
+from graphstep.common.names import find, is_own_class
 from graphstep.compat.wire_format import EXT_DELTA_SNAPSHOT, SAFE_METHODS, SAFE_TYPES
 from graphstep.errors import InputError
-from graphstep.storage.journal import Encoded
 
 _NAMING_CODES = (
     jsonplus.EXT_CONSTRUCTOR_SINGLE_ARG,
@@ -34,7 +33,6 @@ _NAMING_CODES = (
 )
 _SAFE_TYPES = SAFE_TYPES | {(kind.__module__, kind.__name__) for kind in (SecretStr, SecretBytes)}
 _BUNDLE = Path(__file__).parents[1] / "bundle"
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _DEPTH_LIMIT = 100
 _REMEMBERED = 10_000
 """So many objects, of up to so many bytes: each checkpoint repeats those of the one before."""
@@ -85,7 +83,9 @@ class Vetter:
         content = self._unpack(data)
         if code in _NAMING_CODES:
             module, name, payload, *_ = content
-            allowed = (module, name) in _SAFE_TYPES or _is_data_class(module, name)
+            allowed = (module, name) in _SAFE_TYPES or (
+                "." not in name and is_data_class(find(f"{module}:{name}"))
+            )
             allowed = allowed and not _is_broken_message(module, name, payload)
             if not allowed:
                 self.defused.add(f"{module}.{name}")
@@ -118,17 +118,17 @@ def _is_broken_message(module: str, name: str, fields: object) -> bool:
     return not (isinstance(fields, dict) and required <= fields.keys())
 
 
-def _is_data_class(module: str, name: str) -> bool:
+def is_data_class(kind: object) -> bool:
     """A library's models are left out: building one may open a connection or a shell."""
-    kind = find(f"{module}:{name}") if "." not in name else None
     if not isinstance(kind, type):
         return False
-    if issubclass(kind, BaseMessage):
-        return True
+    is_data = issubclass(kind, BaseModel | enum.Enum) or dataclasses.is_dataclass(kind)
+    is_old_model = any(base.__module__ == "pydantic.v1.main" for base in kind.__mro__)
+    return issubclass(kind, BaseMessage) or ((is_data or is_old_model) and not is_library(kind))
+
+
+def is_library(kind: type) -> bool:
+    """Whether a class is Python's, ours or an installed package's, and not the project's own."""
     file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
-    is_library = kind.__module__.startswith("graphstep.") or (
-        any(file.is_relative_to(folder) for folder in _LIBRARIES) or "site-packages" in file.parts
-    )
-    return (not is_library or file.is_relative_to(_BUNDLE)) and (
-        issubclass(kind, BaseModel | enum.Enum) or dataclasses.is_dataclass(kind)
-    )
+    is_ours = kind.__module__.startswith("graphstep.")
+    return (is_ours or not is_own_class(kind)) and not file.is_relative_to(_BUNDLE)

@@ -6,6 +6,13 @@ from typing import Final
 
 from graphstep.compat.optional import optional
 
+EXT_CONSTRUCTOR_SINGLE_ARG: Final = 0
+EXT_CONSTRUCTOR_POS_ARGS: Final = 1
+EXT_CONSTRUCTOR_KW_ARGS: Final = 2
+EXT_METHOD_SINGLE_ARG: Final = 3
+EXT_PYDANTIC_V1: Final = 4
+EXT_PYDANTIC_V2: Final = 5
+EXT_NUMPY_ARRAY: Final = 6
 EXT_DELTA_SNAPSHOT: Final = 7
 
 _MESSAGES = ("base.Base", "human.Human", "ai.AI", "system.System", "chat.Chat", "tool.Tool")

@@ -140,15 +140,20 @@ class Debugger:
 
         One that has finished or was stopped needs no release.
         """
+        if self._let_go(run_id):
+            self.resources.keep_latest(run_id)
+
+    def _let_go(self, run_id: str) -> bool:
         with self._lock:
             run = self._open.pop(run_id, None)
             self._unfinished.pop(run_id, None)
             self._given.pop(run_id, None)
         if run:
             run.driver.release()
+        return run is not None
 
     def delete(self, run_id: str) -> None:
-        self.release(run_id)
+        self._let_go(run_id)
         self.resources.runs.delete(run_id)
 
     def close(self) -> None:
@@ -159,6 +164,7 @@ class Debugger:
                 kept.clear()
         for run in runs:
             run.driver.release()
+            self.resources.keep_latest(run.id)
         deadline = time.monotonic() + _UNWIND_SECONDS
         for run in runs:
             if run.status != "stopped":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,6 @@ from langgraph.constants import START
 
 from graphstep.compat import channels
 from graphstep.compat.loop import WatchedLoop
-from graphstep.compat.serde import note_classes
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
 from graphstep.engine import untracked
@@ -20,11 +20,14 @@ from graphstep.engine.gate import Places
 from graphstep.engine.history import COMPLETED
 from graphstep.engine.mutation import INPUT_CHANGED, Mutation
 from graphstep.engine.scopes import Scope
+from graphstep.engine.states import shown_name
 from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
-from graphstep.storage.checkpoints import Saver
-from graphstep.storage.codec import EncodedCheckpoint
+from graphstep.storage.checkpoint_rows import CheckpointRow, write_rows
+from graphstep.storage.checkpoints import Reload, Saver, freeze_checkpoint
 from graphstep.storage.journal import Event
+from graphstep.storage.values.freezing import Freezer
+from graphstep.storage.values.losses import stand_ins
 
 if TYPE_CHECKING:
     from graphstep.engine.execution import Execution
@@ -53,6 +56,9 @@ class Frame(Scope):
         self._unwinding: Scope | None = None
         """At work from a failure until the frame closes, so that no rest shows between."""
         self._unsaved: tuple[str | None, Any, Any] | None = None
+        outer_freezer = caller.frame.freezer if caller else None
+        self.freezer: Freezer = execution.resources.codec.freezer(outer_freezer)
+        self._loader: Saver | None = None
         self._earlier = self._boundary_to_resume()
         self._shape = execution.note_shape(self)
         self.at_end: dict[object, Callable[[], object]] = {}
@@ -119,7 +125,11 @@ class Frame(Scope):
         # What the journal does not know of was left by a thread that outlived its task.
         is_new = ":" in self.namespace and self.key not in self.execution.history.boundaries
         blank = is_new or (self.loop.forgetful and self._earlier is None)
-        return self.execution.saver.at(self.namespace, blank=blank)
+        # A plain run reads back what it had before it was invoked, and keeps the rest in memory.
+        before = self.execution.history.invoked if self._earlier else math.inf
+        reload = Reload(before, self.execution.resources.round_trip)
+        self._loader = self.execution.saver.at(self.namespace, blank=blank, reload=reload)
+        return self._loader
 
     def loaded(self) -> None:
         """Put back what LangGraph forgets between invocations, where a plain run had none."""
@@ -161,16 +171,16 @@ class Frame(Scope):
         return None
 
     def _refuse_lost_values(self) -> None:
-        if not self.execution.history.totals["lost"]:
-            return
-        for key, value in self.loop.stored_values():
-            missing: list[str] = []
-            self.execution.resources.codec.revive(value, missing)
-            if missing:
-                self.execution.crash(
+        """What could not be brought back is named. Without a live object, a node would fail."""
+        execution = self.execution
+        for key, loss in (self._loader and self._loader.losses) or ():
+            execution.recorder.notice(loss.sentence(shown_name(key)))
+        for key, value in self.loop.stored_values() if execution.history.totals["lost"] else ():
+            for loss in (each for each in stand_ins(value) if each.why in ("live", "secret")):
+                execution.crash(
                     RunStateError(
-                        f"This run cannot go on after a restart: `{key}` held a {missing[0]},"
-                        " which cannot be stored. Start a new run."
+                        f"This run cannot go on after a restart: {loss.sentence(shown_name(key))}"
+                        " Fork it with a value for that key, or start a new run."
                     )
                 )
                 raise Halted
@@ -252,6 +262,7 @@ class Frame(Scope):
                 task.finish(error or Halted())
             if self._unsaved:
                 self._record_boundary(Counter())
+            self.freezer.forget()  # With nothing frozen since the last time, that is all of it.
             del execution.frames[self]
             self._end_unwinding()
             self.end()
@@ -279,13 +290,12 @@ class Frame(Scope):
         self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
     ) -> list[str]:
         """Returns the keys whose values could not be stored whole."""
-        saver, codec = self.execution.saver, self.execution.resources.codec
-        note_classes(list(writes))
-        encoded = [(key, *codec.encode(value)) for key, value in writes]
-        address = saver.address(self.namespace, checkpoint_id)
-        rows = [(key, value) for key, value, _ in encoded]
-        self.execution.recorder.defer(lambda: saver.put_writes(address, rows, task_id, path))
-        return [key for key, _, whole in encoded if not whole]
+        saver, recorder = self.execution.saver, self.execution.recorder
+        frozen = [(key, *self.freezer.freeze(value)) for key, value in writes]
+        seq = recorder.keep(*(value for _, value, _ in frozen))
+        rows = write_rows(checkpoint_id, task_id, path, seq, [each[:2] for each in frozen])
+        recorder.defer(lambda: saver.add_writes(rows))
+        return [key for key, _, losses in frozen if losses]
 
     def _record_boundary(self, names: Counter[str]) -> None:
         loop, caller = self.loop, self.caller
@@ -315,18 +325,15 @@ class Frame(Scope):
                 data["edges"] = [(self.name_of(START), name) for name in names]
         self._unsaved = None
         self.execution.recorder.add("boundary", data, untracked.at_boundary(self))
+        self.freezer.forget()
 
     def _store_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> bool:
-        saver, resources = self.execution.saver, self.execution.resources
-        encoded, whole = resources.codec.encode(checkpoint)
-        frozen: Any = EncodedCheckpoint(checkpoint["id"], encoded)
-        address = saver.address(self.namespace, parent_id)
-        self.execution.recorder.defer(lambda: saver.put(address, frozen, metadata, {}))
-        if not whole:
-            for key, value in checkpoint["channel_values"].items():
-                if key in self.keys and not resources.codec.can_store(value):
-                    self.execution.recorder.notice(
-                        f"`{key}` holds something that a checkpointer cannot store. The run goes"
-                        " on, but could not go on from such a step after a restart."
-                    )
-        return whole
+        saver, recorder = self.execution.saver, self.execution.recorder
+        frozen, losses = freeze_checkpoint(self.freezer, checkpoint, metadata)
+        for key, lost in losses.items():
+            for loss in dict.fromkeys(lost) if key in self.keys else ():
+                recorder.notice(loss.warning(shown_name(key)))
+        seq = recorder.keep(frozen)
+        row = CheckpointRow(self.namespace, checkpoint["id"], parent_id, seq, frozen)
+        recorder.defer(lambda: saver.rows.add([row]))
+        return not losses

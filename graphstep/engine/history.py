@@ -91,9 +91,8 @@ class History:
         self.events.append(event)
         for source, target in event.get("edges", ()):
             self.edges[source, target] += 1
-        for flag in ("lost", "tuples"):
-            if event.get(flag):
-                self.totals[flag] += 1
+        if event.get("lost"):
+            self.totals["lost"] += 1
         match event.kind:
             case "snapshot":
                 self.snapshots.append(event)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-import pickle
 from dataclasses import replace
 from typing import Any, Self
 
@@ -146,7 +144,7 @@ class RunReader:
         boundary = history.boundaries[ROOT_FRAME][-1]
         one_value = states.layout(boundary).one_value
         execution = driver.execution
-        # The live values are truer than the stored: tuples, and classes local to a function.
+        # After an answer, the live values are what the graph's own serializer gave.
         if not (execution and execution.root and not execution.gate.halted and not execution.error):
             return states.values(boundary, history.last_seq), one_value
         if (
@@ -158,7 +156,7 @@ class RunReader:
             key for step in states.finished(boundary, history.last_seq) for key in step["wrote"]
         }
         stored = states.values(boundary, history.last_seq) if written else {}
-        live = {key: self._copy(value) for key, value in execution.root.values().items()}
+        live = driver.resources.codec.copy(execution.root.values())
         return live | {key: stored[key] for key in written if key in stored}, one_value
 
     def topology(self) -> views.Topology:
@@ -214,8 +212,6 @@ class RunReader:
             " result than an unbroken run. To be sure, fork from before it began."
             for mark in history.unresumable_now()
         ]
-        if history.totals["tuples"]:
-            notices.append("This run goes on from the database, where tuples come back as lists.")
         return notices
 
     def _tool_notices(self) -> list[str]:
@@ -226,15 +222,6 @@ class RunReader:
             f"The source went on to run {listed(history.tools_to_come, most=30)}."
             " Tools are not replayed: going on may really run them again."
         ]
-
-    def _copy(self, value: object) -> object:
-        """Callers may change what they are given. A live resource can only be itself."""
-        if not self._driver.resources.codec.can_store(value):
-            return value
-        try:
-            return pickle.loads(pickle.dumps(value))  # Many times faster than `deepcopy`.
-        except (pickle.PickleError, AttributeError, TypeError):  # A class that is local.
-            return copy.deepcopy(value)
 
     def _merged(self, history: History) -> views.Topology:
         topology = self._driver.resources.topology

@@ -9,7 +9,9 @@ from typing import Any
 from graphstep.engine.history import ACTS, COMPLETED, History
 from graphstep.engine.resources import Resources
 from graphstep.errors import RunStateError
-from graphstep.storage.journal import Encoded, Event, Kind
+from graphstep.storage.journal import Event, Kind
+from graphstep.storage.parts import PartWriter
+from graphstep.storage.values.nodes import Frozen
 from graphstep.views import Status
 
 MOVED_ON = "Another graphstep has moved this run on. It now shows where that left it."
@@ -22,14 +24,27 @@ class Recorder:
         self._resources = resources
         self._run_id = run_id
         self._history = history
-        self._events: list[tuple[Event, Encoded | None]] = []
+        self._events: list[tuple[Event, Frozen | None]] = []
         self._work: list[Callable[[], object]] = []
+        self._values: list[tuple[Frozen, int]] = []
+        self._parts = PartWriter(resources.database, run_id)
 
-    def add(self, kind: Kind, data: dict[str, Any], value: Encoded | None = None) -> Event:
-        seq = self._history.last_seq + len(self._events) + 1
+    def add(self, kind: Kind, data: dict[str, Any], value: Frozen | None = None) -> Event:
+        seq = self.keep(*([] if value is None else [value]))
         event = Event(self._run_id, seq, kind, data, value is not None)
         self._events.append((event, value))
         return event
+
+    def keep(self, *values: Frozen) -> int:
+        """Have the parts of values stored as the next event's, and return that event's place."""
+        seq = self._history.last_seq + len(self._events) + 1
+        self._values += [(value, seq) for value in values if value.parts]
+        return seq
+
+    @property
+    def events(self) -> list[Event]:
+        """Those that are yet to be stored."""
+        return [event for event, _ in self._events]
 
     def defer(self, work: Callable[[], object]) -> None:
         """Have a write to the database done in the same transaction as the events."""
@@ -42,19 +57,27 @@ class Recorder:
     def flush(self) -> None:
         events, self._events = self._events, []
         work, self._work = self._work, []
+        values, self._values = self._values, []
         if not events and not work:
             return
         history, resources = self._history, self._resources
-        with resources.database.transaction():
-            if resources.journal.last_seq(self._run_id) not in (None, history.last_seq):
-                raise RunStateError(MOVED_ON)
-            for job in work:
-                job()
-            resources.journal.append(events)
-            status, steps = self._outlook([event for event, _ in events])
-            resources.runs.progress(self._run_id, status, steps, time.time())
+        try:
+            with resources.database.transaction():
+                if resources.journal.last_seq(self._run_id) not in (None, history.last_seq):
+                    raise RunStateError(MOVED_ON)
+                for job in work:
+                    job()
+                self._parts.write(values)
+                resources.journal.append(events)
+                status, steps = self._outlook([event for event, _ in events])
+                resources.runs.progress(self._run_id, status, steps, time.time())
+        except BaseException:
+            self._parts = PartWriter(resources.database, self._run_id)
+            raise
         for event, _ in events:
             history.add(event)
+        if any(event.kind == "end" for event, _ in events):
+            resources.keep_latest(self._run_id)
 
     def _outlook(self, events: list[Event]) -> tuple[Status, int]:
         """The run's status and its number of steps, once these events count."""

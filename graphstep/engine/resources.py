@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import copy
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from langgraph.pregel import Pregel
 
 from graphstep.compat import channels
-from graphstep.compat.serde import share_messages
+from graphstep.compat.own_serializer import own_serializer, read_back
 from graphstep.engine.recorded import RecordedGraph, topology_of
+from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Event, Journal
 from graphstep.storage.runs import Runs
+from graphstep.storage.stock import keep_latest, set_up_stock
 from graphstep.storage.store import Store, open_store
 from graphstep.storage.store_log import StoreWrite
 from graphstep.structure.mode import needs_async
@@ -39,8 +41,9 @@ class Resources:
         self.database = database
         self.runs = Runs(database)
         self.journal = Journal(database)
-        self.codec = Codec(graph)
+        self.codec = Codec(database)
         self.saver = Saver(database, self.codec)
+        set_up_stock(database)
         self.store = open_store(database, project, graph.store)
         self.notice = ""
         """What each run that moves is to be marked with."""
@@ -55,10 +58,12 @@ class Resources:
     @cached_property
     def viewer(self) -> Saver:
         """A saver that reads long conversations quickly, whose messages must not be changed."""
-        viewer = copy.copy(self.saver)
-        viewer.serde = codec = copy.copy(self.codec)
-        share_messages(codec)
-        return viewer
+        return Saver(self.database, self.codec.viewing())
+
+    @cached_property
+    def round_trip(self) -> Callable[[Any], Any]:
+        """What the graph's own checkpointer would give back of a value."""
+        return partial(read_back, own_serializer(self.graph))
 
     @cached_property
     def is_async(self) -> bool:
@@ -82,6 +87,11 @@ class Resources:
     def value(self, event: Event) -> Any:
         """The value that is stored with an event, if one is."""
         return self.codec.loads_typed(self.journal.value(event)) if event.has_value else None
+
+    def keep_latest(self, run_id: str) -> None:
+        """Let LangGraph's own saver open the run as it is now. The run does not need that."""
+        with suppress(StorageError, ValueError):
+            keep_latest(self.database, self.codec.keeper, run_id)
 
     def shape(self, path: str, graph: Pregel[Any], *, shallow: bool = False) -> dict[str, Any]:
         """What a run must keep of a subgraph, to show it when that is not at hand.

@@ -118,8 +118,8 @@ class Settings:
             return value
         parts = _parts(value) if depth < NESTING_LIMIT else None
         if parts is None:
-            encoded, whole = codec.encode(value)
-            is_safe = whole and not holds_secret(value) and not self.secrets.occur_in(encoded.data)
+            is_safe = codec.can_store(value) and not holds_secret(value)
+            is_safe = is_safe and not self.secrets.occur_in(codec.dumps_typed(value).data)
             return value if is_safe else _marker(path, value)
         is_instance = not isinstance(value, Mapping | list | tuple)
         is_live = is_instance and path != "context" and not codec.can_store(value)

@@ -15,8 +15,8 @@ from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.resources import Resources
 from graphstep.errors import GraphstepError, RunStateError
 from graphstep.storage.checkpoints import Saver
-from graphstep.storage.codec import STAND_IN
 from graphstep.storage.journal import Event
+from graphstep.storage.values.losses import STAND_IN
 from graphstep.views import END
 
 _NAMES = {ROOT_KEY: "state", END: "result", channels.RETURN: "result"}
@@ -90,9 +90,8 @@ class States:
         specs = {key: layout.specs[key] for key in keys if key in layout.specs}
         saver = self._saver.of_run(boundary.run_id)
         place = boundary["ns"], boundary["checkpoint"]
-        if (saved := saver.read(*place)) is None:
+        if (checkpoint := saver.read(*place, only)) is None:
             return {}
-        checkpoint, pending = saved
         try:
             state = channels.load(specs, checkpoint, saver, saver.address(*place))
         except GraphstepError:
@@ -105,11 +104,10 @@ class States:
         channels.apply(state, untracked.stored(self._resources, boundary))
         finished = self.finished(boundary, seq)
         done = {step["task"] for step in finished}
-        written = [
-            (key, saver.serde.loads_typed(value))
-            for task, key, value in pending
-            if task in done and key in specs
-        ]
+        pending = saver.rows.writes(boundary["checkpoint"]) if done else []
+        written = saver.written(
+            [row for row in pending if row.task in done and row.channel in specs]
+        )
         channels.apply(state, written + self._untracked_writes(finished, seq))
         values = channels.values_of(state, specs)
         for key in keys - specs.keys():
@@ -120,11 +118,8 @@ class States:
 
     def writes(self, step: Event) -> list[tuple[str, Any]]:
         """What a task returned, by channel."""
-        boundary = last_by(self._history.boundaries[step["frame"]], step.seq)
-        assert boundary is not None
         saver = self._saver.of_run(step.run_id)
-        rows = saver.stored_writes(boundary["ns"], step["checkpoint"], step["task"])
-        written = [(channel, saver.serde.loads_typed(value)) for _, _, channel, value in rows]
+        written = saver.written(saver.rows.writes(step["checkpoint"], step["task"]))
         return written + untracked.stored(self._resources, step)
 
     def _untracked_writes(self, steps: Iterable[Event], seq: int) -> list[tuple[str, Any]]:

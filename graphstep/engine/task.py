@@ -269,7 +269,6 @@ class Task(Ticket):
         data["wrote"] = list(dict.fromkeys(key for key, _ in written))
         optional = {
             "lost": bool(frame.store_writes(self.checkpoint_id, writes, pregel.id, path)),
-            "tuples": any(_holds_tuple(value) for key, value in written if key != "messages"),
             "retries": [summary(e, scrub) for e in self.errors if e is not error],
             "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
             "pushed": pregel.is_pushed,
@@ -290,7 +289,7 @@ class Task(Ticket):
         if counts and (unsaved := untracked.of_task(frame, pregel.writes)):
             extra["writes"] = unsaved
         if not pregel.asked:
-            value = execution.resources.codec.encode(extra)[0] if extra else None
+            value = frame.freezer.freeze(extra)[0] if extra else None
             execution.recorder.add("entry" if pregel.is_entry else "step", data, value)
         return outcome
 
@@ -318,12 +317,3 @@ def _is_tool_call(value: object) -> bool:
 
 def _call_text(name: str, arguments: object) -> str:
     return f"{name} {one_line(arguments, _DETAIL_LENGTH)[0]}"
-
-
-def _holds_tuple(value: object, depth: int = 3) -> bool:
-    """A glance, not a search: this runs at every step."""
-    if type(value) is tuple:
-        return True
-    if type(value) is dict:
-        value = list(value.values())
-    return depth > 0 and type(value) is list and any(_holds_tuple(v, depth - 1) for v in value[:10])

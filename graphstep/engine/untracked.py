@@ -18,13 +18,15 @@ from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
 from graphstep.engine.values.plain import fields_of
 from graphstep.storage.codec import Codec
-from graphstep.storage.journal import Encoded, Event
+from graphstep.storage.journal import Event
+from graphstep.storage.values.losses import stand_ins
+from graphstep.storage.values.nodes import Frozen
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
 
 
-def at_boundary(frame: Frame) -> Encoded | None:
+def at_boundary(frame: Frame) -> Frozen | None:
     loop_channels = frame.loop.channels
     if not (keys := frame.untracked_keys):
         return None
@@ -34,7 +36,7 @@ def at_boundary(frame: Frame) -> Encoded | None:
     note_secrets(frame, values.items())
     sends = channels.values_of(loop_channels, [channels.TASKS]).get(channels.TASKS, ())
     writes = of_task(frame, [*values.items(), *((channels.TASKS, send) for send in sends)])
-    return frame.execution.resources.codec.encode({"writes": writes})[0] if writes else None
+    return frame.freezer.freeze({"writes": writes})[0] if writes else None
 
 
 def storable_checkpoint(frame: Frame, checkpoint: Any) -> Any:
@@ -147,11 +149,9 @@ def restore(frame: Frame, boundary: Event) -> None:
     def present(writes: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
         kept = []
         for key, value in writes:
-            missing: list[str] = []
-            resources.codec.revive(value, missing)
-            if missing:
+            if lost := next(stand_ins(value), None):
                 execution.recorder.notice(
-                    f"`{key}` held a live or secret {missing[0]}, which the restart has lost."
+                    f"`{key}` held a live or secret {lost.kind}, which the restart has lost."
                 )
             else:
                 kept.append((key, value))

@@ -9,8 +9,8 @@ import math
 import pathlib
 import re
 import uuid
-from collections import deque
-from typing import Any
+from collections import Counter, OrderedDict, deque
+from typing import Any, cast
 
 from langchain_core.messages import BaseMessage
 from langgraph.types import Send
@@ -232,6 +232,13 @@ def _as_call(value: Any, *, metadata: bool = False) -> Any:
         return _Call(name, list(value))
     if isinstance(value, Send):
         return _Call(name, value.node, value.arg)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return _Call(name, *value)
+    if kind in (Counter, OrderedDict):
+        return _Call(name, dict(value))
+    for plain in (str, int, float, dict, list):
+        if isinstance(value, plain):
+            return _as_call(plain(cast(Any, value)))
     if (fields := fields_of(value)) is not None and all(map(str.isidentifier, fields)):
         return _Call(name, **fields)
     raise InputError(f"This step reads a {kind.__name__}, which cannot be written into a test.")

@@ -1,11 +1,11 @@
-"""A run's checkpoints, which LangGraph's own saver keeps in its own format."""
+"""A run's checkpoints, behind the interface of a LangGraph checkpointer."""
 
 from __future__ import annotations
 
 import builtins
 import copy
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple, Self, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -16,202 +16,184 @@ from langgraph.checkpoint.base import (
     CheckpointMetadata,
     CheckpointTuple,
 )
-from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.constants import TASKS
 
-from graphstep.compat.channels import supersteps_to_replay
-from graphstep.compat.serde import leave_objects_encoded
-from graphstep.errors import StorageError
-from graphstep.storage.codec import Codec, EncodedCheckpoint
+from graphstep.storage.checkpoint_rows import (
+    CheckpointRow,
+    CheckpointRows,
+    Contents,
+    WriteRow,
+    lag_of,
+    write_rows,
+)
+from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
-from graphstep.storage.journal import Encoded
-from graphstep.storage.stock import stock_of
-
-Write = tuple[str, str, str, Encoded]
-"""A task's id and path, a channel, and the value."""
-Pending = list[tuple[str, str, Encoded]]
-"""The same for each write of a checkpoint, without the paths."""
-
-_OBJECTLESS = JsonPlusSerializer()
-leave_objects_encoded(_OBJECTLESS)
+from graphstep.storage.journal import Journal
+from graphstep.storage.parts import PartWriter
+from graphstep.storage.values.freezing import Freezer
+from graphstep.storage.values.losses import Loss
+from graphstep.storage.values.nodes import Frozen
+from graphstep.storage.values.thawing import Thawer
 
 
-class _Undecoding(JsonPlusSerializer):
-    def loads_typed(self, data: tuple[str, bytes]) -> Encoded:
-        return Encoded(*data)
+class Reload(NamedTuple):
+    """What a plain run would have read back through its checkpointer, and how."""
+
+    before: float
+    """All that was stored before this place in the journal."""
+    through: Callable[[Any], Any]
 
 
-class Packed(NamedTuple):
-    """A checkpoint, to be stored again in any database."""
-
-    namespace: str
-    id: str
-    parent: str | None
-    content: Encoded
-    metadata: Any
+def freeze_checkpoint(
+    freezer: Freezer, checkpoint: Mapping[str, Any], metadata: Mapping[str, Any]
+) -> tuple[Frozen, dict[str, list[Loss]]]:
+    """A checkpoint as it is now, and by channel what of it is only kept in memory."""
+    rest = dict(checkpoint)
+    values, links, losses = freezer.freeze_each(rest.pop("channel_values"))
+    return Contents(rest, dict(metadata), values, links).frozen(), losses
 
 
 class Saver(BaseCheckpointSaver[str]):
-    """Keeps a run's checkpoints in the thread that has the run's id.
+    """Keeps a run's checkpoints under the run's id.
 
-    The thread id in the graph's config is left as the user gave it, since nodes can read
-    it. Nothing else of a config is passed on: LangGraph would copy its keys into the file.
+    The thread id in the graph's config is left as the user gave it, since nodes can read it.
     """
 
     def __init__(self, database: Database, codec: Codec) -> None:
-        super().__init__(serde=codec)
-        self._codec = codec
+        super().__init__()
+        self.codec = codec
+        self.rows = CheckpointRows(database, "")
         self._database = database
-        self._run_id = ""
         self._namespace: str | None = None
         self._blank = False
-        self._stock = stock_of(database)
+        self._reload: Reload | None = None
+        self.losses: list[tuple[str, Loss]] | None = None
+        """For a view that `at` gave: what it could not bring back, with the channel."""
 
     def of_run(self, run_id: str) -> Self:
         bound = copy.copy(self)
-        bound._run_id = run_id
+        bound.rows = CheckpointRows(self._database, run_id)
         return bound
 
-    def at(self, namespace: str, *, blank: bool = False) -> Self:
+    def at(self, namespace: str, *, blank: bool = False, reload: Reload | None = None) -> Self:
         """A view that uses one namespace whatever it is asked; a blank one finds nothing."""
         bound = copy.copy(self)
-        bound._namespace, bound._blank = namespace, blank
+        bound._namespace, bound._blank, bound._reload = namespace, blank, reload
+        bound.losses = []
         return bound
 
     def address(self, namespace: str, checkpoint_id: str | None) -> RunnableConfig:
         place = {"checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
-        return {"configurable": {"thread_id": self._run_id, **place}}
+        return {"configurable": {"thread_id": self.rows.run_id, **place}}
 
-    def require(self, namespace: str, checkpoint_id: str) -> None:
+    def require(self, namespace: str, checkpoint_id: str) -> CheckpointRow:
         """LangGraph would take a missing checkpoint for a graph that has not begun."""
-        if not self._has(namespace, checkpoint_id):
-            raise self._damaged(" is missing")
+        if row := self.rows.get(namespace, checkpoint_id):
+            return row
+        raise self.rows.damaged(" is missing")
 
-    def read(self, namespace: str, checkpoint_id: str) -> tuple[Checkpoint, Pending] | None:
-        """A checkpoint with its writes, which are left for the caller to decode."""
-        saved: Any = self._undecoded(namespace, checkpoint_id)
-        return saved and (self._decoded(saved.checkpoint, self.serde), saved.pending_writes)
-
-    def stored_writes(
-        self, namespace: str, checkpoint_id: str, task_id: str | None = None
-    ) -> builtins.list[Write]:
-        """A checkpoint's writes, or one task's, undecoded and in the order that they apply."""
-        table, column = self._stock.writes
-        rows = self._database.rows(
-            f"SELECT task_path, task_id, idx, channel, type, {column} FROM {table}"
-            " WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
-            + (" AND task_id = ?" if task_id else ""),
-            [self._run_id, namespace, checkpoint_id, *([task_id] if task_id else [])],
-        )
-        return [(task, path, key, Encoded(*value)) for path, task, _, key, *value in sorted(rows)]
-
-    def places(self) -> builtins.list[tuple[str, str]]:
-        """The namespace and id of each of the run's checkpoints."""
-        query = "SELECT checkpoint_ns, checkpoint_id FROM checkpoints WHERE thread_id = ?"
-        return sorted(self._database.rows(query, [self._run_id]))
-
-    def pack(self, namespace: str, checkpoint_id: str, changed: Checkpoint | None = None) -> Packed:
-        """A checkpoint as it is, or with the content of `changed`."""
-        saved = self._required(namespace, checkpoint_id)
-        content: object = changed or saved.checkpoint
-        if not isinstance(content, Encoded):
-            content, _ = self._codec.encode(changed or self._decoded(content, _OBJECTLESS))
-        return Packed(namespace, checkpoint_id, _parent_id(saved), content, saved.metadata)
-
-    def unpack(self, packed: Packed, writes: Sequence[Write]) -> None:
-        frozen: Any = EncodedCheckpoint(packed.id, packed.content)
-        address = self.put(
-            self.address(packed.namespace, packed.parent), frozen, packed.metadata, {}
-        )
-        by_task: dict[tuple[str, str], builtins.list[tuple[str, Encoded]]] = {}
-        for task, path, channel, value in writes:
-            by_task.setdefault((task, path), []).append((channel, value))
-        for (task, path), rows in by_task.items():
-            self.put_writes(address, rows, task, path)
-
-    def encoded_checkpoint(self, namespace: str, checkpoint_id: str) -> Checkpoint:
-        """A checkpoint whose objects are left as bytes, to be stored again as they were."""
-        return self._decoded(self._required(namespace, checkpoint_id).checkpoint, _OBJECTLESS)
+    def read(
+        self, namespace: str, checkpoint_id: str, only: str | None = None
+    ) -> Checkpoint | None:
+        """A checkpoint without its writes, with all its channels or just one."""
+        row = self.rows.get(namespace, checkpoint_id)
+        return row and self._thawed(row, self.rows.contents(row), only)
 
     def channel(self, namespace: str, checkpoint_id: str, name: str) -> Any:
-        """One channel of a checkpoint, without the cost of decoding the others."""
-        value = self.encoded_checkpoint(namespace, checkpoint_id)["channel_values"].get(name)
-        return self.serde.loads_typed(self.serde.dumps_typed(value))
+        """One channel of a checkpoint, without the cost of reading the others."""
+        row = self.require(namespace, checkpoint_id)
+        return self._thawed(row, self.rows.contents(row), name)["channel_values"].get(name)
 
-    def copy_from(
-        self,
-        source: Saver,
-        namespace: str,
-        checkpoint_id: str,
-        changed: Checkpoint | None,
-        writes: Sequence[Write],
-    ) -> None:
-        """Take over a checkpoint, as it is or changed, with just these writes."""
-        packed = source.pack(namespace, checkpoint_id, changed)
-        self.unpack(packed, writes)
+    def written(self, rows: Sequence[WriteRow]) -> builtins.list[tuple[str, Any]]:
+        """The channel and value of each of these writes."""
+        thawer = self.codec.thawer(self.rows.source)
+        thawer.fetch([row.value.node for row in rows])
+        return [(row.channel, self._value(thawer, row.channel, row.value, row.seq)) for row in rows]
+
+    def frozen_checkpoint(self, namespace: str, checkpoint_id: str) -> Checkpoint:
+        """A checkpoint whose values are left frozen, for `copy_from` to store as they were."""
+        contents = self.rows.contents(self.require(namespace, checkpoint_id))
+        return cast(Checkpoint, contents.checkpoint | {"channel_values": dict(contents.values)})
+
+    def changed(self, row: CheckpointRow, checkpoint: Checkpoint) -> CheckpointRow:
+        """A row with the content of a frozen checkpoint in which some values were replaced."""
+        old, rest = self.rows.contents(row), dict[str, Any](checkpoint)
+        values, _, _ = self.codec.freezer().freeze_each(rest.pop("channel_values"))
+        before, after = list(old.values), list(values)
+        places = {
+            before.index(key): place
+            for place, key in enumerate(after)
+            if key in old.values and values[key].node == old.values[key].node
+        }
+        links = [
+            [[places[path[0]], *path[1:]] for path in link]
+            for link in old.links
+            if all(path[0] in places for path in link)
+        ]
+        return row._replace(value=Contents(rest, old.metadata, values, links).frozen())
+
+    def copy_from(self, source: Saver, row: CheckpointRow, writes: Sequence[WriteRow]) -> None:
+        """Take over an ancestor's checkpoint with just these writes. No value is copied."""
+        original = source.require(row.ns, row.id)
         # A delta channel is rebuilt from the writes since its last full copy.
-        for _ in range(supersteps_to_replay(packed.metadata)):
-            if packed.parent is None or not source._has(namespace, packed.parent):
-                break
-            packed = source.pack(namespace, packed.parent)
-            self.unpack(packed, source.stored_writes(namespace, packed.id))
+        lag = lag_of(source.rows.contents(original).metadata)
+        earlier = [*islice(source.rows.ancestors(original), lag)]
+        self.rows.add([row, *earlier])
+        self.rows.add_writes([*writes, *(w for e in earlier for w in source.rows.writes(e.id))])
 
-    def _undecoded(self, namespace: str, checkpoint_id: str) -> CheckpointTuple | None:
-        reader = copy.copy(self)
-        reader.serde = _Undecoding()
-        return reader.get_tuple(self.address(namespace, checkpoint_id))
+    def add_writes(self, rows: Sequence[WriteRow]) -> None:
+        """Store one task's writes. Their parts are for the caller to store."""
+        self.rows.add_writes(rows)
+        if self._database.realm and any(row.channel == TASKS for row in rows):
+            # Each `Send` will be a step, and all are prepared before the first one runs.
+            self._database.allow_steps(self.rows.count_writes(rows[0].checkpoint, TASKS))
 
-    def _required(self, namespace: str, checkpoint_id: str) -> CheckpointTuple:
-        if saved := self._undecoded(namespace, checkpoint_id):
-            return saved
-        raise self._damaged(" is missing")
+    def _thawed(self, row: CheckpointRow, contents: Contents, only: str | None) -> Checkpoint:
+        frozen = {key: value for key, value in contents.values.items() if only in (None, key)}
+        thawer = self.codec.thawer(self.rows.source)
+        thawer.fetch([value.node for value in frozen.values()])
+        values = {key: self._value(thawer, key, value, row.seq) for key, value in frozen.items()}
+        if only is None and not (self._reload and row.seq < self._reload.before):
+            values = thawer.linked(values, contents.links)
+        return cast(Checkpoint, contents.checkpoint | {"channel_values": values})
 
-    def _decoded(self, stored: Any, serde: SerializerProtocol) -> Checkpoint:
-        """SQLite encodes a checkpoint whole, and Postgres each channel that is not plain."""
+    def _value(self, thawer: Thawer, channel: str, frozen: Frozen, seq: int) -> Any:
+        thawer.losses, thawer.met_stock = [], False
+        value = self.codec.loads_typed(frozen, thawer)
+        if self.losses is not None:
+            self.losses += [(channel, loss) for loss in thawer.losses]
+        # What LangGraph's serializer wrote has been through it once already.
+        if self._reload and seq < self._reload.before and not thawer.met_stock:
+            return self._reload.through(value)
+        return value
 
-        def decode(value: object) -> Any:
-            return serde.loads_typed(value) if isinstance(value, Encoded) else value
-
-        try:
-            if not isinstance(stored, Encoded):
-                values = stored["channel_values"].items()
-                stored = stored | {"channel_values": {key: decode(each) for key, each in values}}
-            return cast(Checkpoint, decode(stored))
-        except ValueError as error:
-            raise self._damaged() from error
-
-    def _damaged(self, how: str = "") -> StorageError:
-        return self._database.damaged(f"a checkpoint of run {self._run_id}{how}")
-
-    def _has(self, namespace: str, checkpoint_id: str) -> bool:
-        query = (
-            "SELECT 1 FROM checkpoints WHERE thread_id = ? AND checkpoint_ns = ?"
-            " AND checkpoint_id = ?"
-        )
-        return bool(self._database.rows(query, [self._run_id, namespace, checkpoint_id]))
-
-    @contextmanager
-    def _theirs(self, *, writing: bool = False) -> Iterator[BaseCheckpointSaver[str]]:
-        with self._database.transaction() if writing else self._database.reading() as connection:
-            yield self._stock.saver(connection, self.serde)
+    # LangGraph's side
 
     def get_next_version(self, current: str | None, channel: None) -> str:
-        return self._stock.next_version(current, channel)
+        """As the stock savers count, without their random ending, which no part could share."""
+        return f"{int(str(current or 0).partition('.')[0]) + 1:032}.0"
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        if self._blank:
-            return None
-        try:
-            with self._theirs() as saver:
-                return saver.get_tuple(self._own(config))
-        except ValueError as error:
-            raise self._damaged() from error
+        row = None if self._blank else self.rows.get(*self._place(config))
+        return row and self._tuple(row)
 
-    def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
-        # Read to the end at once: a suspended generator would hold the database's lock.
-        with self._theirs() as saver:
-            return iter([*saver.list(self._own(config or {}), **options)])
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        namespace, only = self._place(config or {})
+        end = self._place(before)[1] if before else None
+        rows = (
+            row
+            for row in reversed([*self.rows.all()])
+            if row.ns == namespace and only in (None, row.id) and (end is None or row.id < end)
+            if (filter or {}).items() <= self.rows.contents(row).metadata.items()
+        )
+        return map(self._tuple, islice(rows, limit))
 
     def put(
         self,
@@ -220,12 +202,13 @@ class Saver(BaseCheckpointSaver[str]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        if isinstance(frozen := cast(object, checkpoint), EncodedCheckpoint):
-            self._database.note_growth(len(frozen.encoded.data))
-        checkpoint = self._stock.storable(checkpoint)
-        versions = checkpoint.get("channel_versions", new_versions)
-        with self._theirs(writing=True) as saver:
-            return saver.put(self._own(config), checkpoint, metadata, versions)
+        """For a node's own `update_state`. The engine stores its checkpoints with their step."""
+        namespace, parent = self._place(config)
+        frozen, _ = freeze_checkpoint(self.codec.freezer(), checkpoint, metadata)
+        with self._database.transaction():
+            seq = self._store_parts([frozen])
+            self.rows.add([CheckpointRow(namespace, checkpoint["id"], parent, seq, frozen)])
+        return self.address(namespace, checkpoint["id"])
 
     def put_writes(
         self,
@@ -234,25 +217,32 @@ class Saver(BaseCheckpointSaver[str]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        self._database.note_growth(sum(len(v.data) for _, v in writes if isinstance(v, Encoded)))
-        with self._theirs(writing=True) as saver:
-            saver.put_writes(self._own(config), writes, task_id, task_path)
-            if self._database.realm and any(channel == TASKS for channel, _ in writes):
-                # Each `Send` will be a step, and all are prepared before the first one runs.
-                self._database.allow_steps(self._sends(self._own(config)["configurable"]))
-
-    def _sends(self, place: Mapping[str, Any]) -> int:
-        query = (
-            f"SELECT count(*) FROM {self._stock.writes[0]} WHERE thread_id = :thread_id AND"
-            " checkpoint_ns = :checkpoint_ns AND checkpoint_id = :checkpoint_id AND channel = :name"
-        )
-        return int(self._database.rows(query, {**place, "name": TASKS})[0][0])
+        frozen = [(channel, self.codec.encode(value)[0]) for channel, value in writes]
+        checkpoint_id = self._place(config)[1] or ""
+        with self._database.transaction():
+            seq = self._store_parts([value for _, value in frozen])
+            self.add_writes(write_rows(checkpoint_id, task_id, task_path, seq, frozen))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, Any]:
-        with self._theirs() as saver:
-            return saver.get_delta_channel_history(config=self._own(config), channels=channels)
+        """As the base class does it, but reading only these channels."""
+        histories: dict[str, Any] = {channel: {} for channel in channels}
+        waiting, found = set(channels), builtins.list[WriteRow]()
+        target = self.rows.get(*self._place(config))
+        for row in self.rows.ancestors(target) if target and channels else ():
+            found += [each for each in self.rows.writes(row.id) if each.channel in waiting][::-1]
+            contents = self.rows.contents(row)
+            for channel in waiting & contents.values.keys():
+                values = self._thawed(row, contents, channel)["channel_values"]
+                histories[channel]["seed"] = values[channel]
+                waiting.remove(channel)
+            if not waiting:
+                break
+        writes = self._pending(found[::-1])
+        for channel, history in histories.items():
+            history["writes"] = [write for write in writes if write[1] == channel]
+        return histories
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self.get_tuple(config)
@@ -272,11 +262,25 @@ class Saver(BaseCheckpointSaver[str]):
     async def aget_delta_channel_history(self, **options: Any) -> Mapping[str, Any]:
         return self.get_delta_channel_history(**options)
 
-    def _own(self, config: RunnableConfig) -> RunnableConfig:
+    def _place(self, config: RunnableConfig) -> tuple[str, str | None]:
         given = config.get("configurable", {})
         namespace = given.get("checkpoint_ns", "") if self._namespace is None else self._namespace
-        return self.address(namespace, given.get("checkpoint_id"))
+        return namespace, given.get("checkpoint_id")
 
+    def _pending(self, rows: Sequence[WriteRow]) -> builtins.list[tuple[str, str, Any]]:
+        return [(row.task, *write) for row, write in zip(rows, self.written(rows), strict=True)]
 
-def _parent_id(saved: CheckpointTuple) -> str | None:
-    return saved.parent_config["configurable"]["checkpoint_id"] if saved.parent_config else None
+    def _tuple(self, row: CheckpointRow) -> CheckpointTuple:
+        contents = self.rows.contents(row)
+        return CheckpointTuple(
+            self.address(row.ns, row.id),
+            self._thawed(row, contents, None),
+            cast(CheckpointMetadata, contents.metadata),
+            self.address(row.ns, row.parent) if row.parent else None,
+            self._pending(self.rows.writes(row.id)),
+        )
+
+    def _store_parts(self, values: Sequence[Frozen]) -> int:
+        seq = Journal(self._database).last_seq(self.rows.run_id) or 0
+        PartWriter(self._database, self.rows.run_id).write([(value, seq) for value in values])
+        return seq

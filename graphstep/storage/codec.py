@@ -1,108 +1,81 @@
-"""Values to bytes and back, in LangGraph's own format, also those that it refuses."""
+"""Values to nodes and parts, and back: the door to `values/`."""
 
 from __future__ import annotations
 
-import uuid
+import copy
 from contextlib import nullcontext
 from typing import Any
-
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.types import Send
+from weakref import WeakKeyDictionary
 
 from graphstep.common.collector import collector_paused
-from graphstep.compat.optional import with_arg
-from graphstep.compat.serde import know_classes, pack
+from graphstep.common.encoded import Encoded
+from graphstep.compat.serde import can_pack
 from graphstep.errors import StorageError
-from graphstep.storage.journal import Encoded
+from graphstep.storage.database import Database
+from graphstep.storage.values.bundles import bundled, unbundled
+from graphstep.storage.values.freezing import Freezer
+from graphstep.storage.values.keeper import Keeper
+from graphstep.storage.values.losses import Withheld
+from graphstep.storage.values.nodes import INLINE_LIMIT, Frozen, PartSource
+from graphstep.storage.values.thawing import Thawer, Viewer
 
-STAND_IN = "__not_stored__"
-_STAND_IN_BYTES = STAND_IN.encode()
-_DEPTH_LIMIT = 100
-_LARGE = 50_000
-
-
-class EncodedCheckpoint(dict[str, Any]):
-    """A checkpoint that was serialized before later steps could change it in place."""
-
-    def __init__(self, checkpoint_id: str, encoded: Encoded) -> None:
-        super().__init__(id=checkpoint_id)
-        self.encoded = encoded
+_keepers: WeakKeyDictionary[object, Keeper] = WeakKeyDictionary()
 
 
-def is_stand_in(value: object) -> bool:
-    return isinstance(value, dict) and STAND_IN in value
+class Codec:
+    """Brings back the very values that it was given, with their types.
 
-
-class Codec(JsonPlusSerializer):
-    """LangGraph's serializer, which leaves a stand-in for a value that it cannot store.
-
-    A graph that holds a connection in its state runs under a plain `invoke()`, so it must
-    run here too. The value itself is kept in memory, for as long as this object lives.
+    What cannot be copied, such as a connection, and what is secret, stays in memory for as long
+    as the `database` is open. After that a stand-in names it.
     """
 
-    def __init__(self, graph: object = None) -> None:
-        super().__init__()
-        know_classes(self, graph)
-        self._kept: dict[str, object] = {}
-        self._prefix = uuid.uuid4().hex
+    def __init__(self, database: Database | None = None) -> None:
+        self.keeper = _keepers.setdefault(database.backend, Keeper()) if database else Keeper()
+        self.secrets = self.keeper.secrets
+        """No pickle that holds one of these is stored."""
+        self._thawer = Thawer
 
-    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        if isinstance(obj, EncodedCheckpoint):
-            return obj.encoded
-        return obj if isinstance(obj, Encoded) else super().dumps_typed(obj)
+    def viewing(self) -> Codec:
+        """One that reads long conversations quickly, and whose values must not be changed."""
+        viewer = copy.copy(self)
+        viewer._thawer = Viewer
+        return viewer
 
-    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+    def freezer(self, outer: Freezer | None = None) -> Freezer:
+        """For a series of values that have much in common, such as one graph's states."""
+        return Freezer(self.keeper, outer)
+
+    def thawer(self, source: PartSource) -> Thawer:
+        """For several values of one run, or to learn what was lost of them."""
+        return self._thawer(source, self.keeper)
+
+    def encode(self, value: object) -> tuple[Frozen, bool]:
+        """The value as it is now, and whether all of it can be stored."""
+        frozen, losses = self.freezer().freeze(value)
+        return frozen, not losses
+
+    def dumps_typed(self, value: object) -> Encoded:
+        """The value with all its parts, for a table that has no run."""
+        return bundled(self.encode(value)[0])
+
+    def loads_typed(self, value: Frozen | tuple[str, bytes], thawer: Thawer | None = None) -> Any:
+        """A new copy of what `encode` or `dumps_typed` was given, or LangGraph's serializer."""
         try:
-            with collector_paused() if len(data[1] or b"") > _LARGE else nullcontext():
-                value = super().loads_typed(data)
-        except (ValueError, TypeError, NotImplementedError) as error:
+            frozen = value if isinstance(value, Frozen) else unbundled(Encoded(*value))
+            is_small = len(frozen.node) < INLINE_LIMIT and b"\xd8" not in frozen.node
+            with nullcontext() if is_small else collector_paused():
+                return (thawer or self.thawer(frozen.reader())).read(frozen.node)
+        except (ValueError, TypeError) as error:
             raise StorageError(f"The database holds a damaged value ({error}).") from error
-        return self.revive(value, []) if _STAND_IN_BYTES in (data[1] or b"") else value
 
-    def encode(self, value: object) -> tuple[Encoded, bool]:
-        """The value's bytes, and whether they hold all of it."""
-        if encoded := self._attempt(value):
-            return encoded, True
-        return Encoded(*super().dumps_typed(self._salvage(value))), False
+    def copy(self, value: object) -> Any:
+        """What a fork would get of the value."""
+        return self.loads_typed(self.encode(value)[0])
 
     def can_store(self, value: object) -> bool:
-        return self._attempt(value) is not None
+        """Whether it is data that LangGraph's own serializer takes, and not some other object."""
+        return can_pack(value)
 
-    def stand_in(self, value: object) -> dict[str, str]:
-        token = f"{self._prefix}:{id(value)}"
-        self._kept[token] = value
-        return {STAND_IN: type(value).__name__, "token": token}
-
-    def revive(self, value: Any, missing: list[str]) -> Any:
-        """Put kept values back for their stand-ins; the types of the rest go to `missing`."""
-        if is_stand_in(value):
-            if value["token"] not in self._kept:
-                missing.append(value[STAND_IN])
-            return self._kept.get(value["token"], value)
-        if type(value) is dict:
-            return {key: self.revive(item, missing) for key, item in value.items()}
-        if type(value) is list:
-            return [self.revive(item, missing) for item in value]
-        if isinstance(value, Send):
-            return with_arg(value, self.revive(value.arg, missing))
-        return value
-
-    def _attempt(self, value: object) -> Encoded | None:
-        try:
-            if type(value) in (dict, list, Send):
-                return Encoded("msgpack", pack(value))
-            return Encoded(*super().dumps_typed(value))
-        except (TypeError, ValueError):
-            return None
-
-    def _salvage(self, value: Any, depth: int = 0) -> object:
-        if self.can_store(value):
-            return value
-        if depth < _DEPTH_LIMIT:
-            if type(value) is dict and self.can_store(dict.fromkeys(value)):
-                return {key: self._salvage(item, depth + 1) for key, item in value.items()}
-            if type(value) in (list, tuple):
-                return [self._salvage(item, depth + 1) for item in value]
-            if isinstance(value, Send):
-                return with_arg(value, self._salvage(value.arg, depth + 1))
-        return self.stand_in(value)
+    def stand_in(self, value: object) -> Withheld:
+        """What to encode in place of a value that must stay out of the database."""
+        return Withheld(value)

@@ -48,6 +48,9 @@ class Database:
     """What the names of its projects, documents and stores begin with. In a workshop, each visitor
     sees the database through a realm of their own."""
 
+    largest_value = 0
+    """If not 0, how many bytes one value of a run file may take once it is put together."""
+
     def __init__(self, where: str | os.PathLike[str]) -> None:
         self.is_postgres = is_url(where)
         self.backend: Sqlite | Postgres
@@ -120,6 +123,17 @@ class Database:
         with self.transaction() as connection:
             return int(connection.execute(self.backend.sql(query), parameters).rowcount)
 
+    def change_anyway(self, query: str, parameters: Parameters = ()) -> int:
+        """For a change that frees space. On a full disk, it is tried again in the log's room."""
+        try:
+            return self.change(query, parameters)
+        except UnavailableError as error:
+            if self._in_transaction or not self.backend.is_full(error.__cause__):
+                raise
+        with self.reading() as connection:
+            self.backend.reuse_log(connection)
+        return self.change(query, parameters)
+
     def change_each(self, query: str, rows: Iterable[Parameters]) -> None:
         with self.transaction() as connection:
             connection.cursor().executemany(self.backend.sql(query), rows)
@@ -140,9 +154,6 @@ class Database:
     def seconds_ahead(self) -> float:
         """How long an async task should wait before it runs. Only a visitor's realm has a pace."""
         return 0.0
-
-    def note_growth(self, size: int) -> None:
-        """Told of bytes that are written past `change`. Only a visitor's realm counts them."""
 
     def claim(self, name: str) -> bool:
         """Take a name that no other holder has, in any process. It ends with the process."""
@@ -168,8 +179,14 @@ class Database:
         version = self._version()
         with self.reading() as connection:
             self.backend.tune(connection, is_new=not version)
-        if version == len(MIGRATIONS):
-            return
+        if version < len(MIGRATIONS):
+            self._make_tables()
+        if self.rows("SELECT 1 FROM graphstep_runs WHERE stock_seq = -1 LIMIT 1"):
+            from graphstep.storage.migration import migrate
+
+            migrate(self)
+
+    def _make_tables(self) -> None:
         with self.transaction(alone=True):
             for migration in MIGRATIONS[self._version() :]:
                 for statement in migration:

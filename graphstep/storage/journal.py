@@ -5,9 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
+from graphstep.common.encoded import Encoded
 from graphstep.storage.database import Database
+from graphstep.storage.parts import PartReader
+from graphstep.storage.values.from_stock import stock_node
+from graphstep.storage.values.nodes import Frozen
 
 Kind: TypeAlias = Literal[
     "settings",
@@ -29,15 +33,7 @@ Kind: TypeAlias = Literal[
 """docs/stored-formats.md says what each holds."""
 
 
-_NOTHING = (None, None)
 _BATCH = 500
-
-
-class Encoded(NamedTuple):
-    """A value in LangGraph's serialization."""
-
-    type: str
-    data: bytes
 
 
 @dataclass(eq=False, slots=True)
@@ -60,11 +56,12 @@ class Journal:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def append(self, entries: Iterable[tuple[Event, Encoded | None]]) -> None:
+    def append(self, entries: Iterable[tuple[Event, Frozen | None]]) -> None:
+        """The parts of the values are for the caller to store."""
         self._database.change_each(
             "INSERT INTO graphstep_events VALUES (?, ?, ?, ?, ?, ?)",
             [
-                (event.run_id, event.seq, event.kind, json.dumps(event.data), *(value or _NOTHING))
+                (event.run_id, event.seq, event.kind, json.dumps(event.data), *_columns(value))
                 for event, value in entries
             ],
         )
@@ -96,14 +93,18 @@ class Journal:
         last: int | None = self._database.rows(query, [run_id])[0][0]
         return last
 
-    def value(self, event: Event) -> Encoded:
+    def value(self, event: Event) -> Frozen:
         rows = self._database.rows(
             "SELECT type, value FROM graphstep_events WHERE run_id = ? AND seq = ?",
             [event.run_id, event.seq],
         )
         if not rows:
             raise self._database.damaged(f"event {event.seq} of run {event.run_id} is missing")
-        return Encoded(*rows[0])
+        try:
+            node = stock_node(Encoded(*rows[0]))
+        except ValueError as error:
+            raise self._database.damaged(f"event {event.seq} of run {event.run_id}") from error
+        return Frozen(node, source=PartReader(self._database, event.run_id))
 
     def add_texts(self, run_id: str, texts: Mapping[str, str]) -> None:
         """Keep texts by digest: each model request repeats the messages of the one before."""
@@ -120,3 +121,7 @@ class Journal:
             marks = ", ".join("?" * len(batch))
             found.update(self._database.rows(query.format(marks), [run_id, *batch]))
         return [found[digest] for digest in digests if digest in found]
+
+
+def _columns(value: Frozen | None) -> tuple[str | None, bytes | None]:
+    return (None, None) if value is None else ("node", value.node)

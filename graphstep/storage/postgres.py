@@ -29,7 +29,12 @@ _CAUSES: dict[type[Exception], str] = {
 class Postgres:
     error: type[Exception] = psycopg.Error
     unavailable: type[Exception] = psycopg.OperationalError
-    types = {"bytes": "BYTEA", "time": "DOUBLE PRECISION", "serial": "BIGSERIAL PRIMARY KEY"}  # noqa: RUF012
+    types = {  # noqa: RUF012
+        "bytes": "BYTEA",
+        "time": "DOUBLE PRECISION",
+        "serial": "BIGSERIAL PRIMARY KEY",
+        "by_key": "",
+    }
     checkpoint_sizes = {  # noqa: RUF012
         "checkpoints": "pg_column_size(checkpoint)",
         "checkpoint_blobs": "pg_column_size(blob)",
@@ -69,6 +74,12 @@ class Postgres:
 
     def shrink(self, connection: Any) -> None:
         """The server's own vacuum does that."""
+
+    def reuse_log(self, connection: Any) -> None:
+        """The server's log is its own affair."""
+
+    def is_full(self, error: object) -> bool:
+        return False
 
     def cause(self, error: Exception) -> str:
         if type(error) in _CAUSES:

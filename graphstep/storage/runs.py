@@ -11,7 +11,8 @@ from typing import Any
 from graphstep.errors import InputError, NotFoundError
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Journal
-from graphstep.storage.pruning import prune
+from graphstep.storage.lineage import lineage
+from graphstep.storage.pruning import prune, remove
 from graphstep.views import Breakpoint, RunCard, Status
 
 TITLE_LIMIT = 200
@@ -20,6 +21,9 @@ _CARD = "id, project, graph, title, status, steps, created, updated, CAST({size}
 # Each table that holds a part of a run: its column for the run, and its bytes in a row.
 _PARTS = {
     "graphstep_events": ("run_id", "length(data) + coalesce(length(value), 0)"),
+    "graphstep_checkpoints": ("run_id", "length(ns) + length(node) + 80"),
+    "graphstep_writes": ("run_id", "length(channel) + length(node) + 80"),
+    "graphstep_parts": ("run_id", "length(data) + 40"),
     "graphstep_texts": ("run_id", "length(text)"),
     "graphstep_store": ("owner", "length(value)"),
 }
@@ -93,11 +97,7 @@ class Runs:
 
     def lineage(self, run_id: str) -> list[tuple[str, int | None]]:
         """The runs whose events make up this one, oldest first, each with its last event."""
-        line: list[tuple[str, int | None]] = [(run_id, None)]
-        query = "SELECT parent, parent_seq FROM graphstep_runs WHERE id = ? AND parent IS NOT NULL"
-        while rows := self._database.rows(query, [line[-1][0]]):
-            line.append(rows[0])
-        return line[::-1]
+        return lineage(self._database, run_id)
 
     def family(self, run_id: str) -> list[tuple[str, str | None, int | None, bool]]:
         """Id, parent, last shared event and whether deleted, for all runs with the same root."""
@@ -112,45 +112,63 @@ class Runs:
 
     def delete(self, run_id: str) -> None:
         """Remove a run. The past that its forks show as theirs goes with the last of them."""
-        with self._database.transaction():
-            self._update(run_id, deleted=1)
-            for member, _ in reversed(self.lineage(run_id)):
-                if not self.purge(member):
-                    break
+        self.card(run_id)
+        hide = "UPDATE graphstep_runs SET deleted = 1, title = id WHERE id = ?"
+        self._database.change_anyway(hide, [run_id])
+        self.finish_deleting()
         self._database.shrink()
 
-    def purge(self, run_id: str) -> bool:
-        """Remove what no fork shares of a deleted run. Returns whether that was all of it."""
+    def finish_deleting(self) -> None:
+        """Remove what no fork shares of deleted runs, also after a delete that was cut short.
+
+        A deleted run has a title until it is cut down to its shared past.
+        """
+        database = self._database
+        query = (
+            "SELECT id, parent FROM graphstep_runs AS run WHERE deleted <> 0 AND (title <> ''"
+            " OR NOT EXISTS (SELECT 1 FROM graphstep_runs WHERE parent = run.id))"
+        )
+        while rows := database.rows(f"{query} LIMIT 1"):
+            self._purge(*rows[0])
+
+    def _purge(self, run_id: str, parent: str | None) -> None:
         database, journal = self._database, Journal(self._database)
-        if not database.change(
-            "UPDATE graphstep_runs SET title = '', breakpoints = '[]' WHERE id = ? AND deleted = 1",
-            [run_id],
-        ):
-            return False
         query = "SELECT id, parent_seq FROM graphstep_runs WHERE parent = ?"
         if forks := database.rows(query, [run_id]):
-            line = [*self.lineage(run_id)[:-1], (run_id, max(seq for _, seq in forks))]
-            past = [event for member, upto in line for event in journal.events(member, upto)]
             starts = [event for fork, seq in forks for event in journal.events(fork, seq + 1)]
-            prune(database, past, run_id, starts)
-            return False
-        database.change("DELETE FROM graphstep_runs WHERE id = ?", [run_id])
-        for table, (column, _) in self._parts().items():
-            database.change(f"DELETE FROM {table} WHERE {column} = ?", [run_id])
-        return True
+            prune(database, run_id, max(seq for _, seq in forks), starts)
+            done = "UPDATE graphstep_runs SET title = '', breakpoints = '[]' WHERE id = ?"
+            database.change_anyway(done, [run_id])
+            return
+        remove(database, [run_id])
+        with database.transaction():
+            database.change("DELETE FROM graphstep_runs WHERE id = ?", [run_id])
+            # Less of a deleted parent may be shared now.
+            again = "UPDATE graphstep_runs SET title = id WHERE id = ? AND deleted <> 0"
+            database.change(again, [parent])
 
     def move(self, run_id: str, project: str) -> None:
         self._update(run_id, project=self._realm + project)
 
+    def rename_project(self, old: str, new: str) -> None:
+        query = "UPDATE graphstep_runs SET project = ? WHERE project = ?"
+        self._database.change(query, [self._realm + new, self._realm + old])
+
     def delete_project(self, project: str) -> None:
-        """Remove all runs that are listed under a project. None of them may have a fork."""
-        listed, project = "FROM graphstep_runs WHERE project = ?", self._realm + project
-        with self._database.transaction():
-            for table, (column, _) in self._parts().items():
-                query = f"DELETE FROM {table} WHERE {column} IN (SELECT id {listed})"
-                self._database.change(query, [project])
-            self._database.change(f"DELETE {listed}", [project])
-        self._database.shrink()
+        """Remove all runs that are listed under a project. No other run may be a fork of one."""
+        database, listed = self._database, "FROM graphstep_runs WHERE project = ?"
+        remove(
+            database,
+            [run for (run,) in database.rows(f"SELECT id {listed}", [self._realm + project])],
+        )
+        database.change_anyway(f"DELETE {listed}", [self._realm + project])
+        database.shrink()
+
+    def projects_between(self, first: str, last: str) -> list[str]:
+        """The projects that have runs, and whose names sort between two others."""
+        query = "SELECT DISTINCT project FROM graphstep_runs WHERE project BETWEEN ? AND ?"
+        rows = self._database.rows(query, [self._realm + first, self._realm + last])
+        return [project.removeprefix(self._realm) for (project,) in rows]
 
     def _card(self, run_id: str, project: str, *rest: Any) -> RunCard:
         return RunCard(run_id, project.removeprefix(self._realm), *rest)

@@ -52,4 +52,38 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX graphstep_store_by_owner ON graphstep_store (owner, id)",
     ),
+    (
+        """CREATE TABLE graphstep_parts (
+            run_id TEXT NOT NULL,
+            digest {bytes} NOT NULL,
+            seq INTEGER NOT NULL,
+            data {bytes} NOT NULL,
+            PRIMARY KEY (run_id, digest)
+        )""",
+        """CREATE TABLE graphstep_checkpoints (
+            run_id TEXT NOT NULL,
+            ns TEXT NOT NULL,
+            id TEXT NOT NULL,
+            parent TEXT,
+            seq INTEGER NOT NULL,
+            node {bytes} NOT NULL,
+            PRIMARY KEY (run_id, ns, id)
+        ) {by_key}""",
+        """CREATE TABLE graphstep_writes (
+            run_id TEXT NOT NULL,
+            checkpoint TEXT NOT NULL,
+            task TEXT NOT NULL,
+            idx INTEGER NOT NULL,
+            path TEXT NOT NULL,
+            channel TEXT NOT NULL,
+            seq INTEGER NOT NULL,
+            node {bytes} NOT NULL,
+            PRIMARY KEY (run_id, checkpoint, task, idx)
+        ) {by_key}""",
+        # The event as of which LangGraph's own tables hold the run. `migration.py` takes -1 away.
+        "ALTER TABLE graphstep_runs ADD COLUMN stock_seq INTEGER NOT NULL DEFAULT 0",
+        "UPDATE graphstep_runs SET stock_seq = -1",
+        "CREATE INDEX graphstep_runs_to_migrate ON graphstep_runs (id) WHERE stock_seq = -1",
+        "CREATE INDEX graphstep_runs_to_purge ON graphstep_runs (id) WHERE deleted <> 0",
+    ),
 )

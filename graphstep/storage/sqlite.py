@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from graphstep.errors import StorageError
 from graphstep.storage.locks import set_lock
 
 _LOCK_WAIT_SECONDS = 10
+_LOG_BYTES = 4_200_000
+_SHRINK_PAGES = 256
+_MANY_PAGES = 25_000
 _DAMAGED = "is damaged, or is not an SQLite database. Move it away, or choose another file"
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
@@ -25,7 +29,12 @@ _CAUSES = {
 class Sqlite:
     error: type[Exception] = sqlite3.Error
     unavailable: type[Exception] = sqlite3.OperationalError
-    types = {"bytes": "BLOB", "time": "REAL", "serial": "INTEGER PRIMARY KEY AUTOINCREMENT"}  # noqa: RUF012
+    types = {  # noqa: RUF012
+        "bytes": "BLOB",
+        "time": "REAL",
+        "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+        "by_key": "WITHOUT ROWID",
+    }
     checkpoint_sizes = {  # noqa: RUF012
         "checkpoints": "length(checkpoint) + length(metadata)",
         "writes": "length(value)",
@@ -69,6 +78,8 @@ class Sqlite:
         connection.execute("PRAGMA synchronous = NORMAL")
         # A deleted row is wiped from its page. `shrink` drops the pages that are wholly free.
         connection.execute("PRAGMA secure_delete = FAST")
+        # The log of one large step is cut back afterwards.
+        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
 
     def sql(self, query: str) -> str:
         return query
@@ -81,11 +92,33 @@ class Sqlite:
         return bool(connection.execute(query, [name]).fetchall())
 
     def shrink(self, connection: sqlite3.Connection) -> None:
-        # Turning it on drops all free pages at once. `incremental_vacuum` takes quadratic time.
-        connection.executescript(
-            "PRAGMA auto_vacuum = FULL; PRAGMA auto_vacuum = INCREMENTAL;"
-            " PRAGMA wal_checkpoint(TRUNCATE)"
-        )
+        """A few pages at a time need little room for the log, but take quadratic time."""
+        step = _SHRINK_PAGES
+        self.reuse_log(connection)
+        if _free_pages(connection) > _MANY_PAGES:
+            with suppress(sqlite3.OperationalError):  # Turning it on drops all at once.
+                connection.execute("PRAGMA auto_vacuum = FULL")
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        while step and (before := _free_pages(connection)):
+            try:
+                connection.executescript(f"PRAGMA incremental_vacuum({step})")
+            except sqlite3.OperationalError as error:
+                if not self.is_full(error):
+                    raise
+                self.reuse_log(connection)
+                step //= 2
+            else:
+                step = step if _free_pages(connection) < before else 0
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def reuse_log(self, connection: sqlite3.Connection) -> None:
+        """Have the next writes overwrite the log from its start, if the file can take it in."""
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def is_full(self, error: object) -> bool:
+        return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
 
     def cause(self, error: Exception) -> str:
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -93,3 +126,7 @@ class Sqlite:
 
     def lock(self, connection: Any, name: str, *, on: bool) -> bool:
         return self.name == ":memory:" or set_lock(Path(self.place), name, on=on)
+
+
+def _free_pages(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA freelist_count").fetchone()[0])

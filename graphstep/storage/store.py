@@ -139,7 +139,7 @@ class Store(BaseStore):
         data = {"namespace": op.namespace, "key": op.key, "index": op.index}
         data |= {"created": created.isoformat(), "updated": updated.isoformat()}
         text = json.dumps(data if by is None else data | {"by": by})
-        value, _ = self._codec.encode(_as_kept(op.value))
+        value = self._codec.dumps_typed(_as_kept(op.value))
         return log_write(self._database, cast(str, self.owner), text, value)
 
     def _apply(self, op: PutOp, created: datetime, updated: datetime, *, embed: bool) -> None:
@@ -278,7 +278,7 @@ class Store(BaseStore):
 
 def open_store(database: Database, project: str, beneath: BaseStore | None = None) -> Store:
     """The store that a project's runs share."""
-    return Store(database, Codec(), f"{database.realm}project:{project}", beneath=beneath)
+    return Store(database, Codec(database), f"{database.realm}project:{project}", beneath=beneath)
 
 
 def _as_kept(value: Any) -> Any:

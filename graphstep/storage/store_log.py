@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+from graphstep.common.encoded import Encoded
 from graphstep.storage.database import Database
-from graphstep.storage.journal import Encoded
 
 Address = tuple[tuple[str, ...], str]
 """An item's namespace and key."""

@@ -12,7 +12,6 @@ import pytest
 from langchain_core.runnables import RunnableConfig
 from langgraph.channels import UntrackedValue
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.runtime import Runtime
 from langgraph.store.memory import InMemoryStore
 from pydantic import SecretStr
@@ -106,25 +105,10 @@ def test_opening_runs_no_code_and_says_what_will_run_again(debug):
     assert (run.step().status, log) == ("finished", ["before", "x", "before", "y"])
 
 
-def test_tuples_stay_tuples_live_and_a_restart_says_that_they_do_not(debug):
+def test_tuples_stay_tuples_after_a_restart(debug):
     graph = chain(("a", visit([], "a", count=(1, 2))), ("b", visit([], "b")))
-    run = debug(graph).start(EMPTY).step()
-    assert (run.values["count"], run.view().notices) == ((1, 2), ())
-    assert "tuples come back as lists" in debug(graph).open(run.id).view().notices[0]
-
-
-def test_a_users_own_code_can_read_the_checkpoints(debug, db):
-    run = debug(line([], "a", "b")).start(EMPTY).step()
-    with SqliteSaver.from_conn_string(str(db)) as saver:
-        graph, config = (
-            line([], "a", "b", checkpointer=saver),
-            {"configurable": {"thread_id": run.id}},
-        )
-        assert graph.get_state(config).next == ("b",)
-        assert [each.values for each in graph.get_state_history(config)][:2] == [
-            {"trail": ["a"]},
-            EMPTY,
-        ]
+    run = debug(graph).open(debug(graph).start(EMPTY).step().id)
+    assert (run.view().notices, run.step().values["count"]) == ((), (1, 2))
 
 
 def test_a_run_of_another_graph_is_refused(debug):
@@ -186,7 +170,7 @@ def test_state_that_cannot_be_stored_runs_on_and_a_restart_names_its_key(debug):
     graph = chain(*nodes, ("b", visit([], "b")), schema=Holding)
     run = finish(debug(graph).start(EMPTY))
     assert run.values["connection"] is connection
-    assert "`connection` holds something that a checkpointer cannot store" in run.view().notices[0]
+    assert "`connection` holds a Connection that cannot be copied" in run.view().notices[0]
     reopened = debug(graph).open(debug(graph).start(EMPTY).step().id)
     with pytest.raises(RunStateError, match="`connection` held a Connection"):
         reopened.step()

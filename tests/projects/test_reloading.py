@@ -142,3 +142,15 @@ def test_source_shows_the_code_that_will_run_while_a_change_cannot_be_loaded(wor
     source = workspace.source("graph", "second")
     assert source.text == 'def second(state):\n    return {"value": rules.rate()}\n'
     assert before.splitlines()[source.first_line - 1] == "def second(state):"
+
+
+def test_a_class_that_was_renamed_while_the_run_was_paused_is_named(workspace, root):
+    agent = AGENT.replace('{"seen": ["first"]}', '{"value": Order(amount=1)}')
+    order = "from pydantic import BaseModel\nclass Order(BaseModel):\n    amount: int\n"
+    write(root, {"agent.py": code(order + agent), **rules("2")})
+    run_id = workspace.start("graph", {}).card.id
+    go(workspace, run_id, "step")
+    write(root, {"agent.py": code(order + agent).replace("Order", "Purchase")})
+    assert workspace.reload().revision == 1
+    (notice,) = go(workspace, run_id, "step").notices
+    assert "`value`" in notice and "Order" in notice and "plain data" in notice

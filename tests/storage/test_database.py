@@ -1,3 +1,4 @@
+import random
 import sqlite3
 import sys
 
@@ -9,6 +10,7 @@ from graphstep.storage.runs import Runs
 from tests.engine.shapes import chain, line
 
 EMPTY = {"trail": []}
+LARGE = random.Random(1).randbytes(10**6).hex()
 
 
 @pytest.fixture
@@ -44,8 +46,11 @@ def test_a_new_database_is_for_its_owner_alone(db):
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE checkpoints SET checkpoint = x'c1c1'",
-        "DELETE FROM checkpoints",
+        "UPDATE graphstep_checkpoints SET node = x'c1c1'",
+        "DELETE FROM graphstep_checkpoints",
+        "UPDATE graphstep_parts SET data = x'00c1'",
+        "UPDATE graphstep_parts SET data = x'01c1'",
+        "DELETE FROM graphstep_parts",
         "UPDATE graphstep_events SET data = '{' WHERE kind = 'step'",
         "UPDATE graphstep_events SET data = '{}' WHERE kind = 'step'",
         "UPDATE graphstep_events SET value = x'c1' WHERE kind = 'settings'",
@@ -63,9 +68,7 @@ def test_a_damaged_run_gets_a_plain_message_and_stays_as_it_is(db, damage):
 
 
 def test_a_full_disk_loses_no_stored_step_and_the_run_goes_on_afterwards(db):
-    graph = chain(
-        ("a", lambda state: {"count": 1}), ("big", lambda state: {"trail": ["x" * 10**6]})
-    )
+    graph = chain(("a", lambda state: {"count": 1}), ("big", lambda state: {"trail": [LARGE]}))
     database = Database(db)
     with Debugger(graph, database) as debugger:
         run = debugger.start(EMPTY).step()
@@ -83,7 +86,7 @@ def test_runs_are_listed_renamed_and_deleted(db):
     assert runs.cards("python") == ()
     with Debugger(line([], "a", "b"), database, name="line") as debugger:
         small = debugger.start({"count": 1}).resume()
-        large = debugger.start({"trail": ["x" * 10**6]}).step()
+        large = debugger.start({"trail": [LARGE]}).step()
         runs.rename(small.id, "  first\ntry ")
         with pytest.raises(InputError):
             runs.rename(small.id, " ")

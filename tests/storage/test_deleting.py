@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import zstandard
 from langchain_core.messages import HumanMessage
 from langgraph.config import get_store
 
@@ -44,12 +45,15 @@ def downloaded(debugger, run):
 
 def stored(debugger):
     database = debugger.resources.database
+    rows = database.rows("SELECT data FROM graphstep_parts")
+    parts = b"".join(zstandard.decompress(data[1:]) if data[0] else data for (data,) in rows)
     if not database.is_postgres:
         database.shrink()
         with open(database.name, "rb") as file:  # noqa: PTH123
-            return words_in(file.read())
-    tables = (*TABLES, "checkpoint_writes", "checkpoint_blobs")
-    return words_in(repr([database.rows(f"SELECT * FROM {table}") for table in tables]).encode())
+            return words_in(file.read() + parts)
+    tables = (*TABLES, "checkpoint_writes", "checkpoint_blobs", "graphstep_writes")
+    rows = [database.rows(f"SELECT * FROM {table}") for table in tables]
+    return words_in(repr(rows).encode() + parts)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])

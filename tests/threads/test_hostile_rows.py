@@ -11,11 +11,11 @@ import pytest
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from graphstep.analysis.inspector import Inspector
+from graphstep.common.encoded import Encoded
 from graphstep.compat.foreign import UnreadableError, decode
 from graphstep.errors import GraphstepError, InputError, StorageError
 from graphstep.features.threads import states
 from graphstep.features.threads.copying import copy_thread
-from graphstep.storage.journal import Encoded
 from tests.threads.graphs import Deltas, chat, line, refund, say
 from tests.threads.owner import Reader
 

@@ -15,11 +15,11 @@ from langgraph.types import Command, Overwrite, Send
 from pydantic import BaseModel, SecretStr
 
 from graphstep.analysis.values import conversation_in
+from graphstep.common.encoded import Encoded
 from graphstep.compat.foreign import decode
 from graphstep.engine.values.plain import to_plain
 from graphstep.errors import NotFoundError
 from graphstep.features.threads import overview, states
-from graphstep.storage.journal import Encoded
 from tests.threads.graphs import Deltas, State, ask, chain, chat, fail, line, refund, say, visit
 from tests.threads.owner import on
 

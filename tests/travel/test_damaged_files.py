@@ -10,15 +10,16 @@ from langgraph.checkpoint.serde.jsonplus import EXT_PYDANTIC_V2
 from graphstep import InputError, NotFoundError, StorageError
 from graphstep.analysis.views import Edit
 from graphstep.features.middleware.api import Layers
-from graphstep.project.run_files.records import read_records, write_records
+from graphstep.project.run_files.records import write_records
 from graphstep.worker.diagnosis.api import Diagnosis
+from tests.travel.format_1 import in_format_1
 
 SEQ, DATA, VALUE, CONTENT = 2, 4, 6, 6
 
 
 @pytest.fixture(scope="module")
 def original(desk):
-    return list(read_records(desk.travel.export_run(desk.ran("guarded_agent")).content))
+    return in_format_1(desk.travel.export_run(desk.ran("guarded_agent")).content)
 
 
 @pytest.fixture
@@ -138,7 +139,7 @@ def test_a_damaged_layer_trace_says_so_and_the_rest_of_the_run_shows(desk, recor
 
 
 def test_what_needs_a_missing_checkpoint_says_so(desk):
-    records = list(read_records(desk.travel.export_run(desk.ran("coupon")).content))
+    records = in_format_1(desk.travel.export_run(desk.ran("coupon")).content)
     records.remove([each for each in records if each[0] == "checkpoint"][1])
     run = desk.travel.import_run(write_records(records))
     with pytest.raises(StorageError, match="is missing"):

@@ -13,6 +13,7 @@ from graphstep import InputError, RunStateError
 from graphstep.analysis.views import Edit
 from graphstep.project.run_files.records import graph_in, read_records
 from tests.travel.conftest import Desk
+from tests.travel.format_1 import in_format_1
 
 APPROVE = {"decisions": [{"type": "approve"}]}
 
@@ -61,7 +62,7 @@ def test_a_run_whose_graph_is_not_here_shows_but_does_not_go_on(desk, shop):
 def test_opening_a_file_runs_nothing_that_it_names(desk, shop, tmp_path):
     marker = tmp_path / "made"
     call = ormsgpack.Ext(0, ormsgpack.packb(["os", "mkdir", str(marker)]))
-    records = list(read_records(desk.travel.export_run(desk.ran("parallel")).content))
+    records = in_format_1(desk.travel.export_run(desk.ran("parallel")).content)
     records[0][1] = records[0][1].replace("_operator:add", "os:rename")
     writes = [write for record in records if record[0] == "checkpoint" for write in record[-1]]
     for write in writes:
@@ -82,15 +83,15 @@ def test_a_bad_file_is_refused_and_stores_nothing(desk):
     before = list(sqlite3.connect(desk.db).iterdump())
     for bad, says in [
         (b"", "not a graphstep run file"),
-        (content.replace(b"file 1", b"file 2", 1), "newer graphstep"),
+        (content.replace(b"file 2", b"file 3", 1), "newer graphstep"),
         (content[:-40], "damaged"),
         (content[:100] + b"\0\0\0" + content[103:], "damaged"),
     ]:
         with pytest.raises(InputError, match=says):
             desk.travel.import_run(bad)
     assert list(sqlite3.connect(desk.db).iterdump()) == before
-    rng, records = random.Random(1), list(read_records(content))
-    for _ in range(60):
+    rng = random.Random(1)
+    for records in [list(read_records(content)), in_format_1(content)] * 50:
         changed = [list(record) for record in records]
         record = rng.choice(changed)
         record[rng.randrange(len(record))] = rng.choice([None, -1, "x", "{}", b"\xc1", [], 1.5])

@@ -15,7 +15,6 @@ from pydantic import BaseModel, ValidationError
 from graphstep.common.limits import check_limits
 from graphstep.compat import channels
 from graphstep.compat.graphs import builder_of
-from graphstep.compat.serde import note_classes
 from graphstep.engine import untracked
 from graphstep.engine.driver import Driver
 from graphstep.engine.failures import message_of
@@ -148,9 +147,7 @@ class Edit:
     def _typed(self, key: str, new: Any) -> Any:
         spec = self.layout.specs.get(key)
         hint = Any if spec is None else spec.ValueType
-        value = typed(key, self.before.get(key, UNSET), new, hint, self.layout.reducers[key])
-        note_classes(value)
-        return value
+        return typed(key, self.before.get(key, UNSET), new, hint, self.layout.reducers[key])
 
     def _check_whole_state(self) -> None:
         """A pydantic state has limits and validators, which each node would trip over."""

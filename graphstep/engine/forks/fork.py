@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from langgraph.checkpoint.base import Checkpoint
@@ -20,8 +21,10 @@ from graphstep.engine.history import History, upto
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.errors import InputError
-from graphstep.storage.journal import Encoded, Event
+from graphstep.storage.checkpoint_rows import WriteRow, write_rows
+from graphstep.storage.journal import Event
 from graphstep.storage.store_log import copy_writes, store_version
+from graphstep.storage.values.nodes import Frozen
 from graphstep.views import RunCard
 
 
@@ -134,10 +137,12 @@ class Fork:
         edit, resources = self._edit, self._resources
         is_edited = boundary is edit.boundary and self._is_edited()
         source = resources.saver.of_run(boundary.run_id)
-        place = boundary["ns"], boundary["checkpoint"]
-        changed = self._edited_checkpoint() if is_edited else None
+        row = source.require(boundary["ns"], boundary["checkpoint"])
+        if is_edited:
+            row = source.changed(row, self._edited_checkpoint())
         writes = self._writes(boundary, is_edited)
-        self._recorder.defer(lambda: self._saver.copy_from(source, *place, changed, writes))
+        self._recorder.keep(row.value, *(write.value for write in writes))
+        self._recorder.defer(lambda: self._saver.copy_from(source, row, writes))
         data = {**boundary.data, "origin": boundary.get("origin", boundary.seq), "edges": []}
         value = resources.journal.value(boundary) if boundary.has_value else None
         if is_edited:
@@ -148,33 +153,37 @@ class Fork:
             data.pop("edited", None)
         self._recorder.add("boundary", data, value)
 
-    def _writes(self, boundary: Event, is_edited: bool) -> list[tuple[str, str, str, Encoded]]:
+    def _writes(self, boundary: Event, is_edited: bool) -> list[WriteRow]:
         """Those of the tasks that had finished. The others run, and ask, again."""
         edit, codec = self._edit, self._resources.codec
         finished = {step["task"] for step in edit.states.finished(boundary, edit.snapshot.seq)}
         source = self._resources.saver.of_run(boundary.run_id)
-        rows = source.stored_writes(boundary["ns"], boundary["checkpoint"]) if finished else []
-        rows = [row for row in rows if row[0] in finished]
+        rows = source.rows.writes(boundary["checkpoint"]) if finished else []
+        rows = [row for row in rows if row.task in finished]
         if not is_edited:
             return rows
         routes = self._rerouting.routes if self._rerouting else {}
-        paths = {task: path for task, path, _, _ in rows}
-        rows = [
-            (task, path, channel, value)
-            for task, path, channel, value in rows
-            if channel not in edit.keys
-            and not (task in routes and edit.graph and routing.is_control(edit.graph, channel))
-        ]
-        for task, path in paths.items():
+        edited: list[WriteRow] = []
+        for (task, path), group in groupby(rows, lambda row: (row.task, row.path)):
+            own = list(group)
+            kept = [
+                (row.channel, row.value)
+                for row in own
+                if row.channel not in edit.keys
+                and not (
+                    task in routes and edit.graph and routing.is_control(edit.graph, row.channel)
+                )
+            ]
             # A task with no write left would count as one that has not run.
             for channel, value in routes.get(task) or [(channels.NO_WRITES, None)]:
-                rows.append((task, path, channel, codec.encode(value)[0]))
-        return rows
+                kept.append((channel, codec.encode(value)[0]))
+            edited += write_rows(boundary["checkpoint"], task, path, own[-1].seq, kept)
+        return edited
 
     def _edited_checkpoint(self) -> Checkpoint:
         edit, boundary = self._edit, self._edit.boundary
         source = self._resources.saver.of_run(boundary.run_id)
-        checkpoint = source.encoded_checkpoint(boundary["ns"], boundary["checkpoint"])
+        checkpoint = source.frozen_checkpoint(boundary["ns"], boundary["checkpoint"])
         values, versions = checkpoint["channel_values"], checkpoint["channel_versions"]
         for key in edit.unset:
             values.pop(key, None)
@@ -194,13 +203,13 @@ class Fork:
             assert decoded is not None
             routing.only_next(edit.graph, checkpoint, decoded, self._instead)
             versions.setdefault(channels.TASKS, source.get_next_version(None, None))
-        if channels.TASKS in values:
+        if isinstance(values.get(channels.TASKS), list):
             writes = [(channels.TASKS, send) for send in values[channels.TASKS]]
             hidden = untracked.without_secrets(writes, untracked_keys, self._resources.codec)
             values[channels.TASKS] = [send for _, send in hidden]
         return checkpoint
 
-    def _edited_untracked(self) -> Encoded | None:
+    def _edited_untracked(self) -> Frozen | None:
         edit, codec = self._edit, self._resources.codec
         keys = channels.untracked_keys(edit.layout.specs)
         kept = [

@@ -71,10 +71,10 @@ def reroute(
     saver.require(start["ns"], start["checkpoint"])
     # In the order that LangGraph applies them, which is the order of their Sends.
     old: dict[str, routing.Writes] = {}
-    for task, _, channel, value in saver.stored_writes(start["ns"], start["checkpoint"]):
-        writes = old.setdefault(task, []) if task in by_task else []
-        if routing.is_control(graph, channel):
-            writes.append((channel, saver.serde.loads_typed(value)))
+    for row in saver.rows.writes(start["checkpoint"]):
+        writes = old.setdefault(row.task, []) if row.task in by_task else []
+        if routing.is_control(graph, row.channel):
+            writes += saver.written([row])
     routes = {}
     for task, node in routed.items():
         new = _route(driver, past, graph, node, values, start)
@@ -131,8 +131,7 @@ def _route(
 
 
 def _own_copy(driver: Driver, value: object) -> object:
-    codec = driver.resources.codec
-    return codec.loads_typed(codec.encode(value)[0])
+    return driver.resources.codec.copy(value)
 
 
 def _alike(one: routing.Writes, other: routing.Writes) -> bool:

@@ -10,7 +10,6 @@ from typing import Any
 from langgraph.types import Command
 
 from graphstep.common.limits import check_limits
-from graphstep.compat.serde import note_classes
 from graphstep.engine.failures import summary
 from graphstep.engine.forks import sends
 from graphstep.engine.forks.edit import Edit
@@ -53,7 +52,6 @@ def typed_output(edit: Edit, node: str, output: Any) -> Any:
     state = edit.states.values(boundary, edit.snapshot.seq)
     update = {key: _typed_write(layout, key, state.get(key, UNSET), output[key]) for key in output}
     update |= sends.overruled(state, update)
-    note_classes(update)
     return update
 
 

@@ -25,7 +25,7 @@ from graphstep.common.names import is_own_class
 from graphstep.common.secrets import is_secret
 from graphstep.compat.optional import Overwrite
 from graphstep.engine.values import arrays
-from graphstep.storage.codec import STAND_IN, is_stand_in
+from graphstep.storage.values.losses import STAND_IN, is_stand_in
 from graphstep.views import Json
 
 NESTING_LIMIT = 100

@@ -20,6 +20,7 @@ from graphstep.features.threads.listing import thread_card
 from graphstep.features.threads.source import read
 from graphstep.features.threads.tables import Tables
 from graphstep.features.threads.thread import Point, Thread
+from graphstep.storage.conversion import Converter
 from graphstep.views import START, Json
 
 _ID_LENGTH = 40
@@ -65,7 +66,8 @@ def _record(
     limit = recursion_limit(resources.graph, settings.config)
     retelling = Retelling(thread, target, resources, recorder, limit)
     retelling.tell()
-    recorder.defer(lambda: retelling.cargo.unload(resources.saver.of_run(card.id)))
+    converter = Converter(resources.database, card.id, recorder.events)
+    recorder.defer(lambda: retelling.cargo.unload(converter))
     for name, error in retelling.failures[:3]:
         recorder.notice(f"In the thread, `{name}` failed here with {error}. Step runs it again.")
     if retelling.unsaved:

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from graphstep.common.encoded import Encoded
 from graphstep.common.locations import Location
 from graphstep.compat.foreign import Stored, UnreadableError, split_checkpoint
 from graphstep.errors import InputError, StorageError
 from graphstep.features.threads.tables import QUERY_SECONDS, Tables
-from graphstep.storage.journal import Encoded
 
 T = TypeVar("T")
 

@@ -8,13 +8,13 @@ from typing import Any
 from graphstep import views
 from graphstep.analysis.changes import changes
 from graphstep.analysis.values import key_view, page_of, renamed, write_view
+from graphstep.common.encoded import Encoded
 from graphstep.compat.channels import RETURN
 from graphstep.compat.foreign import UnreadableError, decode
 from graphstep.compat.foreign_tasks import Task, delta_lags, is_state_key, state_keys
 from graphstep.errors import NotFoundError, StorageError
 from graphstep.features.threads.deltas import pieced_together
 from graphstep.features.threads.thread import Point, Thread
-from graphstep.storage.journal import Encoded
 
 DELTA = "delta, pieced together"
 _CHANGE_LIMIT = 60

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import ormsgpack
 
-from graphstep.storage.journal import Encoded
+from graphstep.common.encoded import Encoded
 
 _OPTIONS = ormsgpack.OPT_NON_STR_KEYS
 

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from graphstep.common.encoded import Encoded
 from graphstep.compat.foreign import ERROR, INTERRUPT, Stored
 from graphstep.features.threads.views import Order, Search
-from graphstep.storage.journal import Encoded
 
 QUERY_SECONDS = 30
 

@@ -12,11 +12,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from graphstep.common.encoded import Encoded
 from graphstep.compat.foreign import Stored, UnreadableError
 from graphstep.compat.foreign_tasks import is_state_key, is_update_write
 from graphstep.features.threads.stored_lists import items_of, list_of
 from graphstep.features.threads.tables import Tables
-from graphstep.storage.journal import Encoded
 
 if TYPE_CHECKING:
     from graphstep.features.threads.thread import Point

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from graphstep.common.encoded import Encoded
 from graphstep.compat.foreign import CURRENT_FORMAT, RESUME, Stored, UnreadableError
 from graphstep.compat.foreign_tasks import Write, delta_lags, own_metadata
 from graphstep.compat.vetting import Vetter
 from graphstep.errors import InputError
 from graphstep.features.threads.tables import StoredWrite
 from graphstep.features.threads.thread import Point, Thread
-from graphstep.storage.checkpoints import Packed, Saver
-from graphstep.storage.journal import Encoded
+from graphstep.storage.conversion import Converter, StockCheckpoint
 
 
 class Cargo:
@@ -64,13 +64,13 @@ class Cargo:
         """Answers are left out: a run keeps them in its journal, and a fork asks again."""
         self._writes[point] += [write for write in writes if write[2] != RESUME]
 
-    def unload(self, saver: Saver) -> None:
+    def unload(self, converter: Converter) -> None:
         for point, encoded in self._checkpoints.items():
             parent = point.parent.id if point.parent and point.parent in self._checkpoints else None
-            packed = Packed(
-                point.namespace, point.id, parent, encoded, own_metadata(point.metadata)
+            metadata, writes = own_metadata(point.metadata), self._writes[point]
+            converter.store(
+                StockCheckpoint(point.namespace, point.id, parent, encoded, metadata, writes)
             )
-            saver.unpack(packed, self._writes[point])
 
     def _vetted(self, key: str, value: Encoded) -> Encoded:
         # Postgres keeps plain values as JSON. Anything richer in JSON is LangGraph.js's.

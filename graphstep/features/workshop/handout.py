@@ -6,7 +6,6 @@ import json
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from graphstep.errors import GraphstepError, InputError
@@ -19,10 +18,9 @@ from graphstep.storage.documents import Documents
 from graphstep.views import RunCard
 
 MOST_MB = 20
-"""Of one run, unpacked. It is stored in one transaction, which everyone waits for."""
+"""Of one run, unpacked. Each visitor gets a copy."""
 
 _Record = list[Any]
-_DIGEST = re.compile(rb"[0-9a-f]{20}")
 # The graph of such an id is a document of that kind and name. A variant's id holds its base's.
 _DOCUMENT = re.compile(r"(?:variant:)*((stack|draft):[^~]+)")
 
@@ -31,17 +29,12 @@ def copy_for(host: VisitorHost, card: RunCard) -> RunCard:
     """It passes as a run file does, so the visitor gets no secret, path or live object."""
     _hand_over_graph(host, card.graph)
     with host.teacher.using(card.id) as run:
-        resources = run.reader.resources
-        line = dict(resources.runs.lineage(card.id))
-        content = export_run(resources, card.id, list(line))
+        content = export_run(run.reader.resources, card.id, alone=True)
     try:
         check_unpacked(content, MOST_MB * MEGABYTE)
     except InputError:
         raise InputError(f"In a workshop, a run of over {MOST_MB} MB cannot be forked.") from None
     records = list(read_records(content))
-    for ancestor, last in line.items():
-        if last is not None:
-            records = list(_cut_off(records, ancestor, last))
     content = host.hider.run_file(write_records(_without_other_memories(records)))
     return import_run(host.database, host.project.key, content, host.compiled)
 
@@ -73,30 +66,3 @@ def _without_other_memories(records: list[_Record]) -> list[_Record]:
             kept[owner, first_to_see, *item["namespace"], item["key"]] = version
     versions = set(kept.values())
     return [each for each in records if each[0] != "graphstep_store" or each[2] in versions]
-
-
-def _cut_off(records: list[_Record], ancestor: str, last: int) -> Iterator[_Record]:
-    """Hide an ancestor, and leave out all that it did after its event `last`."""
-    events = [record[2:] for record in records if record[:2] == ["graphstep_events", ancestor]]
-    kept = [(kind, json.loads(data)) for seq, kind, data, *_ in events if seq <= last]
-    later_tasks = {json.loads(data).get("task") for seq, _, data, *_ in events if seq > last}
-    newest = max((data["checkpoint"] for kind, data in kept if kind == "boundary"), default="")
-    texts = {
-        digest.decode()
-        for seq, _, data, _, value in events
-        if seq <= last
-        for digest in _DIGEST.findall(data.encode() + b" " + (value or b""))
-    }
-    for record in records:
-        match record:
-            case ["run", owner, _, created, parent, seq, _] if owner == ancestor:
-                yield ["run", owner, "Source", created, parent, seq, 1]
-            case ["checkpoint", owner, _, checkpoint, *_, writes] if owner == ancestor:
-                if checkpoint <= newest:
-                    yield [*record[:-1], [each for each in writes if each[0] not in later_tasks]]
-            case ["graphstep_events", owner, seq, *_] if owner == ancestor and seq > last:
-                pass
-            case ["graphstep_texts", owner, digest, _] if owner == ancestor and digest not in texts:
-                pass
-            case _:
-                yield record

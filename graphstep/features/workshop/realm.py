@@ -36,11 +36,12 @@ class Realm(Database):
     The step or the document is refused whole, and what was stored before stays usable.
     """
 
-    __slots__ = ("_due", "_limits", "_unmeasured", "realm")
+    __slots__ = ("_due", "_limits", "_unmeasured", "largest_value", "realm")
 
     def __init__(self, shared: Database, visitor: Visitor, limits: Limits) -> None:
         self.__dict__ = vars(shared)  # All but the slots is the shared one's.
         self.realm = f"visitor{visitor.id}x:"
+        self.largest_value = limits.unpacked_bytes * 10
         self._limits = limits
         self._due = 0.0
         """When all transactions so far would have been done, at the allowed pace."""
@@ -69,16 +70,13 @@ class Realm(Database):
     def change(self, query: str, parameters: Parameters = ()) -> int:
         if query.startswith("INSERT"):
             self._check_size()
-            self.note_growth(_size_of(parameters))
+            self._unmeasured -= _size_of(parameters)
         return super().change(query, parameters)
 
     def change_each(self, query: str, rows: Iterable[Parameters]) -> None:
         rows = list(rows)
-        self.note_growth(sum(map(_size_of, rows)))
+        self._unmeasured -= sum(map(_size_of, rows))
         super().change_each(query, rows)
-
-    def note_growth(self, size: int) -> None:
-        self._unmeasured -= size
 
     def allow_steps(self, steps: int) -> None:
         if steps > self._limits.steps:

@@ -7,26 +7,35 @@ import re
 import time
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from langgraph.pregel import Pregel
 
 from graphstep.analysis.inspector import Inspector
+from graphstep.common.encoded import Encoded
 from graphstep.compat.vetting import Vetter
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.recorded import RecordedGraph, topology_of
 from graphstep.engine.resources import digest
-from graphstep.errors import GraphstepError, InputError, UnavailableError
+from graphstep.errors import GraphstepError, InputError, StorageError, UnavailableError
 from graphstep.project.run_files import run_file_schema as wellformed
-from graphstep.project.run_files.exporting import COLUMNS, RECORDED
+from graphstep.project.run_files.exporting import RECORDED
 from graphstep.project.run_files.records import DAMAGED, read_records
-from graphstep.storage.checkpoints import Packed
+from graphstep.storage.checkpoint_rows import CheckpointRow, CheckpointRows, WriteRow, contents_of
+from graphstep.storage.conversion import Converter, StockCheckpoint
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
-from graphstep.storage.journal import Encoded
+from graphstep.storage.journal import Event
+from graphstep.storage.parts import PartWriter
 from graphstep.storage.runs import TITLE_LIMIT, Runs, new_run_id
-from graphstep.storage.store_log import store_version
+from graphstep.storage.store_log import log_write
+from graphstep.storage.values.bundles import bundled, unbundled
+from graphstep.storage.values.losses import Loss
+from graphstep.storage.values.nodes import Frozen, unpack
+from graphstep.storage.values.rewriting import LARGEST_VALUE, Rewriter
 from graphstep.views import RunCard
 
 # A shape names its reducers, which are called to show a state between parallel tasks.
@@ -35,6 +44,9 @@ _MALFORMED = (
     *(ValueError, TypeError, LookupError, AttributeError),
     *(AssertionError, RecursionError, OverflowError),
 )
+_IMPORTING = "importing"
+_BATCH_ROWS, _BATCH_BYTES = 500, 1_000_000
+_MOST_NOTICES = 20
 _YEAR_3000 = 32_503_680_000
 
 
@@ -44,7 +56,11 @@ def import_run(
     content: bytes,
     find_graph: Callable[[str], Pregel[Any] | None],
 ) -> RunCard:
-    """All of it or nothing. Its runs get new ids, and a long-term store of their own."""
+    """All of it or nothing. Its runs get new ids, and a long-term store of their own.
+
+    They are stored a little at a time, so that other runs can go on meanwhile, and are listed
+    under the project only once they are whole.
+    """
     try:
         records = read_records(content)
         _, text, wanted = next(records)
@@ -54,25 +70,58 @@ def import_run(
         recorded = {node.name for node in topology_of(shape).nodes if node.parent is None}
         if graph is None or not any(node in graph.nodes for node in recorded - {"__start__"}):
             name, graph = f"{RECORDED}:{digest(text)}", RecordedGraph(shape)
-        debugger = Debugger(graph, database, name=name, project=project)
-        with debugger, database.transaction(alone=True):
-            if isinstance(graph, RecordedGraph):
-                Documents(database).put(RECORDED, name, json.dumps(shape))
-            ids = _Importer(debugger).store(records)
-            return Runs(database).card(ids[wanted])
+        with _hidden_project(database) as hidden:
+            with Debugger(graph, database, name=name, project=hidden) as debugger:
+                ids = _Importer(debugger).store(records)
+            runs = Runs(database)
+            with database.transaction():
+                if isinstance(graph, RecordedGraph):
+                    Documents(database).put(RECORDED, name, json.dumps(shape))
+                runs.rename_project(hidden, project)
+                return runs.card(ids[wanted])
     except (*_MALFORMED, StopIteration, GraphstepError) as error:
         if isinstance(error, InputError | UnavailableError):
             raise
         raise InputError(DAMAGED) from error
 
 
+@contextmanager
+def _hidden_project(database: Database) -> Iterator[str]:
+    """Whatever is still under it at the end goes, and so does what a killed import left."""
+    runs = Runs(database)
+    for left in runs.projects_between(f"{_IMPORTING}0", f"{_IMPORTING}g"):
+        if database.claim(left):
+            try:
+                runs.delete_project(left)
+            finally:
+                database.give_up(left)
+    database.claim(name := f"{_IMPORTING}{new_run_id()}")
+    try:
+        yield name
+    except BaseException:
+        with suppress(StorageError):
+            runs.delete_project(name)
+        raise
+    finally:
+        database.give_up(name)
+
+
 class _Importer:
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
         self._resources = debugger.resources
+        self._database = database = debugger.resources.database
         self._vetter = Vetter()
+        self._limit = database.largest_value or LARGEST_VALUE
+        self._parts: dict[bytes, bytes] = {}
+        self._rewriter = Rewriter(self._find_parts, None, self._limit)
+        self._writers: dict[str, PartWriter] = {}
+        self._converters: dict[str, Converter] = {}
+        self._waiting: list[Callable[[], object]] = []
+        self._waiting_bytes = 0
         self._ids: dict[str, str] = {}
         self._deleted: list[str] = []
+        self._notices: list[str] = []
         self._texts: defaultdict[str, set[str]] = defaultdict(set)
         self._old_versions: list[int] = [0]
         self._new_versions: list[int] = [0]
@@ -80,20 +129,55 @@ class _Importer:
     def store(self, records: Iterator[list[Any]]) -> dict[str, str]:
         """The new id of each run."""
         while (record := next(records)) != ["end"]:
-            table, run_id, *row = record
-            if table == "run":
-                self._add_run(run_id, *row)
-            elif table == "checkpoint":
-                self._add_checkpoint(self._ids[run_id], row)
-            else:
-                self._add_row(
-                    table, dict(zip(COLUMNS[table], [self._ids[run_id], *row], strict=True))
-                )
+            self._take(*record)
+            self._waiting_bytes += sum(
+                len(each) for each in record if isinstance(each, bytes | str)
+            )
+            if len(self._waiting) > _BATCH_ROWS or self._waiting_bytes > _BATCH_BYTES:
+                self._flush()
+        self._flush()
         for run_id in self._ids.values():
             self._check(run_id)
         for run_id in self._deleted:
             self._resources.runs.delete(run_id)
         return self._ids
+
+    def _take(self, table: str, owner: Any, *row: Any) -> None:
+        match table:
+            case "graphstep_parts":
+                (self._parts[owner],) = row
+            case "run":
+                self._add_run(owner, *row)
+            case "graphstep_store":
+                self._add_item(self._ids[owner], *row)
+            case "graphstep_events":
+                self._add_event(self._ids[owner], *row)
+            case "graphstep_texts":
+                self._add_text(self._ids[owner], *row)
+            case "graphstep_checkpoints":
+                self._add_checkpoint(self._ids[owner], *row)
+            case "graphstep_writes":
+                self._add_write(self._ids[owner], *row)
+            case "checkpoint":
+                self._add_stock_checkpoint(self._ids[owner], *row)
+            case "inexact":
+                self._notices = [Loss(kind, "plain").sentence(key) for key, kind in row[0]]
+            case _:
+                raise ValueError("an unknown record")
+
+    def _flush(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        if waiting:
+            with self._database.transaction():
+                for work in waiting:
+                    work()
+
+    def _find_parts(self, names: Collection[bytes]) -> dict[bytes, bytes]:
+        return {name: self._parts[name] for name in names if name in self._parts}
+
+    def _keep(self, run_id: str, value: Frozen, seq: int) -> None:
+        wellformed.check_place(seq)
+        self._waiting.append(lambda: self._writers[run_id].write([(value, seq)]))
 
     def _add_run(
         self,
@@ -123,41 +207,72 @@ class _Importer:
             source,
         )
         resources.runs.add(card, int(seq or 0) if source else None)
+        self._writers[new_id] = PartWriter(self._database, new_id)
         if deleted:
             self._deleted.append(new_id)
 
-    def _add_checkpoint(self, run_id: str, row: list[Any]) -> None:
+    def _add_checkpoint(
+        self, run_id: str, namespace: str, id: str, parent: str | None, seq: int, node: bytes
+    ) -> None:
+        _check_older(parent, id)
+        given = Frozen(node, source=self._find_parts)
+        self._rewriter.rewrite(unpack(node, lambda _, data: data))  # This checks its size.
+        contents = contents_of(given)
+        wellformed.check_metadata(contents.metadata)
+        wellformed.check_checkpoint(contents.checkpoint | {"channel_values": contents.values})
+        wellformed.check_links(contents.links)
+        values = {
+            key: self._rewriter.rewrite(each.node)[0] for key, each in contents.values.items()
+        }
+        row = CheckpointRow(namespace, id, parent, seq, contents._replace(values=values).frozen())
+        self._keep(run_id, row.value, seq)
+        self._waiting.append(lambda: CheckpointRows(self._database, run_id).add([row]))
+
+    def _add_write(self, run_id: str, *fields: Any) -> None:
+        wellformed.check_write(fields[:-1])
+        row = WriteRow._make([*fields[:-1], self._rewriter.rewrite(fields[-1])[0]])
+        self._keep(run_id, row.value, row.seq)
+        self._waiting.append(lambda: CheckpointRows(self._database, run_id).add_writes([row]))
+
+    def _add_stock_checkpoint(self, run_id: str, *row: Any) -> None:
+        """Format 1 has these, after the events of their run."""
         namespace, checkpoint_id, parent, kind, content, metadata, writes = row
-        if (parent or "") >= checkpoint_id:
-            raise ValueError("a checkpoint older than its parent")
+        _check_older(parent, checkpoint_id)
         vet, metadata = self._vetter.vet, json.loads(metadata)
         wellformed.check_metadata(metadata)
         content = vet(Encoded(kind, content), wellformed.check_checkpoint)
-        self._resources.saver.of_run(run_id).unpack(
-            Packed(namespace, checkpoint_id, parent, content, metadata),
-            [(task, path, key, vet(Encoded(*value))) for task, path, key, *value in writes],
-        )
+        writes = [(task, path, key, vet(Encoded(*value))) for task, path, key, *value in writes]
+        if run_id not in self._converters:
+            self._flush()
+            events = self._resources.journal.events(run_id)
+            self._converters = {run_id: Converter(self._database, run_id, events)}
+        stock = StockCheckpoint(namespace, checkpoint_id, parent, content, metadata, writes)
+        self._waiting.append(partial(self._converters[run_id].store, stock))
 
-    def _add_row(self, table: str, fields: dict[str, Any]) -> None:
-        if fields.get("type") is not None:
-            value = Encoded(fields["type"], fields["value"])
-            fields["type"], fields["value"] = self._vetter.vet(value)
-        if table == "graphstep_events":
-            fields["data"] = json.dumps(self._event(fields["kind"], json.loads(fields["data"])))
-        elif table == "graphstep_texts":
-            wellformed.check_text(fields["text"])
-            self._texts[fields["run_id"]].add(fields["digest"])
-        else:
-            item = self._resources.codec.loads_typed((fields["type"], fields["value"]))
-            wellformed.check_item(fields["data"], item)
-        old_version = fields.pop("id", None)
-        database, marks = self._resources.database, ", ".join("?" * len(fields))
-        database.change(
-            f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({marks})", [*fields.values()]
-        )
-        if table == "graphstep_store":
-            self._old_versions.append(int(old_version))
-            self._new_versions.append(store_version(database))
+    def _add_event(self, run_id: str, seq: int, kind: Any, data: str, *stored: Any) -> None:
+        value = None if stored[0] is None else self._value(Encoded(*stored))
+        event = Event(run_id, seq, kind, self._event(kind, json.loads(data)))
+        self._keep(run_id, value or Frozen(b""), seq)
+        self._waiting.append(lambda: self._resources.journal.append([(event, value)]))
+
+    def _add_text(self, run_id: str, name: str, text: str) -> None:
+        wellformed.check_text(text)
+        self._texts[run_id].add(name)
+        self._waiting.append(lambda: self._resources.journal.add_texts(run_id, {name: text}))
+
+    def _add_item(self, run_id: str, version: int, data: str, *stored: Any) -> None:
+        value = self._value(Encoded(*stored))
+        wellformed.check_item(data, self._resources.codec.loads_typed(value))
+        self._old_versions.append(int(version))
+        self._new_versions.append(log_write(self._database, run_id, data, bundled(value)))
+
+    def _value(self, stored: Encoded) -> Frozen:
+        if stored.type == "node":
+            return self._rewriter.rewrite(stored.data)[0]
+        if stored.type == "bundle":
+            value = unbundled(stored)
+            return Rewriter(value.reader(), None, self._limit).rewrite(value.node)[0]
+        return unbundled(self._vetter.vet(stored))
 
     def _event(self, kind: str, data: dict[str, Any]) -> dict[str, Any]:
         first = next(iter(self._ids.values()))
@@ -178,14 +293,25 @@ class _Importer:
 
     def _check(self, run_id: str) -> None:
         """Look at the run as a screen would too, so that a broken one is refused now."""
-        for event in self._resources.journal.events(run_id):
-            wellformed.check_event(event, self._resources.value(event), self._texts[run_id])
+        journal, viewer = self._resources.journal, self._resources.viewer.codec
+        for event in journal.events(run_id):
+            value = viewer.loads_typed(journal.value(event)) if event.has_value else None
+            wellformed.check_event(event, value, self._texts[run_id])
         run = self._debugger.open(run_id)
         history = run.driver.history
         wellformed.check_order(history.events)
         inspector = Inspector(run)
         run.view(), inspector.timeline(), inspector.state(0), inspector.state()
+        recorder = run.driver.recorder()
+        for text in self._notices[:_MOST_NOTICES]:
+            recorder.notice(text)
+        recorder.flush()
         self._resources.runs.progress(run.id, history.status, len(history.completed), time.time())
+
+
+def _check_older(parent: str | None, checkpoint_id: str) -> None:
+    if (parent or "") >= checkpoint_id:
+        raise ValueError("a checkpoint older than its parent")
 
 
 def _harmless(shape: dict[str, Any]) -> dict[str, Any]:

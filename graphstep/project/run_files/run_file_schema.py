@@ -284,6 +284,18 @@ def check_checkpoint(checkpoint: object) -> None:
     _adapter(_Checkpoint).validate_python(checkpoint)
 
 
+def check_links(links: object) -> None:
+    _json(list[tuple[list[int | str], list[int | str]]], links)
+
+
+def check_write(fields: object) -> None:
+    _json(tuple[str, str, Annotated[int, Field(ge=-9, lt=_LAST_SEQ)], str, str, int], fields)
+
+
+def check_place(seq: object) -> None:
+    _require(type(seq) is int and 0 <= seq < _LAST_SEQ, "a value has no place")
+
+
 def check_metadata(metadata: object) -> None:
     _json(_Metadata, metadata)
 

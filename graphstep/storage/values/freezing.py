@@ -1,0 +1,392 @@
+"""Turning values into nodes and parts, with work only for what has changed since the last time."""
+
+from __future__ import annotations
+
+import enum
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from operator import is_, length_hint
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from ormsgpack import packb
+from xxhash import xxh3_128_digest as fingerprint
+
+from graphstep.common.collector import collector_paused
+from graphstep.common.secrets import holds_secret, is_secret, is_secret_name
+from graphstep.storage.values import nodes, objects, pickles
+from graphstep.storage.values.classes import label_of
+from graphstep.storage.values.keeper import Keeper
+from graphstep.storage.values.kinds import Items, Kind, flat, kind_of, pairs
+from graphstep.storage.values.losses import Loss, Why, Withheld
+from graphstep.storage.values.nodes import INLINE_LIMIT, Frozen, Part, array, extension, mapping
+from graphstep.storage.values.sharing import Link, links_in
+from graphstep.storage.values.signing import sign
+from graphstep.storage.values.splitting import Cutter, ends_block, joined, spilled
+from graphstep.storage.values.watch import Trace
+
+_SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
+_DEPTH_LIMIT = 40
+"""What lies deeper is pickled, which leaves room on the stack to read it back."""
+_FEW = 32
+_TANGLE = 500_000
+_GET_ATTRIBUTE: Any = object.__getattribute__
+
+
+class _Within(enum.Enum):
+    DATA = enum.auto()
+    OBJECT = enum.auto()
+    """Here, a value with the name of a secret is withheld."""
+    MESSAGE = enum.auto()
+    """Here, shared objects are not looked for."""
+
+
+class _NoTree(Exception):
+    """The object with this id contains itself, or its parts are shared many times over."""
+
+
+@dataclass(slots=True)
+class _Block:
+    """A stretch of a list's items, as they were last stored."""
+
+    items: list[Any]
+    nodes: list[bytes]
+    trace: Trace
+    height: int
+    is_closed: bool
+    part: Part | None = None
+
+
+class Freezer:
+    """It holds on to what it has frozen until the second `forget` after. One thread at a time.
+
+    It begins with what `outer` knows, as a subgraph begins with much of its caller's state.
+    """
+
+    def __init__(self, keeper: Keeper, outer: Freezer | None = None) -> None:
+        self._keeper = keeper
+        self._cutter: Cutter = outer._cutter if outer else Cutter()
+        self._known: dict[object, Any] = dict(outer._known) if outer else {}
+        self._used: dict[object, Any] = {}
+        self._trace = Trace()
+        self._open: set[int] = set()
+        self._within = _Within.DATA
+        self._deepest = 0
+
+    def freeze(self, value: object) -> tuple[Frozen, list[Loss]]:
+        """A value, and what of it is only kept in memory."""
+        if value is None:
+            return Frozen(packb(None)), []
+        frozen, trace = self._whole(value)
+        if links := links_in(value, trace.ids):
+            listed, _ = self._whole(_copies(links))
+            node = extension(nodes.SHARED, array([frozen.node, listed.node]))
+            frozen = Frozen(node, [*frozen.parts, *listed.parts])
+        return frozen, trace.losses
+
+    def freeze_each(
+        self, values: Mapping[str, object]
+    ) -> tuple[dict[str, Frozen], list[Link], dict[str, list[Loss]]]:
+        """Several values, the links that `linked` takes for their dict, and the losses by key."""
+        frozen, losses, ids = {}, {}, []
+        for key, value in values.items():
+            frozen[key], trace = self._whole(value)
+            ids += trace.ids
+            if trace.losses:
+                losses[key] = trace.losses
+        return frozen, links_in(dict(values), ids), losses
+
+    def forget(self) -> None:
+        """Let go of what was not met since the last call."""
+        self._known, self._used = self._used, {}
+
+    def _whole(self, value: object) -> tuple[Frozen, Trace]:
+        if type(value) is Frozen:
+            return value, Trace()
+        trace = self._trace = Trace()
+        self._within = _Within.DATA
+        with collector_paused():
+            node = self._node(value)
+        self._used.update(trace.reusable)
+        return Frozen(node, trace.parts), trace
+
+    def _node(self, value: Any) -> bytes:
+        kind = type(value)
+        if kind in _SCALARS:
+            if (kind is str or kind is bytes) and len(value) > INLINE_LIMIT:
+                return self._long(value)
+            try:
+                return packb(value)
+            except TypeError:  # Half a surrogate pair, or a very large number.
+                if kind is str:
+                    return self._long(value)
+        trace, key = self._trace, id(value)
+        if (kind is dict or kind is list) and not value:
+            self._watch(value, [], value)
+            return b"\x80" if kind is dict else b"\x90"
+        if key in self._open:
+            raise _NoTree(key)
+        start, met, within = len(trace.parts), len(trace.ids), self._within
+        self._open.add(key)
+        self._deepest = max(self._deepest, len(self._open))
+        try:
+            node = self._compound(value) if len(self._open) < _DEPTH_LIMIT else self._pickle(value)
+            if len(trace.ids) - met > _TANGLE and len(set(trace.ids[met:])) < _TANGLE // 1000:
+                del trace.ids[met:]
+                raise _NoTree(key)
+        except Exception as error:  # An object may also be half made, or change meanwhile.
+            if isinstance(error, _NoTree) and error.args[0] != key:
+                raise
+            del trace.parts[start:]
+            self._within = within
+            node = self._pickle(value)
+        finally:
+            self._open.remove(key)
+        return spilled(node, trace.parts, start)
+
+    def _compound(self, value: Any) -> bytes:
+        kind = type(value)
+        if kind is list:
+            items = value[:]
+            self._watch(value, items, value)
+            return self._list(items)
+        if kind is dict:
+            return self._dict(value)
+        if kind is Items:
+            return self._list(value.members)
+        if kind is Withheld:
+            return self._kept(value.value, "secret")
+        if form := objects.form_of(kind):
+            if not (standard := kind_of(value)):
+                return self._object(value, form)
+        else:
+            standard = kind_of(value)
+        if standard and (made_of := standard.apart(value)) is not None:
+            return self._standard(value, standard, made_of)
+        return self._pickle(value)
+
+    def _watch(self, container: object, members: list[Any], *views: Any) -> None:
+        self._trace.watch(container, members, *views)
+        if self._within is not _Within.MESSAGE:
+            self._trace.ids.append(id(container))
+
+    # Lists and dicts
+
+    def _dict(self, value: dict[Any, Any]) -> bytes:
+        items = flat(value)
+        keys = items[::2]
+        self._watch(value, keys + items[1::2], value, value.values())
+        if self._within is _Within.OBJECT:
+            items = _without_secrets(items)
+        if not all(type(key) is str for key in keys):
+            return extension(nodes.KIND, array([packb("dict"), self._list(items)]))
+        if node := _flat_node(items, is_dict=True):
+            return node
+        return extension(nodes.KIND, array([packb("dict"), self._blocks(items)]))
+
+    def _list(self, items: list[Any]) -> bytes:
+        return _flat_node(items, is_dict=False) or self._blocks(items)
+
+    def _blocks(self, items: list[Any]) -> bytes:
+        parts = self._trace.parts
+        first = len(parts)
+        pieces: list[Part] = []
+        start, before = 0, b""
+        while start < len(items):
+            block = self._block(items, start, before)
+            start += len(block.items)
+            if not pieces and start == len(items):
+                return array(block.nodes)
+            block.part = block.part or Part(nodes.PART, array(block.nodes), parts[first:])
+            del parts[first:]
+            pieces.append(block.part)
+            before = block.part.digest
+        return joined(pieces, parts)
+
+    def _block(self, items: list[Any], start: int, before: bytes) -> _Block:
+        """The block that begins at `start`: as it was last time, or that with more items."""
+        trace, depth = self._trace, len(self._open)
+        key = (before, self._within, *map(id, items[start : start + 2]))
+        marks, deepest = trace.marks(), self._deepest
+        self._deepest = depth
+        block: _Block | None = self._used.get(key) or self._known.get(key)
+        end = start + len(block.items) if block else start
+        if (
+            block
+            and end <= len(items)
+            and depth + block.height < _DEPTH_LIMIT
+            and all(map(is_, items[start:end], block.items))
+            and block.trace.is_unchanged()
+        ):
+            trace.add(block.trace)
+            self._deepest += block.height
+            made, is_closed = block.nodes, block.is_closed
+        else:
+            block, end, made, is_closed = None, start, [], False
+        if not block or not (is_closed or end == len(items)):
+            made, size = made[:], sum(map(len, made))
+            while end < len(items) and not is_closed:
+                made.append(node := self._node(items[end]))
+                end, size = end + 1, size + len(node)
+                is_closed = ends_block(node, size)
+            own = trace.since(marks)
+            block = _Block(items[start:end], made, own, self._deepest - depth, is_closed)
+        if is_closed or len(block.trace.members) + len(made) >= _FEW // 2 or block.trace.parts:
+            trace.reusable.append((key, block))
+            self._used[key] = block
+        self._deepest = max(deepest, self._deepest)
+        return block
+
+    # Texts and bytes
+
+    def _long(self, value: str | bytes) -> bytes:
+        """The entry holds the value, so no other can have its id meanwhile."""
+        if isinstance(value, bytes):
+            return self._cut(id(value), value, lambda: value)
+        encoded = self._cut(id(value), value, lambda: value.encode(errors="surrogatepass"))
+        return extension(nodes.TEXT, encoded)
+
+    def _cut(self, key: object, holding: object, data: Any) -> bytes:
+        if (entry := self._used.get(key) or self._known.get(key)) is None:
+            parts: list[Part] = []
+            entry = self._cutter.node(data(), parts), parts, holding
+        self._used[key] = entry
+        self._trace.reusable.append((key, entry))
+        self._trace.parts += entry[1]
+        node: bytes = entry[0]
+        return node
+
+    # Objects
+
+    def _standard(self, value: Any, kind: Kind, made_of: Any) -> bytes:
+        trace, within = self._trace, self._within
+        if isinstance(value, dict):
+            items = made_of[-1].members
+            self._watch(value, items[::2] + items[1::2], value, value.values())
+            if within is _Within.OBJECT:
+                made_of[-1] = Items(_without_secrets(items))
+        elif isinstance(value, set | deque):
+            self._watch(value, made_of[0].members, value)
+        elif kind.name == "Send":
+            self._watch_attributes(value)
+        elif kind.name == "namespace":
+            self._within = _Within.OBJECT
+            trace.ids.append(id(value))
+        elif kind.name in ("ndarray", "bytearray"):
+            was = _print_of(made_of)
+            trace.checks.append(lambda: _print_of(kind.apart(value) or ()) == was)
+            trace.ids.append(id(value))
+        node = array([packb(kind.name), *map(self._node, made_of)])
+        self._within = within
+        return extension(nodes.KIND, node)
+
+    def _object(self, value: Any, form: objects.Form) -> bytes:
+        trace, kind, within = self._trace, type(value), self._within
+        label = label_of(kind)
+        signature = b""
+        if not objects.is_langchain_data(kind):
+            signature = self._keeper.class_signature(kind, label)
+            self._within = _Within.OBJECT
+        elif isinstance(value, BaseMessage):
+            self._within = _Within.MESSAGE
+        more: list[bytes] = []
+        if form == "enum":
+            fields = {"name": value.name, "value": value.value}
+            self._within = _Within.MESSAGE
+        elif form == "namedtuple":
+            fields = dict(zip(kind._fields, value, strict=True))
+        else:
+            fields = self._watch_attributes(value)
+            if within is not _Within.MESSAGE:
+                trace.ids.append(id(value))
+        if form == "model":
+            more = [
+                packb(sorted(value.__pydantic_fields_set__)),
+                self._node(getattr(value, "__pydantic_extra__", None)),
+                self._node(getattr(value, "__pydantic_private__", None)),
+            ]
+        if self._within is _Within.OBJECT:
+            fields = dict(pairs(_without_secrets(flat(fields))))
+        made = [node for name, item in fields.items() for node in (packb(name), self._node(item))]
+        self._within = within
+        head = packb(label), packb(signature), packb(form)
+        return extension(nodes.OBJECT, array([*head, mapping(made), *more]))
+
+    def _watch_attributes(self, value: Any) -> dict[str, Any]:
+        trace, fields = self._trace, objects.attributes_of(value)
+        members = list(fields.values())
+        if objects.slots_of(type(value)) or type(value).__getattribute__ is not _GET_ATTRIBUTE:
+
+            def is_unchanged() -> bool:
+                now = objects.attributes_of(value)
+                return now.keys() == fields.keys() and all(map(is_, now.values(), members))
+
+            trace.checks.append(is_unchanged)
+        elif type(value).__dictoffset__:
+            own = vars(value)
+            trace.watch(own, members, own.values())
+            trace.models.append(value)
+            trace.dicts.append(own)
+        return fields
+
+    def _pickle(self, value: object) -> bytes:
+        keeper = self._keeper
+        if keeper.keeps(value) or (data := pickles.dumps(value, keeper)) is None:
+            return self._kept(value, "live")
+        was, name = fingerprint(data), type(value).__name__
+        self._trace.checks.append(lambda: fingerprint(pickles.dumps(value, keeper) or b"") == was)
+        self._trace.ids.append(id(value))
+        if (entry := self._used.get(was) or self._known.get(was)) is None:
+            signature = sign(keeper.key, b"pickle", data)
+            is_private = keeper.secrets.occur_in(data) or holds_secret(value)
+            entry = signature, is_private
+        self._used[was] = entry
+        self._trace.reusable.append((was, entry))
+        signature, is_private = entry
+        if is_private:
+            # Its pickle is kept, and not itself, so that a fork still gets a copy of its own.
+            self._trace.losses.append(Loss(name, "secret"))
+            token = keeper.keep(data, f"pickle:{signature.hex()}")
+            return extension(nodes.KEPT, packb([name, "secret", token]))
+        content = self._cut(("pickle", was), None, lambda: data)
+        return extension(nodes.PICKLE, array([packb(name), packb(signature), content]))
+
+    def _kept(self, value: object, why: Why) -> bytes:
+        keeper, name = self._keeper, type(value).__name__
+        token = keeper.keep_secret(value) if type(value) is str else keeper.keep(value)
+        self._trace.losses.append(Loss(name, why))
+        return extension(nodes.KEPT, packb([name, why, token]))
+
+
+def _flat_node(items: list[Any], *, is_dict: bool) -> bytes | None:
+    """The node of a few short texts and numbers, which is made in one call."""
+    if len(items) > _FEW * 2 or not _SCALARS.issuperset(map(type, items)):
+        return None
+    if sum(map(length_hint, items)) > INLINE_LIMIT * 2:
+        return None
+    try:
+        return packb(dict(pairs(items)) if is_dict else items)
+    except TypeError:
+        return None
+
+
+def _without_secrets(items: list[Any]) -> list[Any]:
+    """Of keys and values in turn, withhold each text that its key names as a secret."""
+    return [
+        Withheld(item)
+        if index % 2
+        and type(item) in (str, bytes)
+        and is_secret_name(items[index - 1])
+        and is_secret(items[index - 1], item)
+        else item
+        for index, item in enumerate(items)
+    ]
+
+
+def _print_of(made_of: Any) -> list[object]:
+    return [fingerprint(each) if isinstance(each, bytes) else each for each in made_of]
+
+
+def _copies(links: list[Link]) -> list[list[list[int | str]]]:
+    return [[list(path) for path in link] for link in links]

@@ -1,0 +1,86 @@
+"""One object in two places of a value stays one object, so that a change in place shows in both."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langgraph.types import Send
+
+from graphstep.storage.values.objects import attributes_of, form_of, set_attribute
+
+Path = list[int | str]
+"""Positions in lists and dicts, and names of attributes."""
+Link = Sequence[Path]
+"""A place, and the earlier place whose object it holds."""
+
+_MOST_OBJECTS = 10_000
+_LEAVES = frozenset({str, int, float, bool, bytes, type(None)})
+
+
+def links_in(value: object, ids: list[int]) -> list[Link]:
+    """`ids` are those of the value's changeable objects. The outermost are looked at first."""
+    changeable = set(ids)
+    if len(changeable) == len(ids):
+        return []
+    places: dict[int, Path] = {}
+    links: list[Link] = []
+    waiting: list[tuple[Path, object]] = [([], value)]
+    for path, item in waiting:
+        if id(item) in places:
+            links.append((path, places[id(item)]))
+            continue
+        if id(item) in changeable:
+            places[id(item)] = path
+        if (room := _MOST_OBJECTS - len(waiting)) and not isinstance(item, BaseMessage):
+            inner = ((step, each) for step, each in _inside(item) if type(each) not in _LEAVES)
+            waiting += (([*path, step], each) for step, each in islice(inner, room))
+    # A cycle is stored as one pickle, which has its own links.
+    return [(path, first) for path, first in links if path[: len(first)] != first]
+
+
+def linked(value: Any, links: Iterable[Link]) -> Any:
+    """The value with its links. A place that it has lost, with its class, is left out."""
+    for path, first in links:
+        try:
+            shared = value
+            for step in first:
+                shared = _at(shared, step)
+            value = _with(value, path, shared)
+        except (LookupError, TypeError):
+            continue
+    return value
+
+
+def _inside(value: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return enumerate(list(value.values()))
+    if isinstance(value, list | tuple | deque):
+        return enumerate(list(value))
+    has_fields = type(value) is Send or form_of(type(value)) in ("model", "dataclass", "object")
+    return attributes_of(value).items() if has_fields else ()
+
+
+def _at(value: Any, step: int | str) -> Any:
+    if isinstance(step, str):
+        return dict(_inside(value))[step]
+    return value[list(value)[step]] if isinstance(value, dict) else value[step]
+
+
+def _with(value: Any, path: Path, shared: object) -> Any:
+    if not path:
+        return shared if type(value) is type(shared) else value
+    step = path[0]
+    old = _at(value, step)
+    if (new := _with(old, path[1:], shared)) is old:
+        return value
+    if isinstance(step, str):
+        set_attribute(value, step, new)
+    elif isinstance(value, tuple):
+        return tuple.__new__(type(value), [*value[:step], new, *value[step + 1 :]])
+    else:
+        value[list(value)[step] if isinstance(value, dict) else step] = new
+    return value

@@ -1,0 +1,69 @@
+"""Noticing that a value has changed in place, in much less time than storing it again takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+from operator import is_
+from typing import Any
+
+from graphstep.storage.values.losses import Loss
+from graphstep.storage.values.nodes import Part
+
+Marks = tuple[int, ...]
+
+
+class Trace:
+    """What storing a value has met, in flat lists that are checked without a loop in Python.
+
+    A value is unchanged if each of its containers still has the very members that it had.
+    """
+
+    def __init__(self, lists: Iterable[list[Any]] | None = None) -> None:
+        self._lists = [[] for _ in range(11)] if lists is None else list(lists)
+        taken = iter(self._lists)
+        self.views: list[Iterable[object]] = next(taken)
+        """Each shows the present members of a container."""
+        self.members: list[object] = next(taken)
+        self.sized: list[Any] = next(taken)
+        self.sizes: list[int] = next(taken)
+        self.models: list[object] = next(taken)
+        self.dicts: list[object] = next(taken)
+        """The `__dict__` of each of the models, which pydantic may replace."""
+        self.checks: list[Callable[[], bool]] = next(taken)
+        """For what has no members to look at. Each says whether that is unchanged."""
+        self.ids: list[int] = next(taken)
+        """Of the objects that can change. One that is here twice is shared."""
+        self.losses: list[Loss] = next(taken)
+        self.parts: list[Part] = next(taken)
+        self.reusable: list[tuple[object, object]] = next(taken)
+        """The keys and entries of the freezer's cache that are in use."""
+
+    def watch(self, container: Any, members: list[Any], *views: Iterable[object]) -> None:
+        """`members` are those of all the views, one after the other."""
+        self.sized.append(container)
+        self.sizes.append(len(members) // len(views))
+        if members:
+            self.views += views
+            self.members += members
+
+    def marks(self) -> Marks:
+        return tuple(map(len, self._lists))
+
+    def since(self, marks: Marks) -> Trace:
+        return Trace([each[start:] for each, start in zip(self._lists, marks, strict=True)])
+
+    def add(self, other: Trace) -> None:
+        for own, more in zip(self._lists, other._lists, strict=True):
+            own += more
+
+    def is_unchanged(self) -> bool:
+        try:
+            return (
+                list(map(len, self.sized)) == self.sizes
+                and all(map(is_, chain.from_iterable(self.views), self.members))
+                and all(map(is_, map(vars, self.models), self.dicts))
+                and all(check() for check in self.checks)
+            )
+        except RuntimeError:  # Another thread is changing it right now.
+            return False
