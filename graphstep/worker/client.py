@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from concurrent import futures
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -17,22 +18,20 @@ from graphstep.project.project import Project
 from graphstep.project.register import stored_key
 from graphstep.storage.database import Database
 from graphstep.storage.runs import Runs
-from graphstep.worker.api import Command, Freshness
-from graphstep.worker.calls import Calls
+from graphstep.worker.api import Command, Freshness, Supervision, Workspace
 from graphstep.worker.freezing import FROZEN, FrozenError, Pulse
-from graphstep.worker.process import Ended, WorkerProcess
+from graphstep.worker.process import WorkerProcess
 from graphstep.worker.reloading import Reloader
+from graphstep.worker.services import Call
+from graphstep.worker.transport import Ended
 from graphstep.worker.wire import STOP_SECONDS
 
-_UNREPEATABLE = frozenset({"start", "command", "delete", "serve"})
 _SILENCE_SECONDS = 0.75
 # Importing a large compiled library silences the worker too.
-_LOADING = frozenset({"graph", "source", "start", "serve"})
 _LOADING_SECONDS = 5
 _FROZEN_SECONDS = 1.25
 _UNEXPLAINED_SECONDS = 10
 """With no run moving, silence is more likely an import than an experiment's frozen node."""
-_QUEUED_WHILE_FROZEN = frozenset({"command", "pause"})
 _REMEMBERED_VIEWS = 256
 
 _RESTARTED = (
@@ -46,7 +45,7 @@ def connect(project: Project, db: str | Path) -> Client:
     return Client(project, in_full(db))
 
 
-class Client(Calls):
+class Client(Workspace):
     """The `Workspace` of a worker process. Any number of threads may call it at once."""
 
     def __init__(self, project: Project, db: str | Path) -> None:
@@ -66,7 +65,7 @@ class Client(Calls):
 
     @property
     def project(self) -> Project:
-        """As it was last reloaded."""
+        """The project as it was last reloaded."""
         return self._reloader.project
 
     @property
@@ -104,7 +103,7 @@ class Client(Calls):
         """From the database itself, while the worker is starting, frozen or cannot start."""
         with self._lock:
             self._replace_if_ended()
-        cards = None if self.is_frozen() else self._ask_briefly("runs", otherwise=None)
+        cards = None if self.is_frozen() else self._ask_briefly(Workspace.runs, otherwise=None)
         if cards is not None:
             return tuple(cards)
         with closing(Database(self._db)) as database:
@@ -152,21 +151,24 @@ class Client(Calls):
                     self._seen[run_id] = before
             raise
 
-    def relay(self, home: str, method: str, *arguments: object, like: str) -> Any:
-        """Call a service that passes on the call `like`, which says if it may be sent twice."""
-        return self._send("serve", (home, method, arguments, {}), 0, once=like in _UNREPEATABLE)
+    def stop(self, run_id: str) -> views.RunView:
+        return self._note(self._end(Call.to(Workspace.stop, run_id)))
+
+    def delete(self, run_id: str) -> None:
+        self._end(Call.to(Workspace.delete, run_id))
 
     # Calls
 
-    def _view(self, method: str, run_id: str, *arguments: object, wait: float = 0) -> views.RunView:
+    def send(self, call: Call) -> Any:
         try:
-            return super()._view(method, run_id, *arguments, wait=wait)
+            result = self.deliver(call)
         except FrozenError:
             # A command stays in line. Meanwhile the page must go on, to offer Stop.
-            last = self._seen.get(run_id)
-            if last is None:
+            last = self._seen.get(call.arguments.get("run_id", ""))
+            if last is None or call.rules.if_frozen == "fail":
                 raise
             return self._frozen_view(last)
+        return self._note(result) if isinstance(result, views.RunView) else result
 
     def _frozen_view(self, last: views.RunView) -> views.RunView:
         """A moving run may have gone far since its last view. The database knows its steps."""
@@ -186,27 +188,26 @@ class Client(Calls):
             notice = self._notices.get(view.card.id)
         return replace(view, notices=(notice, *view.notices)) if notice else view
 
-    def _call(self, method: str, *arguments: object, wait: float = 0) -> Any:
-        return self._send(method, arguments, wait, once=method in _UNREPEATABLE)
-
-    def _send(self, method: str, arguments: tuple[object, ...], wait: float, *, once: bool) -> Any:
-        """Make a call, on a new worker if need be. What must happen once is sent once."""
+    def deliver(self, call: Call) -> Any:
+        """Make a call, on a new worker if need be, and remember nothing of its result."""
+        may_import = call.rules.imports or call.service
+        wait = _LOADING_SECONDS if may_import else call.arguments.get("wait", 0)
         crashes = 0
         while True:
             with self._lock:
                 self._replace_if_ended()
                 worker, pulse = self._worker, self._pulse
-            if method not in _QUEUED_WHILE_FROZEN and self._is_too_silent(pulse):
+            if call.rules.if_frozen != "queue" and self._is_too_silent(pulse):
                 raise FrozenError
-            reply = worker.request(method, *arguments)
+            reply = worker.request(call)
             try:
-                self._await(pulse, reply, _LOADING_SECONDS if method in _LOADING else wait)
+                self._await(pulse, reply, wait)
                 return reply.result()
             except Ended as ended:
                 if worker.refusal:
                     raise worker.refusal from None
                 crashes += not worker.dismissed
-                if crashes > 1 or (ended.sent and once):
+                if crashes > 1 or (ended.sent and not call.rules.repeatable):
                     raise WorkerError(_crash_message(worker), worker.last_words) from None
 
     def _await(self, pulse: Pulse, reply: futures.Future[Any], wait: float) -> None:
@@ -219,7 +220,7 @@ class Client(Calls):
                     raise FrozenError
 
     def _can_freeze(self) -> bool:
-        """One that has yet to reply is still starting."""
+        """Whether silence may mean a freeze. A worker that has yet to reply is still starting."""
         return self._worker.has_replied and not self._is_shared
 
     def _is_too_silent(self, pulse: Pulse) -> bool:
@@ -232,14 +233,14 @@ class Client(Calls):
 
     # Replacing the worker
 
-    def _end(self, method: str, run_id: str) -> Any:
+    def _end(self, call: Call) -> Any:
         """Stop or delete a run, and see to it that its nodes end."""
-        worker = self._worker
+        worker, run_id = self._worker, call.arguments["run_id"]
         try:
-            result = self._call(method, run_id)
+            result = self.deliver(call)
         except FrozenError:
             self._restart(worker, run_id)
-            result = self._call(method, run_id)
+            result = self.deliver(call)
         else:
             threading.Thread(target=self._see_ended, args=(worker, run_id), daemon=True).start()
         with self._lock:
@@ -248,9 +249,10 @@ class Client(Calls):
         return result
 
     def _see_ended(self, worker: WorkerProcess, run_id: str) -> None:
+        ended = worker.request(Call.to(Supervision.ended, run_id))
         with suppress(Ended):
             with suppress(TimeoutError):
-                if worker.request("ended", run_id).result(STOP_SECONDS + _SILENCE_SECONDS):
+                if ended.result(STOP_SECONDS + _SILENCE_SECONDS):
                     return
                 self._save_secrets()
             if not self._is_shared:
@@ -266,7 +268,7 @@ class Client(Calls):
 
     def _is_busy(self) -> bool:
         """Whether a reload would cut a node short, and so have it run twice."""
-        return bool(self._ask_briefly("is_busy", otherwise=self.busy_runs()))
+        return bool(self._ask_briefly(Supervision.is_busy, otherwise=self.busy_runs()))
 
     def _start_afresh(self) -> None:
         self._save_secrets()
@@ -278,14 +280,14 @@ class Client(Calls):
         worker.dismiss()
 
     def _save_secrets(self) -> None:
-        """For the next worker, so that its runs need not ask for them again."""
-        self._secrets = self._ask_briefly("secrets", otherwise=None) or self._secrets
+        """Keep the worker's secrets for the next one, so that its runs need not ask again."""
+        self._secrets = self._ask_briefly(Supervision.secrets, otherwise=None) or self._secrets
 
-    def _ask_briefly(self, method: str, *, otherwise: object) -> Any:
-        """`otherwise` if the worker is silent, and None if it has nothing open."""
+    def _ask_briefly(self, declared: Callable[..., object], *, otherwise: object) -> Any:
+        """Make a call. It gives `otherwise` if the worker is silent, None if nothing is open."""
         try:
-            worker = self._worker
-            return worker.request(method).result(_SILENCE_SECONDS) if worker.has_replied else None
+            worker, call = self._worker, Call.to(declared)
+            return worker.request(call).result(_SILENCE_SECONDS) if worker.has_replied else None
         except TimeoutError:
             return otherwise
         except (Ended, GraphstepError):

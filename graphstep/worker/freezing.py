@@ -8,8 +8,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from graphstep.errors import WorkerError
-from graphstep.worker.process import WorkerProcess
-from graphstep.worker.wire import PING
+from graphstep.worker.transport import PING, Caller
 
 FROZEN = (
     "A node is in a long computation that lets nothing else in its process run."
@@ -25,9 +24,9 @@ class FrozenError(WorkerError):
 
 
 class Pulse:
-    """Has at most one ping on its way to a worker, which answers those before anything else."""
+    """Measures a worker's silence by pings, of which at most one is on its way at a time."""
 
-    def __init__(self, worker: WorkerProcess) -> None:
+    def __init__(self, worker: Caller) -> None:
         self._worker = worker
         self._lock = threading.Lock()
         self._ping: Future[Any] | None = None

@@ -1,4 +1,4 @@
-"""The worker's half of a `Workspace`. The client names these methods in its requests."""
+"""The worker's half of a `Workspace`: a method for each call that `api.py` declares."""
 
 from __future__ import annotations
 
@@ -23,9 +23,10 @@ from graphstep.project.output import output_of
 from graphstep.project.run_models import KEY_NAME
 from graphstep.structure.describe import describe
 from graphstep.structure.source import node_source
-from graphstep.worker.api import Command, Printed, Progress
+from graphstep.worker.api import Command, Inspection, Printed, Progress
 from graphstep.worker.open_runs import MAX_IDLE, LiveRuns
 from graphstep.worker.progress import progress
+from graphstep.worker.services import Call
 from graphstep.worker.wire import STOP_SECONDS
 
 _KEPT_DRAWINGS = 128
@@ -67,18 +68,22 @@ class Host:
         """Make a new fork a live run. The `Run` that is passed is of no use afterwards."""
         return self.run(self._live.add(lambda held: self._opener.take_over(held, fork)))
 
-    # For the client, and for services too
+    def answer(self, call: Call) -> object:
+        """Carry out any declared call."""
+        if not call.service and hasattr(Inspection, call.method):
+            with self._live.using(call.arguments["run_id"]) as driver:
+                question = {name: each for name, each in call.arguments.items() if name != "run_id"}
+                return getattr(driver.inspector, call.method)(**question)
+        server = self.service(call.service) if call.service else self
+        return getattr(server, call.method)(**call.arguments)
 
-    def serve(
-        self, home: str, method: str, arguments: Sequence[object], named: Mapping[str, object]
-    ) -> object:
-        return getattr(self.service(home), method)(*arguments, **named)
+    # The declared calls, which services may make too
 
     def graph(self, graph_id: str) -> views.GraphView:
         return self._draw(graph_id)[1]
 
     def check_libraries(self) -> None:
-        """They have passed, or there would be no host."""
+        """Do nothing: a host is built only once the libraries have passed their check."""
 
     def source(self, graph_id: str, node: str) -> views.Source | None:
         return node_source(self.compiled(graph_id), node)
@@ -118,7 +123,6 @@ class Host:
             return driver.view()
 
     def ended(self, run_id: str) -> bool:
-        """Whether the nodes of a run that was just stopped or deleted end in good time."""
         run = self._ending.pop(run_id, None)
         return run is None or run.wait_ended(STOP_SECONDS)
 
@@ -155,10 +159,6 @@ class Host:
     def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
         with self._live.using(run_id) as driver:
             return output_of(driver.run, steps)
-
-    def inspect(self, run_id: str, question: str, arguments: tuple[object, ...]) -> object:
-        with self._live.using(run_id) as driver:
-            return getattr(driver.inspector, question)(*arguments)
 
     def runs(self) -> tuple[views.RunCard, ...]:
         busy = {run_id for run_id, driver in self._live.drivers().items() if not driver.is_idle}

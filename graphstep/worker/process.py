@@ -1,22 +1,18 @@
-"""One worker process, seen from the app: starting it, calling it and ending it."""
+"""One worker process, seen from the app: starting it, supervising it and ending it."""
 
 from __future__ import annotations
 
-import itertools
 import json
 import os
-import pickle
 import re
 import secrets
 import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing import AuthenticationError, connection
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -31,21 +27,14 @@ from graphstep.project.interpreter import (
 from graphstep.project.project import Project
 from graphstep.project.sources import Sources, is_users, place_in
 from graphstep.views import Json
-from graphstep.worker.wire import IMPORTED, QUIT, portable
+from graphstep.worker.transport import Caller
 
 _FRAME = re.compile(r'File "(.+)", line (\d+) in (\S+)')
 _QUIT_SECONDS = 1.5
 
 
-class Ended(Exception):
-    """The worker ended before it replied. If not `sent`, it never saw the request."""
-
-    def __init__(self, *, sent: bool) -> None:
-        self.sent = sent
-
-
-class WorkerProcess:
-    """Starts in the background. Requests made meanwhile wait for it, in order.
+class WorkerProcess(Caller):
+    """A worker that the app starts, in the background.
 
     The app listens only until the worker has connected, so afterwards there is nothing
     for anyone else to connect to.
@@ -60,10 +49,7 @@ class WorkerProcess:
         after: WorkerProcess | None = None,
         inherits: Json = None,
     ) -> None:
-        self.ended = threading.Event()
-        self.dismissed = False
-        """Whether it was asked to end, and so has not crashed."""
-        self.has_replied = False
+        super().__init__(lambda imported: sources.add(*imported))
         self.cause = ""
         """How it ended, such as `exit code 3`."""
         self.last_words = ""
@@ -72,38 +58,15 @@ class WorkerProcess:
         """Why the project's Python cannot run a worker."""
         self._python = interpreter(project)
         self._root = project.manifest.root
-        self._sources = sources
         self._settings = {"project": str(project.file), "db": str(db), "secrets": inherits}
         self._process: subprocess.Popen[bytes] | None = None
         self._connected = threading.Event()
-        self._lock = threading.Lock()
-        self._numbers = itertools.count()
-        self._pending: dict[int, Future[Any]] = {}
-        self._outbox: SimpleQueue[tuple[int, bytes] | None] = SimpleQueue()
-        self._last_sent = -1
         _thread(self._supervise, after)
-
-    def request(self, method: str, *arguments: object) -> Future[Any]:
-        """Send a request without ever blocking. The future may raise `Ended`."""
-        future: Future[Any] = Future()
-        with self._lock:
-            if self.dismissed or self.ended.is_set():
-                future.set_exception(Ended(sent=False))
-            else:
-                number = next(self._numbers)
-                message = pickle.dumps((number, method, arguments))
-                self._pending[number] = future
-                self._outbox.put((number, message))
-        return future
 
     def dismiss(self) -> None:
         """Ask it to end, and make it end if it does not. Returns when it has gone."""
-        with self._lock:
-            self.dismissed = True
-            number = next(self._numbers)
-            self._outbox.put((number, pickle.dumps((number, QUIT, ()))))
         # A worker that was never called has nothing to finish, and may still be importing.
-        patience = _QUIT_SECONDS if number else 0
+        patience = _QUIT_SECONDS if self.ask_to_quit() else 0
         while not self.ended.wait(patience):
             self._kill()
             patience = 0.05
@@ -121,7 +84,7 @@ class WorkerProcess:
                 words.touch()
                 process = self._spawn(address=address, key=key.hex(), last_words=str(words))
                 receiver = _thread(self._receive, listener, predecessor)
-                self._note_end(process.wait(), words)
+                self._note_cause(process.wait(), words)
                 self._kill()
                 if not self._connected.is_set():
                     # `accept` has no time-out; a caller that hangs up makes it return.
@@ -133,9 +96,9 @@ class WorkerProcess:
         except OSError as error:
             self.cause = f"it could not be started: {error}"
         finally:
-            self._fail_pending()
+            self.note_end()
 
-    def _note_end(self, status: int, words: Path) -> None:
+    def _note_cause(self, status: int, words: Path) -> None:
         self.cause = _describe(status)
         with suppress(OSError):
             self.last_words = words.read_text(encoding="utf-8", errors="replace")
@@ -162,58 +125,14 @@ class WorkerProcess:
         with suppress(EOFError, OSError, AuthenticationError), listener.accept() as line:
             self._connected.set()
             listener.close()
-            _thread(self._send, line, predecessor)
-            while True:
-                self._settle(*line.recv())
+            # Two workers must never drive one run.
+            self.converse(line, predecessor.ended if predecessor else None)
         # The line drops as the worker ends: let its own exit status stand.
         if self._process:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(timeout=1)
                 return
             self._kill()
-
-    def _send(self, line: Any, predecessor: WorkerProcess | None) -> None:
-        if predecessor:
-            # Two workers must never drive one run.
-            predecessor.ended.wait()
-        with suppress(OSError):
-            while item := self._outbox.get():
-                number, message = item
-                with self._lock:
-                    if self.ended.is_set():
-                        return
-                    before, self._last_sent = self._last_sent, number
-                try:
-                    line.send_bytes(message)
-                except OSError:
-                    self._last_sent = before
-                    raise
-
-    def _settle(self, number: int, payload: bytes) -> None:
-        if number == IMPORTED:
-            self._sources.add(*pickle.loads(payload))
-            return
-        self.has_replied = True
-        with self._lock:
-            future = self._pending.pop(number, None)
-        if future is None:
-            return
-        try:
-            outcome = pickle.loads(payload)
-        except Exception as error:
-            outcome = portable(error)
-        if isinstance(outcome, Exception):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome)
-
-    def _fail_pending(self) -> None:
-        with self._lock:
-            self.ended.set()
-            pending, self._pending = self._pending, {}
-        self._outbox.put(None)
-        for number, future in pending.items():
-            future.set_exception(Ended(sent=number <= self._last_sent))
 
     def _kill(self) -> None:
         if self._process is None:

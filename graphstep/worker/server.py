@@ -1,4 +1,4 @@
-"""The worker process: it answers the app's calls, and never outlives the app."""
+"""The worker process that the app starts. It answers calls, and never outlives the app."""
 
 from __future__ import annotations
 
@@ -6,12 +6,9 @@ import ctypes
 import faulthandler
 import json
 import os
-import pickle
 import signal
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from multiprocessing import connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
@@ -21,12 +18,11 @@ from graphstep.project.environment import apply_env, model_environment
 from graphstep.project.libraries import require_driver, require_langgraph
 from graphstep.project.project import open_project
 from graphstep.project.sources import report_imports
-from graphstep.worker.wire import IMPORTED, PING, QUIT, portable
+from graphstep.worker.transport import Line, Responder
 
 if TYPE_CHECKING:
     from graphstep.worker.host import Host
 
-_MAX_CALLS = 512
 _LAST_CALLS_SECONDS = 1.0
 _PR_SET_PDEATHSIG = 1
 
@@ -65,10 +61,8 @@ def _die_with_parent() -> None:
 
 
 class _Server:
-    def __init__(self, line: Any, settings: dict[str, Any]) -> None:
-        self._line = line
-        self._sending = threading.Lock()
-        self._calls = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="graphstep-call")
+    def __init__(self, line: Line, settings: dict[str, Any]) -> None:
+        self._responder = Responder(line, lambda call: self._open().answer(call))
         self._settings = settings
         # Before the project changes the variables and the working directory.
         self._environment = model_environment(settings["project"])
@@ -77,17 +71,9 @@ class _Server:
 
     def serve(self) -> NoReturn:
         # Importing LangGraph takes a while, so it begins before anyone asks.
-        report_imports(lambda *read: self._reply(IMPORTED, read))
-        self._calls.submit(self._open)
-        with suppress(EOFError, OSError):
-            while True:
-                number, method, arguments = self._line.recv()
-                if method == QUIT:
-                    break
-                if method == PING:
-                    self._reply(number, None)
-                else:
-                    self._calls.submit(self._answer, number, method, arguments)
+        report_imports(lambda *read: self._responder.tell(read))
+        self._responder.threads.submit(self._open)
+        self._responder.serve()
         closing = threading.Thread(target=self._close, daemon=True)
         closing.start()
         closing.join(_LAST_CALLS_SECONDS)
@@ -117,19 +103,8 @@ class _Server:
                 self._host = Host(opener)
             return self._host
 
-    def _answer(self, number: int, method: str, arguments: tuple[object, ...]) -> None:
-        try:
-            self._reply(number, getattr(self._open(), method)(*arguments))
-        except BaseException as error:
-            self._reply(number, portable(error))
-
-    def _reply(self, number: int, outcome: object) -> None:
-        payload = pickle.dumps(outcome)
-        with self._sending, suppress(OSError):
-            self._line.send((number, payload))
-
     def _close(self) -> None:
         if self._host:
             self._host.pause_all()
-            self._calls.shutdown()
+            self._responder.threads.shutdown()
             self._host.close()

@@ -1,8 +1,4 @@
-"""The messages between the app and a worker.
-
-A request is `(number, method, arguments)` and its reply `(number, pickled outcome)`, where
-the outcome is a value or a `GraphstepError`. Replies come in any order.
-"""
+"""What the app and a worker agree on besides calls: errors, and how long Stop waits."""
 
 from __future__ import annotations
 
@@ -11,13 +7,6 @@ import traceback
 from graphstep import errors
 from graphstep.common.secrets import Secrets
 from graphstep.errors import GraphstepError
-
-PING = "ping"
-"""Answered at once, so long as Python can run at all in the worker."""
-QUIT = "quit"
-"""Not answered: the worker finishes the calls that it has, and ends."""
-IMPORTED = -1
-"""The number of a reply to no request: a module's file and stamp, as the worker reads it."""
 
 STOP_SECONDS = 2.0
 """How long a stopped run's node may stay busy before its worker is replaced."""

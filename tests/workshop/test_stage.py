@@ -12,7 +12,8 @@ from graphstep.features.workshop.audience import Audience
 from graphstep.features.workshop.stage_api import Stage
 from graphstep.project.project import gallery
 from graphstep.project.run_files.records import read_records
-from graphstep.worker.api import Command
+from graphstep.worker.api import Command, Workspace
+from graphstep.worker.services import Call
 from graphstep.worker.travel.api import Travel
 from tests.projects.support import settle, until
 from tests.workshop.support import newcomer, ran, said, stack, worker
@@ -58,23 +59,22 @@ def test_only_the_shown_run_can_be_read_and_none_changed(teacher, ann):
     private = ran(teacher, "weather_agent", said("private")).card.id
     run = show(teacher, teacher.start("weather_agent", said("Weather in Oslo?")))
     stage = ann.service(Stage)
-    assert stage.watch("inspect", (run, "state", ())) == teacher.state(run)
+    assert stage.watch(Call.to(Workspace.state, run)) == teacher.state(run)
 
-    travel = "graphstep.worker.travel.service:TravelService"
     for call in [
-        ("command", (run, Command("step"))),
-        ("stop", (run,)),
-        ("delete", (run,)),
-        ("runs", ()),
-        ("inspect", (run, "given", ())),
-        ("serve", (travel, "export_run", (run,), {})),
-        ("serve", (travel, "fork", (run, Edit(0)), {})),
+        Call.to(Workspace.command, run, Command("step")),
+        Call.to(Workspace.stop, run),
+        Call.to(Workspace.delete, run),
+        Call.to(Workspace.runs),
+        Call.to(Travel.input_of, run),
+        Call.to(Travel.export_run, run),
+        Call.to(Travel.fork, run, Edit(0)),
     ]:
         with pytest.raises(InputError, match="only be looked at"):
-            stage.watch(*call)
+            stage.watch(call)
     for call in [
-        lambda: stage.watch("inspect", (private, "state", ())),
-        lambda: stage.watch("graph", ("one_node",)),
+        lambda: stage.watch(Call.to(Workspace.state, private)),
+        lambda: stage.watch(Call.to(Workspace.graph, "one_node")),
         lambda: stage.fork(private, 0),
         lambda: ann.run(run),
     ]:
@@ -87,7 +87,7 @@ def test_only_the_shown_run_can_be_read_and_none_changed(teacher, ann):
 
     teacher.service(Stage).show(None)
     with pytest.raises(NotFoundError, match="not showing"):
-        stage.watch("inspect", (run, "state", ()))
+        stage.watch(Call.to(Workspace.state, run))
     teacher.delete(show(teacher, teacher.run(run)))
     assert stage.shown() is None
 

@@ -1,7 +1,7 @@
 """What a visitor can and cannot do, through a real worker. Each refusal has its allowed twin."""
 
+import inspect
 import io
-import pkgutil
 import time
 import zipfile
 from dataclasses import replace
@@ -18,7 +18,6 @@ from graphstep.features.experiments.views import Design, Query, Table, Variant
 from graphstep.features.middleware.api import Layers
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.features.threads.api import Threads
-from graphstep.features.workshop import policy
 from graphstep.features.workshop.api import Lending
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.project.bundle import APP_FOLDER
@@ -183,13 +182,9 @@ def test_a_service_is_closed_unless_it_is_listed(teacher, ann, lent, tmp_path):
     with pytest.raises(InputError, match="only the teacher"):
         ann.service(Models).test(lent)
     for method in (name for name in vars(Threads) if not name.startswith("_")):
+        others = len(inspect.signature(getattr(Threads, method)).parameters) - 2
         with pytest.raises(InputError, match="only the teacher"):
-            getattr(ann.service(Threads), method)(str(tmp_path / "theirs.sqlite"))
-
-
-def test_all_that_is_listed_exists():
-    for home, methods in policy.SERVICES.items():
-        assert set(methods) <= set(dir(pkgutil.resolve_name(home)))
+            getattr(ann.service(Threads), method)(str(tmp_path / "theirs.sqlite"), *[None] * others)
 
 
 def test_a_visitor_runs_no_python_and_no_shell_or_file_middleware(teacher, ann, tmp_path):

@@ -7,38 +7,49 @@ from typing import Literal, Protocol
 from graphstep.features.experiments.views import Design, Estimate, Experiment, Query, Report, Table
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.views import RunCard
-from graphstep.worker.services import served_by
+from graphstep.worker.services import call, served_by
 
 
 @served_by("graphstep.features.experiments.service:ExperimentService")
 class Experiments(Protocol):
+    @call(repeatable=True, who="guest")
     def estimate(self, design: Design, rows: int, model: ModelChoice | None = None) -> Estimate:
         """The number of runs, and whether they may cost money. Nothing runs."""
 
+    @call(who="guest", starts_work=True)
     def start(self, design: Design, table: Table, model: ModelChoice | None = None) -> Experiment:
         """Store an experiment and return at once, while it runs."""
 
+    @call(who="guest")
     def cancel(self, experiment_id: str) -> None:
         """Runs that are under way are dropped. Those that have ended stay."""
 
+    @call(who="guest", starts_work=True)
     def resume(self, experiment_id: str) -> None:
         """Make the runs that are still missing, with the model that it began with."""
 
+    @call(repeatable=True, who="guest")
     def estimate_rest(self, experiment_id: str) -> Estimate:
         """What `resume` would do."""
 
+    @call(repeatable=True, who="guest")
     def experiments(self) -> tuple[Experiment, ...]:
         """The project's, newest first."""
 
+    @call(repeatable=True, who="guest")
     def table(self, experiment_id: str) -> Table: ...
 
+    @call(repeatable=True, who="guest")
     def report(self, experiment_id: str, query: Query) -> Report: ...
 
+    @call(who="guest")
     def open_run(self, experiment_id: str, index: int) -> RunCard:
         """Make a counted run one of the project's own, which the debugger can open."""
 
+    @call(repeatable=True, who="guest")
     def download(self, experiment_id: str, kind: Literal["csv", "jsonl"], query: Query) -> bytes:
         """Every run, judged by the query's field and expected column."""
 
+    @call(who="guest")
     def delete(self, experiment_id: str) -> None:
         """Delete an experiment with its runs, except those that were opened."""

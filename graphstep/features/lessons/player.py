@@ -13,19 +13,22 @@ from graphstep.structure.paths import Proof
 from graphstep.views import Json, RunView
 from graphstep.worker.api import Command, Workspace
 from graphstep.worker.diagnosis.api import Diagnosis
-from graphstep.worker.services import served_by
+from graphstep.worker.services import call, served_by
 
 _PATIENCE = 90.0
 
 
 @served_by("graphstep.features.lessons.service:TutorService")
 class Tutor(Protocol):
+    @call(repeatable=True, who="guest")
     def lessons(self) -> tuple[Lesson, ...]:
         """The project's lessons in their order, with their expressions checked."""
 
+    @call(who="guest")
     def fork(self, run_id: str, node: str, edits: Mapping[str, Json], route: bool) -> RunView:
         """Fork from where `node` was last about to run."""
 
+    @call(repeatable=True, who="guest")
     def outcome(self, run_id: str, watch: str, choices: Sequence[Json]) -> int | None:
         """Which of the choices `watch` equals in the run as it is, if any."""
 

@@ -6,28 +6,34 @@ from typing import Protocol
 
 from graphstep.common.findings import Check, Scenario
 from graphstep.features.middleware.views import AgentView, Estimate, Exploration, Passage
-from graphstep.worker.services import served_by
+from graphstep.worker.services import call, served_by
 
 
 @served_by("graphstep.features.middleware.service:LayerService")
 class Layers(Protocol):
     """`agent` is an `AgentView.place`. With None it is the first agent that has layers."""
 
+    @call(repeatable=True, who="viewer")
     def agents(self, graph_id: str) -> tuple[AgentView, ...]:
         """Every agent that `create_agent` made in a graph, outermost first."""
 
+    @call(repeatable=True, who="guest")
     def checks(self, graph_id: str) -> tuple[Check, ...]:
         """The checks of the graph and of its agents, findings first. No node runs."""
 
+    @call(repeatable=True, who="guest")
     def listing(self, graph_id: str, agent: str | None = None) -> str:
         """The agent's `middleware` list as Python to paste, with a variant's edits made."""
 
+    @call(who="guest", starts_work=True)
     def play(self, graph_id: str, scenario: Scenario, agent: str | None = None) -> str:
         """Store a run of a scenario and return its id. It may still be running."""
 
+    @call(repeatable=True, who="guest")
     def estimate(self, graph_id: str, agent: str | None = None) -> Estimate:
         """What exploring the orders would take. No node runs."""
 
+    @call(who="guest", starts_work=True)
     def explore(
         self,
         graph_id: str,
@@ -43,15 +49,19 @@ class Layers(Protocol):
         it has too many runs and this is not `swaps`.
         """
 
+    @call(repeatable=True, who="guest")
     def exploration(self, exploration_id: str, wait: float = 0.0) -> Exploration:
         """Its progress or result, once it has ended or `wait` seconds have passed."""
 
+    @call(who="guest")
     def cancel(self, exploration_id: str) -> Exploration:
         """Stop it, keeping the outcomes found so far."""
 
+    @call(who="guest", starts_work=True)
     def record(self, exploration_id: str, order: tuple[str, ...]) -> str:
         """Store a run of an exploration's scenario under one order, and return its id."""
 
+    @call(repeatable=True, who="viewer")
     def passage(
         self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from graphstep.worker.services import served_by
+from graphstep.worker.services import call, served_by
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Loan:
 
 @served_by("graphstep.features.workshop.lending:LendingService")
 class Lending(Protocol):
+    @call(repeatable=True, who="guest")
     def loan(self) -> Loan: ...
 
+    @call(who="guest")
     def choose(self, lent: bool) -> None: ...

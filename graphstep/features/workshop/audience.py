@@ -16,8 +16,8 @@ from graphstep.features.workshop.visitors import Visitor
 from graphstep.features.workshop.workspace import VisitorWorkspace
 from graphstep.views import RunView
 from graphstep.worker.api import Freshness, Workspace
-from graphstep.worker.calls import Calls
 from graphstep.worker.client import Client
+from graphstep.worker.services import Call
 
 FRESH_SECONDS = 0.2
 
@@ -26,7 +26,7 @@ _ANYONE = Visitor("audience")
 _MOST_ANSWERS = 256
 
 
-class Audience(Calls):
+class Audience(Workspace):
     def __init__(self, visitors: Workspace) -> None:
         self._visitors = visitors
         self._stage = visitors.service(Stage)
@@ -49,17 +49,17 @@ class Audience(Calls):
     def reload(self, *, force: bool = False) -> Freshness:
         return self._visitors.reload()
 
-    def _call(self, method: str, *arguments: object, wait: float = 0) -> Any:
+    def send(self, call: Call) -> Any:
         with self._lock:
             shown = self.shown()
-            if method == "run":
-                if shown is None or shown.card.id != arguments[0]:
+            if call.name == Workspace.run.__qualname__:
+                if shown is None or shown.card.id != call.arguments["run_id"]:
                     raise NotFoundError(NOT_SHOWN)
                 return shown
-            if (key := repr((method, arguments))) not in self._answers:
+            if (key := repr(call)) not in self._answers:
                 if len(self._answers) >= _MOST_ANSWERS:
                     self._answers.clear()
-                self._answers[key] = self._stage.watch(method, arguments)
+                self._answers[key] = self._stage.watch(call)
             return self._answers[key]
 
 

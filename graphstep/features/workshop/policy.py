@@ -1,88 +1,165 @@
-"""What a visitor may ask of a worker. Whatever is not listed here is refused."""
+"""What a visitor may ask of a worker: the calls that are declared for guests, within limits.
+
+Some calls have a guard. It is given the call's arguments by name, which it may change, and `go`,
+which makes the call.
+"""
 
 from __future__ import annotations
 
-import inspect
 import pickle
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, TypeAlias
 
+from graphstep.engine.settings import stored_settings
 from graphstep.errors import InputError
-from graphstep.features.workshop import guards
-from graphstep.features.workshop.guards import Guard
+from graphstep.features.builder.api import Drafts
+from graphstep.features.experiments.api import Experiments
+from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.observing import MOST_STEPS
+from graphstep.features.middleware.operations import planned
+from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.features.middleware.variants import variant_of
 from graphstep.features.workshop.host import VisitorHost
+from graphstep.features.workshop.screening import check_breakpoints, check_secrets
+from graphstep.features.workshop.unstored import within_limits
 from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.run_files.records import check_unpacked, graph_in
+from graphstep.project.settings import Settings
+from graphstep.worker.api import Workspace
+from graphstep.worker.services import Call
+from graphstep.worker.travel.api import Travel
+
+_Given: TypeAlias = dict[str, Any]
+_Go: TypeAlias = Callable[[], Any]
 
 TEACHERS_ONLY = "In a workshop, only the teacher can do that."
 
+MOST_LANES = 2
+"""How many runs of a visitor's experiment are made at once."""
 
-def _open(names: str, **guarded: Guard) -> dict[str, Guard | None]:
-    return {**dict.fromkeys(names.split()), **guarded}
-
-
-HOST = _open(
-    "graph source command pause stop run progress output inspect runs rename delete",
-    start=guards.breakpoints,
-    set_breakpoints=guards.breakpoints,
-    check_breakpoint=guards.breakpoints,
-    supply_secrets=guards.secrets,
-)
-SERVICES = {
-    "graphstep.features.builder.service:DraftService": _open(
-        "offer read risks save saved open delete graph version source file",
-        export=guards.project_export,
-    ),
-    "graphstep.features.middleware.stacks.service:StackService": _open(
-        "catalogue compose take_in open save saved open_saved delete",
-        export=guards.project_export,
-    ),
-    "graphstep.worker.diagnosis.service:DiagnosisService": _open("prove checks examine"),
-    "graphstep.features.experiments.service:ExperimentService": _open(
-        "estimate_rest cancel experiments table report open_run download delete",
-        estimate=guards.experiment_estimate,
-        start=guards.experiment,
-        resume=guards.at_work,
-    ),
-    "graphstep.features.lessons.service:TutorService": _open("lessons fork outcome"),
-    "graphstep.features.middleware.service:LayerService": _open(
-        "agents checks listing estimate exploration cancel passage",
-        play=guards.at_work,
-        record=guards.at_work,
-        explore=guards.exploration,
-    ),
-    "graphstep.worker.models.service:ModelService": _open(
-        "in_use of_run can_switch switch usage set_price"
-    ),
-    "graphstep.worker.travel.service:TravelService": _open(
-        "input_of editable preview fork held_model_call family key_history search compare"
-        " compare_states memories memory remember",
-        write_as=guards.at_work,
-        fork_at_model=guards.at_work,
-        export_run=guards.run_export,
-        import_run=guards.run_import,
-        export_test=guards.test_export,
-    ),
-    "graphstep.features.workshop.stage:StageService": _open("shown watch fork reach"),
-    "graphstep.features.workshop.lending:LendingService": _open("loan choose"),
-}
-"""By each service's home, its methods that are open, with the guard of each that has one."""
+_NO_GRAPH = "In a workshop, a run file opens only if its graph is in the gallery or the project."
 
 
-def carry_out(host: VisitorHost, method: str, arguments: Sequence[Any]) -> object:
-    host.workshop.limits.check_upload(len(pickle.dumps(arguments)))
-    home, offered = None, HOST
-    named: Mapping[str, Any] = {}
-    if method == "serve":
-        home, method, arguments, named = arguments
-        offered = SERVICES.get(home, {})
-    if method not in offered:
+def carry_out(host: VisitorHost, call: Call) -> object:
+    """Answer a visitor's call, or raise `InputError` if it is not for visitors."""
+    given = dict(call.arguments)
+    host.workshop.limits.check_upload(len(pickle.dumps(given)))
+    if call.rules.who == "owner":
         raise InputError(TEACHERS_ONLY)
-    for value in (*arguments, *named.values()):
+    for value in given.values():
         if isinstance(value, ModelChoice) and value != host.workshop.lent:
             raise InputError("In a workshop, you can use the offline model, or one that is lent.")
-    function: Callable[..., object] = getattr(host.service(home) if home else host, method)
-    if (guard := offered[method]) is None:
-        return function(*arguments, **named)
-    call = inspect.signature(function).bind(*arguments, **named)
-    call.apply_defaults()
-    return guard(host, call.arguments, lambda: function(*call.args, **call.kwargs))
+
+    def go() -> object:
+        with host.setting_to_work(call.rules.starts_work):
+            return host.answer(replace(call, arguments=given))
+
+    guard = _GUARD_OF.get(call.name)
+    return guard(host, given, go) if guard else go()
+
+
+def _breakpoints(host: VisitorHost, given: _Given, go: _Go) -> object:
+    one = [given["point"]] if "point" in given else []
+    check_breakpoints([*one, *given.get("points", ()), *given.get("breakpoints", ())])
+    return go()
+
+
+def _secrets(host: VisitorHost, given: _Given, go: _Go) -> object:
+    check_secrets(given["secrets"])
+    return go()
+
+
+def _experiment_estimate(host: VisitorHost, given: _Given, go: _Go) -> object:
+    _check_design(host, given, given["rows"])
+    return go()
+
+
+def _experiment(host: VisitorHost, given: _Given, go: _Go) -> object:
+    _check_design(host, given, len(given["table"].rows))
+    return go()
+
+
+def _exploration(host: VisitorHost, given: _Given, go: _Go) -> object:
+    # Its runs are not stored, so the limit of steps does not see them.
+    if variant_of(given["graph_id"]).base.startswith("draft:"):
+        raise InputError("In a workshop, explore the stack itself, and not a draft that holds it.")
+    config = Settings.given(given["scenario"].config, None).config or {}
+    if isinstance(most := config.get("recursion_limit"), int) and most > MOST_STEPS:
+        raise InputError(f"In a workshop, explore with a `recursion_limit` up to {MOST_STEPS:,}.")
+    with ExitStack() as resources:
+        plan, _ = planned(host.loader, resources, given["graph_id"], given["agent"])
+    orders = plan.swap_orders if given["swaps"] else plan.classes
+    if orders is None or len(orders) > host.workshop.limits.explorer_runs:
+        advice = "Turn some layers off" if given["swaps"] else "Choose pairwise swaps"
+        raise InputError(
+            f"In this workshop, exploring may take {host.workshop.limits.explorer_runs:,} runs,"
+            f" and this would take more. {advice}."
+        )
+    return go()
+
+
+def _project_export(host: VisitorHost, given: _Given, go: _Go) -> object:
+    with host.setting_to_work(), within_limits(host):
+        return go()
+
+
+def _run_export(host: VisitorHost, given: _Given, go: _Go) -> object:
+    file = go()
+    return replace(file, content=host.hider.run_file(file.content))
+
+
+def _run_import(host: VisitorHost, given: _Given, go: _Go) -> object:
+    check_unpacked(given["content"], host.workshop.limits.unpacked_bytes)
+    if not host.loader.is_listed(graph_id := graph_in(given["content"])):
+        raise InputError(_NO_GRAPH)
+    host.graph(graph_id)
+    with host.database.transaction(alone=True):  # so that a refusal leaves nothing of it
+        card = go()
+        if card.graph != graph_id:
+            raise InputError(_NO_GRAPH)
+        stored = stored_settings(host.database, card.id)
+        if stored.has_instances:
+            raise InputError("In a workshop, a run file's settings cannot hold Python objects.")
+        host.loader.check(graph_id, Settings(*stored.known()))
+        return card
+
+
+def _test_export(host: VisitorHost, given: _Given, go: _Go) -> object:
+    if not host.loader.is_listed(host.run(given["run_id"]).card.graph):
+        raise InputError("This graph is only in the workshop's database. Export it instead.")
+    return go()
+
+
+def _check_design(host: VisitorHost, given: _Given, rows: int) -> None:
+    design, limits = given["design"], host.workshop.limits
+    if (runs := design.runs(rows)) > limits.batch_runs:
+        raise InputError(
+            f"That would be {runs:,} runs, and this workshop's limit is {limits.batch_runs:,}."
+            " Use fewer rows or repeats."
+        )
+    for variant in design.variants:
+        host.loader.check(variant.graph, Settings.given(variant.config, variant.context))
+    given["design"] = replace(
+        design,
+        at_once=min(design.at_once, MOST_LANES),
+        max_nodes=min(design.max_nodes, max(1, limits.steps // 2)),
+    )
+
+
+_GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object]] = {
+    Workspace.start: _breakpoints,
+    Workspace.set_breakpoints: _breakpoints,
+    Workspace.check_breakpoint: _breakpoints,
+    Workspace.supply_secrets: _secrets,
+    Drafts.export: _project_export,
+    Stacks.export: _project_export,
+    Experiments.estimate: _experiment_estimate,
+    Experiments.start: _experiment,
+    Layers.explore: _exploration,
+    Travel.export_run: _run_export,
+    Travel.import_run: _run_import,
+    Travel.export_test: _test_export,
+}
+_GUARD_OF = {declared.__qualname__: guard for declared, guard in _GUARDS.items()}

@@ -16,6 +16,7 @@ from graphstep.features.workshop.hiding import Hider
 from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.visitors import Visitor
 from graphstep.worker.host import Host
+from graphstep.worker.services import Call
 from graphstep.worker.wire import portable
 
 MOST_PRESENT = 80
@@ -56,7 +57,7 @@ class Room:
         with self._lock:
             return [seat.host for seat in self._seats.values()]
 
-    def visit(self, visitor: Visitor, method: str, arguments: tuple[object, ...]) -> object:
+    def visit(self, visitor: Visitor, call: Call) -> object:
         """The one way in for a visitor's call, and the one way out for its result."""
         with self._lock:
             if (seat := self._seats.get(visitor)) is None:
@@ -65,7 +66,7 @@ class Room:
             self._seats.move_to_end(visitor)
             seat.calls += 1
         try:
-            return self._hider.value(policy.carry_out(seat.host, method, arguments))
+            return self._hider.value(policy.carry_out(seat.host, call))
         except BaseException as error:
             if not isinstance(error, GraphstepError):
                 _log.exception("A visitor's call failed")  # for the teacher's eyes only

@@ -18,20 +18,10 @@ from graphstep.storage.documents import Documents
 from graphstep.storage.runs import Runs
 from graphstep.views import RunCard, RunView
 from graphstep.worker.host import Host
+from graphstep.worker.services import Call
 from graphstep.worker.travel.service import TravelService
 
 _SHOWN = ("workshop", "shown run")
-_TRAVEL = "graphstep.worker.travel.service:TravelService"
-_LAYERS = "graphstep.features.middleware.service:LayerService"
-_QUESTIONS = ("topology", "timeline", "state", "value", "effects", "conversation", "model_call")
-# Each call that only reads, by its service and name. Its first argument says what it reads.
-_OF_THE_RUN = {
-    (None, "inspect"),
-    (None, "progress"),
-    (_TRAVEL, "key_history"),
-    (_LAYERS, "passage"),
-}
-_OF_ITS_GRAPH = {(None, "graph"), (None, "source"), (_LAYERS, "agents")}
 
 # A copy is stored in one transaction. Taking turns lets the teacher's steps in between.
 _copying = threading.Lock()
@@ -56,17 +46,15 @@ class StageService:
         # Notices and requests for secrets are addressed to whoever drives the run.
         return replace(self._teacher.run(card.id), notices=(), secrets_needed=())
 
-    def watch(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        home = None
-        if method == "serve":
-            home, method, arguments, _ = arguments
-        is_question = method != "inspect" or arguments[1] in _QUESTIONS
-        if (home, method) not in _OF_THE_RUN | _OF_ITS_GRAPH or not is_question:
+    def watch(self, asked: Call) -> Any:
+        if asked.rules.who != "viewer":
             raise InputError("The teacher's run can only be looked at. Fork it to go on yourself.")
         card = self._card()
-        if not card or arguments[0] != (card.id if (home, method) in _OF_THE_RUN else card.graph):
+        shown = {"run_id": card.id, "graph_id": card.graph} if card else {}
+        named = shown.keys() & asked.arguments.keys()
+        if not named or any(asked.arguments[name] != shown[name] for name in named):
             raise NotFoundError(NOT_SHOWN)
-        return getattr(self._teacher.service(home) if home else self._teacher, method)(*arguments)
+        return self._teacher.answer(asked)
 
     def fork(self, run_id: str, at: int) -> RunView:
         host = self._host

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from graphstep.views import RunView
-from graphstep.worker.services import served_by
+from graphstep.worker.services import Call, call, served_by
 
 NOT_SHOWN = "The teacher is not showing that run."
 
@@ -37,15 +37,19 @@ class Headcount:
 class Stage(Protocol):
     """A workshop shows one run at a time, of whichever project."""
 
+    @call(repeatable=True, who="guest")
     def shown(self) -> RunView | None:
         """The run that the teacher shows, if it is of this project."""
 
-    def watch(self, method: str, arguments: tuple[Any, ...]) -> Any:
-        """A `Workspace`'s call, if all it does is read the shown run or its graph."""
+    @call(repeatable=True, who="guest")
+    def watch(self, asked: Call) -> Any:
+        """Carry out a `viewer` call, if it is about the shown run or its graph."""
 
+    @call(who="guest")
     def fork(self, run_id: str, at: int) -> RunView:
         """A run of the asker's own, paused at a snapshot of the shown one."""
 
+    @call(who="guest")
     def reach(self, lesson: int, stop: int, right: bool | None) -> None:
         """The asker is at a stop, and has predicted rightly, wrongly or not yet."""
 
@@ -53,6 +57,7 @@ class Stage(Protocol):
 
     def show(self, run_id: str | None) -> None: ...
 
+    @call(repeatable=True)
     def headcounts(self) -> tuple[Headcount, ...]:
         """Of the lessons that anyone has begun: the busiest first, and then the latest."""
 

@@ -13,15 +13,15 @@ from graphstep.features.workshop.visitors import Visitor
 from graphstep.project.environment import model_environment
 from graphstep.project.project import Project
 from graphstep.worker.api import Freshness, Workspace
-from graphstep.worker.calls import Calls
 from graphstep.worker.client import Client
+from graphstep.worker.services import Call, Rules
 
 _ROOM = "graphstep.features.workshop.room:Room"
 
 _log = scrubbed_logger(__name__)
 
 
-class VisitorWorkspace(Calls):
+class VisitorWorkspace(Workspace):
     def __init__(self, shared: Client, visitor: Visitor) -> None:
         self._shared = shared
         self._visitor = visitor
@@ -30,9 +30,11 @@ class VisitorWorkspace(Calls):
         """Only the teacher takes up changes, since that restarts everyone's worker."""
         return Freshness(self._shared.revision)
 
-    def _call(self, method: str, *arguments: object, wait: float = 0) -> Any:
+    def send(self, call: Call) -> Any:
+        arguments = {"visitor": self._visitor, "call": call}
+        rules = Rules(repeatable=call.rules.repeatable)
         try:
-            return self._shared.relay(_ROOM, "visit", self._visitor, method, arguments, like=method)
+            return self._shared.deliver(Call("Room.visit", arguments, rules, _ROOM))
         except WorkerError as error:  # It tells of the teacher's code, or of someone else's run.
             _log.warning("%s", error)
             raise WorkerError(

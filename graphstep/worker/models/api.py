@@ -7,7 +7,7 @@ from typing import Protocol
 
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.views import RunView
-from graphstep.worker.services import served_by
+from graphstep.worker.services import call, served_by
 
 OFFLINE = "offline"
 """What screens call the offline model."""
@@ -81,23 +81,30 @@ class Models(Protocol):
     def test(self, choice: ModelChoice) -> Connection:
         """Ask for a word, with no retries."""
 
+    @call(repeatable=True, who="guest")
     def in_use(self, graph_ids: tuple[str, ...], run_id: str | None) -> ModelsInUse:
         """What these graphs would call, and what a run of theirs has called."""
 
+    @call(repeatable=True, who="guest")
     def of_run(self, run_id: str) -> ModelChoice | None:
         """A run's model, without its key. None if it is offline."""
 
+    @call(repeatable=True)
     def spare_key(self, run_id: str) -> str:
         """The variable with a key for a run's endpoint, if the run has lost its typed one."""
 
+    @call(repeatable=True, who="guest")
     def can_switch(self, run_id: str, choice: ModelChoice | None) -> bool:
         """Whether the run's graph uses `chat_model()`, and the choice is not its own already."""
 
+    @call(who="guest")
     def switch(self, run_id: str, choice: ModelChoice | None) -> RunView:
         """Give a run another model, or other settings, for the calls that it has yet to make."""
 
+    @call(repeatable=True, who="guest")
     def usage(self, run_id: str) -> Usage:
         """Every model call of a run, those before a fork included."""
 
+    @call(who="guest")
     def set_price(self, model: str, price: Price | None) -> None:
         """For every run in the database. None forgets it."""

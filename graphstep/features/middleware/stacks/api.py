@@ -8,7 +8,7 @@ from typing import Protocol
 
 from graphstep.features.codegen.views import Kind, Problem, Setting
 from graphstep.views import GraphView, Json
-from graphstep.worker.services import served_by
+from graphstep.worker.services import call, served_by
 
 
 @dataclass(frozen=True)
@@ -38,32 +38,41 @@ class Composed:
 
 @served_by("graphstep.features.middleware.stacks.service:StackService")
 class Stacks(Protocol):
+    @call(repeatable=True, who="guest")
     def catalogue(self) -> Catalogue:
         """The kinds of layer, the demo tools, and the forms of a stack."""
 
+    @call(who="guest")
     def compose(self, stack: Json) -> Composed | tuple[Problem, ...]:
         """The agent of a stack that the user has edited, or what is wrong with it."""
 
+    @call(who="guest")
     def take_in(self, stack: Json, subject: str) -> Composed:
         """The agent of a stack from a link or a file, with its risky layers turned off.
 
         `subject` begins the message of an `InputError`.
         """
 
+    @call(repeatable=True, who="guest")
     def open(self, graph_id: str) -> Composed:
         """A stack that has been composed before."""
 
+    @call(who="guest")
     def save(self, graph_id: str) -> None:
         """Keep a stack under its title, in place of any other of that title."""
 
+    @call(repeatable=True, who="guest")
     def saved(self) -> tuple[str, ...]:
         """The titles of the saved stacks, the latest first."""
 
+    @call(repeatable=True, who="guest")
     def open_saved(self, title: str) -> Composed:
         """The stack that was saved under a title."""
 
+    @call(who="guest")
     def delete(self, title: str) -> None:
         """Forget a saved stack. Its runs still open."""
 
+    @call(who="guest")
     def export(self, graph_id: str, *, server: bool = False) -> bytes:
         """The stack as a project of its own, zipped."""
