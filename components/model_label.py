@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from components.markup import literal
+from components.visitor import asker
 from graphstep.errors import GraphstepError
 from graphstep.worker.api import Workspace
 from graphstep.worker.models.api import OFFLINE, Models, ModelsInUse
@@ -52,6 +53,8 @@ def begin_page() -> ModelLabel:
 
 def note_open_graphs(workspace: Workspace, graph_ids: Sequence[str], run_id: str = "") -> None:
     """A fragment cannot draw the top bar, so the page reruns if that is now out of date."""
+    if not asker().is_teacher:  # A visitor pays for no call, and the button is their switch.
+        return
     label: ModelLabel = st.session_state.get(_KEY) or ModelLabel()
     shown, label.run_id = label.text, run_id
     with suppress(GraphstepError):  # The page itself says what is wrong.
