@@ -51,5 +51,5 @@ def test_what_is_kept_of_a_subgraph_does_not_grow_with_those_inside_it(debug):
     shapes = run.reader.history.shapes.values()
     assert [len(shape["topology"]["nodes"]) for shape in shapes] == [3] * 6
     reopened = debug(graph).open(run.id)
-    assert reopened.outlook.topology() == debugger.resources.topology
+    assert reopened.reader.topology() == debugger.resources.topology
     assert reopened.fork(set={"count": 1}, route=True).resume().values["count"] == 1
