@@ -94,8 +94,13 @@ class Opener:
         stored = stored_settings(self.database, run_id)
         given = self._given.get(run_id, Settings())
         stored.replace(given.config, given.context)
+        # `known` leaves out every secret, and a factory needs those that have been supplied.
+        is_whole = not (stored.needed or stored.has_instances)
+        settings = (
+            Settings(stored.config, stored.context) if is_whole else Settings(*stored.known())
+        )
         try:
-            _, debugger = self._debugger(resources, graph_id, Settings(*stored.known()))
+            _, debugger = self._debugger(resources, graph_id, settings)
         except (LoadError, InputError):
             if not stored.needed:
                 raise
