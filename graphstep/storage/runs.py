@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from graphstep.errors import InputError, NotFoundError
@@ -13,7 +13,7 @@ from graphstep.storage.database import Database
 from graphstep.storage.journal import Journal
 from graphstep.storage.lineage import lineage
 from graphstep.storage.pruning import prune, remove
-from graphstep.views import Breakpoint, RunCard, Status
+from graphstep.views import ON_OUR_LIBRARIES, Breakpoint, RunCard, Status
 
 TITLE_LIMIT = 200
 
@@ -45,7 +45,21 @@ class Runs:
             " WHERE project = ? AND deleted = 0 ORDER BY updated DESC",
             [self._realm + project],
         )
-        return tuple(self._card(*row) for row in rows)
+        marked = self._on_our_libraries(project)
+        return tuple(replace(self._card(*row), on_our_libraries=row[0] in marked) for row in rows)
+
+    def _on_our_libraries(self, project: str) -> set[str]:
+        """The runs that have that notice, and the forks whose shared past has it."""
+        opening = json.dumps({"text": ON_OUR_LIBRARIES}).removesuffix('"}')
+        rows = self._database.rows(
+            "WITH RECURSIVE marked (id, seq) AS (SELECT id, seq FROM graphstep_runs"
+            " JOIN graphstep_events ON run_id = id WHERE project = ? AND kind = 'notice'"
+            " AND data LIKE ? UNION SELECT fork.id, seq FROM marked"
+            " JOIN graphstep_runs AS fork ON fork.parent = marked.id AND fork.parent_seq >= seq)"
+            " SELECT id FROM marked",
+            [self._realm + project, opening + "%"],
+        )
+        return {run_id for (run_id,) in rows}
 
     def size_between(self, first: str, last: str) -> int:
         """The bytes of all runs whose projects, as stored, sort between two names."""
