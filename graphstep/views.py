@@ -129,8 +129,10 @@ class Breakpoint:
 
     `node` pauses before that node, and with `when` only if that holds there. `when` alone
     pauses as the expression becomes true. `change` pauses after that key changes, and
-    `tool` just before that tool runs. A name that the graph's code does not show is refused,
-    unless the breakpoint is `pending`: it then waits for a run to make that name.
+    `tool` just before that tool runs. `layer` pauses as that middleware is entered, and `on`
+    once it, or any layer, has done one of `LAYER_DEEDS`; both take a `when`. A name that the
+    graph's code does not show is refused, unless the breakpoint is `pending`: it then waits
+    for a run to make that name.
     """
 
     node: str | None = None
@@ -138,6 +140,40 @@ class Breakpoint:
     change: str | None = None
     tool: str | None = None
     pending: bool = False
+    layer: str | None = None
+    on: str | None = None
+
+    @property
+    def is_inside_a_task(self) -> bool:
+        return bool(self.tool or self.layer or self.on)
+
+
+LAYER_DEEDS = {
+    "prompt": ("changes the prompt", "changed the prompt"),
+    "tools": ("changes the tools", "changed the tools"),
+    "messages": ("changes the messages", "changed the messages"),
+    "swallow": ("swallows an error", "swallowed an error"),
+    "return": ("returns", "has returned"),
+}
+"""The values of `Breakpoint.on`, each in words: as what to wait for, and as what happened."""
+
+Way: TypeAlias = Literal["", "in", "again", "out"]
+
+
+@dataclass(frozen=True)
+class Where:
+    """The place at which a run is paused: before a task, or at a stop inside one."""
+
+    kind: Literal["task", "layer", "model", "tool", "line"]
+    name: str
+    """Of the task, the layer, the model, the tool or the function."""
+    task: str
+    """The full name of the task that it is in, or before."""
+    detail: str = ""
+    way: Way = ""
+    """At a layer: the request is on its way `in` or is tried `again`, or the result goes `out`."""
+    hook: str = ""
+    """The middleware hook that is running, such as `wrap_tool_call`. Empty outside layers."""
 
 
 @dataclass(frozen=True)
@@ -256,6 +292,8 @@ class RunView:
     """Time spent in nodes, without pauses."""
     at_model: bool = False
     """It is paused at a model call, for which the user may type the reply."""
+    where: Where | None = None
+    """Set while it is paused."""
     queued: int = 0
     """Commands accepted and not yet finished."""
     playing: bool = False

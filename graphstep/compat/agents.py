@@ -103,6 +103,17 @@ def system_message(request: Any) -> Any:
     return request.system_prompt and SystemMessage(request.system_prompt)
 
 
+def with_system_prompt(request: Any, text: str | None) -> Any:
+    if hasattr(request, "system_message"):
+        return request.override(system_message=SystemMessage(text) if text else None)
+    return request.override(system_prompt=text)
+
+
+def model_response(messages: list[Any]) -> Any:
+    """What a `wrap_model_call` hook gets from its handler."""
+    return sys.modules[FACTORY].ModelResponse(result=messages)
+
+
 def takes_part(layer: Middleware, hook: str) -> bool:
     """Whether a layer's class overrides a hook, sync or async, which is what the factory asks."""
     base = sys.modules[FACTORY].AgentMiddleware

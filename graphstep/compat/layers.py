@@ -11,7 +11,6 @@ import functools
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from types import CellType, FunctionType
 from typing import Any, Protocol
 
@@ -27,28 +26,40 @@ from graphstep.compat.agents import (
     takes_part,
 )
 from graphstep.compat.graphs import FACTORY, AnyGraph, Function, builder_of
+from graphstep.compat.watching import Pass
 
 
 class Span(Protocol):
-    """A stretch of a call. `result` is set unless it raises."""
+    """A stretch of a call. The code waits for what `enter` and `leave` give, if anything."""
 
-    result: Any
+    request: Any
+    """What to go on with, once it has been entered."""
+    instead: Callable[[], Any] | None
+    """What to do in the place of the call."""
+    overruled: Callable[[], Any] | None
+    """What to do in the place of returning or raising what the call did."""
+
+    def enter(self) -> Pass | None: ...
+
+    def leave(self, result: Any, error: BaseException | None) -> Pass | None: ...
 
 
 class Visit(Span, Protocol):
     """One layer's part in a call."""
 
-    def onward(self, request: Any) -> AbstractContextManager[Span]: ...
+    is_skipped: bool
+
+    def onward(self, request: Any) -> Span: ...
 
 
 class Tracer(Protocol):
     def begin(self) -> None: ...
 
-    def hook(self, layer: int, hook: str, state: Any) -> AbstractContextManager[Span]: ...
+    def hook(self, layer: int, state: Any) -> Span: ...
 
-    def visit(self, layer: int, request: Any) -> AbstractContextManager[Visit]: ...
+    def visit(self, layer: int, request: Any) -> Visit: ...
 
-    def centre(self, request: Any) -> AbstractContextManager[Span]: ...
+    def centre(self, request: Any) -> Span: ...
 
 
 class Tracing(Protocol):
@@ -82,9 +93,7 @@ def _hook(tracing: Tracing) -> None:
 
     @functools.wraps(ainvoke)
     async def atraced(self: Any, *arguments: Any, **options: Any) -> Any:
-        # With no async side it calls `invoke`, which has its own hook.
-        node = _stand_in(self, tracing, is_async=True) if self.afunc else self
-        return await ainvoke(node, *arguments, **options)
+        return await ainvoke(_stand_in(self, tracing, is_async=True), *arguments, **options)
 
     RunnableCallable.invoke = traced  # type: ignore[method-assign]
     RunnableCallable.ainvoke = atraced  # type: ignore[method-assign]
@@ -97,7 +106,7 @@ def _stand_in(node: Any, tracing: Tracing, *, is_async: bool) -> Any:
     side = "afunc" if is_async else "func"
     builder = builder_of(graph)
     is_own = builder and getattr(builder.nodes.get(name), "runnable", None) is node
-    if not is_own or not getattr(node, side):
+    if not is_own or not (getattr(node, side) or node.func):
         return node
     if (recipe := recipe_of(graph)) is None:
         if is_agent(graph):
@@ -120,12 +129,12 @@ def _twin(node: Any, name: str, side: str, recipe: Recipe, tracing: Tracing) -> 
     elif name == "tools":
         function = _tools(twin, recipe, tracer, is_async)
     else:
-        owner, _, hook = name.rpartition(".")
+        owner = name.rpartition(".")[0]
         index = next((i for i, layer in enumerate(recipe.layers) if layer.name == owner), None)
         if index is None:
             return node
-        span = functools.partial(tracer.hook, index, hook)
-        function = _within(span, getattr(node, side), is_async)
+        hook = getattr(node, side) or _as_async(node.func)
+        function = _within(functools.partial(tracer.hook, index), hook, is_async)
     setattr(twin, side, function)
     tracer.begin()
     return twin
@@ -167,34 +176,80 @@ def _rechained(
 
 def _visiting(tracer: Tracer, layer: int, hook: Function, is_async: bool) -> Function:
     def visit(request: Any, handler: Function) -> Any:
-        with tracer.visit(layer, request) as span:
-            span.result = hook(request, _within(span.onward, handler, False))
-        return span.result
+        span = tracer.visit(layer, request)
 
-    async def avisit(request: Any, handler: Function) -> Any:
-        with tracer.visit(layer, request) as span:
-            span.result = await hook(request, _within(span.onward, handler, True))
-        return span.result
+        def call(request: Any) -> Any:
+            if span.is_skipped:
+                return handler(request)
+            return hook(request, _within(span.onward, handler, is_async))
 
-    return avisit if is_async else visit
+        return (_athrough if is_async else _through)(span, call)
+
+    return _as_coroutine_function(visit) if is_async else visit
 
 
-def _within(
-    open_span: Callable[[Any], AbstractContextManager[Span]], function: Function, is_async: bool
-) -> Function:
-    """A function that runs inside a span, which is told its first argument."""
+def _within(open_span: Callable[[Any], Span], function: Function, is_async: bool) -> Function:
+    """A function that runs inside a span, which is told its first argument and may replace it."""
 
-    def first(arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        return arguments[0] if arguments else next(iter(options.values()), None)
+    def within(*arguments: Any, **options: Any) -> Any:
+        name = None if arguments else next(iter(options))
 
-    def call(*arguments: Any, **options: Any) -> Any:
-        with open_span(first(arguments, options)) as span:
-            span.result = function(*arguments, **options)
-        return span.result
+        def call(first: Any) -> Any:
+            if name:
+                return function(**{**options, name: first})
+            return function(first, *arguments[1:], **options)
 
-    async def acall(*arguments: Any, **options: Any) -> Any:
-        with open_span(first(arguments, options)) as span:
-            span.result = await function(*arguments, **options)
-        return span.result
+        span = open_span(options[name] if name else arguments[0])
+        return (_athrough if is_async else _through)(span, call)
 
-    return acall if is_async else call
+    return _as_coroutine_function(within) if is_async else within
+
+
+def _through(span: Span, call: Function) -> Any:
+    try:
+        if hold := span.enter():
+            hold.wait()
+        result = span.instead() if span.instead else call(span.request)
+    except BaseException as error:
+        if hold := span.leave(None, error):
+            hold.wait()
+        if not span.overruled:
+            raise
+    else:
+        if hold := span.leave(result, None):
+            hold.wait()
+    return span.overruled() if span.overruled else result
+
+
+async def _athrough(span: Span, call: Function) -> Any:
+    try:
+        if hold := span.enter():
+            await hold.await_turn()
+        result = span.instead() if span.instead else await call(span.request)
+    except BaseException as error:
+        if hold := span.leave(None, error):
+            await hold.await_turn()
+        if not span.overruled:
+            raise
+    else:
+        if hold := span.leave(result, None):
+            await hold.await_turn()
+    return span.overruled() if span.overruled else result
+
+
+def _as_coroutine_function(function: Function) -> Function:
+    """A layer may ask whether its handler is one."""
+
+    async def call(*arguments: Any, **options: Any) -> Any:
+        return await function(*arguments, **options)
+
+    return call
+
+
+def _as_async(hook: Function) -> Function:
+    """LangGraph calls a sync hook on the event loop, where a pause before it must not block."""
+
+    async def call(*arguments: Any, **options: Any) -> Any:
+        return hook(*arguments, **options)
+
+    return call

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from graphstep.common.phrases import counted
+from graphstep.common.phrases import counted, listed, short_name
 from graphstep.engine.conditions import Condition
 from graphstep.engine.resources import digest
 from graphstep.engine.states import shown_name
 from graphstep.engine.values.plain import to_json
 from graphstep.errors import InputError
-from graphstep.views import Breakpoint, Budget
+from graphstep.views import LAYER_DEEDS, Breakpoint, Budget
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
+    from graphstep.engine.layers.walk import LayerStop
     from graphstep.engine.replay.model_calls import ModelCall
     from graphstep.engine.task import Task
 
 
 def check_breakpoint(point: Breakpoint) -> Condition | None:
     """Refuse a breakpoint that makes no sense; return its condition, if it has one."""
-    kinds = [point.node or point.when, point.change, point.tool]
+    at_layer = point.layer or point.on
+    kinds = [point.node or (point.when and not at_layer), point.change, point.tool, at_layer]
     if sum(map(bool, kinds)) != 1:
         raise InputError(
             "A breakpoint needs exactly one of: a node or a condition (or both), a key to"
-            " watch for a change, a tool."
+            " watch for a change, a tool, a layer or what a layer does (or both)."
         )
+    if point.on and point.on not in LAYER_DEEDS:
+        raise InputError(f"`on` may be {listed(list(LAYER_DEEDS))}, but not `{point.on}`.")
     return Condition(point.when) if point.when else None
 
 
@@ -68,13 +72,33 @@ class Breakpoints:
             try:
                 if point.node:
                     reasons.append(self._at_node(point.node, condition, frame, tasks))
-                elif at_boundary and condition:
+                elif at_boundary and condition and not point.is_inside_a_task:
                     reasons.append(self._became_true(point, condition, frame))
                 elif at_boundary and point.change:
                     reasons.append(self._changed(point, point.change, frame))
             except InputError as error:
                 reasons.append(str(error))
         return next(filter(None, reasons), None)
+
+    def at_layer(self, frame: Frame, stop: LayerStop, did: Collection[str]) -> str | None:
+        """Why to pause at a stop among layers, if at all. `did` is what the layer has just done."""
+        name = stop.point.layer
+        for point, condition in self._conditions.items():
+            if not (point.layer or point.on) or point.layer not in (None, name):
+                continue
+            if (point.on or "enter") not in did:
+                continue
+            short = short_name(name)
+            reason = f"{short} {LAYER_DEEDS[point.on][1]}" if point.on else f"breakpoint on {short}"
+            if condition is None:
+                return reason
+            state = _state(frame)
+            try:
+                if condition.holds({**state, "state": state, **stop.names()}):
+                    return f"{reason}, as {condition.text}"
+            except InputError as error:
+                return str(error)
+        return None
 
     def _at_node(
         self, node: str, condition: Condition | None, frame: Frame, tasks: Sequence[Task]

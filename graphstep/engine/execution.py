@@ -29,7 +29,7 @@ from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_e
 from graphstep.engine.frame import Frame
 from graphstep.engine.gate import Gate, Monitor, Ticket
 from graphstep.engine.history import History
-from graphstep.engine.layers.trace import trace_layers
+from graphstep.engine.layers.walk import trace_layers
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.replay.model_calls import ModelCalls
 from graphstep.engine.resources import Resources

@@ -92,8 +92,8 @@ def keep_error(error: BaseException, scrub: Callable[[str], str]) -> dict[str, A
     return {"class": name_of(type(error)), "args": list(map(kept, error.args)), "fields": simple}
 
 
-def revive_error(kept: Mapping[str, Any]) -> BaseException:
-    kind = find(kept["class"])
+def revive_error(kept: Mapping[str, Any], kind: type | None = None) -> BaseException:
+    kind = kind or find(kept["class"])
     if not (isinstance(kind, type) and issubclass(kind, BaseException)):
         return Exception(*kept["args"])
     try:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from graphstep.compat.watching import Halted
 from graphstep.engine.event_loop import on_shared_loop
 from graphstep.engine.scopes import Scope
+from graphstep.engine.stops import Stop, StopTest
 from graphstep.errors import RunStateError
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ class Goal:
     watch: Watch
     whole: Ticket | None = None
     """The task that Step picked, which is not paused in the middle, at a tool or a model."""
+    until: StopTest | None = None
+    """Picks the stops inside tasks to pause at, besides those that breakpoints match."""
 
 
 class Ticket(Scope):
@@ -135,19 +138,19 @@ class Ticket(Scope):
 
 
 class Hold(Ticket):
-    """A pause inside a task, just before it calls a tool or a model."""
+    """A pause at a stop inside a task. It has a `reason` unless the user stepped there."""
 
     def __init__(
-        self, task: Ticket, reason: str, what: str, model: ModelCall | None = None
+        self, task: Ticket, stop: Stop, reason: str, model: ModelCall | None = None
     ) -> None:
         super().__init__(task.gate, task, f"{task.key}:{id(self)}", task.name)
         self.model = model
         self.caught = True
-        self._reason = reason
-        self._what = what
+        self.stop = stop
+        self.reason = reason
 
     def detail(self) -> str:
-        return self._what
+        return self.stop.where.detail
 
     def let_through(self) -> None:
         super().let_through()
@@ -168,7 +171,7 @@ class Hold(Ticket):
         with self.gate.monitor:
             if self.waiting:
                 if blocks_loop:
-                    self.gate.ran_past(self._reason)
+                    self.gate.ran_past(self.reason)
                 self.gate.release(self)
 
 
@@ -242,7 +245,8 @@ class Gate:
     def ran_past(self, reason: str) -> None:
         """Say that what met a breakpoint has run, since waiting would block the event loop."""
         self._reasons.discard(reason)
-        self._reasons.add(f"it ran on past “{reason}”, as a sync call in async code cannot wait")
+        what = f"“{reason}”" if reason else "a call"
+        self._reasons.add(f"it ran on past {what}, as a sync call in async code cannot wait")
 
     def halt(self) -> None:
         """Let everything through, to raise `Halted` instead of running."""

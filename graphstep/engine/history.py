@@ -58,6 +58,8 @@ class History:
         self.totals: Counter[str] = Counter()
         self.seconds = 0.0
         self.forks: list[Event] = []
+        self.layer_changes: dict[str, list[Event]] = {}
+        """What the user has changed among the layers of each task, in order."""
         self.tools_to_come: dict[str, None] = {}
         """Those that a fork's source ran after they parted, and the fork has not yet."""
         self.end: Event | None = None

@@ -1,4 +1,4 @@
-"""The nodes, tools and keys of a graph, so that a breakpoint on a misspelt one is refused."""
+"""A graph's nodes, tools, layers and keys, so that a breakpoint on a misspelt one is refused."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from langgraph.types import Send
 
 from graphstep.common.phrases import suggestion
 from graphstep.compat import channels
+from graphstep.compat.agents import recipe_of
 from graphstep.compat.graphs import AnyGraph, task_name
 from graphstep.engine.breakpoints import check_breakpoint
+from graphstep.engine.layers.request_summary import CONDITION_NAMES
 from graphstep.engine.states import shown_name
 from graphstep.errors import UnknownNameError
 from graphstep.structure import code
@@ -47,10 +49,15 @@ class KnownNames:
             self.check_node(point.node)
         if point.tool and point.tool not in self._tools_to_be_made:
             _require("The graph has no tool", point.tool, self._tools)
+        if point.layer:
+            _require("The graph has no layer", point.layer, self._layers)
         if point.change:
             _require("The state has no key", point.change, self._keys)
         for name in read:
-            if not point.node:
+            if point.layer or point.on:
+                readable = self._keys | dict.fromkeys(CONDITION_NAMES)
+                _require("At a layer there is no key", name, readable)
+            elif not point.node:
                 _require("The state has no key", name, self._keys)
             elif point.node in self._nodes and name not in self._sent:
                 _require(f"`{point.node}` is given no key", name, self._nodes[point.node])
@@ -86,6 +93,11 @@ class KnownNames:
     @cached_property
     def _tools(self) -> dict[str, None]:
         return {thing.name: None for thing in self._reached if isinstance(thing, BaseTool)}
+
+    @cached_property
+    def _layers(self) -> dict[str, None]:
+        recipes = (recipe_of(thing) for thing in self._reached if isinstance(thing, Pregel))
+        return {layer.name: None for recipe in recipes if recipe for layer in recipe.layers}
 
     @cached_property
     def _tools_to_be_made(self) -> set[str]:

@@ -12,12 +12,14 @@ from graphstep.common.phrases import listed
 from graphstep.compat.optional import answer_schema, make_interrupt
 from graphstep.engine.driver import Driver
 from graphstep.engine.execution import ROOT_FRAME
+from graphstep.engine.gate import Hold
 from graphstep.engine.history import History
 from graphstep.engine.questions import question
 from graphstep.engine.recorded import topology_of
 from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings
+from graphstep.engine.stops import Stop
 from graphstep.engine.task import Task
 from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
@@ -102,6 +104,23 @@ class RunReader:
             for name, count in driver.history.upcoming().items()
             for n in range(count)
         ]
+
+    def stop(self) -> Stop | None:
+        """The stop inside a task that the run is paused at, and that Step would go on from."""
+        live = self._driver.live
+        first = live.gate.first_in_line() if live and live.gate.waiting else None
+        return first.stop if isinstance(first, Hold) else None
+
+    def where(self) -> views.Where | None:
+        if self._driver.status != "paused":
+            return None
+        if stop := self.stop():
+            return stop.where
+        live = self._driver.live
+        if live and live.gate.waiting:
+            task = live.gate.first_in_line()
+            return views.Where("task", task.name, task.name, task.detail())
+        return next((views.Where("task", each.name, each.name) for each in self.waiting()), None)
 
     def held_model_call(self) -> ModelCall | None:
         live = self._driver.live
@@ -194,6 +213,7 @@ class RunReader:
             output_tokens=history.totals["output_tokens"],
             seconds=history.seconds,
             at_model=status == "paused" and self.held_model_call() is not None,
+            where=self.where(),
         )
 
     def cold_notices(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The commands that move a run: Step, Over, Out, Continue, Play, Pause and Stop."""
+"""The commands that move a run: Step, Into, Over, Out, Continue, Play, Pause and Stop."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 from graphstep import views
 from graphstep.engine.breakpoints import Breakpoints, Watch
 from graphstep.engine.driver import Driver
-from graphstep.engine.gate import Gate, Goal, Ticket
+from graphstep.engine.gate import Gate, Goal, Hold, Ticket
 from graphstep.engine.reader import RunReader
 from graphstep.engine.scopes import Scope
+from graphstep.engine.stops import Stop, further_out, next_stop
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, RunStateError
 from graphstep.views import Budget
@@ -51,31 +52,59 @@ class Stepping:
         with self._monitor:
             return sorted(task.name for task in self.reader.waiting(details=False))
 
+    @property
+    def where(self) -> views.Where | None:
+        """Where the run is paused: before a task, or at a stop inside one. Otherwise None."""
+        with self._monitor:
+            return self.reader.where()
+
     def step(self, name: str | None = None) -> Self:
         """Run one task, or enter it if it is a subgraph. `name` picks among those waiting."""
 
         def aim(gate: Gate) -> None:
             ticket = pick(gate, name)
-            gate.aim(Goal(None, self._watch(), whole=ticket), ticket)
+            whole = task_of(ticket) if _stepped_to(ticket) else ticket
+            gate.aim(Goal(None, self._watch(), whole=whole), ticket)
+
+        return self._move(aim, one_task=True)
+
+    def step_into(self, name: str | None = None) -> Self:
+        """Run to the next layer, retry, model call or tool call; where there is none, `step`."""
+
+        def aim(gate: Gate) -> None:
+            ticket = pick(gate, name)
+            gate.aim(Goal(None, self._watch(), until=next_stop(ticket)), ticket)
 
         return self._move(aim, one_task=True)
 
     def step_over(self, name: str | None = None, budget: Budget | None = None) -> Self:
-        """Run one task to its end, with all that is inside it."""
+        """Run one task to its end, with all that is inside it.
+
+        From a layer or a call, run just that, and pause where it has returned.
+        """
         watch = self._watch(budget)
 
         def aim(gate: Gate) -> None:
             ticket = pick(gate, name)
-            gate.aim(Goal(task_of(ticket), watch), ticket)
+            stop = _stepped_to(ticket)
+            until = further_out(stop, "over") if stop else None
+            gate.aim(Goal(task_of(ticket), watch, until=until), ticket)
 
         return self._move(aim, one_task=True)
 
     def step_out(self, budget: Budget | None = None) -> Self:
-        """Run to the end of the subgraph that the next task is in."""
+        """Run to the end of the subgraph that the next task is in.
+
+        From a layer or a call, run until the layer round it has returned, or else the task.
+        """
         watch = self._watch(budget)
 
         def aim(gate: Gate) -> None:
-            caller: Scope | None = task_of(gate.first_in_line()).caller
+            ticket = gate.first_in_line()
+            if stop := _stepped_to(ticket):
+                gate.aim(Goal(task_of(ticket), watch, until=further_out(stop, "out")), ticket)
+                return
+            caller: Scope | None = task_of(ticket).caller
             gate.aim(Goal(caller or gate.root, watch))
 
         return self._move(aim)
@@ -185,9 +214,9 @@ class Stepping:
             for notice in self.reader.cold_notices():
                 recorder.notice(notice)
             recorder.flush()
-            # The tasks that had begun run again by themselves, and may come to a tool.
-            tools = Breakpoints([point for point in self._breakpoints.points if point.tool])
-            driver.launch(Goal(None, Watch(tools)))
+            # The tasks that had begun run again by themselves, and may come to a stop.
+            inside = [point for point in self._breakpoints.points if point.is_inside_a_task]
+            driver.launch(Goal(None, Watch(Breakpoints(inside))))
             # A run cut off in mid-step gets further on the way back in, and that is the step.
             is_held = driver.live and driver.live.gate.reason
             if pauses != self._pauses or (self._position() != shown if one_task else is_held):
@@ -202,13 +231,20 @@ def task_of(ticket: Ticket) -> Task:
     return next(scope for scope in ticket.chain() if isinstance(scope, Task))
 
 
+def _stepped_to(ticket: Ticket) -> Stop | None:
+    """The stop that a ticket waits at, if it is among layers or the user has stepped there."""
+    if isinstance(ticket, Hold) and (ticket.stop.where.hook or not ticket.reason):
+        return ticket.stop
+    return None
+
+
 def pick(gate: Gate, wanted: str | None) -> Ticket:
     """A waiting task by its id, by its name, or as `name#n` for the nth of that name."""
     if wanted is None:
         return gate.first_in_line()
     counts: dict[str, int] = {}
-    # A node's name stands for its held model call, if it has one, before a task yet to begin.
-    for ticket in sorted(gate.waiting, key=lambda ticket: ticket.model is None):
+    # A node's name stands for a pause inside it, if it has one, before a task yet to begin.
+    for ticket in sorted(gate.waiting, key=lambda t: (t.model is None, not _stepped_to(t))):
         n = counts[ticket.name] = counts.get(ticket.name, -1) + 1
         if wanted in (ticket.key, ticket.name, f"{ticket.name}#{n}"):
             return ticket

@@ -26,9 +26,11 @@ from graphstep.engine.history import COMPLETED
 from graphstep.engine.mutation import Mutation
 from graphstep.engine.resources import digest
 from graphstep.engine.scopes import Scope
+from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
+from graphstep.views import Where
 
 if TYPE_CHECKING:
     from graphstep.engine.frame import Frame
@@ -57,6 +59,8 @@ class Task(Ticket):
         """Those that its retry policy took."""
         self.usage: Counter[str] = Counter()
         self.tools: list[str] = []
+        self.points_met: Counter[tuple[str, str]] = Counter()
+        """How often it has come to each kind of point at each layer."""
         self.notes: dict[str, list[Any]] = {}
         self.at_end: dict[object, Callable[[], object]] = {}
         """What to do just before its step is stored, each thing once."""
@@ -175,22 +179,32 @@ class Task(Ticket):
         with self.gate.monitor:
             goal = self.gate.goal
             reason = goal.watch.before_model(call) if goal else None
-            call.hold = self._hold(reason, f"calling {model}", call)
+            where = Where("model", model, self.name, f"calling {model}")
+            call.hold = self.hold(stop_before_call(self, where), reason, call)
         return call
 
     def tool_call(self, name: str, arguments: object) -> Hold | None:
         with self.gate.monitor:
             self.gate.check()
             self.tools.append(name)
-            reason = self.gate.goal and self.gate.goal.watch.before_tool(name)
-            return self._hold(reason, _call_text(name, arguments)) if reason else None
+            goal = self.gate.goal
+            reason = goal.watch.before_tool(name) if goal else None
+            detail = _call_text(name, arguments) if reason or (goal and goal.until) else ""
+            return self.hold(stop_before_call(self, Where("tool", name, self.name, detail)), reason)
 
-    def _hold(self, reason: str | None, what: str, call: ModelCall | None = None) -> Hold | None:
-        gate = self.gate
-        if not reason or not gate.goal or gate.goal.whole is self or not gate.catch(reason, self):
+    def hold(self, stop: Stop, reason: str | None, call: ModelCall | None = None) -> Hold | None:
+        """Pause at a stop, if the command under way looks for it or a breakpoint gives a reason.
+
+        The caller holds the monitor. It then lets go of that, and waits for the hold.
+        """
+        gate, goal = self.gate, self.gate.goal
+        stop.was_offered = True
+        if goal is None or goal.whole is self or self.ended:
             return None
-        hold = Hold(self, reason, what, call)
-        if self._on_own_thread():
+        if not (reason or (goal.until and goal.until(stop))) or not gate.catch(reason or "", self):
+            return None
+        hold = Hold(self, stop, reason or "", call)
+        if stop.is_alone or self._on_own_thread():
             self.blocked_on = hold
         gate.changed()
         return hold

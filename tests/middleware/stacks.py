@@ -85,8 +85,12 @@ def blank(name, *hooks, **attributes: Any):
     def passing(self, request, handler):
         return handler(request)
 
+    async def apassing(self, request, handler):
+        return await handler(request)
+
     def idle(self, state, runtime):
         return None
 
     methods = {hook: passing if hook.startswith("wrap") else idle for hook in hooks}
+    methods |= {f"a{hook}": apassing for hook in hooks if hook.startswith("wrap")}
     return type(name, (AgentMiddleware,), methods | attributes)()

@@ -5,12 +5,12 @@ A sighting holds texts and never the objects themselves, which a layer may chang
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from langchain_core.messages import RemoveMessage, convert_to_messages
+from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
@@ -25,6 +25,7 @@ MOST_DIFFERENCES = 12
 _LINE = 160
 _TEXT = 600
 _VALUE = 20_000
+CONDITION_NAMES = ("model", "prompt", "messages", "tools", "tool", "args", "result", "error")
 _STATE = "state."
 """Leads a key of the state. Those are mostly bookkeeping, so they come last and short."""
 
@@ -48,19 +49,59 @@ class Sight:
         return _clipped(" ".join(scrub(" · ".join(filter(None, parts))).split()), 0, _LINE * 2)
 
 
+def is_tool_request(request: Any) -> bool:
+    return getattr(request, "tool_call", None) is not None
+
+
+def condition_names(request: Any, result: Any, error: BaseException | None) -> dict[str, Any]:
+    """What a condition may read at a layer. The request itself leads to the model's key."""
+    names: dict[str, Any] = {"error": f"{type(error).__name__}: {error}" if error else ""}
+    if messages := result_messages(result):
+        names["result"] = messages[0]
+    if is_tool_request(request):
+        names |= {"tool": request.tool_call["name"], "args": request.tool_call["args"]}
+    elif request is not None:
+        names |= {
+            "model": model_name(request.model),
+            "prompt": system_prompt(request),
+            "messages": request.messages,
+            "tools": tool_names(request),
+        }
+    return names
+
+
+def system_prompt(request: Any) -> str:
+    return _said(system)[1] if (system := system_message(request)) else ""
+
+
+def tool_names(request: Any) -> list[str]:
+    """A layer may hand on an iterator, which a look would use up."""
+    return list(map(tool_name, request.tools)) if isinstance(request.tools, Sized) else []
+
+
+def result_messages(result: Any) -> list[BaseMessage]:
+    """Those in whatever a wrap hook may return."""
+    result = getattr(result, "model_response", result)
+    found = []
+    for part in _listed(getattr(result, "result", result)):
+        found += _listed(_update(part).get("messages")) if isinstance(part, Command) else [part]
+    return [each for each in found if isinstance(each, BaseMessage)]
+
+
 def of_request(request: Any) -> Sight:
     """A request to a model or to a tool."""
-    if (call := getattr(request, "tool_call", None)) is not None:
+    if is_tool_request(request):
+        call = request.tool_call
         fields = {"tool": str(call["name"]), "arguments": _json(call["args"])}
         return Sight(" ".join(fields.values()), fields)
     # Counting comes first, since it refuses an iterator, which a look would use up.
     line = f"{counted(len(request.messages), 'message')}, {counted(len(request.tools), 'tool')}"
-    tools = tuple(tool_name(tool) for tool in request.tools)
+    tools = tuple(tool_names(request))
     schema = getattr(request.response_format, "schema", request.response_format)
     settings = Secrets().scrub_data(to_plain(request.model_settings))
     fields = {
         "model": model_name(request.model),
-        "system prompt": (system := system_message(request)) and _said(system)[1],
+        "system prompt": system_prompt(request),
         "tool choice": request.tool_choice and _json(request.tool_choice),
         "response format": schema and (getattr(schema, "__name__", None) or _json(schema)),
         "model settings": settings and _json(settings),
