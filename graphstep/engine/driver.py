@@ -46,6 +46,7 @@ class Driver:
         """Called after whatever may have changed the run's status."""
         self.history = self._load() if history is None else history
         self.settings = settings or stored_settings(resources.database, run_id)
+        self.settings.share_secrets(resources.codec.secrets)
         self._model = current_model()
         self._contexts = {0: contextvars.copy_context() if context is None else context}
         """The context variables of each invocation, by the journal position where it began."""

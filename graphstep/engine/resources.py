@@ -44,7 +44,7 @@ class Resources:
         self.codec = Codec(database)
         self.saver = Saver(database, self.codec)
         set_up_stock(database)
-        self.store = open_store(database, project, graph.store)
+        self.store = open_store(database, project, graph.store, self.codec)
         self.notice = ""
         """What each run that moves is to be marked with."""
         self._subgraphs: dict[str, Pregel[Any] | None] = {}

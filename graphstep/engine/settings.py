@@ -103,6 +103,11 @@ class Settings:
             )
         return _instances(self.config, None), _instances(self.context, context_schema)
 
+    def share_secrets(self, secrets: Secrets) -> None:
+        """Know the same secrets as the storage of the run, now and from now on."""
+        secrets.add(self.secrets)
+        self.secrets = secrets
+
     def scrub(self, text: str) -> str:
         """The text without this run's secrets: an error may well quote one."""
         return self.secrets.scrub(text)
@@ -119,7 +124,8 @@ class Settings:
         parts = _parts(value) if depth < NESTING_LIMIT else None
         if parts is None:
             is_safe = codec.can_store(value) and not holds_secret(value)
-            is_safe = is_safe and not self.secrets.occur_in(codec.dumps_typed(value).data)
+            # The run's own codec would leave a gap for a secret, where it is to be asked for.
+            is_safe = is_safe and not self.secrets.occur_in(Codec().dumps_typed(value).data)
             return value if is_safe else _marker(path, value)
         is_instance = not isinstance(value, Mapping | list | tuple)
         is_live = is_instance and path != "context" and not codec.can_store(value)

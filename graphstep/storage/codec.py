@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from graphstep.common.collector import collector_paused
 from graphstep.common.encoded import Encoded
+from graphstep.common.secrets import Secrets
 from graphstep.compat.serde import can_pack
 from graphstep.errors import StorageError
 from graphstep.storage.database import Database
@@ -31,8 +32,8 @@ class Codec:
 
     def __init__(self, database: Database | None = None) -> None:
         self.keeper = _keepers.setdefault(database.backend, Keeper()) if database else Keeper()
-        self.secrets = self.keeper.secrets
-        """No pickle that holds one of these is stored."""
+        self.secrets = Secrets()
+        """None of these is stored, whether in a text, an object or a pickle."""
         self._thawer = Thawer
 
     def viewing(self) -> Codec:
@@ -43,7 +44,7 @@ class Codec:
 
     def freezer(self, outer: Freezer | None = None) -> Freezer:
         """For a series of values that have much in common, such as one graph's states."""
-        return Freezer(self.keeper, outer)
+        return Freezer(self.keeper, outer, self.secrets)
 
     def thawer(self, source: PartSource) -> Thawer:
         """For several values of one run, or to learn what was lost of them."""

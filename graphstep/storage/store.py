@@ -276,9 +276,13 @@ class Store(BaseStore):
         return all(item.namespace != namespace for item in items)
 
 
-def open_store(database: Database, project: str, beneath: BaseStore | None = None) -> Store:
+def open_store(
+    database: Database, project: str, beneath: BaseStore | None = None, codec: Codec | None = None
+) -> Store:
     """The store that a project's runs share."""
-    return Store(database, Codec(database), f"{database.realm}project:{project}", beneath=beneath)
+    return Store(
+        database, codec or Codec(database), f"{database.realm}project:{project}", beneath=beneath
+    )
 
 
 def _as_kept(value: Any) -> Any:

@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langgraph.graph import START, StateGraph
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr
 from typing_extensions import TypedDict
 
 from graphstep import Debugger
@@ -124,6 +124,22 @@ def test_a_replayed_reply_is_whole_also_after_a_restart_and_in_a_forks_fork(read
         for run in (fork, again(fork)):
             assert (run.error, origins(run)) == (None, ["replayed"])
             assert run.values["got"] == expected
+
+
+class City(BaseModel):
+    name: str
+
+
+class Parsing(Model):
+    def _generate(self, messages, stop=None, run_manager=None, **options):
+        reply = AIMessage("{}", additional_kwargs={"parsed": City(name=str(next(_numbers)))})
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+def test_a_replayed_reply_has_its_parsed_object(debug):
+    ask = lambda state: {"got": Parsing().invoke("Hi").additional_kwargs["parsed"].name}  # noqa: E731
+    run = debug(chain(("ask", ask), schema=State)).start({}).resume()
+    assert again(run).values == run.values != again(run, replay=False).values
 
 
 def asked_with(**parts):

@@ -6,6 +6,7 @@ from langchain_openai import ChatOpenAI
 from graphstep import Debugger
 from tests.engine.shapes import State, chain
 from tests.providers.endpoint import Endpoint
+from tests.secrets.stored import in_database
 
 
 class Asking(State):
@@ -38,3 +39,18 @@ def test_the_clients_own_settings_count(change, requests, tmp_path):
         fork = run.fork(run.history()[0].id, {"value": change}).resume()
         assert fork.values["trail"] == run.values["trail"] == ["Hello from the endpoint."]
         assert len(first.requests) + len(other.requests) == requests
+
+
+def test_a_client_in_the_state_leaves_its_key_out_of_the_database(tmp_path):
+    def ask(state):
+        return {"trail": [state["value"]["model"].invoke("Hi").text]}
+
+    graph, db = chain(("ask", ask), schema=Asking), tmp_path / "runs.db"
+    with Endpoint() as endpoint, Debugger(graph, db) as debugger:
+        headers = {"X-Api-Key": "hush-two"}
+        model = ChatOpenAI(
+            model="big", base_url=endpoint.url, api_key="hush-one", default_headers=headers
+        )
+        run = debugger.start({"trail": [], "value": {"model": model.bind(stream=True)}})
+        assert run.fork().resume().values["trail"] == ["Hello from the endpoint."]
+        assert (endpoint.requests[0].key, b"hush" in in_database(db)) == ("hush-one", False)

@@ -7,6 +7,7 @@ import os
 import re
 import threading
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote, quote_plus
 from weakref import WeakSet
@@ -18,11 +19,11 @@ from graphstep.common.secrets.judging import (
     secrets_of_variables,
 )
 from graphstep.common.secrets.names import suspicion_of
-from graphstep.common.secrets.shapes import SHORTEST, spans_in
+from graphstep.common.secrets.shapes import SHORTEST, looks_random, spans_in
 
 HIDDEN = "<secret>"
 
-_WORD = re.compile(r"[A-Za-z][a-z]{0,10}")
+_WORD = re.compile(r"[A-Za-z][a-z]{0,10}(?:[_ ][a-z]{1,11}){0,2}")
 
 
 _lock = threading.RLock()
@@ -37,6 +38,7 @@ class Secrets:
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._spellings: frozenset[str] = frozenset()
+        self._encoded: tuple[bytes, ...] = ()
         self._words: frozenset[str] = frozenset()
         """Passwords such as `postgres`, which also occur where they are no secret."""
         self._told: frozenset[str] = frozenset()
@@ -63,10 +65,11 @@ class Secrets:
         """Know these texts for secrets from now on."""
         if new := set(filter(None, texts)) - self._told:
             long = {text for text in new if len(text) >= SHORTEST}
-            words = set(filter(_WORD.fullmatch, long))
+            words = set(filter(_is_ordinary, long))
             with _lock:
                 self._words |= words
                 self._spellings |= {spelt for text in long - words for spelt in _spellings(text)}
+                self._encoded = tuple(sorted(map(_encoded, self._spellings), key=len, reverse=True))
                 self._told |= new
 
     def learn(self, value: object, name: object = None) -> None:
@@ -106,13 +109,19 @@ class Secrets:
         parts = {key: self.scrub_state(part, own) for key, own, part in named_parts(data)}
         return self._with_clean_keys(parts) if isinstance(data, dict) else list(parts.values())
 
+    def split(self, text: str, *, by_shape: bool = False) -> list[str]:
+        """A text cut into plain pieces and known secrets, in turn. The first is a plain one."""
+        if not by_shape and not any(map(text.__contains__, self._spellings)):
+            return [text]
+        return _split(text, [*self._spans(text), *(spans_in(text) if by_shape else ())])
+
     def occur_in(self, data: bytes) -> bool:
         """Whether serialized bytes hold a known secret that is not an ordinary word."""
-        return any(_encoded(spelt) in data for spelt in self._spellings)
+        return any(map(data.__contains__, self._encoded))
 
     def mask(self, data: bytes) -> bytes:
         """The bytes with stars for what `occur_in` finds. Each length stays what it was."""
-        for spelt in sorted(map(_encoded, self._spellings), key=len, reverse=True):
+        for spelt in self._encoded:
             data = data.replace(spelt, b"*" * len(spelt))
         return data
 
@@ -138,6 +147,11 @@ class Secrets:
                 yield from (found.span() for found in re.finditer(alone, text))
 
 
+def _is_ordinary(text: str) -> bool:
+    """Whether it may well be a name in the graph too, as `postgres` or `test_user` may."""
+    return bool(_WORD.fullmatch(text)) and (text.isalpha() or not looks_random(text))
+
+
 def _spellings(text: str) -> set[str]:
     """As it is, in a URL, and as JSON and `repr` quote it, once or twice over."""
     raw = _encoded(text)
@@ -160,12 +174,14 @@ def _encoded(text: str) -> bytes:
 
 
 def _replaced(text: str, spans: list[tuple[int, int]]) -> str:
-    """Secrets that overlap become one mark, so that no end of either is left."""
-    if not spans:
-        return text
-    pieces, done = [], 0
+    return HIDDEN.join(_split(text, spans)[::2]) if spans else text
+
+
+def _split(text: str, spans: list[tuple[int, int]]) -> list[str]:
+    """Secrets that overlap count as one, so that no end of either is left."""
+    cuts = [0]
     for start, end in sorted(spans):
-        if start >= done:
-            pieces += [text[done:start], HIDDEN]
-        done = max(done, end)
-    return "".join([*pieces, text[done:]])
+        if start >= cuts[-1]:
+            cuts += [start, end]
+        cuts[-1] = max(cuts[-1], end)
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]

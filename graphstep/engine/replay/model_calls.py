@@ -17,6 +17,7 @@ from graphstep.engine.gate import Hold
 from graphstep.engine.replay.old_requests import digest_in_format_1
 from graphstep.engine.replay.replies import MATCH, Place, Recordings
 from graphstep.engine.replay.requests import Requests
+from graphstep.engine.values.plain import to_json
 from graphstep.models.providers.running import charge_call
 from graphstep.storage.journal import Event
 
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 def tokens_of(replies: Sequence[object]) -> dict[str, int]:
     usage = (getattr(replies[0], "usage_metadata", None) if replies else None) or {}
     return {name: usage.get(name) or 0 for name in ("input_tokens", "output_tokens")}
+
+
+def _as_bytes(replies: object) -> bytes:
+    return to_json(replies).encode(errors="surrogatepass")
 
 
 class ModelCall:
@@ -115,6 +120,8 @@ class ModelCalls:
         reply: dict[str, Any] = (
             {"replies": []} if isinstance(result, BaseException) else Reply.of(result).record()
         )
+        if "pieces" in reply and execution.settings.secrets.occur_in(_as_bytes(reply["replies"])):
+            del reply["pieces"]  # Cut into pieces, the secret would not be found.
         # A reply that broke off was paid for too.
         tokens = tokens_of(reply["replies"] or [getattr(result, "raw_message", None)])
         digests = [text.digest for text in call.texts]

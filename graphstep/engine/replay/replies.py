@@ -98,9 +98,13 @@ class Recordings:
         # Deleting a run removes the replies that came after its forks parted.
         if (resources.journal.last_seq(event.run_id) or 0) < event.seq:
             return None
+        stored = resources.journal.value(event)
+        thawer = resources.codec.thawer(stored.reader())
         try:
-            reply = Reply.from_record(resources.value(event))
+            reply = Reply.from_record(resources.codec.loads_typed(stored, thawer))
         except ValueError:  # Its class is gone, or it came from a file as plain data.
+            return None
+        if any(loss.why in ("live", "secret", "quoted") for loss in thawer.losses):
             return None
         # The start of a reply will do for a reader who stops where the recorded one did.
         return None if reply.partial and (self.is_edited or not call.streamed) else reply

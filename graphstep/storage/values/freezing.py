@@ -14,22 +14,24 @@ from ormsgpack import packb
 from xxhash import xxh3_128_digest as fingerprint
 
 from graphstep.common.collector import collector_paused
-from graphstep.common.secrets import holds_secret, is_secret, is_secret_name
+from graphstep.common.secrets import Secrets, holds_secret
 from graphstep.storage.values import nodes, objects, pickles
 from graphstep.storage.values.classes import label_of
 from graphstep.storage.values.keeper import Keeper
-from graphstep.storage.values.kinds import Items, Kind, flat, kind_of, pairs
+from graphstep.storage.values.kinds import QUOTING, Items, Kind, flat, kind_of, pairs
 from graphstep.storage.values.losses import Loss, Why, Withheld
 from graphstep.storage.values.nodes import INLINE_LIMIT, Frozen, Part, array, extension, mapping
 from graphstep.storage.values.sharing import Link, links_in
 from graphstep.storage.values.signing import sign
 from graphstep.storage.values.splitting import Cutter, ends_block, joined, spilled
 from graphstep.storage.values.watch import Trace
+from graphstep.storage.values.withholding import shows_secret, without_secrets
 
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _DEPTH_LIMIT = 40
 """What lies deeper is pickled, which leaves room on the stack to read it back."""
 _FEW = 32
+_SHORTEST_KEY = 12
 _TANGLE = 500_000
 _GET_ATTRIBUTE: Any = object.__getattribute__
 
@@ -64,8 +66,11 @@ class Freezer:
     It begins with what `outer` knows, as a subgraph begins with much of its caller's state.
     """
 
-    def __init__(self, keeper: Keeper, outer: Freezer | None = None) -> None:
+    def __init__(
+        self, keeper: Keeper, outer: Freezer | None = None, secrets: Secrets | None = None
+    ) -> None:
         self._keeper = keeper
+        self._secrets = secrets or Secrets()
         self._cutter: Cutter = outer._cutter if outer else Cutter()
         self._known: dict[object, Any] = dict(outer._known) if outer else {}
         self._used: dict[object, Any] = {}
@@ -114,6 +119,8 @@ class Freezer:
     def _node(self, value: Any) -> bytes:
         kind = type(value)
         if kind in _SCALARS:
+            if (kind is str or kind is bytes) and (node := self._with_secret(value)):
+                return node
             if (kind is str or kind is bytes) and len(value) > INLINE_LIMIT:
                 return self._long(value)
             try:
@@ -178,15 +185,20 @@ class Freezer:
         keys = items[::2]
         self._watch(value, keys + items[1::2], value, value.values())
         if self._within is _Within.OBJECT:
-            items = _without_secrets(items)
+            items = without_secrets(items)
         if not all(type(key) is str for key in keys):
             return extension(nodes.KIND, array([packb("dict"), self._list(items)]))
-        if node := _flat_node(items, is_dict=True):
+        if node := self._flat(items, is_dict=True):
             return node
         return extension(nodes.KIND, array([packb("dict"), self._blocks(items)]))
 
     def _list(self, items: list[Any]) -> bytes:
-        return _flat_node(items, is_dict=False) or self._blocks(items)
+        return self._flat(items, is_dict=False) or self._blocks(items)
+
+    def _flat(self, items: list[Any], *, is_dict: bool) -> bytes | None:
+        if (node := _flat_node(items, is_dict=is_dict)) is None or self._secrets.occur_in(node):
+            return None
+        return None if self._within is _Within.OBJECT and any(map(shows_secret, items)) else node
 
     def _blocks(self, items: list[Any]) -> bytes:
         parts = self._trace.parts
@@ -240,6 +252,23 @@ class Freezer:
 
     # Texts and bytes
 
+    def _with_secret(self, value: str | bytes) -> bytes | None:
+        """The node of a text that quotes a secret, which is stored with a gap in that place."""
+        if len(value) > INLINE_LIMIT and (id(value) in self._used or id(value) in self._known):
+            return None
+        if isinstance(value, bytes):
+            return self._kept(value, "secret") if self._secrets.occur_in(value) else None
+        by_shape = self._within is _Within.OBJECT and shows_secret(value)
+        if len(pieces := self._secrets.split(value, by_shape=by_shape)) == 1:
+            return None
+        made = [
+            extension(nodes.KEPT, packb(["secret", "quoted", self._keeper.keep_secret(piece)]))
+            if position % 2
+            else self._node(piece)
+            for position, piece in enumerate(pieces)
+        ]
+        return extension(nodes.KIND, array([packb(QUOTING), *made]))
+
     def _long(self, value: str | bytes) -> bytes:
         """The entry holds the value, so no other can have its id meanwhile."""
         if isinstance(value, bytes):
@@ -265,9 +294,11 @@ class Freezer:
             items = made_of[-1].members
             self._watch(value, items[::2] + items[1::2], value, value.values())
             if within is _Within.OBJECT:
-                made_of[-1] = Items(_without_secrets(items))
+                made_of[-1] = Items(without_secrets(items))
         elif isinstance(value, set | deque):
             self._watch(value, made_of[0].members, value)
+        elif kind.name == "tuple" and len(value) == 2 and within is _Within.OBJECT:
+            made_of = [Items(without_secrets(list(value)))]  # A header and its value.
         elif kind.name == "Send":
             self._watch_attributes(value)
         elif kind.name == "namespace":
@@ -307,7 +338,7 @@ class Freezer:
                 self._node(getattr(value, "__pydantic_private__", None)),
             ]
         if self._within is _Within.OBJECT:
-            fields = dict(pairs(_without_secrets(flat(fields))))
+            fields = dict(pairs(without_secrets(flat(fields))))
         made = [node for name, item in fields.items() for node in (packb(name), self._node(item))]
         self._within = within
         head = packb(label), packb(signature), packb(form)
@@ -339,7 +370,7 @@ class Freezer:
         self._trace.ids.append(id(value))
         if (entry := self._used.get(was) or self._known.get(was)) is None:
             signature = sign(keeper.key, b"pickle", data)
-            is_private = keeper.secrets.occur_in(data) or holds_secret(value)
+            is_private = self._secrets.occur_in(data) or holds_secret(value)
             entry = signature, is_private
         self._used[was] = entry
         self._trace.reusable.append((was, entry))
@@ -354,6 +385,8 @@ class Freezer:
 
     def _kept(self, value: object, why: Why) -> bytes:
         keeper, name = self._keeper, type(value).__name__
+        if type(value) is str and len(value) >= _SHORTEST_KEY:
+            self._secrets.add([value])  # An error or a print may quote it.
         token = keeper.keep_secret(value) if type(value) is str else keeper.keep(value)
         self._trace.losses.append(Loss(name, why))
         return extension(nodes.KEPT, packb([name, why, token]))
@@ -369,19 +402,6 @@ def _flat_node(items: list[Any], *, is_dict: bool) -> bytes | None:
         return packb(dict(pairs(items)) if is_dict else items)
     except TypeError:
         return None
-
-
-def _without_secrets(items: list[Any]) -> list[Any]:
-    """Of keys and values in turn, withhold each text that its key names as a secret."""
-    return [
-        Withheld(item)
-        if index % 2
-        and type(item) in (str, bytes)
-        and is_secret_name(items[index - 1])
-        and is_secret(items[index - 1], item)
-        else item
-        for index, item in enumerate(items)
-    ]
 
 
 def _print_of(made_of: Any) -> list[object]:

@@ -1,4 +1,4 @@
-"""What values need beside their bytes: the user's key, known secrets, and objects kept alive."""
+"""What values need beside their bytes: the user's key, and the objects and secrets kept alive."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ class Keeper:
     """One lasts as long as its open database, so every run and fork there finds what it keeps."""
 
     def __init__(self) -> None:
-        self.secrets = Secrets()
         self._kept: dict[str, Any] = {}
+        self._secret_tokens: dict[str, str] = {}
         self._classes: dict[type, bytes] = {}
         self._prefix = uuid.uuid4().hex[:12]
 
@@ -31,7 +31,7 @@ class Keeper:
         return token
 
     def keep_secret(self, secret: str) -> str:
-        """Its token is a signature, by which it is also known in the next process's environment."""
+        """Its token is a signature, by which it is also found once the next process knows it."""
         return self.keep(secret, self._secret_token(secret))
 
     def keeps(self, value: object) -> bool:
@@ -40,7 +40,9 @@ class Keeper:
     def find(self, token: str) -> Any:
         """Raises `KeyError` for what another process kept."""
         if token not in self._kept and token.startswith("secret:"):
-            return {self._secret_token(text): text for text in os.environ.values()}[token]
+            secrets = Secrets.of_process()
+            known = {*os.environ.values(), *secrets, *secrets.spellings}
+            self._kept[token] = {self._secret_token(text): text for text in known}[token]
         return self._kept[token]
 
     def class_signature(self, kind: type, label: str) -> bytes:
@@ -53,4 +55,7 @@ class Keeper:
         return f"{self._prefix}:{id(value)}"
 
     def _secret_token(self, secret: str) -> str:
-        return "secret:" + sign(self.key, b"secret", secret.encode(errors="surrogatepass")).hex()
+        if secret not in self._secret_tokens:
+            signature = sign(self.key, b"secret", secret.encode(errors="surrogatepass"))
+            self._secret_tokens[secret] = f"secret:{signature.hex()}"
+        return self._secret_tokens[secret]

@@ -22,8 +22,12 @@ from zoneinfo import ZoneInfo
 from langgraph.types import Send
 from pydantic import SecretBytes, SecretStr
 
+from graphstep.common.secrets import HIDDEN
 from graphstep.compat.optional import DeltaSnapshot, is_absent, optional_class, takes
 from graphstep.storage.values.losses import Withheld, is_stand_in
+
+QUOTING = "quoting"
+"""The kind of a text that has secrets in it."""
 
 _FACTORIES = (list, dict, set, tuple, frozenset, int, float, str, bytes, bool)
 _PLAIN_DTYPES = "biufcmMSU"
@@ -120,6 +124,11 @@ def _secret(kind: type) -> Kind:
     return Kind(kind.__name__, lambda value: [Withheld(value.get_secret_value())], build)
 
 
+def _quoting(*pieces: Any) -> str:
+    """A text with its secrets put back, as far as they are known."""
+    return "".join(HIDDEN if is_stand_in(piece) else piece for piece in pieces)
+
+
 def _array_apart(value: Any) -> list[object] | None:
     if value.dtype.kind not in _PLAIN_DTYPES or value.dtype.metadata or not value.dtype.itemsize:
         return None
@@ -181,3 +190,4 @@ _BY_TYPE: dict[type, Kind] = {
 }
 
 BUILDERS = {kind.name: kind.build for kind in (*_BY_TYPE.values(), _ARRAY, _SCALAR)}
+BUILDERS[QUOTING] = _quoting

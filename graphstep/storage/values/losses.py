@@ -7,10 +7,11 @@ from typing import Final, Literal, NamedTuple, TypeAlias
 
 STAND_IN: Final = "__not_stored__"
 
-Why: TypeAlias = Literal["live", "secret", "unsigned", "unreadable", "unknown", "plain"]
+Why: TypeAlias = Literal["live", "secret", "quoted", "unsigned", "unreadable", "unknown", "plain"]
 _REASONS: dict[str, str] = {
     "live": "which cannot be copied, and was lost with the process that had it",
     "secret": "which is secret or holds a secret, and so was never stored",
+    "quoted": "which was never stored, so `<secret>` stands in its place",
     "unsigned": "which another user or machine stored, so it is not loaded",
     "unreadable": "which can no longer be loaded. Has its class or library changed?",
     "unknown": "whose class this project does not have, so it is now plain data",
