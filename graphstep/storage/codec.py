@@ -48,7 +48,7 @@ class Codec:
 
     def thawer(self, source: PartSource) -> Thawer:
         """For several values of one run, or to learn what was lost of them."""
-        return self._thawer(source, self.keeper)
+        return self._thawer(source, self.keeper, self.secrets)
 
     def encode(self, value: object) -> tuple[Frozen, bool]:
         """The value as it is now, and whether all of it can be stored."""

@@ -1,6 +1,5 @@
 """A secret in the state is in no stored object or text, and forks have it all the same."""
 
-import gc
 from collections import Counter
 from dataclasses import dataclass
 
@@ -91,21 +90,18 @@ def test_it_is_not_stored_and_a_fork_has_it(kind, tmp_path):
 def test_after_a_restart_a_text_has_its_secret_again_or_the_run_says_that_it_has_not(
     given, tmp_path
 ):
-    # No other test may have this secret open, since any open run can lend it.
-    key, db = f"{KEY}-{given}", tmp_path / "runs.sqlite"
+    db = tmp_path / "runs.sqlite"
     nodes = (
-        ("quote", lambda s: {"value": f"I use {key}."}),
+        ("quote", lambda s: {"value": f"I use {KEY}."}),
         ("copy", lambda s: {"seen": s["value"]}),
     )
     with Debugger(chain(*nodes, schema=State), db) as debugger:
-        run_id = debugger.start({}, context={"token": key}).step().id
-    del debugger
-    gc.collect()
+        run_id = debugger.start({}, context={"token": KEY}).step().id
     with Debugger(chain(*nodes, schema=State), db) as debugger:
-        run = debugger.open(run_id).supply_secrets({"context.token": f"{KEY}-{KEY}"}).resume()
+        run = debugger.open(run_id).supply_secrets({"context.token": given}).resume()
         ending = run.values["seen"], run.view().notices
     lost = "`value` held a secret, which was never stored, so `<secret>` stands in its place."
-    assert ending == ((f"I use {key}.", ()) if given == KEY else ("I use <secret>.", (lost,)))
+    assert ending == ((f"I use {KEY}.", ()) if given == KEY else ("I use <secret>.", (lost,)))
 
 
 def test_a_streamed_reply_that_quotes_a_secret_is_replayed_and_not_stored_in_pieces(tmp_path):

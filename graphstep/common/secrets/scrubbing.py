@@ -58,8 +58,8 @@ class Secrets:
 
     @property
     def spellings(self) -> frozenset[str]:
-        """Each way to write a known secret that is not an ordinary word."""
-        return self._spellings
+        """Each way to write a known secret."""
+        return self._spellings | self._words
 
     def add(self, texts: Iterable[str]) -> None:
         """Know these texts for secrets from now on."""

@@ -37,11 +37,10 @@ class Keeper:
     def keeps(self, value: object) -> bool:
         return self._token(value) in self._kept
 
-    def find(self, token: str) -> Any:
-        """Raises `KeyError` for what another process kept."""
+    def find(self, token: str, secrets: Secrets | None = None) -> Any:
+        """Raises `KeyError` for what another process kept, unless it is one of these secrets."""
         if token not in self._kept and token.startswith("secret:"):
-            secrets = Secrets.of_process()
-            known = {*os.environ.values(), *secrets, *secrets.spellings}
+            known = {*os.environ.values(), *(secrets.spellings if secrets else ())}
             self._kept[token] = {self._secret_token(text): text for text in known}[token]
         return self._kept[token]
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from langchain_core.messages import BaseMessage
 from langgraph.types import Send
 
+from graphstep.common.secrets import Secrets
 from graphstep.storage.values import nodes, objects, pickles
 from graphstep.storage.values.classes import class_at, stock_name
 from graphstep.storage.values.keeper import Keeper
@@ -25,8 +26,9 @@ _SHARED_BYTES = 16_000_000
 class Thawer(Reader):
     """An object that cannot be made again is noted in `losses`, and takes nothing else with it."""
 
-    def __init__(self, source: PartSource, keeper: Keeper) -> None:
+    def __init__(self, source: PartSource, keeper: Keeper, secrets: Secrets | None = None) -> None:
         super().__init__(source)
+        self._secrets = secrets
         self._keeper = keeper
         self._classes: dict[tuple[str, bytes], type | Why] = {}
         self._texts: dict[bytes, str] = {}
@@ -90,7 +92,7 @@ class Thawer(Reader):
 
     def kept(self, name: str, why: Why, token: str) -> Any:
         try:
-            found = self._keeper.find(token)
+            found = self._keeper.find(token, self._secrets)
         except KeyError:
             return self._lost(name, why)
         return self._unpickled(name, found) if token.startswith("pickle:") else found
@@ -137,8 +139,8 @@ class Viewer(Thawer):
     _older: ClassVar[dict[bytes, Any]] = {}
     _size = 0
 
-    def __init__(self, source: PartSource, keeper: Keeper) -> None:
-        super().__init__(source, keeper)
+    def __init__(self, source: PartSource, keeper: Keeper, secrets: Secrets | None = None) -> None:
+        super().__init__(source, keeper, secrets)
         self._read = 0
 
     @classmethod
