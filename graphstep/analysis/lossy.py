@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -32,7 +32,8 @@ from graphstep.engine.values.spelling import one_line
 from graphstep.storage.journal import Event
 
 _MOST_FOR_A_KEY = 5
-_SHOWN_LENGTH = 240
+_SHOWN_LENGTH = 90
+_READ_LENGTH = 10_000
 _INDEX = re.compile(r"\[[^\]]*\d[^\]]*\]")
 _UNSET: Any = object()
 _Mark = tuple[str, str, Kind]
@@ -234,16 +235,22 @@ def _check(inspector: Inspector, key: str, found: Alteration, step: Event, origi
     else:
         what = what.format(old=_a(found.before), new=_a(found.after))
         claim = f"`{name}` {what} after any interrupt or restart."
-        after = one_line(found.after, _SHOWN_LENGTH)[0]
+        after = "read-only " * (found.kind == "read-only") + _shown(found.after, scrub)
     return Check(
         "lost-in-checkpoint",
         "advice" if found.kind in _MILD else "finding",
         scrub(f"{claim} {origin}"),
         (scrub(name), *([] if step.kind == "entry" else [step["name"]])),
         advice,
-        before=scrub(one_line(found.before, _SHOWN_LENGTH)[0]),
-        after=scrub(after),
+        before=_shown(found.before, scrub),
+        after=after,
     )
+
+
+def _shown(value: object, scrub: Callable[[str], str]) -> str:
+    """It is cut after it is scrubbed, so that no half of a secret is left."""
+    text = scrub(one_line(value, _READ_LENGTH)[0])
+    return text if len(text) <= _SHOWN_LENGTH else text[: _SHOWN_LENGTH - 1] + "…"
 
 
 def _a(value: object) -> str:

@@ -12,6 +12,7 @@ from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.lossy import LossyValues
 from graphstep.analysis.messages import is_conversation, message_view
 from graphstep.analysis.missed_retries import missed_retries
+from graphstep.analysis.successive import SuccessiveStates
 from graphstep.common.findings import Check
 from graphstep.common.phrases import listed
 from graphstep.compat import channels
@@ -55,6 +56,7 @@ class Examiner:
         self._sent: Counter[str] = Counter()
         self._had_tools: set[str] = set()
         self._lossy = LossyValues()
+        self._frames: dict[str, SuccessiveStates] = {}
         self._last_action = 0
         """When the user last put something into the state."""
 
@@ -71,6 +73,7 @@ class Examiner:
             self._read += 1
             if time.monotonic() > deadline:
                 break
+        self._frames.clear()
         symptoms = (
             symptom
             for symptom in self._found.values()
@@ -100,7 +103,11 @@ class Examiner:
         place = upto(boundaries, end.seq) - 2
         if place < 0 or (start := boundaries[place])["checkpoint"] == end["checkpoint"]:
             return
-        before, after = states.values(start, start.seq), states.values(end, end.seq)
+        frame = self._frames.pop(end["frame"], None)
+        frame = frame or SuccessiveStates(inspector.resources, history, start)
+        before, after = frame.at(start), frame.at(end)
+        if end["next"]:
+            self._frames[end["frame"]] = frame
         if start.seq > self._last_action:
             superstep = _Superstep(start, end, history, states)
             yield from ((check, "changes") for check in superstep.checks(before, after))
