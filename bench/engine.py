@@ -46,8 +46,8 @@ def nested(turns: int) -> Any:
 def deep(levels: int) -> Any:
     graph = StateGraph(Tally).add_node(add_one).add_edge(START, "add_one").compile()
     for _ in range(levels):
-        builder = StateGraph(Tally).add_sequence([add_one, ("inner", graph)])
-        graph = builder.add_edge(START, "add_one").compile()
+        builder = StateGraph(Tally).add_node(add_one).add_node("inner", graph)
+        graph = builder.add_edge(START, "add_one").add_edge("add_one", "inner").compile()
     return graph
 
 
