@@ -15,8 +15,13 @@ from components.markup import render, size
 from components.visitor import limits
 from graphstep import views
 from graphstep.project.project import Project
-from graphstep.project.run_files.records import check_unpacked, graph_in
-from graphstep.worker.travel.api import RUN_FILE_LIMIT, RUN_FILE_SUFFIX, Travel
+from graphstep.project.run_files.records import (
+    RUN_FILE_LIMIT,
+    RUN_FILE_SUFFIX,
+    check_unpacked,
+    graph_in,
+)
+from graphstep.worker.travel.api import Travel
 from graphstep.worker.workspaces import app_projects, workspace
 
 _RUNS_A_PAGE = 15

@@ -17,8 +17,8 @@ from components.workbench.progress import tokens_so_far
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
 from graphstep.analysis.views import Branch
+from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.audience import audience_of
-from graphstep.features.workshop.stage_api import Stage
 from graphstep.project.project import Project
 from graphstep.views import RunView
 from graphstep.worker.workspaces import client, workspace
@@ -109,7 +109,7 @@ def _forward(session: Session, event: Event) -> None:
 def _fork(session: Session, event: Event) -> None:
     """Fork at the snapshot that was on the screen: the teacher may have stepped on since."""
     if isinstance(session, _FollowedSession):
-        stage = workspace(session.project).service(Stage)
-        card = stage.fork(session.run_id, int(event.value)).card
+        teaching = workspace(session.project).service(Teaching)
+        card = teaching.fork(session.run_id, int(event.value)).card
         session.look_at(None)  # for whoever comes back to follow on
         session.leaves_for = DEBUGGER, {**address(session.project, card.graph), "run": card.id}

@@ -9,9 +9,9 @@ from components.chrome import refusals_shown
 from components.graph_picker import DEBUGGER, address, graph_name
 from components.markup import literal, render
 from components.room.pulse import on_show
+from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.keys import keys
 from graphstep.features.workshop.settings import Workshop
-from graphstep.features.workshop.stage_api import Stage
 from graphstep.worker.workspaces import app_projects, workspace
 
 _PAGES = {"The gallery": "", "The run that I show": "follow"}
@@ -41,7 +41,7 @@ def invitation(workshop: Workshop) -> None:
 @st.fragment(run_every=_COUNTING_SECONDS)
 def headcounts() -> None:
     with refusals_shown():
-        counts = [count for stage in _stages() for count in stage.headcounts()]
+        counts = [count for teaching in _of_each_project() for count in teaching.headcounts()]
         st.html(render("room/headcounts", counts=counts))
         if counts:
             with st.popover("Reset the counts", type="tertiary"):
@@ -56,13 +56,13 @@ def _on_show() -> None:
     query = {**address(project, card.graph), "run": card.id}
     label = f"The room follows **{literal(graph_name(card.graph))}** →"
     st.page_link(DEBUGGER, label=label, query_params=query)
-    st.button("Stop showing", on_click=workspace(project).service(Stage).show, args=[None])
+    st.button("Stop showing", on_click=workspace(project).service(Teaching).show, args=[None])
 
 
-def _stages() -> list[Stage]:
-    return [workspace(project).service(Stage) for project in app_projects()]
+def _of_each_project() -> list[Teaching]:
+    return [workspace(project).service(Teaching) for project in app_projects()]
 
 
 def _forget() -> None:
-    for stage in _stages():
-        stage.forget_headcounts()
+    for teaching in _of_each_project():
+        teaching.forget_headcounts()

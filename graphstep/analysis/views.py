@@ -1,4 +1,4 @@
-"""The data of time travel's screens. `at` is always the index of a snapshot in its run."""
+"""What is read from a run, as screens get it. `at` is always the index of a snapshot in its run."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from typing import Literal
 from graphstep.views import Change, Field, Json, Message, RunCard, Topology
 
 Owner = Literal["project", "run"]
+
+OUTPUT_TOPIC = "output"
+"""The topic that is among a step's `notes` if it printed or logged."""
 
 
 @dataclass(frozen=True)
@@ -190,3 +193,11 @@ class Memories:
 class File:
     name: str
     content: bytes
+
+
+@dataclass(frozen=True)
+class Printed:
+    """Text that a task wrote. `source` is `stdout`, `stderr`, a log level, or `omitted`."""
+
+    source: str
+    text: str

@@ -111,7 +111,7 @@ def module_name(file: Path, project: Project) -> str:
 
 
 def _dependencies(project: Project) -> list[Path]:
-    """Those that are folders. The others name packages, which the user installs."""
+    """The dependencies that are folders. The others name packages, which the user installs."""
     places = (project.manifest.root / name for name in project.manifest.dependencies)
     return [place.resolve() for place in places if os.path.isdir(place)]
 

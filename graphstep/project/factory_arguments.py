@@ -44,7 +44,7 @@ def context_schema(runtime: inspect.Parameter) -> Any:
 
 
 def _parameters(factory: Callable[..., Any]) -> list[inspect.Parameter]:
-    """With their annotations evaluated, but for those that only a type checker can read."""
+    """The parameters, with each annotation evaluated unless only a type checker can read it."""
     signature = signature_of(factory)
     hints = type_hints(inspect.unwrap(factory))
     return [

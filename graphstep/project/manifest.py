@@ -62,7 +62,7 @@ class Manifest:
     """The path of an env file, or the variables themselves."""
     index: StoreIndex | None = None
     ignored: tuple[str, ...] = ()
-    """Those of `IGNORED_KEYS` that it sets."""
+    """The keys of `IGNORED_KEYS` that the file sets."""
 
 
 @dataclass(frozen=True)

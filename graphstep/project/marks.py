@@ -27,7 +27,7 @@ class Marks:
     """Its langgraph.json, or its one Python file."""
     machine: str = ""
     folder: str = ""
-    """Outlasts a move within one disk, whatever is edited. Empty where the disk cannot tell."""
+    """The folder's id, which outlasts a move within one disk. It is empty if there is none."""
     code: str = ""
     """A digest, which outlasts any move until the code is edited."""
 
@@ -56,7 +56,7 @@ def _birth_on_linux(path: Path) -> str:
 
 
 def _code_digest(project: Project) -> str:
-    """Of the modules beside its graphs too: two projects of one template share the rest."""
+    """A digest of the project's file and of the modules beside its graphs."""
     beside = {file for folder in _graph_folders(project) for file in folder.glob("*.py")}
     digest = hashlib.sha256()
     for file in [project.file, *sorted(beside)]:

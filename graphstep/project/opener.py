@@ -45,7 +45,7 @@ class Opener:
 
     @classmethod
     def beside(cls, loader: Loader, models: RunModels) -> Self:
-        """A further one, in a process that has entered the loader's project already."""
+        """Make a further opener, in a process that has entered the loader's project already."""
         opener = cls.__new__(cls)
         opener._begin(loader, models)
         return opener

@@ -9,14 +9,14 @@ from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, TextIO
 
+from graphstep.analysis.views import OUTPUT_TOPIC, Printed
 from graphstep.engine.notes import current_task, note, notes_of
 from graphstep.engine.run import Run
 from graphstep.project.sources import is_users
 from graphstep.views import Json
-from graphstep.worker.api import OUTPUT_TOPIC, Printed
 
 MAX_CHARACTERS = 100_000
-"""Kept of one step. The rest is only counted."""
+"""How much of one step's output is kept. The rest is only counted."""
 
 _LONGEST_SECRET = 10_000
 
@@ -26,7 +26,7 @@ _formatter = logging.Formatter("%(name)s: %(message)s")
 
 
 def capture_output() -> None:
-    """Once in a process, and before the project is imported: its handlers keep the streams."""
+    """Begin to keep output. Call it once, before the project's log handlers take the streams."""
     sys.stdout, sys.stderr = _Tee(sys.stdout, "stdout"), _Tee(sys.stderr, "stderr")
     # A handler of ours on the root logger would make the project's `basicConfig` do nothing.
     call_handlers, info = logging.Logger.callHandlers, logging.Logger.info

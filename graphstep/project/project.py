@@ -14,7 +14,7 @@ from graphstep.project.scan import scan
 from graphstep.views import GraphCard
 
 PROJECT_VARIABLE = "GRAPHSTEP_PROJECT"
-"""Names the project that the app was opened on."""
+"""The environment variable that names the project that the app was opened on."""
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Project:
 
     @property
     def notice(self) -> str:
-        """Says which settings of its langgraph.json have no effect here, if any."""
+        """A sentence that says which settings of its langgraph.json have no effect here, if any."""
         if not (ignored := self.manifest.ignored):
             return ""
         effects = "; ".join(f"`{key}` ({IGNORED_KEYS[key]})" for key in ignored)
         return f"Unlike LangGraph's server, graphstep ignores this in {MANIFEST}: {effects}."
 
     def card(self, graph_id: str) -> GraphCard:
-        """Raises `NotFoundError`, with the nearest names."""
+        """The card of a graph. An unknown id raises `NotFoundError`, with the nearest names."""
         for card in self.cards:
             if card.id == graph_id:
                 return card

@@ -17,7 +17,7 @@ from graphstep.storage.documents import Documents
 from graphstep.structure.reach import reach_all
 
 KEY_NAME = "the model's key"
-"""As `RunView.secrets_needed` has it."""
+"""The name under which `RunView.secrets_needed` asks for a model's key."""
 
 _KIND = "model of a run"
 

@@ -67,7 +67,7 @@ class Settings:
         return read_texts(schema, context)
 
     def complete_context(self, schema: Any) -> Json:
-        """The same, but one that its schema would refuse raises `InputError` now.
+        """Like `context_for`, but a context that its schema would refuse raises `InputError` now.
 
         A thread that is copied in may need its context only steps later, in the user's code.
         """

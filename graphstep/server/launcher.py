@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from graphstep.common import sharing
 from graphstep.common.collector import for_good
 from graphstep.errors import InputError
-from graphstep.features.workshop import settings
 from graphstep.project.bundle import APP_FOLDER
 from graphstep.project.project import PROJECT_VARIABLE, Project
 from graphstep.server.access import open_in_browser, owners_link
@@ -50,7 +50,7 @@ def launch(
     """
     address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
     port = _free_port(plan.host if plan else address, port)
-    os.environ.pop(settings.VARIABLE, None)
+    os.environ.pop(sharing.VARIABLE, None)
     with closing(Database(db)) as database:
         opening = plan.open(port, database) if plan else None
         kept = f"Runs are kept in {database.name}. Press Ctrl+C to quit."

@@ -15,14 +15,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, cast
 
 from graphstep import views
+from graphstep.analysis.views import OUTPUT_TOPIC as OUTPUT_TOPIC
+from graphstep.analysis.views import Printed
 from graphstep.common.limits import check_limits
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.worker.services import Call, Proxy, call
 
 _Service = TypeVar("_Service")
-
-OUTPUT_TOPIC = "output"
-"""Among a step's `notes` if it printed or logged."""
 
 
 @dataclass(frozen=True)
@@ -57,19 +56,11 @@ class Freshness:
     """How the code that runs stands to the project's files."""
 
     revision: int
-    """Rises at each reload."""
+    """A number that rises at each reload."""
     problem: str = ""
     """Why a saved change was not taken up. The code from before it still runs."""
     waiting: bool = False
     """A saved change will be taken up once no run is moving."""
-
-
-@dataclass(frozen=True)
-class Printed:
-    """Text that a task wrote. `source` is `stdout`, `stderr`, a log level, or `omitted`."""
-
-    source: str
-    text: str
 
 
 @dataclass(frozen=True)
@@ -83,7 +74,7 @@ class Progress:
     thinking: str = ""
     """What its model has thought, until the reply begins."""
     wait: str = ""
-    """In words, a wait before the model is asked again."""
+    """A sentence about a wait before the model is asked again."""
 
 
 class Inspection:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from graphstep import views
+from graphstep.common.sharing import is_shared
 from graphstep.errors import GraphstepError, WorkerError
-from graphstep.features.workshop.settings import workshop
 from graphstep.project.environment import in_full
 from graphstep.project.project import Project
 from graphstep.project.register import stored_key
@@ -31,7 +31,7 @@ _SILENCE_SECONDS = 0.75
 _LOADING_SECONDS = 5
 _FROZEN_SECONDS = 1.25
 _UNEXPLAINED_SECONDS = 10
-"""With no run moving, silence is more likely an import than an experiment's frozen node."""
+"""How long a silence is allowed while no run moves: it is then most likely an import."""
 _REMEMBERED_VIEWS = 256
 
 _RESTARTED = (
@@ -54,8 +54,8 @@ class Client(Workspace):
         self._lock = threading.RLock()
         self._freeing = threading.Lock()
         self._closed = False
-        self._is_shared = workshop() is not None
-        """If so, Stop abandons a busy node: a restart would cut the others' runs short."""
+        self._is_shared = is_shared()
+        """On a shared worker Stop abandons a busy node: a restart would hit everyone's runs."""
         self._seen: dict[str, views.RunView] = {}
         self._graphs: dict[str, views.GraphView] = {}
         self._notices: dict[str, str] = {}

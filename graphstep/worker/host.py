@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from graphstep import views
+from graphstep.analysis.views import Printed
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.known_names import KnownNames
@@ -23,8 +24,8 @@ from graphstep.project.output import output_of
 from graphstep.project.run_models import KEY_NAME
 from graphstep.structure.describe import describe
 from graphstep.structure.source import node_source
-from graphstep.worker.api import Command, Inspection, Printed, Progress
-from graphstep.worker.open_runs import MAX_IDLE, LiveRuns
+from graphstep.worker.api import Command, Inspection, Progress
+from graphstep.worker.open_runs import MAX_IDLE, OpenRuns
 from graphstep.worker.progress import progress
 from graphstep.worker.services import Call
 from graphstep.worker.wire import STOP_SECONDS
@@ -39,7 +40,7 @@ class Host:
         self.models = opener.models
         self.database = self._opener.database
         self.loader = self._opener.loader
-        self._live = LiveRuns(opener, most_idle)
+        self._runs = OpenRuns(opener, most_idle)
         self._draw = lru_cache(_KEPT_DRAWINGS)(self._load_for_reading)
         self._ending: dict[str, Run] = {}
         self._services: dict[str, object] = {}
@@ -61,19 +62,19 @@ class Host:
     @contextmanager
     def using(self, run_id: str) -> Iterator[Run]:
         """A run, which stays open meanwhile. Move it by `command`, so that pages follow."""
-        with self._live.using(run_id) as driver, using_model(driver.model):
-            yield driver.run
+        with self._runs.using(run_id) as live, using_model(live.model):
+            yield live.run
 
     def adopt(self, fork: Run) -> views.RunView:
         """Make a new fork a live run. The `Run` that is passed is of no use afterwards."""
-        return self.run(self._live.add(lambda held: self._opener.take_over(held, fork)))
+        return self.run(self._runs.add(lambda held: self._opener.take_over(held, fork)))
 
     def answer(self, call: Call) -> object:
         """Carry out any declared call."""
         if not call.service and hasattr(Inspection, call.method):
-            with self._live.using(call.arguments["run_id"]) as driver:
+            with self._runs.using(call.arguments["run_id"]) as live:
                 question = {name: each for name, each in call.arguments.items() if name != "run_id"}
-                return getattr(driver.inspector, call.method)(**question)
+                return getattr(live.inspector, call.method)(**question)
         server = self.service(call.service) if call.service else self
         return getattr(server, call.method)(**call.arguments)
 
@@ -105,35 +106,35 @@ class Host:
         model: ModelChoice | None = None,
     ) -> views.RunView:
         given = (graph_id, input, context, config, breakpoints, model)
-        return self.run(self._live.add(lambda held: self._opener.start(held, *given)))
+        return self.run(self._runs.add(lambda held: self._opener.start(held, *given)))
 
     def command(self, run_id: str, command: Command, wait: float = 0.0) -> views.RunView:
-        with self._live.using(run_id) as driver:
-            return driver.submit(command, wait)
+        with self._runs.using(run_id) as live:
+            return live.submit(command, wait)
 
     def pause(self, run_id: str) -> views.RunView:
-        with self._live.using(run_id) as driver:
-            driver.pause()
-            return driver.view()
+        with self._runs.using(run_id) as live:
+            live.pause()
+            return live.view()
 
     def stop(self, run_id: str) -> views.RunView:
-        with self._live.using(run_id) as driver:
-            driver.stop()
-            self._ending[run_id] = driver.run
-            return driver.view()
+        with self._runs.using(run_id) as live:
+            live.stop()
+            self._ending[run_id] = live.run
+            return live.view()
 
     def ended(self, run_id: str) -> bool:
         run = self._ending.pop(run_id, None)
         return run is None or run.wait_ended(STOP_SECONDS)
 
     def run(self, run_id: str, after: int | None = None, wait: float = 0.0) -> views.RunView:
-        with self._live.using(run_id) as driver:
-            return driver.view(after, wait)
+        with self._runs.using(run_id) as live:
+            return live.view(after, wait)
 
     def set_breakpoints(self, run_id: str, points: Sequence[views.Breakpoint]) -> views.RunView:
-        with self._live.using(run_id) as driver:
-            driver.run.breakpoints = points
-            return driver.view()
+        with self._runs.using(run_id) as live:
+            live.run.breakpoints = points
+            return live.view()
 
     def check_breakpoint(self, point: views.Breakpoint, graph_id: str | None = None) -> None:
         if graph_id is None:
@@ -142,26 +143,26 @@ class Host:
             KnownNames(self.compiled(graph_id)).check(point)
 
     def supply_secrets(self, run_id: str, secrets: Mapping[str, str]) -> views.RunView:
-        with self._live.using(run_id) as driver:
+        with self._runs.using(run_id) as live:
             if KEY_NAME in secrets:
-                self.models.supply_key(driver.run, secrets[KEY_NAME])
-            was_waiting = bool(driver.run.view().secrets_needed)
-            driver.supply_secrets({name: secrets[name] for name in secrets.keys() - {KEY_NAME}})
-            self._opener.keep_secrets(driver.run)
+                self.models.supply_key(live.run, secrets[KEY_NAME])
+            was_waiting = bool(live.run.view().secrets_needed)
+            live.supply_secrets({name: secrets[name] for name in secrets.keys() - {KEY_NAME}})
+            self._opener.keep_secrets(live.run)
         if was_waiting:
-            self._live.release(run_id)  # so that its factory is called again, with them
+            self._runs.release(run_id)  # so that its factory is called again, with them
         return self.run(run_id)
 
     def progress(self, run_id: str) -> tuple[Progress, ...]:
-        with self._live.using(run_id) as driver:
-            return progress(driver.run)
+        with self._runs.using(run_id) as live:
+            return progress(live.run)
 
     def output(self, run_id: str, steps: Sequence[int]) -> dict[int, tuple[Printed, ...]]:
-        with self._live.using(run_id) as driver:
-            return output_of(driver.run, steps)
+        with self._runs.using(run_id) as live:
+            return output_of(live.run, steps)
 
     def runs(self) -> tuple[views.RunCard, ...]:
-        busy = {run_id for run_id, driver in self._live.drivers().items() if not driver.is_idle}
+        busy = {run_id for run_id, live in self._runs.by_id().items() if not live.is_idle}
         return tuple(
             replace(card, status="running")
             if card.id in busy and card.status != "stopped"
@@ -172,32 +173,32 @@ class Host:
     def rename(self, run_id: str, title: str) -> None:
         self._opener.card(run_id)
         self._opener.runs.rename(run_id, title)
-        if driver := self._live.drivers().get(run_id):
-            driver.run.touch()
+        if live := self._runs.by_id().get(run_id):
+            live.run.touch()
 
     def delete(self, run_id: str) -> None:
         self._opener.card(run_id)
-        if driver := self._live.drivers().get(run_id):
-            driver.stop()
-            self._ending[run_id] = driver.run
+        if live := self._runs.by_id().get(run_id):
+            live.stop()
+            self._ending[run_id] = live.run
         self._opener.delete(run_id)
-        self._live.release(run_id)
+        self._runs.release(run_id)
 
     def is_busy(self) -> bool:
         """Whether a run is moving, or a service says by an `is_busy` that it has work in hand."""
         services = list(self._services.values())
         return any(getattr(service, "is_busy", False) for service in services) or not all(
-            driver.is_idle for driver in self._live.drivers().values()
+            live.is_idle for live in self._runs.by_id().values()
         )
 
     def secrets(self) -> views.Json:
         return self._opener.secrets()
 
     def pause_all(self) -> None:
-        for driver in self._live.drivers().values():
-            driver.pause()
+        for live in self._runs.by_id().values():
+            live.pause()
 
     def close(self) -> None:
-        for run_id in self._live.drivers():
-            self._live.release(run_id)
+        for run_id in self._runs.by_id():
+            self._runs.release(run_id)
         self._opener.database.close()

@@ -45,7 +45,7 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
 _MOVES = frozenset({"step", "over", "out", "continue", "run_to", "to_model", "play"})
 
 
-class _Job:
+class _Queued:
     """One command in the queue."""
 
     def __init__(self, command: Command) -> None:
@@ -55,15 +55,15 @@ class _Job:
         self.error: GraphstepError | None = None
 
 
-class Driver:
-    """Carries out a run's commands one by one, on a thread that lasts while there are any."""
+class LiveRun:
+    """An open run, whose commands are carried out in turn on a thread that ends with them."""
 
     def __init__(self, run: Run, model: RunModel) -> None:
         self.run = run
         self.model = model
         self.inspector = Inspector(run)
         self._changed = threading.Condition()
-        self._jobs: deque[_Job] = deque()
+        self._queue: deque[_Queued] = deque()
         """The first is being carried out."""
         self._misfit = misfit(run)
         self._notice = self._misfit
@@ -73,22 +73,22 @@ class Driver:
 
     @property
     def is_idle(self) -> bool:
-        return not self._jobs and self.run.status != "running"
+        return not self._queue and self.run.status != "running"
 
     def view(self, after: int | None = None, wait: float = 0.0) -> RunView:
         if after is not None and wait > 0:
             self.run.wait_change(after, wait)
         with self._changed:
             view = self.run.view()
-            busy = bool(self._jobs) and view.card.status != "stopped"
+            busy = bool(self._queue) and view.card.status != "stopped"
             key = [KEY_NAME] if self.model.lacks_key and view.card.status != "stopped" else []
             return replace(
                 view,
                 card=replace(view.card, status="running") if busy else view.card,
                 notices=(*view.notices, self._notice) if self._notice else view.notices,
                 secrets_needed=(*secret_places(view.secrets_needed), *key),
-                queued=len(self._jobs) if busy else 0,
-                playing=busy and self._jobs[0].command.name == "play",
+                queued=len(self._queue) if busy else 0,
+                playing=busy and self._queue[0].command.name == "play",
             )
 
     def supply_secrets(self, secrets: Mapping[str, str]) -> None:
@@ -98,30 +98,30 @@ class Driver:
         )
 
     def submit(self, command: Command, wait: float) -> RunView:
-        job = _Job(command)
+        queued = _Queued(command)
         with self._changed:
             self._check(command)
             self._notice = ""
             if command.name == "continue" and self._can_be_overtaken():
-                self._jobs.clear()
-            self._jobs.append(job)
+                self._queue.clear()
+            self._queue.append(queued)
             self.run.touch()
-            if len(self._jobs) == 1:
-                threading.Thread(target=self._work, args=(job,), daemon=True).start()
+            if len(self._queue) == 1:
+                threading.Thread(target=self._work, args=(queued,), daemon=True).start()
                 if command.name == "follow_up":
                     # It runs no node, and only then is it known whether the input was taken.
                     wait = max(wait, _INPUT_SECONDS)
-            self._changed.wait_for(lambda: not self._jobs, wait)
-            job.awaited = False
-        if job.error:
-            raise job.error
+            self._changed.wait_for(lambda: not self._queue, wait)
+            queued.awaited = False
+        if queued.error:
+            raise queued.error
         return self.view()
 
     def pause(self) -> None:
         """Drop the queue, and let the command that is under way start no further task."""
         with self._changed:
-            while len(self._jobs) > 1:
-                self._jobs.pop()
+            while len(self._queue) > 1:
+                self._queue.pop()
             self._await_beginning(self._pause_takes_hold)
             self.run.touch()
 
@@ -136,17 +136,17 @@ class Driver:
         if self._misfit:
             raise RunStateError(self._misfit)
         self.model.check_key()
-        if len(self._jobs) >= MAX_QUEUED:
+        if len(self._queue) >= MAX_QUEUED:
             raise RunStateError(f"{MAX_QUEUED} commands are waiting already. Pause drops them.")
         if command.name == "play" and not isinstance(command.value, int | float):
             raise InputError("The pace should be a number of seconds.")
         if command.name == "answer":
             # A node's questions share one id, so a double click would answer the next one too.
-            if any(job.command.name == "answer" for job in self._jobs):
+            if any(queued.command.name == "answer" for queued in self._queue):
                 raise RunStateError("This question has been answered already.")
             self.run.check_answers(command.value)
         if command.name == "reply":
-            if any(job.command.name == "reply" for job in self._jobs):
+            if any(queued.command.name == "reply" for queued in self._queue):
                 raise RunStateError("This model call has been answered already.")
             typed_reply(command.value.get("content", ""), command.value.get("tool_calls", ()))
 
@@ -160,10 +160,10 @@ class Driver:
 
         A stepped task may be waiting for its siblings, which only Continue lets through.
         """
-        names = {job.command.name for job in self._jobs}
+        names = {queued.command.name for queued in self._queue}
         if not names or not names <= _MOVES:
             return False
-        if self._jobs[0].command.name == "play":
+        if self._queue[0].command.name == "play":
             self.pause()
         self._await_beginning(lambda: bool(self.run.view().running))
         view = self.run.view()
@@ -171,34 +171,34 @@ class Driver:
 
     def _await_beginning(self, has_begun: Callable[[], bool]) -> None:
         """The command at the head of the queue may not have reached the engine yet."""
-        current = self._jobs[0] if self._jobs else None
+        current = self._queue[0] if self._queue else None
         deadline = time.monotonic() + _BEGIN_SECONDS
         while self._is_current(current) and not has_begun() and time.monotonic() < deadline:
             self._changed.wait(0.002)
 
-    def _is_current(self, job: _Job | None) -> bool:
-        return bool(self._jobs) and self._jobs[0] is job
+    def _is_current(self, queued: _Queued | None) -> bool:
+        return bool(self._queue) and self._queue[0] is queued
 
-    def _work(self, job: _Job) -> None:
+    def _work(self, queued: _Queued) -> None:
         while True:
-            self._carry_out(job)
+            self._carry_out(queued)
             with self._changed:
-                if not self._is_current(job):
+                if not self._is_current(queued):
                     return  # overtaken
-                self._jobs.popleft()
-                if job.error:
-                    self._jobs.clear()
-                    self._notice = "" if job.awaited else str(job.error)
+                self._queue.popleft()
+                if queued.error:
+                    self._queue.clear()
+                    self._notice = "" if queued.awaited else str(queued.error)
                 self.run.touch()
                 self._changed.notify_all()
-                if not self._jobs:
+                if not self._queue:
                     return
-                job = self._jobs[0]
+                queued = self._queue[0]
 
-    def _carry_out(self, job: _Job) -> None:
-        if job.command.name in _MOVES and self.run.status not in ("paused", "running"):
+    def _carry_out(self, queued: _Queued) -> None:
+        if queued.command.name in _MOVES and self.run.status not in ("paused", "running"):
             return  # clicked once too often, past the end or a question
         try:
-            self._context.copy().run(_ACTIONS[job.command.name], self.run, job.command)
+            self._context.copy().run(_ACTIONS[queued.command.name], self.run, queued.command)
         except BaseException as error:
-            job.error = portable(error)
+            queued.error = portable(error)

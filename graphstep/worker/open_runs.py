@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from graphstep.common.secrets import scrubbed_logger
 from graphstep.engine.run import Run
 from graphstep.project.opener import Opener
-from graphstep.worker.live_run import Driver
+from graphstep.worker.live_run import LiveRun
 
 MAX_IDLE = 24
 
@@ -22,15 +22,15 @@ _log = scrubbed_logger(__name__)
 
 @dataclass
 class _Slot:
-    driver: Driver | None = None
+    live: LiveRun | None = None
     resources: ExitStack = field(default_factory=ExitStack)
     users: int = 0
     used: float = field(default_factory=time.monotonic)
     changing: threading.Lock = field(default_factory=threading.Lock)
-    """Held while its run is being opened or closed."""
+    """This lock is held while the run is being opened or closed."""
 
 
-class LiveRuns:
+class OpenRuns:
     """Opens a run when it is asked for. The longest unused of many idle runs are closed."""
 
     def __init__(self, opener: Opener, most_idle: int) -> None:
@@ -42,34 +42,34 @@ class LiveRuns:
     def add(self, start: Callable[[ExitStack], Run]) -> str:
         """Keep the run that `start` makes, and return its id."""
         with ExitStack() as resources:
-            driver = self._driver(lambda: start(resources))
+            live = self._open(lambda: start(resources))
             with self._lock:
-                self._slots[driver.run.id] = _Slot(driver, resources.pop_all())
+                self._slots[live.run.id] = _Slot(live, resources.pop_all())
         self._trim()
-        return driver.run.id
+        return live.run.id
 
     @contextmanager
-    def using(self, run_id: str) -> Iterator[Driver]:
+    def using(self, run_id: str) -> Iterator[LiveRun]:
         with self._slot(run_id) as slot:
             with slot.changing:
-                if slot.driver is None:
+                if slot.live is None:
                     with ExitStack() as resources:
-                        slot.driver = self._driver(lambda: self._opener.reopen(resources, run_id))
+                        slot.live = self._open(lambda: self._opener.reopen(resources, run_id))
                         slot.resources = resources.pop_all()
                     self._trim()
-                driver = slot.driver
-            yield driver
+                live = slot.live
+            yield live
 
-    def drivers(self) -> dict[str, Driver]:
+    def by_id(self) -> dict[str, LiveRun]:
         with self._lock:
-            return {run_id: slot.driver for run_id, slot in self._slots.items() if slot.driver}
+            return {run_id: slot.live for run_id, slot in self._slots.items() if slot.live}
 
     def release(self, run_id: str, *, only_if_unused: bool = False) -> None:
         """Close a run. It stays in the database, and resumes from there."""
         with self._slot(run_id) as slot, slot.changing:
-            if only_if_unused and (slot.users > 1 or (slot.driver and not slot.driver.is_idle)):
+            if only_if_unused and (slot.users > 1 or (slot.live and not slot.live.is_idle)):
                 return
-            slot.driver = None
+            slot.live = None
             try:
                 slot.resources.close()
             except Exception:
@@ -83,14 +83,14 @@ class LiveRuns:
         for run_id in unused:
             self.release(run_id, only_if_unused=True)
 
-    def _driver(self, open_run: Callable[[], Run]) -> Driver:
+    def _open(self, open_run: Callable[[], Run]) -> LiveRun:
         """The context variables that a run's factory sets stay with that run."""
 
-        def drive() -> Driver:
+        def make() -> LiveRun:
             run = open_run()
-            return Driver(run, self._opener.models.of(run.id))
+            return LiveRun(run, self._opener.models.of(run.id))
 
-        return contextvars.copy_context().run(drive)
+        return contextvars.copy_context().run(make)
 
     @contextmanager
     def _slot(self, run_id: str) -> Iterator[_Slot]:
@@ -104,11 +104,11 @@ class LiveRuns:
             with self._lock:
                 slot.users -= 1
                 slot.used = time.monotonic()
-                if not slot.users and slot.driver is None:
+                if not slot.users and slot.live is None:
                     del self._slots[run_id]
 
     def _trim(self) -> None:
-        idle = [(run_id, driver) for run_id, driver in self.drivers().items() if driver.is_idle]
+        idle = [(run_id, live) for run_id, live in self.by_id().items() if live.is_idle]
         # A run that has ended loses nothing by being closed, so those go first.
         older = sorted(
             idle[:-1], key=lambda item: item[1].run.status not in ("finished", "stopped")

@@ -81,7 +81,7 @@ class _Server:
         _exit(0)
 
     def _open(self) -> Host:
-        """If this fails, each call reports why, and the next one tries again."""
+        """Build the host, once. If that fails, each call reports why, and the next tries again."""
         with self._opening:
             if self._host is None:
                 project = open_project(self._settings["project"])

@@ -29,12 +29,12 @@ def app_projects() -> tuple[Project, ...]:
 
 
 def workspace(project: Project) -> Workspace:
-    """The project's workspace on the default database. In a workshop, it is the asker's own."""
+    """The project's workspace on the default database. On a shared app, it is the asker's own."""
     return _for_asker(client(project)) if _for_asker else client(project)
 
 
 def client(project: Project) -> Client:
-    """The first call starts its worker. In a workshop, this is the teacher's, whoever asks."""
+    """The project's client, whoever asks. The first call starts its worker."""
     key = (project, default_path())
     with _lock:
         if key not in _clients:
@@ -43,7 +43,7 @@ def client(project: Project) -> Client:
 
 
 def frozen_clients() -> list[Client]:
-    """Those whose workers answer nothing, since a node keeps Python's interpreter lock."""
+    """The clients whose workers answer nothing, since a node keeps the interpreter lock."""
     with _lock:
         started = list(_clients.values())
     return [each for each in started if each.is_frozen()]

@@ -5,6 +5,7 @@ import secrets
 
 import pytest
 
+from graphstep.common.sharing import VARIABLE
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.builder.api import Drafts
 from graphstep.features.builder.export import export_draft
@@ -14,7 +15,7 @@ from graphstep.features.builder.source import source
 from graphstep.features.builder.trust import accept, risks
 from graphstep.features.codegen.export import write_files
 from graphstep.features.codegen.presets import PRESETS
-from graphstep.features.workshop.settings import VARIABLE, Workshop
+from graphstep.features.workshop.settings import Workshop
 from graphstep.project.project import gallery
 from graphstep.worker.client import connect
 from tests.builder.drafts import draft, field, graph, sets

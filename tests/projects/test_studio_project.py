@@ -2,10 +2,11 @@
 
 import pytest
 
+from graphstep.analysis.views import Printed
 from graphstep.errors import WorkerError
 from graphstep.project.output import MAX_CHARACTERS
 from graphstep.project.project import open_project
-from graphstep.worker.api import Command, Printed
+from graphstep.worker.api import Command
 from graphstep.worker.client import connect
 from tests.projects.support import code, finish, settle, until, write
 

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from bench import app
+from graphstep.common import sharing
 from graphstep.features.workshop import settings
 from graphstep.features.workshop.visitors import Visitor
 from graphstep.features.workshop.workspace import workspace_of
@@ -34,7 +35,7 @@ def worker(project, folder, lent=None, **limits):
     """The teacher's workspace on a workshop's real worker."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GRAPHSTEP_DB", str(folder / "runs.sqlite"))
-        patch.setenv(settings.VARIABLE, "")
+        patch.setenv(sharing.VARIABLE, "")
         settings.Workshop("http://127.0.0.1", settings.Limits(**limits), lent).announce()
         with connect(project, folder / "runs.sqlite") as teacher:
             yield teacher

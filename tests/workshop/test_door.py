@@ -10,6 +10,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from graphstep.cli.commands.open import command
+from graphstep.common import sharing
 from graphstep.errors import InputError
 from graphstep.features.workshop import settings
 from graphstep.features.workshop.door import MOST_GUESSES
@@ -132,7 +133,7 @@ def test_only_a_workshop_listens_on_every_interface(tmp_path, monkeypatch):
     """Read from the settings: no test opens anything to the network."""
     usual = tomllib.loads((APP_FOLDER / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
     assert usual["server"]["address"] == "127.0.0.1"
-    monkeypatch.setenv(settings.VARIABLE, "")
+    monkeypatch.setenv(sharing.VARIABLE, "")
     with closing(Database(tmp_path / "runs.sqlite")) as database:
         options = Plan().open(8501, database).server_options
     assert ("server.address", "0.0.0.0") in options

@@ -18,8 +18,8 @@ from components.workbench.tabs.proof import proof_marks
 from graphstep.errors import GraphstepError
 from graphstep.features.lessons.format import Lesson, label
 from graphstep.features.lessons.player import Player, Tutor
+from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.settings import workshop
-from graphstep.features.workshop.stage_api import Stage
 from graphstep.worker.freezing import FrozenError
 
 _PATIENCE = 0.5
@@ -120,7 +120,7 @@ def _show(session: Session, player: Player) -> None:
         number = (_course(session).lessons or ()).index(player.lesson)
         right = player.judgement.is_right if player.judgement else None
         with suppress(GraphstepError):  # The lesson matters more than the teacher's count.
-            session.workspace.service(Stage).reach(number, player.number, right)
+            session.workspace.service(Teaching).reach(number, player.number, right)
 
 
 def _meant_for(session: Session, event: Event) -> Player | None:

@@ -6,7 +6,7 @@ from components.markup import render
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from components.workbench.step_lists import newest_first, numbered_steps
-from graphstep.worker.api import OUTPUT_TOPIC
+from graphstep.analysis.views import OUTPUT_TOPIC
 
 
 def _has_output(session: Session) -> bool:

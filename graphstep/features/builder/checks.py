@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from graphstep.common.phrases import suggestion
+from graphstep.common.sharing import is_shared
 from graphstep.errors import InputError
 from graphstep.features.builder import trust, usage
 from graphstep.features.builder.expressions import PROSE, ExpressionError, type_of
@@ -116,8 +117,8 @@ def _of_its_kind(draft: Draft, node: Node, item: str | None) -> Iterator[Flaw]:
             structured = ("object",) if agent.output else ()
             kinds = ("text", "texts", "list", "messages", *structured)
             yield from _holding(draft, "into", node.into, *kinds)
-            if trust.in_workshop() and any(layer.risk for layer in agent.active):
-                yield Flaw("stack", trust.NOT_IN_A_WORKSHOP)
+            if is_shared() and any(layer.risk for layer in agent.active):
+                yield Flaw("stack", trust.NOT_WHEN_SHARED)
         case AskNode():
             if not node.question.strip():
                 yield Flaw("question", "Write the question.")
@@ -127,8 +128,8 @@ def _of_its_kind(draft: Draft, node: Node, item: str | None) -> Iterator[Flaw]:
             yield Flaw("draft", "Pick the draft to run here.")
         case SubgraphNode(draft=inner) if inner:
             yield from _subgraph(draft, inner, item)
-        case PythonNode() if trust.in_workshop():
-            yield Flaw("code", trust.NOT_IN_A_WORKSHOP)
+        case PythonNode() if is_shared():
+            yield Flaw("code", trust.NOT_WHEN_SHARED)
         case PythonNode():
             with warnings.catch_warnings(action="ignore"):
                 error = body_error(node.code)

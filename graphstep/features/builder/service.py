@@ -7,6 +7,7 @@ import secrets
 import threading
 from contextlib import suppress
 
+from graphstep.common.sharing import is_shared
 from graphstep.errors import NotFoundError
 from graphstep.features.builder import trust
 from graphstep.features.builder.checks import flaws, require_finished
@@ -36,7 +37,7 @@ class DraftService:
 
     def offer(self) -> Palette:
         kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}
-        if trust.in_workshop():
+        if is_shared():
             del kinds["python"]
         return Palette(kinds, {name: tool.description for name, tool in DEMO_TOOLS.items()})
 
@@ -44,7 +45,7 @@ class DraftService:
         return _checked(read_draft(draft, subject))
 
     def risks(self, draft: Json) -> tuple[Risk, ...]:
-        return () if trust.in_workshop() else trust.risks(read_draft(draft))
+        return () if is_shared() else trust.risks(read_draft(draft))
 
     def save(self, draft: Json, over: Saved | None, *, accept: bool) -> tuple[CheckedDraft, Saved]:
         checked = read_draft(draft, "That change")
@@ -92,5 +93,5 @@ class DraftService:
 
 
 def _checked(draft: Draft) -> CheckedDraft:
-    waiting = () if trust.in_workshop() else trust.unaccepted(draft)
+    waiting = () if is_shared() else trust.unaccepted(draft)
     return CheckedDraft(draft.model_dump(), outline(draft), flaws(draft), waiting)

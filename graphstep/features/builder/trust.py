@@ -14,19 +14,15 @@ from pathlib import Path
 
 import platformdirs
 
+from graphstep.common.sharing import is_shared
 from graphstep.errors import InputError
 from graphstep.features.builder.model import AgentNode, Draft, PythonNode
 from graphstep.features.builder.views import Risk
-from graphstep.features.workshop.settings import workshop
 
-NOT_IN_A_WORKSHOP = "In a workshop, a draft cannot run Python or reach the server's files."
+NOT_WHEN_SHARED = "In a workshop, a draft cannot run Python or reach the server's files."
 
 _accepted_here: set[Path] = set()
 """What this process has accepted, which counts even if the data folder cannot be written."""
-
-
-def in_workshop() -> bool:
-    return workshop() is not None
 
 
 def risks(draft: Draft) -> tuple[Risk, ...]:
@@ -43,7 +39,7 @@ def risks(draft: Draft) -> tuple[Risk, ...]:
 
 def accept(shown: Iterable[Risk]) -> None:
     for note in map(_note, shown):
-        if in_workshop() or note in _accepted_here:
+        if is_shared() or note in _accepted_here:
             continue
         _accepted_here.add(note)
         with suppress(OSError):
@@ -59,8 +55,8 @@ def unaccepted(draft: Draft) -> tuple[Risk, ...]:
 
 
 def require_accepted(draft: Draft) -> None:
-    if in_workshop() and risks(draft):
-        raise InputError(NOT_IN_A_WORKSHOP)
+    if is_shared() and risks(draft):
+        raise InputError(NOT_WHEN_SHARED)
     if waiting := unaccepted(draft):
         raise InputError(
             f"`{waiting[0].node}` holds Python that has not been accepted on this computer."

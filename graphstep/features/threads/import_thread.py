@@ -25,7 +25,7 @@ from graphstep.engine.resources import Resources
 from graphstep.errors import InputError
 from graphstep.features.threads.match_graph import Subgraphs, misfit
 from graphstep.features.threads.overview import error_text
-from graphstep.features.threads.stages import Frame, Stage
+from graphstep.features.threads.supersteps import Frame, Superstep
 from graphstep.features.threads.thread import Point, Thread, tasks_after
 from graphstep.features.threads.vet_checkpoints import Cargo
 from graphstep.storage.store_log import store_version
@@ -87,19 +87,19 @@ class Retelling:
                 continue
             stored, writes = loaded
             tasks = tasks_after(point, stored, writes, frame.graph, self._call_names)
-            stage = Stage(frame, point, following, tasks)
-            due = self._boundary(stage, stored)
+            superstep = Superstep(frame, point, following, tasks)
+            due = self._boundary(superstep, stored)
             if is_last:
                 if self._cut is None:
                     outside = [w for w in writes if is_outside_write(w.task, point.id)]
                     self.cargo.take_writes(point, outside)
-                self._leave_open(stage)
+                self._leave_open(superstep)
                 continue
             self.cargo.take_writes(point, writes)
             if following is None or following.follows_directly:
                 # An error is stored as text, so no snapshot may come between it and its handler.
-                for task in sorted(stage.called_by(None), key=_is_handling):
-                    self._complete(stage, task)
+                for task in sorted(superstep.called_by(None), key=_is_handling):
+                    self._complete(superstep, task)
             else:
                 self._waiting -= due
 
@@ -124,9 +124,9 @@ class Retelling:
             return None
         return stored, writes
 
-    def _boundary(self, stage: Stage, stored: Stored) -> Counter[str]:
-        frame, point, recorder = stage.frame, stage.point, self._recorder
-        names = Counter(stage.name(task) for task in stage.tasks if task.is_node)
+    def _boundary(self, superstep: Superstep, stored: Stored) -> Counter[str]:
+        frame, point, recorder = superstep.frame, superstep.point, self._recorder
+        names = Counter(superstep.name(task) for task in superstep.tasks if task.is_node)
         start = frame.name_of(START)
         if point.source == "input" and not frame.path:
             recorder.add("input", {})
@@ -156,47 +156,49 @@ class Retelling:
 
     # Tasks that ran
 
-    def _complete(self, stage: Stage, task: Task) -> None:
-        frame, name = stage.frame, stage.name(task)
+    def _complete(self, superstep: Superstep, task: Task) -> None:
+        frame, name = superstep.frame, superstep.name(task)
         is_sibling = self._moved and frame.graph and task.name != START and not _is_handling(task)
         if task.caller or is_sibling:
-            self._before(stage, task)
+            self._before(superstep, task)
         if answers := self._decoded(task, RESUME):
-            value, _ = self._resources.codec.encode({stage.key(task): answers})
+            value, _ = self._resources.codec.encode({superstep.key(task): answers})
             self._recorder.add("answer", {}, value)
         if task.position and task.name != START:
             self._waiting[name] -= 1
-        runs = stage.runs(task)
-        self._enter(stage, task, runs)
-        for call in stage.called_by(task):
-            self._complete(stage, call)
+        runs = superstep.runs(task)
+        self._enter(superstep, task, runs)
+        for call in superstep.called_by(task):
+            self._complete(superstep, call)
         for run in runs:
-            self._inside(stage, task, run[-1].line(), is_open=False)
-        step = stage.step(task, "done")
+            self._inside(superstep, task, run[-1].line(), is_open=False)
+        step = superstep.step(task, "done")
         if task.outcome in ("handled", "failed"):
             step |= {"outcome": "handled", "error": error_text(task)}
         elif not task.caller:
-            step["edges"] = stage.edges(task)
+            step["edges"] = superstep.edges(task)
         self._recorder.add("entry" if task.name == START else "step", step)
         self._moved = True
 
-    def _before(self, stage: Stage, task: Task) -> None:
+    def _before(self, superstep: Superstep, task: Task) -> None:
         """A snapshot in mid-superstep."""
         if task.caller is None:
-            self._snapshot(stage.frame)
+            self._snapshot(superstep.frame)
             return
-        name = stage.name(task)
+        name = superstep.name(task)
         self._waiting[name] += 1
-        self._snapshot(stage.frame, calls={name: stage.name(task.caller)})
+        self._snapshot(superstep.frame, calls={name: superstep.name(task.caller)})
 
-    def _enter(self, stage: Stage, task: Task, runs: list[list[Point]]) -> None:
-        if runs or stage.called_by(task):
-            data = {"key": stage.key(task), "name": stage.name(task)}
-            self._recorder.add("enter", data | {"direct": stage.is_subgraph(task)})
+    def _enter(self, superstep: Superstep, task: Task, runs: list[list[Point]]) -> None:
+        if runs or superstep.called_by(task):
+            data = {"key": superstep.key(task), "name": superstep.name(task)}
+            self._recorder.add("enter", data | {"direct": superstep.is_subgraph(task)})
 
-    def _inside(self, stage: Stage, task: Task, line: list[Point], *, is_open: bool) -> None:
-        outer, path, key = stage.frame, stage.name(task), stage.key(task)
-        graph, shape = self._subgraphs.of(line, path, direct=stage.is_subgraph(task))
+    def _inside(
+        self, superstep: Superstep, task: Task, line: list[Point], *, is_open: bool
+    ) -> None:
+        outer, path, key = superstep.frame, superstep.name(task), superstep.key(task)
+        graph, shape = self._subgraphs.of(line, path, direct=superstep.is_subgraph(task))
         if shape["id"] not in self._shapes:
             self._shapes.add(shape["id"])
             self._recorder.add("shape", shape)
@@ -205,73 +207,73 @@ class Retelling:
             "shape": shape["id"],
             "caller": key,
             "outer": outer.key,
-            "outer_checkpoint": stage.point.id,
+            "outer_checkpoint": superstep.point.id,
         }
         ordinal = split_namespace(line[-1].namespace)[3]
         self._line(Frame(f"{key}{ordinal}", graph, path, nesting), line, is_open=is_open)
 
     # Tasks that are still to run
 
-    def _leave_open(self, stage: Stage) -> None:
-        frame, point = stage.frame, stage.point
+    def _leave_open(self, superstep: Superstep) -> None:
+        frame, point = superstep.frame, superstep.point
         if self._cut is None or point is not self._cut[-1]:
-            self._open_tasks(stage, None)
-        if any(task.name == START for task in stage.tasks) and not frame.path:
+            self._open_tasks(superstep, None)
+        if any(task.name == START for task in superstep.tasks) and not frame.path:
             self._waiting[START] += 1
             self._moved = True
-        if self._moved and (not frame.path or any(task.is_node for task in stage.tasks)):
+        if self._moved and (not frame.path or any(task.is_node for task in superstep.tasks)):
             self._snapshot(frame)
 
-    def _open_tasks(self, stage: Stage, caller: Task | None) -> None:
+    def _open_tasks(self, superstep: Superstep, caller: Task | None) -> None:
         """Tell those that had finished, and then what the others were in the midst of."""
-        tasks = [t for t in stage.called_by(caller) if t.position and t.name != START]
-        around = self._around_cut(stage)
+        tasks = [t for t in superstep.called_by(caller) if t.position and t.name != START]
+        around = self._around_cut(superstep)
         if self._cut is not None and caller:
             # Calls follow one another, so those after the cut must be made again.
             tasks = tasks[: next((n + 1 for n, task in enumerate(tasks) if task in around), 0)]
         finished = [task for task in tasks if task.outcome == "done" and task not in around]
         if caller is None and tasks and finished == tasks:
-            self.unsaved += [stage.name(task) for task in tasks]
+            self.unsaved += [superstep.name(task) for task in tasks]
             return
         for task in finished:
-            self._require_same_id(stage, task)
-            self._take_writes(stage, task)
-            self._complete(stage, task)
+            self._require_same_id(superstep, task)
+            self._take_writes(superstep, task)
+            self._complete(superstep, task)
         for task in tasks:
             if task in around or (self._cut is None and task.outcome != "done"):
-                self._open_task(stage, task)
+                self._open_task(superstep, task)
 
-    def _open_task(self, stage: Stage, task: Task) -> None:
-        name, runs = stage.name(task), stage.runs(task)
+    def _open_task(self, superstep: Superstep, task: Task) -> None:
+        name, runs = superstep.name(task), superstep.runs(task)
         if task.caller:
-            self._before(stage, task)
-        if runs or stage.called_by(task):
-            self._require_same_id(stage, task)
+            self._before(superstep, task)
+        if runs or superstep.called_by(task):
+            self._require_same_id(superstep, task)
         self._waiting[name] -= 1
         others = self._waiting.total()
-        self._enter(stage, task, runs)
-        self._open_tasks(stage, task)
-        stop = self._next_of_cut(stage.point)
+        self._enter(superstep, task, runs)
+        self._open_tasks(superstep, task)
+        stop = self._next_of_cut(superstep.point)
         for run in runs:
             if stop is None or run[0].id <= stop.id:
                 is_cut = stop is not None and stop in run
                 last = stop if stop and is_cut else run[-1]
-                self._inside(stage, task, last.line(), is_open=stop is None or is_cut)
+                self._inside(superstep, task, last.line(), is_open=stop is None or is_cut)
         is_innermost = self._waiting.total() == others
         if is_innermost:
             self._waiting[name] += 1
         if self._cut is None:
-            self._note_fate(stage, task, is_innermost=is_innermost)
+            self._note_fate(superstep, task, is_innermost=is_innermost)
 
-    def _note_fate(self, stage: Stage, task: Task, *, is_innermost: bool) -> None:
+    def _note_fate(self, superstep: Superstep, task: Task, *, is_innermost: bool) -> None:
         if answers := self._decoded(task, RESUME):
-            self._answers[stage.key(task)] = answers
+            self._answers[superstep.key(task)] = answers
         if task.outcome in ("failed", "handled") and is_innermost:
-            self.failures.append((stage.name(task), error_text(task)))
+            self.failures.append((superstep.name(task), error_text(task)))
         asked = list(filter(_is_question, self._decoded(task, INTERRUPT)))
         if task.outcome == "interrupted" and asked:
-            self.cargo.take_writes(stage.point, task.writes)
-            step = stage.step(task, "interrupted") | {"asks": is_innermost}
+            self.cargo.take_writes(superstep.point, task.writes)
+            step = superstep.step(task, "interrupted") | {"asks": is_innermost}
             self._asking.append((step, asked))
             if is_innermost:
                 self._asked |= {each.id: (step, each) for each in asked}
@@ -280,24 +282,24 @@ class Retelling:
         """The checkpoint at which the copy ends, one subgraph further in."""
         return next((each for each in self._cut or () if each.outer is point), None)
 
-    def _around_cut(self, stage: Stage) -> list[Task]:
-        stop = self._next_of_cut(stage.point)
-        task, around = stop and stage.callers.of(stop), []
+    def _around_cut(self, superstep: Superstep) -> list[Task]:
+        stop = self._next_of_cut(superstep.point)
+        task, around = stop and superstep.callers.of(stop), []
         while task:
             around.append(task)
             task = task.caller
         return around
 
-    def _take_writes(self, stage: Stage, task: Task) -> None:
-        self.cargo.take_writes(stage.point, task.output)
-        for call in stage.called_by(task):
-            self._take_writes(stage, call)
+    def _take_writes(self, superstep: Superstep, task: Task) -> None:
+        self.cargo.take_writes(superstep.point, task.output)
+        for call in superstep.called_by(task):
+            self._take_writes(superstep, call)
 
-    def _require_same_id(self, stage: Stage, task: Task) -> None:
-        if task.rewired and stage.frame.graph:
+    def _require_same_id(self, superstep: Superstep, task: Task) -> None:
+        if task.rewired and superstep.frame.graph:
             raise InputError(
                 f"`{self._resources.name}` does not fit this thread here: other edges lead to"
-                f" `{stage.name(task)}` than did. Copy from an earlier checkpoint."
+                f" `{superstep.name(task)}` than did. Copy from an earlier checkpoint."
             )
 
     def _decoded(self, task: Task, channel: str) -> list[Any]:

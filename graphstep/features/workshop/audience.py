@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from graphstep.errors import NotFoundError
-from graphstep.features.workshop.stage_api import NOT_SHOWN, Stage
+from graphstep.features.workshop.api import NOT_SHOWN, Teaching
 from graphstep.features.workshop.visitors import Visitor
 from graphstep.features.workshop.workspace import VisitorWorkspace
 from graphstep.views import RunView
@@ -29,17 +29,17 @@ _MOST_ANSWERS = 256
 class Audience(Workspace):
     def __init__(self, visitors: Workspace) -> None:
         self._visitors = visitors
-        self._stage = visitors.service(Stage)
+        self._teaching = visitors.service(Teaching)
         self._lock = threading.RLock()
         self._shown: RunView | None = None
         self._asked = -FRESH_SECONDS
         self._answers: dict[str, Any] = {}
 
     def shown(self) -> RunView | None:
-        """As it was a moment ago, at most."""
+        """The shown run, as it was at most a moment ago."""
         with self._lock:
             if time.monotonic() - self._asked >= FRESH_SECONDS:
-                shown = self._stage.shown()
+                shown = self._teaching.shown()
                 # A running node's tokens and prints come with no change of the view.
                 if shown != self._shown or (shown and shown.running):
                     self._shown, self._answers = shown, {}
@@ -59,7 +59,7 @@ class Audience(Workspace):
             if (key := repr(call)) not in self._answers:
                 if len(self._answers) >= _MOST_ANSWERS:
                     self._answers.clear()
-                self._answers[key] = self._stage.watch(call)
+                self._answers[key] = self._teaching.watch(call)
             return self._answers[key]
 
 

@@ -18,7 +18,7 @@ from graphstep.storage.documents import Documents
 from graphstep.views import RunCard
 
 MOST_MB = 20
-"""Of one run, unpacked. Each visitor gets a copy."""
+"""The most bytes that one run may unpack to, since each visitor gets a copy."""
 
 _Record = list[Any]
 # The graph of such an id is a document of that kind and name. A variant's id holds its base's.
@@ -26,7 +26,7 @@ _DOCUMENT = re.compile(r"(?:variant:)*((stack|draft):[^~]+)")
 
 
 def copy_for(host: VisitorHost, card: RunCard) -> RunCard:
-    """It passes as a run file does, so the visitor gets no secret, path or live object."""
+    """Copy a run by way of a run file, so that the visitor gets no secret, path or live object."""
     _hand_over_graph(host, card.graph)
     with host.teacher.using(card.id) as run:
         content = export_run(run.reader.resources, card.id, alone=True)

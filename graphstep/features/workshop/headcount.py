@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from graphstep.errors import NotFoundError
 from graphstep.features.lessons.format import Lesson, read_lessons
-from graphstep.features.workshop.stage_api import Headcount, StopCount
+from graphstep.features.workshop.api import Headcount, StopCount
 from graphstep.features.workshop.visitors import Visitor
 from graphstep.project.project import Project
 from graphstep.storage.database import Database
@@ -19,7 +19,7 @@ _Way = list[bool | None]
 
 
 class Register:
-    """One document for each visitor and lesson. Going through it again changes nothing."""
+    """The attendance, as one document for each visitor and lesson. A repeat changes nothing."""
 
     def __init__(self, shared: Database, project: Project) -> None:
         self._database = shared
@@ -54,7 +54,7 @@ class Register:
 
 
 def _name(lesson: Lesson) -> str:
-    """Unlike its number, this stays when another lesson is put before it."""
+    """A lesson's key, which stays when another lesson is put before it."""
     return json.dumps([lesson.graph, lesson.title])
 
 

@@ -48,7 +48,7 @@ class VisitorHost(Host):
         self._starting = threading.RLock()
 
     def command(self, run_id: str, command: Command, wait: float = 0.0) -> views.RunView:
-        with self._live.using(run_id) as driver, self.setting_to_work(driver.is_idle):
+        with self._runs.using(run_id) as live, self.setting_to_work(live.is_idle):
             return super().command(run_id, command, wait)
 
     def stop(self, run_id: str) -> views.RunView:
@@ -89,10 +89,10 @@ class VisitorHost(Host):
         """A service counts its jobs in an `at_work`, or says by `is_busy` that it has one."""
         services = list(self._services.values())
         jobs = (getattr(each, "at_work", getattr(each, "is_busy", 0)) for each in services)
-        return sum(jobs) + sum(not driver.is_idle for driver in self._live.drivers().values())
+        return sum(jobs) + sum(not live.is_idle for live in self._runs.by_id().values())
 
     def release_idle(self) -> None:
-        self._live.release_idle(self.workshop.limits.idle_seconds)
+        self._runs.release_idle(self.workshop.limits.idle_seconds)
 
     def _abandon(self, run_id: str) -> None:
         if run := self._ending.pop(run_id, None):

@@ -36,7 +36,7 @@ class Keys:
     signing: str = field(default_factory=lambda: secrets.token_hex(32))
 
     def is_code(self, typed: str) -> bool:
-        """In either letter case, with or without its dash."""
+        """Whether a text is the join code, in either letter case, with or without its dash."""
         return _same(_bare(typed), _bare(self.code))
 
     def is_teachers(self, typed: str) -> bool:
@@ -51,7 +51,7 @@ class Keys:
 
     @property
     def cookie(self) -> str:
-        """Its name. Browsers share cookies between ports, where another workshop may be."""
+        """The cookie's name. Browsers share cookies between ports, and so between workshops."""
         return f"graphstep_{self.derived('cookie')[:8]}"
 
     def derived(self, purpose: str) -> str:
@@ -84,7 +84,7 @@ def stored_keys(database: Database, *, renew: bool = False) -> Keys:
 
 @cache
 def keys() -> Keys:
-    """Those of this app's database."""
+    """The workshop's keys, from this app's database."""
     with closing(Database(default_path())) as database:
         return stored_keys(database)
 

@@ -29,7 +29,7 @@ class NoCallsLeft(RuntimeError):
 
 
 class Account:
-    """It is outside the visitor's realm, so deleting runs gives no call back."""
+    """A visitor's count of calls. It is outside their realm, so deleting runs gives none back."""
 
     def __init__(self, shared: Database, visitor: Visitor, workshop: Workshop) -> None:
         self._database = shared

@@ -31,7 +31,7 @@ _VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vbox", "tun", "utun", "t
 @dataclass(frozen=True)
 class Opening:
     invitation: str
-    """For the terminal."""
+    """The text that the teacher's terminal shows."""
     own_link: str
     """The teacher's, for a browser on this machine."""
     server_options: list[tuple[str, object]]

@@ -35,7 +35,7 @@ class _Seat:
 
 
 class Room:
-    """It is a service of the teacher's `Host`."""
+    """The service of the teacher's `Host` through which every call of a visitor goes."""
 
     def __init__(self, teacher: Host) -> None:
         workshop = settings.workshop()

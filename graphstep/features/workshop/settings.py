@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from graphstep.common.sharing import Sharing, sharing
 from graphstep.errors import InputError
 from graphstep.models.providers.choice import ModelChoice
 
-VARIABLE = "GRAPHSTEP_WORKSHOP"
 MEGABYTE = 1_000_000
 
 
@@ -21,7 +20,7 @@ class Limits:
     """What each visitor may use. Only `pattern_ways` holds for the teacher too."""
 
     steps: int = 2_000
-    """In one run, with those of the runs that it was forked from."""
+    """The steps of one run, with those of the runs that it was forked from."""
     steps_a_second: int = 50
     """After a burst, a visitor's runs are slowed to about this, so that a loop leaves time over."""
     stored_mb: int = 100
@@ -41,13 +40,13 @@ class Limits:
     idle_seconds: int = 300
     """After this long unused, a run gives up its threads, and a visitor their memory."""
     model_calls: int = 100
-    """Of real models: the lent one, and those that the teacher's project makes itself."""
+    """Calls of real models: the lent one, and those that the teacher's project makes itself."""
     room_model_calls: int = 5_000
-    """The same, by all visitors together: a new browser is a new visitor."""
+    """Calls of real models by all visitors together, since a new browser is a new visitor."""
 
     @property
     def unpacked_bytes(self) -> int:
-        """Of a run file. It is stored in one transaction, which everyone waits for."""
+        """The most that a run file may unpack to. Everyone waits while it is stored."""
         return 10 * self.upload_mb * MEGABYTE
 
     def check_upload(self, size: int) -> None:
@@ -70,7 +69,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Workshop:
-    """It holds no secret: the codes are in the database, and a lent model's key in its variable."""
+    """A workshop's settings. The codes and a lent model's key are secret, and are not here."""
 
     url: str
     """Where visitors find it, with no `/` at the end."""
@@ -83,13 +82,13 @@ class Workshop:
 
     def announce(self) -> None:
         """Make it that of this process, and of the workers that it starts."""
-        os.environ[VARIABLE] = json.dumps(asdict(self))
+        Sharing(self.limits.pattern_ways, json.dumps(asdict(self))).announce()
 
 
 def workshop() -> Workshop | None:
-    """None outside workshop mode."""
-    text = os.environ.get(VARIABLE)
-    return _read(text) if text else None
+    """The workshop that this process serves, or None outside workshop mode."""
+    shared = sharing()
+    return _read(shared.details) if shared else None
 
 
 @lru_cache(1)

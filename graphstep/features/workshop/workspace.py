@@ -48,7 +48,7 @@ _in_use: WeakValueDictionary[tuple[Client, Visitor], VisitorWorkspace] = WeakVal
 
 
 def workspace_of(visitor: Visitor, shared: Client) -> Workspace:
-    """The same one for as long as a page holds it."""
+    """The visitor's workspace, which stays the same object for as long as a page holds it."""
     if visitor.is_teacher:
         return shared
     return _in_use.setdefault((shared, visitor), VisitorWorkspace(shared, visitor))

@@ -16,7 +16,9 @@ import ormsgpack
 import zstandard
 
 from graphstep.errors import InputError
-from graphstep.worker.travel.api import RUN_FILE_LIMIT
+
+RUN_FILE_SUFFIX = ".graphstep"
+RUN_FILE_LIMIT = 200_000_000
 
 VERSION = 2
 DAMAGED = "This run file is damaged or incomplete. Nothing was stored."

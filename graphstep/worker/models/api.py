@@ -18,11 +18,11 @@ class ModelsInUse:
     """The models of some graphs, as far as their code and the open run show."""
 
     follows_choice: bool = False
-    """They call `chat_model()`, and so get the model that was picked for a run."""
+    """Whether the graphs call `chat_model()`, and so get the model that was picked for a run."""
     own: tuple[str, ...] = ()
     """The names of the models that their own code makes."""
     makes_more: bool = False
-    """Their code may make models as it runs, whose names cannot be known before."""
+    """Whether their code may make models as it runs, whose names cannot be known before."""
     of_run: str = ""
     """The name of the model that was picked for the open run."""
 
@@ -45,7 +45,7 @@ class Connection:
 
 @dataclass(frozen=True)
 class Price:
-    """For a million tokens, in any one currency."""
+    """The price of a million tokens, in any one currency."""
 
     input: float
     output: float
@@ -54,7 +54,7 @@ class Price:
 @dataclass(frozen=True)
 class CallUsage:
     number: int
-    """As in `ModelCall`."""
+    """The call's number in its run, as `ModelCall.number` has it."""
     step: int | None
     """The `Step.id` of the task that made it, once that has ended."""
     node: str
@@ -64,7 +64,7 @@ class CallUsage:
     origin: str
     """`model` or `failed`, or else `replayed` or `typed`, which cost nothing."""
     cost: float | None
-    """None while its model has no price, and if its tokens are unknown."""
+    """The cost is None while the model has no price, and if the tokens are unknown."""
     is_unknown: bool = False
     """Whether a provider may have worked on it, and reported no tokens."""
 
@@ -73,7 +73,7 @@ class CallUsage:
 class Usage:
     calls: tuple[CallUsage, ...]
     prices: dict[str, Price | None]
-    """Of each model that was called."""
+    """The price of each model that was called, by its name."""
 
 
 @served_by("graphstep.worker.models.service:ModelService")
@@ -107,4 +107,4 @@ class Models(Protocol):
 
     @call(who="guest")
     def set_price(self, model: str, price: Price | None) -> None:
-        """For every run in the database. None forgets it."""
+        """Set a model's price for every run in the database. None forgets it."""

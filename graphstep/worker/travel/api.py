@@ -8,9 +8,6 @@ from graphstep.analysis import views
 from graphstep.views import Example, Json, ModelCall, Page, RunCard, RunView
 from graphstep.worker.services import call, served_by
 
-RUN_FILE_SUFFIX = ".graphstep"
-RUN_FILE_LIMIT = 200_000_000
-
 
 @served_by("graphstep.worker.travel.service:TravelService")
 class Travel(Protocol):

@@ -22,10 +22,10 @@ from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.project.project import gallery
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.importing import import_run
+from graphstep.project.run_files.records import RUN_FILE_SUFFIX
 from graphstep.project.step_test import step_test
 from graphstep.views import Example, Json, ModelCall, Page, RunCard, RunView
 from graphstep.worker.host import Host
-from graphstep.worker.travel.api import RUN_FILE_SUFFIX
 
 
 class TravelService:

@@ -15,7 +15,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
-from graphstep.features.workshop.settings import workshop
+from graphstep.common.sharing import sharing
 
 MOST_WAYS = 1000
 _LONG_RUN = 64
@@ -42,8 +42,8 @@ _TOO_INTRICATE = "This pattern is too intricate to be checked for speed. Split i
 
 def checked_pattern(pattern: str) -> str:
     """The pattern, if it is valid, finds something and is quick. Else raises `ValueError`."""
-    room = workshop()
-    return _checked(pattern, min(room.limits.pattern_ways, MOST_WAYS) if room else MOST_WAYS)
+    shared = sharing()
+    return _checked(pattern, min(shared.pattern_ways, MOST_WAYS) if shared else MOST_WAYS)
 
 
 @lru_cache(maxsize=128)

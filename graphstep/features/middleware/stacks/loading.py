@@ -10,13 +10,13 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
 
 from graphstep.common.limits import read_json
+from graphstep.common.sharing import is_shared
 from graphstep.errors import InputError
 from graphstep.features.codegen.execution import graph_from, loaded
 from graphstep.features.codegen.snippets.classifier import OfflineClassifier
 from graphstep.features.codegen.stack import DEMO_TOOLS, Stack, read_stack
 from graphstep.features.codegen.stack_source import source
 from graphstep.features.codegen.versions import Versions
-from graphstep.features.workshop.settings import workshop
 from graphstep.models import chat_model
 from graphstep.models.offline import Fault, OfflineModel, failing
 from graphstep.project.loader import Loaded, Loader
@@ -51,7 +51,7 @@ def read_stack_file(file: Path) -> Stack:
 
 def build_agent(stack: Stack) -> Any:
     """Compile the stack's agent. This is the one place where its source is run."""
-    if workshop() and (risky := [layer.title for layer in stack.active if layer.risk]):
+    if is_shared() and (risky := [layer.title for layer in stack.active if layer.risk]):
         raise InputError(f"{risky[0]} reaches the server itself, so a workshop does not offer it.")
     written = source(stack)
     extras = {name: _extra(stack, name) for name in written.extras}

@@ -29,7 +29,7 @@ class Frame:
         return f"{self.path}/{node}" if self.path else node
 
 
-class Stage:
+class Superstep:
     """A checkpoint of a frame, with the tasks that lead from it to the following one."""
 
     def __init__(

@@ -8,8 +8,8 @@ from graphstep.analysis.views import Edit
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.lessons.player import Tutor
 from graphstep.features.middleware.stacks.api import Stacks
+from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.audience import Audience
-from graphstep.features.workshop.stage_api import Stage
 from graphstep.project.project import gallery
 from graphstep.project.run_files.records import read_records
 from graphstep.worker.api import Command, Workspace
@@ -21,7 +21,7 @@ from tests.workshop.support import newcomer, ran, said, stack, worker
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("stage")
+    return tmp_path_factory.mktemp("teaching")
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def ann(teacher):
 
 
 def show(teacher, view):
-    teacher.service(Stage).show(view.card.id)
+    teacher.service(Teaching).show(view.card.id)
     return view.card.id
 
 
@@ -58,8 +58,8 @@ def example(workspace, graph):
 def test_only_the_shown_run_can_be_read_and_none_changed(teacher, ann):
     private = ran(teacher, "weather_agent", said("private")).card.id
     run = show(teacher, teacher.start("weather_agent", said("Weather in Oslo?")))
-    stage = ann.service(Stage)
-    assert stage.watch(Call.to(Workspace.state, run)) == teacher.state(run)
+    teaching = ann.service(Teaching)
+    assert teaching.watch(Call.to(Workspace.state, run)) == teacher.state(run)
 
     for call in [
         Call.to(Workspace.command, run, Command("step")),
@@ -71,25 +71,25 @@ def test_only_the_shown_run_can_be_read_and_none_changed(teacher, ann):
         Call.to(Travel.fork, run, Edit(0)),
     ]:
         with pytest.raises(InputError, match="only be looked at"):
-            stage.watch(call)
+            teaching.watch(call)
     for call in [
-        lambda: stage.watch(Call.to(Workspace.state, private)),
-        lambda: stage.watch(Call.to(Workspace.graph, "one_node")),
-        lambda: stage.fork(private, 0),
+        lambda: teaching.watch(Call.to(Workspace.state, private)),
+        lambda: teaching.watch(Call.to(Workspace.graph, "one_node")),
+        lambda: teaching.fork(private, 0),
         lambda: ann.run(run),
     ]:
         with pytest.raises(NotFoundError):
             call()
-    for call in [lambda: stage.show(private), stage.headcounts, stage.forget_headcounts]:
+    for call in [lambda: teaching.show(private), teaching.headcounts, teaching.forget_headcounts]:
         with pytest.raises(InputError, match="only the teacher"):
             call()
     assert teacher.run(run).card.steps == 0
 
-    teacher.service(Stage).show(None)
+    teacher.service(Teaching).show(None)
     with pytest.raises(NotFoundError, match="not showing"):
-        stage.watch(Call.to(Workspace.state, run))
+        teaching.watch(Call.to(Workspace.state, run))
     teacher.delete(show(teacher, teacher.run(run)))
-    assert stage.shown() is None
+    assert teaching.shown() is None
 
 
 def test_followers_share_each_answer_until_the_run_changes(teacher, ann):
@@ -111,7 +111,7 @@ def test_a_fork_of_a_shown_fork_has_its_past_and_goes_on_alike(teacher, ann, gra
     run, family = show(teacher, view), travel.family(view.card.id)
 
     for at in (0, chance.randrange(1, view.snapshots - 1), view.snapshots - 1):
-        own = ann.service(Stage).fork(run, at).card.id
+        own = ann.service(Teaching).fork(run, at).card.id
         for index in range(at + 1):
             assert ann.state(own, index) == teacher.state(run, index)
         if call := ann.model_call(own):
@@ -132,7 +132,7 @@ def test_a_fork_brings_nothing_that_the_shown_runs_relatives_did_later(teacher, 
         move(teacher, view.card.id, "continue")
     assert "exam answers" in held(teacher, shown.card.id)
 
-    own = ann.service(Stage).fork(show(teacher, shown), 1).card.id
+    own = ann.service(Teaching).fork(show(teacher, shown), 1).card.id
     assert "shared past" in held(ann, own)
     assert "exam" not in held(ann, own)
 
@@ -142,7 +142,7 @@ def test_a_fork_has_the_memories_that_the_shown_run_saw_and_no_later_ones(teache
         ran(teacher, "long_term_memory", said(text), context={"user_id": "same"})
         for text in ("I like tea", "Hello", "exam answers")
     )
-    own = ann.service(Stage).fork(show(teacher, shown), 0).card.id
+    own = ann.service(Teaching).fork(show(teacher, shown), 0).card.id
     move(ann, own, "step")
     assert "I like tea" in ann.value(own, "remembered").text
     assert "exam" not in held(ann, own)
@@ -153,30 +153,30 @@ def test_a_stack_of_the_teachers_comes_with_the_fork(teacher, ann):
     run = show(teacher, teacher.start(graph, said("Hello")))
     with pytest.raises(NotFoundError):
         ann.graph(graph)
-    own = ann.service(Stage).fork(run, 0).card.id
+    own = ann.service(Teaching).fork(run, 0).card.id
     assert move(ann, own, "continue").card.status == "finished"
 
 
 def test_another_worker_has_the_same_counts_and_follows_the_same_run(teacher, ann, folder):
-    first, second = ann.service(Stage), newcomer(teacher).service(Stage)
-    for stage, stop, right in [
+    first, second = ann.service(Teaching), newcomer(teacher).service(Teaching)
+    for teaching, stop, right in [
         *[(first, 0, None), (first, 0, False), (first, 1, None)],
         *[(first, 0, None), (first, 0, True)],  # a second go
-        *[(second, 0, True), (teacher.service(Stage), 0, True)],
+        *[(second, 0, True), (teacher.service(Teaching), 0, True)],
     ]:
-        stage.reach(0, stop, right)
+        teaching.reach(0, stop, right)
     with pytest.raises(NotFoundError, match="lessons have changed"):
         first.reach(0, 99, None)
     run = show(teacher, teacher.start("weather_agent", said("Weather in Oslo?")))
 
     with worker(gallery(), folder) as other:
-        (count,) = other.service(Stage).headcounts()
+        (count,) = other.service(Teaching).headcounts()
         assert count.title == teacher.service(Tutor).lessons()[0].title
         assert [(s.reached, s.answered, s.right) for s in count.stops] == [(2, 2, 1), (1, 0, 0)]
-        other.service(Stage).forget_headcounts()
-        assert teacher.service(Stage).headcounts() == ()
+        other.service(Teaching).forget_headcounts()
+        assert teacher.service(Teaching).headcounts() == ()
 
-        stage = newcomer(other).service(Stage)
-        assert stage.shown().card.steps == 0
+        teaching = newcomer(other).service(Teaching)
+        assert teaching.shown().card.steps == 0
         move(teacher, run, "step")
-        assert stage.shown().card.steps == stage.fork(run, 1).card.steps == 1
+        assert teaching.shown().card.steps == teaching.fork(run, 1).card.steps == 1

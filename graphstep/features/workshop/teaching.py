@@ -1,4 +1,4 @@
-"""The worker's side of `Stage`. It is the one way from a visitor to anything of the teacher's."""
+"""The worker's side of `Teaching`, a visitor's one way to anything of the teacher's."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from typing import Any
 from graphstep.analysis.views import Edit
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.workshop import handout
+from graphstep.features.workshop.api import NOT_SHOWN, Headcount
 from graphstep.features.workshop.headcount import Register
 from graphstep.features.workshop.host import VisitorHost
-from graphstep.features.workshop.stage_api import NOT_SHOWN, Headcount
 from graphstep.models.providers.running import RunModel
 from graphstep.storage.documents import Documents
 from graphstep.storage.runs import Runs
@@ -27,7 +27,7 @@ _SHOWN = ("workshop", "shown run")
 _copying = threading.Lock()
 
 
-class StageService:
+class TeachingService:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._teacher = host.teacher if isinstance(host, VisitorHost) else host
