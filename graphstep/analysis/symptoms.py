@@ -13,6 +13,7 @@ from graphstep.analysis.lossy import LossyValues
 from graphstep.analysis.messages import is_conversation, message_view
 from graphstep.analysis.missed_retries import missed_retries
 from graphstep.analysis.successive import SuccessiveStates
+from graphstep.analysis.views import Examination, Symptom
 from graphstep.common.findings import Check
 from graphstep.common.phrases import listed
 from graphstep.compat import channels
@@ -28,7 +29,6 @@ from graphstep.engine.values.equality import alike, common_start, gist
 from graphstep.storage.journal import Event
 from graphstep.structure.flow import Flow
 from graphstep.views import Message
-from graphstep.worker.diagnosis.api import Examination, Symptom
 
 _BIG_RESULT = 20_000
 _PREDICTABLE_REDUCERS = ("add", "add_messages")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from graphstep.common.findings import Check
 from graphstep.views import Change, Field, Json, Message, RunCard, Topology
 
 Owner = Literal["project", "run"]
@@ -201,3 +202,21 @@ class Printed:
 
     source: str
     text: str
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """Something that went wrong in a run, where it first did."""
+
+    check: Check
+    at: int
+    """The index of the snapshot that shows it."""
+    tab: str = "changes"
+    """Where to look there."""
+
+
+@dataclass(frozen=True)
+class Examination:
+    symptoms: tuple[Symptom, ...] = ()
+    complete: bool = True
+    """False if the run is so long that only its beginning has been read. Ask again for more."""

@@ -10,10 +10,11 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
+from graphstep.analysis.views import Examination
 from graphstep.common.findings import Check
 from graphstep.errors import GraphstepError
 from graphstep.features.middleware.api import Layers
-from graphstep.worker.diagnosis.api import Diagnosis, Examination
+from graphstep.worker.diagnosis.api import Diagnosis
 
 _GLANCE_SECONDS = 0.05
 _READING_SECONDS = 0.3

@@ -2,30 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Protocol
 
+from graphstep.analysis.views import Examination
 from graphstep.common.findings import Check
 from graphstep.structure.paths import Proof
 from graphstep.worker.services import call, served_by
-
-
-@dataclass(frozen=True)
-class Symptom:
-    """Something that went wrong in a run, where it first did."""
-
-    check: Check
-    at: int
-    """The index of the snapshot that shows it."""
-    tab: str = "changes"
-    """Where to look there."""
-
-
-@dataclass(frozen=True)
-class Examination:
-    symptoms: tuple[Symptom, ...] = ()
-    complete: bool = True
-    """False if the run is so long that only its beginning has been read. Ask again for more."""
 
 
 @served_by("graphstep.worker.diagnosis.service:DiagnosisService")

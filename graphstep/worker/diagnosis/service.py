@@ -6,11 +6,11 @@ import threading
 from functools import lru_cache
 
 from graphstep.analysis.symptoms import Examiner, tool_callers
+from graphstep.analysis.views import Examination
 from graphstep.common.findings import Check
 from graphstep.structure.checks import graph_checks
 from graphstep.structure.paths import Proof
 from graphstep.structure.proofs import prove
-from graphstep.worker.diagnosis.api import Examination
 from graphstep.worker.host import Host
 
 _KEPT = 64
