@@ -9,7 +9,7 @@ from importlib import metadata
 KNOWN = {
     "langgraph": ("1.0.0rc1", "1.3.6"),
     "langgraph-checkpoint": ("2.1.0", "4.4.2"),
-    "langchain-core": ("1.0.0rc1", "1.9.8"),
+    "langchain-core": ("1.0.0", "1.9.8"),
 }
 """The oldest and the newest tested release of each library whose insides the engine leans on."""
 

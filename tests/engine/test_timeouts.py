@@ -7,7 +7,7 @@ import pytest
 from langgraph.func import entrypoint, task
 
 from tests.engine.shapes import avisit, chain, fan, line
-from tests.versions.features import TimeoutPolicy
+from tests.versions.features import LACKING, TimeoutPolicy, lacks
 
 LIMIT = 0.5
 pytestmark = pytest.mark.filterwarnings("ignore:Using `step_timeout`")
@@ -21,6 +21,8 @@ def inner(seconds):
 
 
 def node_timeout(seconds):
+    if "TimeoutPolicy" in LACKING:
+        lacks("node time-outs")
     return chain(("outer", chain(("sub", inner(seconds), {"timeout": LIMIT}))))
 
 

@@ -74,7 +74,8 @@ def test_a_workbook_is_read_where_the_project_has_no_reader(root):
     book = openpyxl.Workbook()
     book.active.append(["value"]), book.active.append(["one"]), book.active.append(["two"])
     book.save(root / "rows.xlsx")
-    assert document("batch", root, root / "rows.xlsx")["variants"][0]["finished"] == 2
+    rows = document("batch", root, root / "rows.xlsx")
+    assert [row["status"] for row in rows] == ["finished", "finished"]
 
 
 def test_langgraph_0_is_refused_and_runs_marked_on_our_libraries(root):

@@ -69,7 +69,7 @@ print(run_step(project=".", graph="graph", node="second", state={"value": 4}).up
 
 def step_fork_and_reopen(root):
     with connect(open_project(root), root / "runs.sqlite") as workspace:
-        assert [node.id for node in workspace.graph("graph").topology.nodes][1:3] == [
+        assert [node.name for node in workspace.graph("graph").topology.nodes][1:3] == [
             "first",
             "second",
         ]
@@ -175,7 +175,7 @@ def test_python_3_14_may_name_a_type_that_is_not_imported(tmp_path):
 def test_a_project_without_langchain(tmp_path):
     make(tmp_path / ".venv", WITHOUT_LANGCHAIN)
     step_fork_and_reopen(one_file_project(tmp_path, PLAIN, "graph"))
-    assert document("check", tmp_path)["checks"] == []
+    assert document("check", tmp_path) == []
 
 
 def test_langgraph_0_runs_on_our_libraries_with_the_projects_other_packages(tmp_path):
