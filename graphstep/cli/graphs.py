@@ -50,6 +50,15 @@ def open_graph(
     """
     made = made_with(Path(reference))
     project, name = (gallery(), str(Path(reference).absolute())) if made else _find(reference)
+    with open_in(output, project, db) as opener:
+        if made:
+            name = pkgutil.resolve_name(_READERS[made])(opener.loader, Path(name))
+        yield opener, name
+
+
+@contextmanager
+def open_in(output: Output, project: Project, db: Path | str | None) -> Iterator[Opener]:
+    """Enter a project, as `open_graph` does."""
     _move_to(interpreter(project))
     output.reserve()
     if project.notice:
@@ -65,9 +74,7 @@ def open_graph(
     opener = Opener(project, db or Path(":memory:"), environment)
     capture_output()
     with closing(opener.database):
-        if made:
-            name = pkgutil.resolve_name(_READERS[made])(opener.loader, Path(name))
-        yield opener, name
+        yield opener
 
 
 @contextmanager

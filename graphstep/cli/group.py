@@ -35,7 +35,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         command: click.Command = pkgutil.resolve_name(f"{commands.__name__}.{cmd_name}:command")
         names = {parameter.name for parameter in command.params}
-        runs_code = "graph" in names or cmd_name == "open"
+        runs_code = "graph" in names or cmd_name in ("open", "save", "load")
         if runs_code and _PYTHON not in command.params:
             command.params += [_PYTHON, _FALLBACK]
         if "graph" in names and "yes" not in names:

@@ -22,6 +22,7 @@ from graphstep.engine.forks.edit import Edit
 from graphstep.engine.forks.fork import Fork
 from graphstep.engine.history import History
 from graphstep.engine.known_names import KnownNames
+from graphstep.engine.recorded import graph_id_of, keep_graph
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
@@ -99,9 +100,14 @@ class Debugger:
         run = Run(self, driver, Breakpoints(breakpoints))
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
+        first: dict[str, Any] = {"own_store": own_store}
+        if self._owns_database:
+            shape = resources.shape("", resources.graph)
+            first["graph"] = graph_id_of(card.graph, shape)
+            recorder.defer(lambda: keep_graph(resources.database, card.graph, shape))
         recorder.defer(lambda: resources.runs.set_breakpoints(card.id, run.breakpoints))
         stored = settings.stored(resources.codec)
-        recorder.add("settings", {"own_store": own_store}, resources.codec.encode(stored)[0])
+        recorder.add("settings", first, resources.codec.encode(stored)[0])
         run.take_input(input, recorder)
         if stored["config"].keys() != settings.config.keys() or Settings(**stored).needed:
             self._given[run.id] = settings

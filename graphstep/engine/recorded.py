@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+from zlib import crc32
 
 from langgraph.channels import LastValue
 from langgraph.pregel import Pregel
 
+from graphstep.errors import NotFoundError
+from graphstep.storage.database import Database
+from graphstep.storage.documents import Documents
+from graphstep.storage.journal import Journal
+from graphstep.storage.lineage import lineage
 from graphstep.views import START, Edge, Node, Topology
+
+RECORDED = "recorded"
+"""The scheme, and the kind of document, of a graph that is known only by its shape."""
 
 
 class RecordedGraph(Pregel[Any]):
@@ -23,6 +34,28 @@ class RecordedGraph(Pregel[Any]):
             auto_validate=False,
         )
         self.shape = shape
+
+
+def keep_graph(database: Database, name: str, shape: Mapping[str, Any]) -> None:
+    """For a graph that no file names, so that its runs can be shown and saved without it."""
+    Documents(database).put(
+        RECORDED, graph_id_of(name, shape), json.dumps({"graph": name, **shape})
+    )
+
+
+def graph_id_of(name: str, shape: Mapping[str, Any]) -> str:
+    """The id under which `keep_graph` keeps a graph of this name and shape."""
+    return f"{RECORDED}:{shape['id']}{crc32(name.encode(errors='replace')):08x}"
+
+
+def kept_graph(database: Database, run_id: str) -> RecordedGraph | None:
+    """The one that the first event of a run, or of its first ancestor, names."""
+    first_run, _ = lineage(database, run_id)[0]
+    for event in Journal(database).events(first_run, upto=1):
+        with suppress(NotFoundError):
+            shape = Documents(database).get(RECORDED, event.get("graph", ""))
+            return RecordedGraph(json.loads(shape))
+    return None
 
 
 def topology_of(shape: Mapping[str, Any]) -> Topology:

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import json
 import secrets
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from graphstep.errors import LoadError
 from graphstep.project.marks import Marks, marks_of
-from graphstep.project.project import Project
+from graphstep.project.project import Project, gallery, open_project
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 
@@ -35,6 +38,20 @@ def stored_key(project: Project, database: Database) -> str:
     if project.key == "gallery":
         return project.key
     return _key_for(project, marks_of(project), database)
+
+
+def known_projects(database: Database, key: str | None = None) -> Iterator[Project]:
+    """Those that are where they were last opened, the latest first; or the one with this key."""
+    if key == "gallery":
+        yield gallery()
+        return
+    documents = Documents(database)
+    keys = documents.names(_KIND)
+    for each in keys if key is None else [key]:
+        file = json.loads(documents.get(_KIND, each))["file"] if each in keys else each
+        if Path(file).is_absolute():
+            with suppress(LoadError):
+                yield open_project(file)
 
 
 def _key_for(project: Project, here: Marks, database: Database) -> str:

@@ -78,6 +78,14 @@ class Runs:
             raise NotFoundError(f"There is no run {run_id!r}. It may have been deleted.")
         return self._card(*rows[0])
 
+    def card_starting(self, start: str) -> RunCard:
+        """The card of the one run whose id begins so."""
+        query = "SELECT id FROM graphstep_runs WHERE substr(id, 1, ?) = ? AND deleted = 0 LIMIT 5"
+        found = [run_id for (run_id,) in self._database.rows(query, [len(start), start])]
+        if not start or (len(found) > 1 and start not in found):
+            raise InputError(f"{start!r} is the start of several ids: {', '.join(found)}.")
+        return self.card(found[0] if len(found) == 1 else start)
+
     def add(self, card: RunCard, parent_seq: int | None = None) -> None:
         self._database.change(
             "INSERT INTO graphstep_runs (id, project, graph, title, status, steps, created,"

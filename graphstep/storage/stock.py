@@ -17,6 +17,7 @@ from weakref import WeakSet
 
 from graphstep.common.collector import collector_paused
 from graphstep.compat.serde import StockSerializer, can_pack
+from graphstep.errors import StorageError
 from graphstep.storage.checkpoint_rows import (
     CheckpointRow,
     CheckpointRows,
@@ -98,6 +99,15 @@ def save_stock(database: Database, keeper: Keeper, run_id: str, file: Path) -> i
 
     Returns how many checkpoints that is.
     """
+    try:
+        return _save(database, keeper, run_id, file)
+    except sqlite3.Error as error:
+        raise StorageError(f"The file cannot be written: {error}.") from error
+    except ValueError as error:
+        raise database.damaged(f"a value of run {run_id}") from error
+
+
+def _save(database: Database, keeper: Keeper, run_id: str, file: Path) -> int:
     seen: set[tuple[str, str]] = set()
     with closing(sqlite3.connect(file)) as connection, connection:
         connection.execute("PRAGMA journal_mode = OFF")

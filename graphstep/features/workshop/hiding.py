@@ -20,6 +20,7 @@ from graphstep.errors import GraphstepError
 from graphstep.models.providers.environment import Environment
 from graphstep.project.bundle import APP_FOLDER
 from graphstep.project.project import Project
+from graphstep.project.run_files.chunks import mask_chunks
 from graphstep.project.run_files.records import read_records, write_records
 from graphstep.storage.database import default_path, is_url
 
@@ -65,7 +66,9 @@ class Hider:
         return hidden
 
     def run_file(self, content: bytes) -> bytes:
-        return write_records(list(map(self._field, record)) for record in read_records(content))
+        records = list(read_records(content))
+        mask_chunks(records, self._field)
+        return write_records(list(map(self._field, record)) for record in records)
 
     def _field(self, field: Any) -> Any:
         if isinstance(field, list):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphstep.common.encoded import Encoded
 from graphstep.engine.notes import notes_of
-from graphstep.engine.recorded import RecordedGraph
+from graphstep.engine.recorded import RECORDED, RecordedGraph
 from graphstep.engine.resources import Resources
 from graphstep.engine.states import shown_name
 from graphstep.project.loader import Loaded
@@ -26,8 +26,6 @@ from graphstep.views import GraphCard
 if TYPE_CHECKING:
     from graphstep.project.loader import Loader
 
-RECORDED = "recorded"
-"""The scheme, and the kind of document, of a graph that is known only by its shape."""
 
 # The columns of each table: the run's id, the key, and the rest.
 COLUMNS = {
@@ -68,7 +66,7 @@ class _Exporter:
         self._source: PartSource = lambda _: {}
         self._rewriter = Rewriter(lambda d: self._source(d), resources.codec.keeper, LARGEST_VALUE)
         self._written: set[bytes] = set()
-        self._inexact: dict[tuple[str, str], None] = {}
+        self._inexact: dict[tuple[str, ...], None] = {}
 
     def records(self, run_id: str) -> Iterator[list[Any]]:
         resources, graph = self._resources, self._resources.graph
@@ -118,7 +116,7 @@ class _Exporter:
     def _rewritten(self, value: Frozen, key: str) -> Frozen:
         self._source = value.reader()
         rewritten, inexact = self._rewriter.rewrite(value.node)
-        self._inexact.update(dict.fromkeys((shown_name(key), kind) for kind in inexact))
+        self._inexact.update(dict.fromkeys((shown_name(key), *loss) for loss in inexact))
         return rewritten
 
     def _with_parts(self, record: list[Any], value: Frozen) -> Iterator[list[Any]]:

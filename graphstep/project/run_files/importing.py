@@ -8,7 +8,7 @@ import time
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -18,11 +18,11 @@ from graphstep.analysis.inspector import Inspector
 from graphstep.common.encoded import Encoded
 from graphstep.compat.vetting import Vetter
 from graphstep.engine.debugger import Debugger
-from graphstep.engine.recorded import RecordedGraph, topology_of
+from graphstep.engine.recorded import RECORDED, RecordedGraph, topology_of
 from graphstep.engine.resources import digest
 from graphstep.errors import GraphstepError, InputError, StorageError, UnavailableError
+from graphstep.project.loader import Loader
 from graphstep.project.run_files import run_file_schema as wellformed
-from graphstep.project.run_files.exporting import RECORDED
 from graphstep.project.run_files.records import DAMAGED, read_records
 from graphstep.storage.checkpoint_rows import CheckpointRow, CheckpointRows, WriteRow, contents_of
 from graphstep.storage.conversion import Converter, StockCheckpoint
@@ -48,6 +48,20 @@ _IMPORTING = "importing"
 _BATCH_ROWS, _BATCH_BYTES = 500, 1_000_000
 _MOST_NOTICES = 20
 _YEAR_3000 = 32_503_680_000
+
+
+def import_into(loader: Loader, content: bytes) -> RunCard:
+    """Store a file's runs in a project. A file must not choose what is imported."""
+    with ExitStack() as held:
+
+        def listed_graph(graph_id: str) -> Pregel[Any] | None:
+            if any(card.id == graph_id for card in loader.project.cards):
+                with suppress(GraphstepError):
+                    held.enter_context((loaded := loader.load(graph_id)).resources)
+                    return loaded.graph
+            return None
+
+        return import_run(loader.database, loader.project.key, content, listed_graph)
 
 
 def import_run(
@@ -161,7 +175,7 @@ class _Importer:
             case "checkpoint":
                 self._add_stock_checkpoint(self._ids[owner], *row)
             case "inexact":
-                self._notices = [Loss(kind, "plain").sentence(key) for key, kind in row[0]]
+                self._notices = [Loss(kind, why).sentence(key) for key, kind, why in row[0]]
             case _:
                 raise ValueError("an unknown record")
 

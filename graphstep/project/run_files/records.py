@@ -67,7 +67,7 @@ def read_records(content: bytes) -> Iterator[list[Any]]:
 def inexact_in(content: bytes) -> list[tuple[str, str]]:
     """The key and the class of each value that a file does not carry exactly."""
     listed = (record[2] for record in read_records(content) if record[0] == "inexact")
-    return list(dict.fromkeys((key, kind) for values in listed for key, kind in values))
+    return list(dict.fromkeys((key, kind) for values in listed for key, kind, _ in values))
 
 
 class _Limits:

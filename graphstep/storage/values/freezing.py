@@ -45,7 +45,7 @@ class _Within(enum.Enum):
 
 
 class _NoTree(Exception):
-    """The object with this id contains itself, or its parts are shared many times over."""
+    """The object with this id contains itself. With None, parts are shared many times over."""
 
 
 @dataclass(slots=True)
@@ -112,7 +112,11 @@ class Freezer:
         trace = self._trace = Trace()
         self._within = _Within.DATA
         with collector_paused():
-            node = self._node(value)
+            try:
+                node = self._node(value)
+            except _NoTree:
+                trace = self._trace = Trace()
+                node = self._pickle(value)
         self._used.update(trace.reusable)
         return Frozen(node, trace.parts), trace
 
@@ -140,8 +144,7 @@ class Freezer:
         try:
             node = self._compound(value) if len(self._open) < _DEPTH_LIMIT else self._pickle(value)
             if len(trace.ids) - met > _TANGLE and len(set(trace.ids[met:])) < _TANGLE // 1000:
-                del trace.ids[met:]
-                raise _NoTree(key)
+                raise _NoTree(None)
         except Exception as error:  # An object may also be half made, or change meanwhile.
             if isinstance(error, _NoTree) and error.args[0] != key:
                 raise

@@ -145,9 +145,7 @@ def array(dtype: str, shape: list[int], order: str, data: bytes, writable: bool 
 
 
 def _scalar_apart(value: Any) -> list[object] | None:
-    # Two types may have one description, as `longlong` and `int64` do.
-    is_plain = value.dtype.kind in "biufcmM" and sys.modules["numpy"].dtype(value.dtype.str).type
-    return [value.dtype.str, value.tobytes()] if is_plain is type(value) else None
+    return [value.dtype.str, value.tobytes()] if value.dtype.kind in "biufcmM" else None
 
 
 _ARRAY = Kind("ndarray", _array_apart, array)

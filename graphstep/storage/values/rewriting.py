@@ -11,6 +11,7 @@ from graphstep.storage.values import nodes, objects
 from graphstep.storage.values.classes import class_at, stock_name
 from graphstep.storage.values.freezing import Freezer
 from graphstep.storage.values.keeper import Keeper
+from graphstep.storage.values.losses import Loss
 from graphstep.storage.values.nodes import Frozen, Part, PartSource, pack, unpack
 from graphstep.storage.values.reading import Reader
 from graphstep.storage.values.thawing import Thawer
@@ -25,7 +26,7 @@ class _Done(NamedTuple):
     reference: Ext
     parts: list[Part]
     size: int
-    inexact: list[str]
+    inexact: list[Loss]
 
 
 class Rewriter(Reader):
@@ -41,10 +42,10 @@ class Rewriter(Reader):
         self._done: dict[tuple[int, bytes], _Done] = {}
         self._parts: list[Part] = []
         self._size = 0
-        self._inexact: list[str] = []
+        self._inexact: list[Loss] = []
 
-    def rewrite(self, node: bytes) -> tuple[Frozen, list[str]]:
-        """The value, and the classes of the objects that it no longer holds exactly."""
+    def rewrite(self, node: bytes) -> tuple[Frozen, list[Loss]]:
+        """The value, and what it no longer holds exactly."""
         self._parts, self._size, self._inexact = [], 0, []
         self.fetch([node])
         return Frozen(self._node(node), self._parts), self._inexact
@@ -60,14 +61,14 @@ class Rewriter(Reader):
                 label, _, form, *fields = self.unpack(data)
                 kind = class_at(label, may_import=False)
                 if form == "object" or (kind and not objects.needs_no_signature(kind)):
-                    self._inexact.append(stock_name(label)[1])
+                    self._inexact.append(Loss(stock_name(label)[1], "plain"))
                 return Ext(code, pack([label, b"", form, *fields]))
             case nodes.KEPT:
                 name, why, _ = self.unpack(data)
-                self._inexact.append(str(name))
+                self._inexact.append(Loss(name, why))
                 return Ext(code, pack([name, why, ""]))
             case nodes.PLAIN:
-                self._inexact.append(str(unpack(data)[0]))
+                self._inexact.append(Loss(unpack(data)[0], "plain"))
             case _ if code <= nodes.LAST_STOCK_CODE:
                 return Ext(code, data)
             case _ if code == nodes.PACKED or not nodes.PART <= code <= nodes.STOCK:
@@ -114,6 +115,6 @@ class Rewriter(Reader):
         plain = plain_form(thawer.pickle(name, signature, content))
         frozen, _ = Freezer(self._keeper).freeze(plain)
         self._parts += frozen.parts
-        self._inexact.append(name)
+        self._inexact.append(Loss(name, "plain"))
         self._grow(len(content))
         return nodes.extension(nodes.PLAIN, nodes.array([pack(name), frozen.node]))

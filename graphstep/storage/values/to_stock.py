@@ -18,6 +18,7 @@ from graphstep.storage.values.thawing import Thawer
 _MAPPINGS = ("dict", "OrderedDict", "Counter", "defaultdict")
 _ALWAYS_PACKED = ("tuple", "set", "frozenset", "deque", "Send", "delta")
 _DEPTH_LIMIT = 30
+_MOST_REPEATS = 1000
 
 
 class StockThawer(Thawer):
@@ -46,7 +47,9 @@ class StockThawer(Thawer):
         return fields
 
     def pickle(self, name: str, signature: bytes, data: bytes) -> Any:
-        return _packable(super().pickle(name, signature, data))
+        value = super().pickle(name, signature, data)
+        # These are pickled only where they are no tree, and packing them might never end.
+        return plain_form(value) if type(value) in (list, dict, tuple) else _packable(value)
 
     def kept(self, name: str, why: Why, token: str) -> Any:
         return Loss(name, why).stand_in()
@@ -58,11 +61,18 @@ class StockThawer(Thawer):
         return ormsgpack.Ext(code, data)
 
 
-def plain_form(value: Any, around: tuple[int, ...] = ()) -> Any:
+def plain_form(value: object) -> Any:
     """What an object holds, as JSON data: a table's columns, a collection's members, or a name."""
+    return _plain(value, (), {})
+
+
+def _plain(value: Any, around: tuple[int, ...], met: dict[int, list[object]]) -> Any:
     if value is None or type(value) in (str, bool, float, bytes):
         return value
-    if id(value) in around or len(around) > _DEPTH_LIMIT:
+    times = met.setdefault(id(value), [])
+    if isinstance(value, list | dict | tuple) and value:
+        times.append(value)
+    if id(value) in around or len(around) > _DEPTH_LIMIT or len(times) > _MOST_REPEATS:
         return Loss(type(value).__name__, "plain").stand_in()
     around = (*around, id(value))
     library = type(value).__module__.partition(".")[0]
@@ -72,18 +82,18 @@ def plain_form(value: Any, around: tuple[int, ...] = ()) -> Any:
         except (ValueError, OverflowError):
             return str(value)
     if library == "numpy" and hasattr(value, "tolist") and type(value.tolist()) is not type(value):
-        return plain_form(value.tolist(), around)
+        return _plain(value.tolist(), around, met)
     if isinstance(value, int):
         return int(value) if abs(value) < 2**63 else hex(value)
     if isinstance(value, Mapping):
-        return {str(key): plain_form(item, around) for key, item in value.items()}
+        return {str(key): _plain(item, around, met) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [plain_form(item, around) for item in value]
+        return [_plain(item, around, met) for item in value]
     if isinstance(value, BaseException):
         return repr(value)
     spelt = {name for base in type(value).__mro__[:-1] for name in vars(base)}
     if "__str__" not in spelt and (fields := getattr(value, "__dict__", None)):
-        return plain_form(fields, around)
+        return _plain(fields, around, met)
     if not spelt & {"__str__", "__repr__"}:
         return Loss(type(value).__name__, "plain").stand_in()
     return str(value)
