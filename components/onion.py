@@ -8,7 +8,8 @@ from markupsafe import Markup
 
 from components.markup import render
 from graphstep.common.findings import HOOKS
-from graphstep.features.middleware.views import AgentView, Beat, Layer
+from graphstep.common.layer_views import Beat, Layer
+from graphstep.features.middleware.views import AgentView
 
 
 def onion(

@@ -11,7 +11,6 @@ from typing import Any, Literal
 from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.lossy import LossyValues
 from graphstep.analysis.messages import is_conversation, message_view
-from graphstep.analysis.missed_retries import missed_retries
 from graphstep.analysis.successive import SuccessiveStates
 from graphstep.analysis.views import Examination, Symptom
 from graphstep.common.findings import Check
@@ -20,6 +19,7 @@ from graphstep.compat import channels
 from graphstep.compat.agents import recipe_of
 from graphstep.compat.graphs import AnyGraph, is_tool_node
 from graphstep.engine.history import COMPLETED, History, upto
+from graphstep.engine.layers.retries import missed_retries
 from graphstep.engine.layers.trace import TOPIC, reading_trace
 from graphstep.engine.notes import notes_of
 from graphstep.engine.resources import Resources

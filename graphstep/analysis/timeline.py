@@ -10,6 +10,7 @@ from graphstep.storage.journal import Event
 from graphstep.views import Moment, Step, Timeline
 
 _NOTES = {"input": "new input", "answer": "answered", "retry": "retried", "fork": "forked"}
+_NOTES["inside"] = "forked at a layer"
 
 
 def timeline(history: History, since: int) -> Timeline:
@@ -47,7 +48,7 @@ def _moment(history: History, index: int) -> Moment:
     while frame := history.boundaries[frame][0].get("outer"):
         depth += 1
     notes = [
-        "forked and edited" if event.get("edits") else _NOTES[event.kind]
+        "forked and edited" if event.get("edits") or event.get("action") else _NOTES[event.kind]
         for event in events
         if event.kind in _NOTES and (event.kind != "answer" or event.has_value)
     ]

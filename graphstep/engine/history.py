@@ -58,8 +58,10 @@ class History:
         self.totals: Counter[str] = Counter()
         self.seconds = 0.0
         self.forks: list[Event] = []
-        self.layer_changes: dict[str, list[Event]] = {}
-        """What the user has changed among the layers of each task, in order."""
+        self.inside: Event | None = None
+        """The last point among a task's layers that a fork was made at."""
+        self.forks_inside: dict[str, list[Event]] = {}
+        """All those points by task, with what the user changed there."""
         self.tools_to_come: dict[str, None] = {}
         """Those that a fork's source ran after they parted, and the fork has not yet."""
         self.end: Event | None = None
@@ -128,6 +130,9 @@ class History:
                     self.asking = {}
                 if event["edits"]:
                     self.outdated |= dict.fromkeys(self._answered_in(event["frame"]), event.seq)
+            case "inside":
+                self.inside = event
+                self.forks_inside.setdefault(event["key"], []).append(event)
             case "end":
                 self.end = event
             case kind if kind in ACTS:

@@ -9,16 +9,21 @@ from typing import Any, Self
 from langgraph.types import Command, Interrupt
 
 from graphstep import views
+from graphstep.common.layer_views import Action, Passage
 from graphstep.common.phrases import listed
+from graphstep.engine.breakpoints import Breakpoints, Watch
 from graphstep.engine.forks.edit import Edit
 from graphstep.engine.forks.messages import typed_reply
 from graphstep.engine.forks.rewinding import rewind_for
 from graphstep.engine.forks.writing import stand_in_for, typed_output
 from graphstep.engine.gate import Gate, Goal
+from graphstep.engine.layers import forking
+from graphstep.engine.layers.passages import Passages
 from graphstep.engine.questions import check_answer
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.snapshot import Snapshot
+from graphstep.engine.snapshot import snapshot_id as id_of
 from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.storage.journal import Event
@@ -83,6 +88,10 @@ class Run(Stepping):
         with self._monitor:
             states = self.driver.states
             return [Snapshot(event, states) for event in self.driver.history.snapshots]
+
+    def layer_trace(self) -> list[Passage]:
+        """Each model or tool call through an agent's layers, with the one that it is paused in."""
+        return list(Passages(self.reader))
 
     def view(self) -> views.RunView:
         with self._monitor:
@@ -283,6 +292,62 @@ class Run(Stepping):
         except GraphstepError:
             self._debugger.delete(fork.id)
             raise
+
+    # Forking among an agent's layers
+
+    def change_request(self, **parts: Any) -> Run:
+        """A fork, paused here, whose request has another `system_prompt`, `tools` or `messages`.
+
+        `tools` are the names to keep. `messages` gives a new text, or None, for each place that
+        is to change. A request to a tool has `args`. On the way out, the fork goes back to where
+        the layer was given the request.
+        """
+        return self._change_here("request", parts)
+
+    def change_result(self, result: Any) -> Run:
+        """A fork in which the layer, model or tool that the run is paused at gives this result.
+
+        It is a text, or `{"content", "tool_calls"}`, or for a tool `{"content", "status"}`. For a
+        hook that is a node, it is an update of the state. What has not run yet is not called.
+        """
+        return self._change_here("result", result)
+
+    def skip_layer(self) -> Run:
+        """A fork in which the layer that the run is paused at takes no part in this call."""
+        return self._change_here("skip", None)
+
+    def raise_here(self, error: Exception | type[Exception] | str) -> Run:
+        """A fork in which the layer, model or tool that the run is paused at raises an error."""
+        return self._change_here("raise", error)
+
+    def debug_from(self, passage: Passage, row: int) -> Run:
+        """A fork that is paused where one of the `beats` of `layer_trace()` happened."""
+        return self.fork_inside(forking.again_at(passage, row, self.reader.history)).replay_inside()
+
+    def fork_inside(self, inside: forking.InsideFork) -> Run:
+        """A fork at the start of a task, which `replay_inside` takes to a point in it."""
+        edit = self.edit(id_of(inside.snapshot(self.reader.history)))
+        self.driver.check_ready()
+        fork = self._debugger.fork(self, edit, replay=True, what=inside.title)
+        inside.record(self.driver, fork.driver)
+        return fork
+
+    def replay_inside(self, budget: Budget | None = None) -> Self:
+        """Run just the task that this fork was made in, up to the point that it was made at."""
+        with self._monitor:
+            self._require("paused")
+            if (inside := self.reader.history.inside) is None:
+                raise RunStateError("This run was not forked among an agent's layers.")
+            goal = Goal(None, Watch(Breakpoints(()), budget), until=forking.is_at(inside))
+            with self.driver.command():
+                forking.replay(self.driver, inside["key"], goal)
+        return self
+
+    def _change_here(self, action: Action, value: Any) -> Run:
+        with self._monitor:
+            self._require("paused")
+            inside = forking.changed_at(self.reader, action, value)
+        return self.fork_inside(inside).replay_inside()
 
     # Behind the commands
 

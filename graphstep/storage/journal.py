@@ -19,6 +19,7 @@ Kind: TypeAlias = Literal[
     "answer",
     "retry",
     "fork",
+    "inside",
     "shape",
     "boundary",
     "enter",

@@ -37,6 +37,16 @@ def node_source(graph: AnyGraph, name: str) -> Source | None:
     return None
 
 
+def hook_source(layer: object, hook: str, *, is_async: bool = False) -> Source | None:
+    """The code of one of a middleware's hooks. For a decorated function, that function."""
+    names = (f"a{hook}", hook) if is_async else (hook, f"a{hook}")
+    # `AgentMiddleware` itself has a stub for each hook.
+    classes = [kind for kind in type(layer).__mro__ if kind.__name__ != "AgentMiddleware"]
+    methods = (vars(kind)[name] for name in names for kind in classes if name in vars(kind))
+    function = next(filter(None, map(_written_function, methods)), None)
+    return _source(function) if function else None
+
+
 def _children(holder: object) -> dict[str, object]:
     if isinstance(holder, Pregel):
         return {name: node.bound for name, node in holder.nodes.items() if name != START}

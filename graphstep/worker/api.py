@@ -30,11 +30,13 @@ class Command:
 
     name: Literal[
         "step",
+        "into",
         "over",
         "out",
         "continue",
         "run_to",
         "to_model",
+        "replay_inside",
         "play",
         "answer",
         "reply",
@@ -42,7 +44,7 @@ class Command:
         "follow_up",
     ]
     target: str | None = None
-    """For `step` and `over`, a waiting task's id or name; for `run_to`, a node."""
+    """For `step`, `into` and `over`, a waiting task's id or name; for `run_to`, a node."""
     value: views.Json = None
     """Seconds a step for `play`; `{interrupt id: answer}` for `answer`; whether to ask
     again for `retry`; the input for `follow_up`; `{"content", "tool_calls"}` for `reply`."""

@@ -29,6 +29,8 @@ _INPUT_SECONDS = 10
 
 _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "step": lambda run, command: run.step(command.target),
+    "into": lambda run, command: run.step_into(command.target),
+    "replay_inside": lambda run, _: run.replay_inside(budget=BUDGET),
     "over": lambda run, command: run.step_over(command.target, budget=BUDGET),
     "out": lambda run, _: run.step_out(budget=BUDGET),
     "continue": lambda run, _: run.resume(budget=BUDGET),
@@ -42,7 +44,7 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
         typed_input(run.reader.resources.graph, command.value)
     ),
 }
-_MOVES = frozenset({"step", "over", "out", "continue", "run_to", "to_model", "play"})
+_MOVES = frozenset({"step", "into", "over", "out", "continue", "run_to", "to_model", "play"})
 
 
 class _Queued:

@@ -10,7 +10,6 @@ from langgraph.types import interrupt
 
 from graphstep import Debugger
 from graphstep.analysis.symptoms import Examiner
-from graphstep.features.middleware.passages import passage
 from graphstep.models.offline import Fault, OfflineModel
 from tests.middleware.stacks import FLAKY, WEATHER, AsyncOnly, build, catch, model_retry, retry
 
@@ -49,9 +48,7 @@ def told(graph, tmp_path):
     with Debugger(graph, tmp_path / "runs.sqlite") as debugger:
         run = debugger.start(WEATHER).resume()
         found = Examiner({}).examine(run, math.inf).symptoms
-        resources, steps = run.reader.resources, run.reader.history.steps
-        total = passage(resources, steps, None, None).total
-        beats = [b for n in range(total) for b in passage(resources, steps, None, n + 1).beats]
+        beats = [beat for passage in run.layer_trace() for beat in passage.beats]
     reasons = [beat.text.partition(", with no retry: ")[2] for beat in beats]
     return [symptom.check.message for symptom in found], list(filter(None, reasons))
 

@@ -15,12 +15,11 @@ from langchain.agents.middleware import (
 from langchain_core.messages import AIMessage
 
 from graphstep import Debugger
+from graphstep.common.layer_views import Difference
 from graphstep.common.phrases import short_name
 from graphstep.engine.layers.trace import TOPIC
 from graphstep.engine.notes import notes_of
-from graphstep.features.middleware.passages import passage
 from graphstep.features.middleware.scenarios import saying
-from graphstep.features.middleware.views import Difference
 from graphstep.models.offline import Fault, OfflineModel
 from tests.middleware.random_stacks import INPUT, plainly, random_agent, said
 from tests.middleware.stacks import (
@@ -61,9 +60,7 @@ def finish(tmp_path):
 
 
 def passages(run):
-    resources, steps = run.reader.resources, run.reader.history.steps
-    last = passage(resources, steps, None, None)
-    return [passage(resources, steps, None, n + 1) for n in range(last.total if last else 0)]
+    return run.layer_trace()
 
 
 def story(one):

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.errors import GraphBubbleUp
 
+from graphstep.common.layer_views import Action
 from graphstep.common.names import name_of
 from graphstep.common.phrases import listed, suggestion
 from graphstep.compat.agents import model_response, with_system_prompt
@@ -21,20 +22,6 @@ from graphstep.engine.forks.messages import typed_reply
 from graphstep.engine.layers.request_summary import is_tool_request, tool_name
 from graphstep.errors import InputError
 from graphstep.views import Json
-
-Moment: TypeAlias = Literal["in", "pass", "retry", "centre", "out"]
-"""A layer is entered, passes the request on, does so again, and is left. The centre is the call."""
-Action: TypeAlias = Literal["request", "result", "skip", "raise"]
-
-
-class Point(NamedTuple):
-    """A place in a task that is the same whenever the task is replayed."""
-
-    layer: str
-    """Empty for the model or tool itself."""
-    moment: Moment
-    nth: int
-    """Counts the layer's visits from 0; for `retry` its retries, and for `centre` the calls."""
 
 
 class Change(NamedTuple):
@@ -87,7 +74,7 @@ def described_error(error: object) -> Json:
 def error_from(described: Json) -> Exception:
     # A class that a function has made cannot be found by its name in its module.
     kind = next((k for k in _error_classes() if name_of(k) == described["class"]), None)
-    error = revive_error({**described, "fields": {}}, kind)
+    error = revive_error({"fields": {}, **described}, kind)
     return error if isinstance(error, Exception) else Exception(*error.args)
 
 
@@ -138,12 +125,6 @@ def _messages(request: Any, texts: Json) -> Any:
     return request.override(messages=[each for each in messages if each is not None])
 
 
-def _model_settings(request: Any, settings: Json) -> Any:
-    if not isinstance(settings, Mapping):
-        raise InputError('Model settings are an object, such as {"temperature": 0}.')
-    return request.override(model_settings={**request.model_settings, **settings})
-
-
 def _arguments(request: Any, arguments: Json) -> Any:
     if not isinstance(arguments, Mapping):
         raise InputError('A tool\'s arguments are an object, such as {"city": "Paris"}.')
@@ -155,7 +136,6 @@ _MODEL_PARTS: _Editors = {
     "system_prompt": _system_prompt,
     "messages": _messages,
     "tools": _tools,
-    "model_settings": _model_settings,
 }
 _TOOL_PARTS: _Editors = {"args": _arguments}
 

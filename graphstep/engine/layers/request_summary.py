@@ -71,7 +71,7 @@ def condition_names(request: Any, result: Any, error: BaseException | None) -> d
 
 
 def system_prompt(request: Any) -> str:
-    return _said(system)[1] if (system := system_message(request)) else ""
+    return said(system)[1] if (system := system_message(request)) else ""
 
 
 def tool_names(request: Any) -> list[str]:
@@ -125,7 +125,7 @@ def of_result(result: Any) -> Sight:
             sight.fields |= {f"{_STATE}{key}": _json(value) for key, value in update.items()}
         else:
             messages.append(part)
-    sight.messages = dict(enumerate(map(_said, messages)))
+    sight.messages = dict(enumerate(map(said, messages)))
     sight.line = "" if messages else ", ".join(sight.fields) or "nothing"
     return sight
 
@@ -147,7 +147,7 @@ def updated(state: Mapping[str, Any], before: Sight, update: Any) -> tuple[Sight
         messages, after.messages = messages.value, {}
     for place, message in enumerate(convert_to_messages(_listed(messages))):
         if not isinstance(message, RemoveMessage):
-            after.messages[message.id or ("new", place)] = _said(message)
+            after.messages[message.id or ("new", place)] = said(message)
         elif message.id == REMOVE_ALL_MESSAGES:
             after.messages.clear()
         else:
@@ -181,15 +181,15 @@ def _differences(before: Sight, after: Sight) -> Iterator[Difference]:
     if before.tools != after.tools:
         yield "tools", ", ".join(before.tools) or "none", ", ".join(after.tools) or "none"
     old, new = before.messages, after.messages
-    for key, said in new.items():
+    for key, words in new.items():
         if (was := old.get(key)) is None:
-            yield f"{said[0]} message", None, said[1]
-        elif was != said:
-            kinds = said[0] if was[0] == said[0] else f"{was[0]} → {said[0]}"
-            yield f"{kinds} message", was[1], said[1]
-    for key, said in old.items():
+            yield f"{words[0]} message", None, words[1]
+        elif was != words:
+            kinds = words[0] if was[0] == words[0] else f"{was[0]} → {words[0]}"
+            yield f"{kinds} message", was[1], words[1]
+    for key, words in old.items():
         if key not in new:
-            yield f"{said[0]} message", said[1], None
+            yield f"{words[0]} message", words[1], None
     if old.keys() == new.keys() and list(old) != list(new):
         yield "the order of the messages", None, None
     yield from (each for each in fields if each[0].startswith(_STATE))
@@ -213,10 +213,10 @@ def _clipped(text: str, start: int, length: int) -> str:
 
 
 def _by_id(messages: Any) -> dict[object, Said]:
-    return {getattr(message, "id", None) or id(message): _said(message) for message in messages}
+    return {getattr(message, "id", None) or id(message): said(message) for message in messages}
 
 
-def _said(message: Any) -> Said:
+def said(message: Any) -> Said:
     # This runs for every message at every layer, and `isinstance` is slow for pydantic models.
     fields = getattr(message, "__dict__", {})
     if "content" not in fields or "type" not in fields:

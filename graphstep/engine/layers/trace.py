@@ -17,7 +17,7 @@ from langgraph.errors import GraphBubbleUp, GraphInterrupt
 from graphstep.common.findings import HOOKS
 from graphstep.common.secrets import scrubbed_logger
 from graphstep.compat.agents import Recipe, jumps_of, takes_part
-from graphstep.engine.failures import summary
+from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.layers import request_summary as sights
 from graphstep.engine.layers.request_summary import Sight
 from graphstep.engine.layers.retries import Cause, reported, why_not_retried
@@ -139,7 +139,10 @@ class Trace:
 
         def ended(result: Any, error: BaseException | None) -> News:
             if error is not None:
-                return self.add("centre", None, name=name, **self.trouble(error))
+                is_kept = "model" in fields and isinstance(error, Exception)
+                news = self.trouble(error)
+                raised = is_kept and "error" in news and keep_error(error, self.scrub)
+                return self.add("centre", None, name=name, raised=raised, **news)
             self.hidden = reported(request, result)
             now = sights.of_result(result).in_words(self.scrub)
             return self.add("centre", None, name=name, now=now)

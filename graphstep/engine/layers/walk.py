@@ -12,21 +12,24 @@ from contextvars import Token
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from langgraph.errors import GraphBubbleUp
 
+from graphstep.common.layer_views import Moment, Point
 from graphstep.compat.agents import Middleware, Recipe, takes_part
 from graphstep.compat.graphs import AnyGraph
 from graphstep.compat.layers import hook_layers
 from graphstep.engine.gate import Hold
 from graphstep.engine.layers import changes
-from graphstep.engine.layers.changes import Change, Moment, Point
-from graphstep.engine.layers.request_summary import condition_names, is_tool_request
+from graphstep.engine.layers.changes import Change
+from graphstep.engine.layers.request_summary import condition_names, is_tool_request, model_name
 from graphstep.engine.layers.trace import Ending, News, Trace, Visit, deeds, harmlessly, hook_of
 from graphstep.engine.notes import current_task
 from graphstep.engine.stops import Stop, enclosing_stop
 from graphstep.engine.task import Task
 from graphstep.errors import InputError
+from graphstep.models.offline.faults import Tally, tally
 from graphstep.views import Way, Where
 
 _UNRECOGNISED = (
@@ -36,6 +39,7 @@ _UNRECOGNISED = (
 _WAYS: dict[str, Way] = {"before": "in", "after": "out", "centre": ""}
 _WAYS |= {"in": "in", "pass": "in", "retry": "again", "out": "out"}
 """By the kind of a hook that is a node, or else by the moment."""
+_tallies: WeakKeyDictionary[Task, Tally] = WeakKeyDictionary()
 
 
 def trace_layers() -> None:
@@ -46,8 +50,8 @@ def trace_layers() -> None:
 @dataclass(eq=False, kw_only=True)
 class LayerStop(Stop):
     point: Point
-    layer: Middleware | None
-    """None at the model or tool itself."""
+    layers: tuple[Middleware, ...]
+    """All those of its agent."""
     request: Any
     """For a hook that is a node, this is the state."""
     result: Any = None
@@ -92,7 +96,7 @@ class _Walk:
         self.trace = Trace(recipe, node, task.execution.settings.scrub)
         self.row = [n for n, layer in enumerate(self.layers) if takes_part(layer, self.hook_name)]
         """The layers that take part in this hook."""
-        self._changes = task.execution.history.layer_changes.get(task.key, ())
+        self._forks = task.execution.history.forks_inside.get(task.key, ())
 
     def begin(self) -> None:
         self.trace.begin()
@@ -112,8 +116,14 @@ class _Walk:
         return Point(name, moment, met[name, moment] - 1)
 
     def changes_at(self, point: Point) -> list[Change]:
-        found = (event for event in self._changes if tuple(event["point"]) == point)
-        return [Change(*event["change"]) for event in found]
+        found = (e for e in self._forks if "action" in e.data and tuple(e["point"]) == point)
+        value_of = self.task.execution.resources.value
+        return [Change(event["action"], value_of(event)["value"]) for event in found]
+
+    def earlier_failure(self, nth: int) -> Exception | None:
+        """How that model call had failed in the run that this was forked from inside the task."""
+        failures = dict(self._forks[-1]["failures"]) if self._forks else {}
+        return changes.error_from(failures[nth]) if nth in failures else None
 
 
 class _Span(ABC):
@@ -128,7 +138,7 @@ class _Span(ABC):
         self.is_skipped = False
         self._walk, self._layer, self._point, self._depth = walk, layer, point, depth
         self._ended: Ending | None = None
-        self._token: Token[Stop | None] | None = None
+        self._tokens: list[Token[Any]] = []
 
     @abstractmethod
     def enter(self) -> Hold | None: ...
@@ -138,8 +148,8 @@ class _Span(ABC):
         return None
 
     def _end(self, result: Any, error: BaseException | None) -> News:
-        if self._token:
-            enclosing_stop.reset(self._token)
+        for token in self._tokens:
+            token.var.reset(token)
         return harmlessly(partial(self._ended, result, error), {}) if self._ended else {}
 
     def _stop(self, point: Point, **more: Any) -> LayerStop:
@@ -150,21 +160,20 @@ class _Span(ABC):
         elif is_tool_request(self.request):
             where = Where("tool", self.request.tool_call["name"], task.name, hook=walk.hook_name)
         else:
-            where = Where("model", "the model", task.name, hook=walk.hook_name)
-        layer = None if self._layer is None else walk.layers[self._layer]
+            where = Where("model", model_name(self.request.model), task.name, hook=walk.hook_name)
         return LayerStop(
             task=task,
             where=where,
             depth=self._depth,
             point=point,
-            layer=layer,
+            layers=walk.layers,
             request=self.request,
             **more,
         )
 
     def _first_stop(self) -> LayerStop:
         stop = self._stop(self._point)
-        self._token = enclosing_stop.set(stop)
+        self._tokens.append(enclosing_stop.set(stop))
         return stop
 
     def _offer(self, stop: LayerStop, did: set[str]) -> Hold | None:
@@ -287,6 +296,11 @@ class _Onward(_Span):
 
 class _Centre(_Span):
     def enter(self) -> Hold | None:
+        own = _tallies.setdefault(self._walk.task, Tally())
+        self._tokens.append(tally.set(own))
+        if failure := self._walk.earlier_failure(self._point.nth):
+            own.count_replayed(failure)
+            self.instead = partial(_deliver, None, failure)
         self._take_changes()
         self._ended = self._walk.trace.centre(self.request)
         stop = self._first_stop()

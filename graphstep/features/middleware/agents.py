@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
 
 from graphstep.common.findings import HOOKS
+from graphstep.common.layer_views import Layer
 from graphstep.compat.agents import (
     Middleware,
     Recipe,
@@ -21,7 +22,7 @@ from graphstep.compat.agents import (
 from graphstep.compat.graphs import AnyGraph, builder_of, is_tool_node
 from graphstep.engine.layers.request_summary import model_name
 from graphstep.errors import InputError, NotFoundError
-from graphstep.features.middleware.views import AgentView, Layer
+from graphstep.features.middleware.views import AgentView
 from graphstep.structure.topology import contents
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Protocol
 
 from graphstep.common.findings import Check, Scenario
-from graphstep.features.middleware.views import AgentView, Estimate, Exploration, Passage
+from graphstep.common.layer_views import Action, Passage, Point
+from graphstep.features.middleware.views import AgentView, Estimate, Exploration
+from graphstep.views import Json, RunView, Source
 from graphstep.worker.services import call, served_by
 
 
@@ -66,3 +68,15 @@ class Layers(Protocol):
         self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:
         """The layer trace of that number, or else the last one by that step or snapshot."""
+
+    @call(repeatable=True, who="viewer")
+    def layer_source(self, run_id: str, place: str, layer: str, hook: str) -> Source | None:
+        """The code of a layer's hook, in the agent at `Passage.place`."""
+
+    @call(who="guest", starts_work=True)
+    def change_here(self, run_id: str, point: Point, action: Action, value: Json = None) -> RunView:
+        """Fork a run that is paused at that point, with a change there. It may still be running."""
+
+    @call(who="guest", starts_work=True)
+    def debug_from(self, run_id: str, number: int, row: int) -> RunView:
+        """Fork a run, and replay a task up to a row of a passage. It may still be running."""

@@ -13,19 +13,22 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from graphstep.common.findings import Check, Reorder, Scenario
+from graphstep.common.findings import HOOKS, Check, Reorder, Scenario
+from graphstep.common.layer_views import Action, Passage, Point
 from graphstep.common.phrases import short_name
 from graphstep.common.secrets import scrubbed_logger
-from graphstep.engine.layers.trace import reading_trace
-from graphstep.errors import GraphstepError, InputError, NotFoundError
+from graphstep.engine.layers import forking
+from graphstep.engine.layers.passages import Passages
+from graphstep.engine.layers.walk import LayerStop
+from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError
 from graphstep.features.middleware.agents import agent_in, agents_in
 from graphstep.features.middleware.answers import Answers
 from graphstep.features.middleware.operations import checks_of, planned
-from graphstep.features.middleware.passages import passage
 from graphstep.features.middleware.variants import variant_id, variant_of
-from graphstep.features.middleware.views import AgentView, Estimate, Exploration, Passage
+from graphstep.features.middleware.views import AgentView, Estimate, Exploration
 from graphstep.models.providers.running import RunModel, using_model
-from graphstep.views import RunView
+from graphstep.structure.source import hook_source
+from graphstep.views import Json, RunView, Source
 from graphstep.worker.api import Command
 from graphstep.worker.host import Host
 from graphstep.worker.jobs import Job, Jobs
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 _KEPT_EXPLORATIONS = 32
 _PLAY_SECONDS = 3.0
+_REPLAY_SECONDS = 1.0
 
 _log = scrubbed_logger(__name__)
 
@@ -134,12 +138,46 @@ class LayerService:
         self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:
         with self._host.using(run_id) as run:
-            history = run.reader.history
-            if at is not None and not 0 <= at < len(history.snapshots):
+            snapshots = run.reader.history.snapshots
+            if at is not None and not 0 <= at < len(snapshots):
                 raise NotFoundError(f"This run has no snapshot {at}.")
-            until = None if at is None else history.snapshots[at].seq
-            with reading_trace(self._host.database, run_id):
-                return passage(run.reader.resources, list(history.steps), step or until, number)
+            passages, until = Passages(run.reader), None if at is None else snapshots[at].seq
+            return passages.latest(step or until) if number is None else passages.numbered(number)
+
+    def layer_source(self, run_id: str, place: str, layer: str, hook: str) -> Source | None:
+        with self._host.using(run_id) as run:
+            resources = run.reader.resources
+            with run.reader:
+                stop = run.reader.stop()
+        if hook not in HOOKS:
+            raise NotFoundError(f"A layer has no hook called `{hook}`.")
+        # An agent that a node makes as it runs can be seen only from inside.
+        known = list(stop.layers) if isinstance(stop, LayerStop) else []
+        if not (stop and stop.where.task.rpartition("/")[0] == place and known):
+            agents = sorted(agents_in(resources.graph), key=lambda a: not a.place.startswith(place))
+            known = [each for agent in agents for each in agent.layers]
+        found = next((each for each in known if each.name == layer), None)
+        return hook_source(found, hook, is_async=resources.is_async) if found else None
+
+    def change_here(self, run_id: str, point: Point, action: Action, value: Json = None) -> RunView:
+        with self._host.using(run_id) as run:
+            with run.reader:
+                stop = run.reader.stop()
+                if not isinstance(stop, LayerStop) or stop.point != tuple(point):
+                    raise RunStateError("The run has moved on, so that change was not made.")
+                inside = forking.changed_at(run.reader, action, value)
+            fork = self._host.adopt(run.fork_inside(inside))
+        return self._replayed(fork)
+
+    def debug_from(self, run_id: str, number: int, row: int) -> RunView:
+        with self._host.using(run_id) as run:
+            passage = Passages(run.reader).numbered(number)
+            inside = forking.again_at(passage, row, run.reader.history)
+            fork = self._host.adopt(run.fork_inside(inside))
+        return self._replayed(fork)
+
+    def _replayed(self, fork: RunView) -> RunView:
+        return self._host.command(fork.card.id, Command("replay_inside"), _REPLAY_SECONDS)
 
     def _play(self, graph_id: str, scenario: Scenario) -> str:
         run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)

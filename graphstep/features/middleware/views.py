@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from graphstep.common.findings import HOOKS as HOOKS
+from graphstep.common.layer_views import Layer
 
 RUN_LIMIT = 2_000
 """Past this many runs, the explorer tries only pairwise swaps."""
 
 
 # An agent
-
-
-@dataclass(frozen=True)
-class Layer:
-    name: str
-    kind: str
-    """The name of its class."""
-    hooks: tuple[str, ...]
-    jumps: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """For each hook that may jump, where to."""
-    tools: tuple[str, ...] = ()
-    """Those that it gives the agent."""
 
 
 @dataclass(frozen=True)
@@ -102,43 +90,3 @@ class Exploration:
     reused: int = 0
     """Model calls answered by the recorded reply to the same request."""
     seconds: float = 0.0
-
-
-# The layer trace
-
-
-@dataclass(frozen=True)
-class Difference:
-    what: str
-    before: str | None
-    after: str | None
-
-
-@dataclass(frozen=True)
-class Beat:
-    """One thing that one layer did, or the call at the centre."""
-
-    layer: str
-    """Empty for the model or tool itself."""
-    hook: str
-    way: Literal["in", "centre", "out"]
-    depth: int
-    tone: Literal["quiet", "changed", "retry", "error", "swallowed", "jump", "asked"]
-    text: str
-    received: str = ""
-    passed: str = ""
-    differences: tuple[Difference, ...] = ()
-    skipped: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Passage:
-    """One model call with the hooks around it, or one tool call, through every layer."""
-
-    number: int
-    total: int
-    title: str
-    kind: Literal["model", "tool"]
-    place: str
-    layers: tuple[Layer, ...]
-    beats: tuple[Beat, ...]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import re
 import threading
 from collections import Counter
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from langchain_core.runnables import ensure_config
@@ -14,8 +16,26 @@ from langchain_core.tools import BaseTool, StructuredTool
 FaultKind = Literal["timeout", "outage", "refusal"]
 
 _REMEMBERED_CALLS = 10_000
+_MESSAGE = re.compile(r"(.+) (?:timed out|is unavailable) \(a simulated fault\)\.")
 _lock = threading.Lock()
-_failures: Counter[int] = Counter()
+
+
+@dataclass
+class Tally:
+    """How often each call has failed so far."""
+
+    failures: Counter[int] = field(default_factory=Counter)
+    replayed: Counter[str] = field(default_factory=Counter)
+
+    def count_replayed(self, error: BaseException) -> None:
+        """A recorded error was raised again. If a fault made it, that was one of its times."""
+        if found := _MESSAGE.fullmatch(str(error)):
+            self.replayed[found[1]] += 1
+
+
+_everyones = Tally()
+tally: ContextVar[Tally | None] = ContextVar("fault_tally", default=None)
+"""A debugger gives each task its own: a fork has the ids of a source that may be in mid-retry."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +87,17 @@ def failing(tool: BaseTool, fault: Fault) -> BaseTool:
 
 
 def _fails_again(who: str, call: str, times: int) -> bool:
-    # The namespace ends in the task's id. A fork keeps that id, on another thread.
+    # The namespace ends in the task's id.
     settings = ensure_config().get("configurable", {})
     key = hash((str(settings.get("thread_id")), settings.get("checkpoint_ns"), who, call))
+    counts = tally.get() or _everyones
     with _lock:
-        if _failures[key] >= times:
-            del _failures[key]
+        failures = counts.failures
+        failures[key] += counts.replayed.pop(who, 0)
+        if failures[key] >= times:
+            del failures[key]
             return False
-        _failures[key] += 1
-        if len(_failures) > _REMEMBERED_CALLS:  # those that nobody tried again
-            del _failures[next(iter(_failures))]
+        failures[key] += 1
+        if len(failures) > _REMEMBERED_CALLS:  # those that nobody tried again
+            del failures[next(iter(failures))]
         return True

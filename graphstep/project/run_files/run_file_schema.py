@@ -26,6 +26,7 @@ from pydantic import (
 )
 from typing_extensions import TypedDict
 
+from graphstep.common.layer_views import Action, Moment
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.replay.model_calls import tokens_of
 from graphstep.storage.journal import Event
@@ -224,6 +225,17 @@ class _Text(TypedDict, total=False):
     tool_calls: list[Any]
 
 
+class _Inside(TypedDict):
+    key: str
+    point: tuple[str, Moment, _Count]
+    failures: list[tuple[_Count, _Error]]
+    action: NotRequired[Action]
+
+
+class _Changed(TypedDict):
+    value: Any
+
+
 class _Item(TypedDict):
     namespace: list[str]
     key: str
@@ -252,6 +264,7 @@ _KINDS: dict[str, tuple[Any, Any]] = {
     "answer": (_Any, _ANSWERS | None),
     "retry": (_Any, _ANSWERS | None),
     "fork": (_Fork, None),
+    "inside": (_Inside, _Changed | None),
     "shape": (_Shape, None),
     "boundary": (_Boundary, _Kept | None),
     "enter": (_Enter, None),
@@ -322,6 +335,8 @@ def check_event(event: Event, value: Any, texts: Container[str]) -> None:
             notes = kept.get("notes", {})
             _require(all(notes.get(topic) for topic in data.get("notes", ())), "a note is missing")
             _require(not event.get("asks") or "interrupts" in kept, "a question is missing")
+        case "inside":
+            _require("action" not in data or value, "a change is missing")
         case "end":
             _require("key" not in data or "bad_answer" in event.data, "a failure is incomplete")
 
