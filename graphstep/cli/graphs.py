@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal
 
 from graphstep.cli.arguments import standard_input
 from graphstep.cli.output import Output
-from graphstep.common.collector import for_good
+from graphstep.common.collector import freeze_gc
 from graphstep.common.limits import read_json
 from graphstep.errors import NotFoundError
 from graphstep.project.environment import apply_env, model_environment
@@ -67,7 +67,7 @@ def open_in(output: Output, project: Project, db: Path | str | None) -> Iterator
     require_langgraph()
     apply_env(project.manifest)
     require_driver(db)
-    with for_good():
+    with freeze_gc():
         from graphstep.project.opener import Opener
         from graphstep.project.output import capture_output
 

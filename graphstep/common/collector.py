@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """It would search many times over, which takes longer than the building."""
+    """Turn the collector off for a block, in which it would take longer than the building."""
     if not gc.isenabled():
         yield
         return
@@ -21,10 +21,10 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def for_good() -> Iterator[None]:
-    """What exists by the end of this block is never searched again, not even at exit.
+def freeze_gc() -> Iterator[None]:
+    """Keep the garbage collector from ever searching what exists by the end of this block.
 
-    So it is for importing libraries in a process of ours, before any code of the user's has run.
+    Use it to import libraries in a process of ours, before any code of the user's has run.
     """
     with collector_paused():
         yield

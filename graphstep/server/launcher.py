@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import click
 
 from graphstep.common import sharing
-from graphstep.common.collector import for_good
+from graphstep.common.collector import freeze_gc
 from graphstep.errors import InputError
 from graphstep.project.bundle import APP_FOLDER
 from graphstep.project.project import PROJECT_VARIABLE, Project
@@ -106,7 +106,7 @@ def _serve(port: int, more: list[tuple[str, object]]) -> None:
         del os.environ[name]
     # Started as `python -m graphstep`, the user's own `app.py` would be found first.
     sys.path[:] = [str(APP_FOLDER), *(entry for entry in sys.path if entry != str(Path.cwd()))]
-    with for_good():
+    with freeze_gc():
         from graphstep.server import streamlit_internals
 
         streamlit_internals.check()

@@ -13,7 +13,7 @@ from multiprocessing import connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-from graphstep.common.collector import for_good
+from graphstep.common.collector import freeze_gc
 from graphstep.project.environment import apply_env, model_environment
 from graphstep.project.libraries import require_driver, require_langgraph
 from graphstep.project.project import open_project
@@ -85,7 +85,7 @@ class _Server:
         with self._opening:
             if self._host is None:
                 project = open_project(self._settings["project"])
-                with for_good():
+                with freeze_gc():
                     require_langgraph()
                     # LangGraph reads some of its variables as it is imported.
                     apply_env(project.manifest)
