@@ -20,10 +20,10 @@ from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
+from graphstep.compat import hooks
 from graphstep.compat.listening import listening
 from graphstep.compat.one_step import NOT_SENT, OneStep
 from graphstep.compat.replies import Reply
-from graphstep.engine.execution import install_hooks
 from graphstep.engine.resources import graphs_along
 from graphstep.engine.server_config import server_ids
 from graphstep.engine.values.plain import as_update, essence
@@ -85,8 +85,7 @@ def run_step(
     `generation_info`, as an exported test shows. `db` is only for a stack, which is kept there.
     """
     settings = Settings.given({"configurable": dict(configurable or {})}, None).for_run_of(graph)
-    with _opened(project, graph, db, settings) as root:
-        install_hooks()
+    with _opened(project, graph, db, settings) as root, hooks.installed():
         inner, name = _holder(root, node)
         memory = InMemoryStore()
         for namespace, key, value in _made(list(store)):

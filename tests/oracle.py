@@ -44,4 +44,6 @@ def patched():
 
 
 def _is_ours(value):
-    return type(value) is type(_is_ours) and value.__code__.co_filename.startswith(OURS)
+    if type(value) is type(_is_ours):
+        return value.__code__.co_filename.startswith(OURS)
+    return type(value).__module__.startswith("graphstep.")

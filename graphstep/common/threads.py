@@ -6,6 +6,7 @@ fixed, while any number of tasks may be paused inside their subgraphs.
 
 from __future__ import annotations
 
+import os
 import queue
 import threading
 from collections.abc import Callable
@@ -16,6 +17,16 @@ _IDLE_SECONDS = 1.0
 
 _jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = queue.SimpleQueue()
 _idle = threading.Semaphore(0)
+
+
+def _forget_threads() -> None:
+    """A forked process has none of its parent's threads."""
+    global _jobs, _idle
+    _jobs, _idle = queue.SimpleQueue(), threading.Semaphore(0)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 def fulfil_in_thread(future: Future[Any], work: Callable[[], Any]) -> None:

@@ -17,11 +17,12 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_core.tools import BaseTool
 
-from graphstep.compat.listening import listener
+from graphstep.compat.listening import listener, may_be_heard
 from graphstep.compat.model_settings import ModelSettings
+from graphstep.compat.patching import Patches
 from graphstep.compat.playback import callbacks_for, streaming
 from graphstep.compat.replies import Reply, Tape, Way
-from graphstep.compat.watching import ModelCallWatch, Pass
+from graphstep.compat.watching import ModelCallWatch, Pass, watching
 
 # A model that passes a request on to another has made one call, not two.
 _inside_model: ContextVar[bool] = ContextVar("graphstep_inside_model", default=False)
@@ -29,7 +30,7 @@ _tape: ContextVar[Tape | None] = ContextVar("graphstep_tape", default=None)
 _END = object()
 
 
-def hook_calls() -> None:
+def hook_calls(patches: Patches) -> None:
     for owner, name, hook in (
         (BaseChatModel, "_generate_with_cache", _generate),
         (BaseChatModel, "_agenerate_with_cache", _agenerate),
@@ -44,9 +45,7 @@ def hook_calls() -> None:
         (BaseTool, "run", _run),
         (BaseTool, "arun", _arun),
     ):
-        # Early versions have no events.
-        if plain := getattr(owner, name, None):
-            setattr(owner, name, functools.wraps(plain)(hook(plain)))
+        patches.hook(owner, name, hook, may_be_heard)  # Early versions have no events.
 
 
 class _Call:
@@ -225,9 +224,11 @@ def _astream(plain: Callable[..., Any], way: Way) -> Callable[..., Any]:
 
 
 def _on_token(plain: Callable[..., Any]) -> Callable[..., Any]:
-    """It serves for the async method too, whose coroutine it hands on."""
+    """This hook serves the async method too, whose coroutine it hands on."""
 
     def on_token(self: Any, token: Any, **options: Any) -> Any:
+        if caller := watching():
+            caller.heard_token(self.run_id, token, options.get("chunk"))
         if tape := _tape.get():
             tape.add_token(token, options.get("chunk"))
         return plain(self, token, **options)

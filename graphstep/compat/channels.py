@@ -17,6 +17,7 @@ from langgraph._internal._constants import (
     RETURN,
     TASKS,
 )
+from langgraph._internal._typing import MISSING
 from langgraph.channels import (
     BaseChannel,
     BinaryOperatorAggregate,
@@ -130,6 +131,36 @@ def load(
 ) -> dict[str, BaseChannel[Any, Any, Any]]:
     history: dict[str, Any] = {} if is_absent(DeltaChannel) else {"saver": saver, "config": at}
     return dict(channels_from_checkpoint(specs, checkpoint, **history)[0])
+
+
+def whole_checkpoint(
+    checkpoint: Checkpoint, metadata: Mapping[str, Any], channels: Channels
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A live graph's checkpoint and metadata as our own checkpointer would have had them.
+
+    No value leans on earlier writes, and versions are spelt as ours are.
+    """
+    values: dict[str, Any] = {}
+    for key in checkpoint["channel_versions"]:
+        channel = channels.get(key)
+        if isinstance(channel, DeltaChannel | TranscriptChannel):
+            if channel.is_available():
+                value = channel.get()
+                is_delta = not isinstance(channel, TranscriptChannel)
+                values[key] = DeltaSnapshot(value) if is_delta else list(value)
+        elif channel is not None and (value := channel.checkpoint()) is not MISSING:
+            values[key] = value
+    copied = {
+        **checkpoint,
+        "channel_values": values,
+        "channel_versions": _respelt(checkpoint["channel_versions"]),
+        "versions_seen": {key: _respelt(seen) for key, seen in checkpoint["versions_seen"].items()},
+    }
+    return copied, {key: metadata[key] for key in ("source", "step", "parents") if key in metadata}
+
+
+def _respelt(versions: Mapping[str, Any]) -> dict[str, str]:
+    return {key: f"{str(each).partition('.')[0]:0>32}.0" for key, each in versions.items()}
 
 
 def apply(channels: Channels, writes: Iterable[tuple[str, Any]]) -> None:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import copy
 import functools
 import sys
-import threading
 from collections.abc import Callable
 from types import CellType, FunctionType
 from typing import Any, Protocol
@@ -26,7 +25,8 @@ from graphstep.compat.agents import (
     takes_part,
 )
 from graphstep.compat.graphs import FACTORY, AnyGraph, Function, builder_of
-from graphstep.compat.watching import Pass
+from graphstep.compat.patching import Patches
+from graphstep.compat.watching import Pass, watching
 
 
 class Span(Protocol):
@@ -72,31 +72,23 @@ class Tracing(Protocol):
         """The running agent is built in a way that we do not know, and so runs untraced."""
 
 
-_hooking = threading.Lock()
-_hooked = threading.Event()
+def hook_layers(patches: Patches, tracing: Tracing) -> None:
+    """Trace the nodes of every watched agent."""
 
+    def traced(plain: Function) -> Function:
+        def invoke(self: Any, *arguments: Any, **options: Any) -> Any:
+            return plain(_stand_in(self, tracing, is_async=False), *arguments, **options)
 
-def hook_layers(tracing: Tracing) -> None:
-    """Trace the nodes of every watched agent. Done once in a process."""
-    with _hooking:
-        if not _hooked.is_set():
-            _hook(tracing)
-            _hooked.set()
+        return invoke
 
+    def atraced(plain: Function) -> Function:
+        async def ainvoke(self: Any, *arguments: Any, **options: Any) -> Any:
+            return await plain(_stand_in(self, tracing, is_async=True), *arguments, **options)
 
-def _hook(tracing: Tracing) -> None:
-    invoke, ainvoke = RunnableCallable.invoke, RunnableCallable.ainvoke
+        return ainvoke
 
-    @functools.wraps(invoke)
-    def traced(self: Any, *arguments: Any, **options: Any) -> Any:
-        return invoke(_stand_in(self, tracing, is_async=False), *arguments, **options)
-
-    @functools.wraps(ainvoke)
-    async def atraced(self: Any, *arguments: Any, **options: Any) -> Any:
-        return await ainvoke(_stand_in(self, tracing, is_async=True), *arguments, **options)
-
-    RunnableCallable.invoke = traced  # type: ignore[method-assign]
-    RunnableCallable.ainvoke = atraced  # type: ignore[method-assign]
+    patches.hook(RunnableCallable, "invoke", traced, watching)
+    patches.hook(RunnableCallable, "ainvoke", atraced, watching)
 
 
 def _stand_in(node: Any, tracing: Tracing, *, is_async: bool) -> Any:

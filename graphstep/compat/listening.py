@@ -10,7 +10,7 @@ from typing import Protocol
 from langchain_core.messages import BaseMessage
 
 from graphstep.compat.model_settings import ModelSettings
-from graphstep.compat.watching import ModelCallWatch, Pass, starting
+from graphstep.compat.watching import ModelCallWatch, Pass, current, starting
 
 
 class Listener(Protocol):
@@ -22,6 +22,11 @@ class Listener(Protocol):
 
 
 _listening: ContextVar[Listener | None] = ContextVar("graphstep_listener", default=None)
+
+
+def may_be_heard() -> bool:
+    """Whether this code runs for a watched task or a listener, even one that has ended."""
+    return current.get() is not None or _listening.get() is not None
 
 
 def listener() -> Listener | None:

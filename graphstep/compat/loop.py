@@ -11,9 +11,9 @@ import concurrent.futures
 import contextvars
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import SimpleNamespace
-from typing import Any, Self, cast
+from typing import Any, Protocol, Self, cast
 
 from langgraph._internal._constants import (
     CONF,
@@ -23,22 +23,65 @@ from langgraph._internal._constants import (
     ERROR,
     NS_SEP,
 )
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel
-from langgraph.pregel._algo import prepare_next_tasks
+from langgraph.pregel._algo import prepare_next_tasks, task_path_str
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import Command, PregelExecutableTask
 
 from graphstep.common.threads import fulfil_in_thread
-from graphstep.compat.channels import CONTROL_WRITES, NO_WRITES, storable_specs
+from graphstep.compat.channels import CONTROL_WRITES, NO_WRITES, storable_specs, whole_checkpoint
 from graphstep.compat.optional import error_handlers, takes
 from graphstep.compat.streams import StreamTap, collectors, emitting, is_stream_read
 from graphstep.compat.tasks import CONFIG_KEY, PregelTask, run_with_retry, watched
-from graphstep.compat.watching import Caller, FrameWatch
+from graphstep.compat.watching import Caller
 
 # As many as the thread pool that LangGraph would have used.
 _POOL_SIZE = min(32, (os.cpu_count() or 1) + 4)
 _CAN_SPARE_CACHE = takes(PregelLoop.put_writes, "cached")
+
+
+class FrameWatch(Protocol):
+    """One invocation of a graph."""
+
+    def loader(self) -> BaseCheckpointSaver[Any]:
+        """The saver to read the first checkpoint from."""
+
+    def loaded(self) -> None: ...
+
+    def reached(self, tasks: Sequence[PregelTask], *, go_on: bool) -> None:
+        """A superstep boundary, with the tasks that follow it."""
+
+    def joined(self, task: PregelTask, cause: Any) -> None:
+        """A task that begins in mid-superstep: a `@task` call, or an error handler."""
+
+    def earlier_error(self, task: PregelTask) -> BaseException | None:
+        """How the task failed before the run was reopened, if it did."""
+
+    def finished_earlier(self, task: PregelTask) -> None:
+        """A task whose writes the program's own checkpointer has from an earlier invocation."""
+
+    def guarded(self) -> AbstractContextManager[object]:
+        """A block whose failure must not fail a program that is only being watched."""
+
+    def save_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> None: ...
+
+    def save_writes(
+        self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
+    ) -> None: ...
+
+    def unfinished(self) -> int: ...
+
+    def longest_task(self) -> float: ...
+
+    def let_finish(self) -> bool:
+        """Let all tasks that wait for a slot run, unless one has failed. Says whether they will."""
+
+    def abandon(self) -> None:
+        """The graph is ending: start no more of its tasks, and hold none that has begun."""
+
+    def close(self, error: BaseException | None) -> None: ...
 
 
 class WatchedLoop(PregelLoop):
@@ -49,23 +92,41 @@ class WatchedLoop(PregelLoop):
     _ended_tasks: object = None
 
     def __init__(self, input: Any, *, caller: Caller, **options: Any) -> None:
-        given = options["checkpointer"]
-        self.graph: Pregel[Any] = options["migrate_checkpoint"].__self__
-        self.forgetful = given is None
-        """Plain LangGraph would not save it. We do, to show it and to reopen it."""
-        self.foreign = given is not None and not isinstance(given, type(caller.saver))
-        """It saves to a checkpointer of its own, and we keep a copy."""
-        if not self.foreign:
-            options["checkpointer"] = given or caller.saver
+        given, ours = options["checkpointer"], caller.saver
+        has_own_saver = ours is None or not isinstance(given, type(ours) | None)
+        if has_own_saver:
+            options["checkpointer"] = caller.shield(given)
+        else:
+            options["checkpointer"] = given or ours
             options["specs"] = storable_specs(options["specs"])
             options["durability"] = "async"
+        options["store"] = caller.shield(options["store"])
         super().__init__(input, **options)
-        self.tap = StreamTap(options["stream"]) if is_stream_read() else None
+        self.watch_for(caller)
+        self.has_own_saver = has_own_saver
+        self.forgetful = given is None
+        self._given_saver = self.checkpointer if has_own_saver else given
+        if is_stream_read():
+            self.tap = StreamTap(options["stream"])
+
+    def watch_for(self, caller: Caller) -> None:
+        """Set up what a plain loop lacks, for one that keeps its own checkpointer."""
+        self.graph: Pregel[Any] = cast(Any, self._migrate_checkpoint).__self__
+        self.is_programs = caller.saver is None
+        """A program has invoked it, or the graph around it, and graphstep only looks on."""
+        self.has_own_saver = True
+        """It saves as it would unwatched, and the engine gets a copy of each checkpoint."""
+        self.forgetful = False
+        """Plain LangGraph would not save it. We do, to show it and to reopen it."""
+        self.amendments = 0
+        """How many `Command`s have changed the state of its present checkpoint."""
+        self.tap: StreamTap | None = None
         """Its stream, unless its caller takes only the last state from that."""
         self.resumes = False
         """It goes on where a plain run never stopped."""
         self._has_caught_up = False
-        self._given_saver = given
+        self._unended: set[concurrent.futures.Future[Any]] = set()
+        self._working: set[concurrent.futures.Future[Any]] = set()
         self._caller = caller
         self._ticked = False
         self.finished: set[str] = set()
@@ -95,7 +156,21 @@ class WatchedLoop(PregelLoop):
 
     @property
     def checkpoint_id(self) -> str:
-        return self.checkpoint["id"]
+        """Ours for its checkpoint. LangGraph ignores the hyphens when it derives task ids."""
+        return self.checkpoint["id"] + "-" * self.amendments
+
+    @property
+    def starts_over(self) -> bool:
+        """Whether a fork cannot resume it, since it would use a checkpointer of its own there."""
+        if not self.is_programs:
+            return self.has_own_saver
+        return not self.is_nested and self.checkpointer is not None
+
+    @property
+    def is_amended(self) -> bool:
+        """Whether its input has changed the state that it read, with no new checkpoint."""
+        given = self.input
+        return isinstance(given, Command) and bool(given.update or given.goto)
 
     @property
     def took_input(self) -> bool:
@@ -130,7 +205,29 @@ class WatchedLoop(PregelLoop):
             if write[0] != task_id or write[1] not in channels
         ] + [(task_id, channel, value) for channel, value in writes]
 
+    def copy_checkpoint(self, parent_id: str | None = None) -> None:
+        """Give the engine the present checkpoint, complete without any earlier one."""
+        with self.frame.guarded():
+            copied, metadata = whole_checkpoint(
+                self.checkpoint, self.checkpoint_metadata, self.channels
+            )
+            self.frame.save_checkpoint(parent_id, {**copied, "id": self.checkpoint_id}, metadata)
+
+    def _copy_writes(self, task_id: str, writes: Sequence[tuple[str, Any]]) -> None:
+        task = getattr(self, "tasks", {}).get(task_id)
+        if task and writes and (ours := watched(task)) and not ours.watch.ended:
+            with self.frame.guarded():
+                path = task_path_str(task.path)
+                self.frame.save_writes(self.checkpoint_id, list(writes), task_id, path)
+
     # LangGraph's side
+
+    def _put_checkpoint(self, metadata: Any) -> None:
+        is_exit, before = metadata is self.checkpoint_metadata, self.checkpoint_id
+        super()._put_checkpoint(metadata)
+        if self.has_own_saver and not is_exit:
+            self.amendments = 0
+            self.copy_checkpoint(before if self.step > 0 else None)
 
     @property
     def submit(self) -> Any:
@@ -146,6 +243,8 @@ class WatchedLoop(PregelLoop):
     def _submit(self, function: Any, *arguments: Any, **options: Any) -> Any:
         # Saves are serialized here and now. In the background, a later step could change
         # a value in place first, such as the set that a join counts its inputs in.
+        if self.has_own_saver:
+            return self._submit_other(function, *arguments, **options)
         if function == self.checkpointer_put_writes:
             config, writes, task_id, *path = arguments
             self.frame.save_writes(config[CONF]["checkpoint_id"], writes, task_id, "".join(path))
@@ -154,8 +253,6 @@ class WatchedLoop(PregelLoop):
             self.frame.save_checkpoint(config[CONF].get("checkpoint_id"), checkpoint, metadata)
         else:
             return self._submit_other(function, *arguments, **options)
-        if self.foreign:
-            return self._executor(function, *arguments, **options)
         done: Any = asyncio.Future() if self.is_async else concurrent.futures.Future()
         done.set_result(None)
         return done
@@ -167,7 +264,7 @@ class WatchedLoop(PregelLoop):
     def _entering(self) -> Iterator[None]:
         self.frame = self._caller.open_frame(self)
         try:
-            if not self.foreign:
+            if not self.has_own_saver:
                 self.checkpointer = self.frame.loader()
             yield
             # Tasks hand this to their subgraphs, which must get what they would have got.
@@ -177,12 +274,23 @@ class WatchedLoop(PregelLoop):
             self.frame.close(error)
             raise
 
+    @contextmanager
+    def _leaving(self, error: BaseException | None) -> Iterator[None]:
+        try:
+            self.frame.abandon()
+            yield
+        except BaseException as later:  # Such as that of a checkpointer.
+            error = later
+            raise
+        finally:
+            self.frame.close(error)
+
     def _first(self, **options: Any) -> set[str] | None:
         goes_on = isinstance(self.input, Command) and bool(self.checkpoint["channel_versions"])
         updated = super()._first(**options)
         # LangGraph applies a `Command` to a thread with no checkpoint for it, and we need one
         # to show. It takes the number of the one before, so that it counts as no superstep.
-        if goes_on and not self.is_nested and not self.foreign:
+        if goes_on and not self.is_nested and not self.has_own_saver:
             self.updated_channels, self.step = updated, self.step - 1
             self._put_checkpoint({"source": "input"})
         return updated
@@ -234,6 +342,8 @@ class WatchedLoop(PregelLoop):
             super().put_writes(task_id, writes, cached=True)
         else:
             PregelLoop.put_writes(self, task_id, writes)
+        if self.has_own_saver:
+            self._copy_writes(task_id, writes)
 
     def _emit(self, *arguments: Any, **options: Any) -> None:
         with emitting(self.frame, again=self.resumes and not self._has_caught_up):
@@ -295,18 +405,14 @@ class WatchedSyncLoop(WatchedLoop, SyncPregelLoop):
     is_async = False
 
     def __enter__(self) -> Self:
-        self._working: set[concurrent.futures.Future[Any]] = set()
         with self._entering():
             return super().__enter__()
 
     def __exit__(self, *error: Any) -> bool | None:
-        try:
-            self.frame.abandon()
+        with self._leaving(error[1]):
             while self._working:
                 self._working -= concurrent.futures.wait(list(self._working)).done
             return super().__exit__(*error)
-        finally:
-            self.frame.close(error[1])
 
     def match_cached_writes(self) -> Sequence[PregelExecutableTask]:
         if self._ticked:
@@ -345,6 +451,8 @@ class WatchedSyncLoop(WatchedLoop, SyncPregelLoop):
                 future.add_done_callback(self._working.discard)
                 fulfil_in_thread(future, work)
 
+        self._unended.add(future)
+        future.add_done_callback(self._unended.discard)
         ours.watch.when_released(begin)
         return future
 
@@ -357,11 +465,8 @@ class WatchedAsyncLoop(WatchedLoop, AsyncPregelLoop):
             return await super().__aenter__()
 
     async def __aexit__(self, *error: Any) -> bool | None:
-        try:
-            self.frame.abandon()
+        with self._leaving(error[1]):
             return await super().__aexit__(*error)
-        finally:
-            self.frame.close(error[1])
 
     async def amatch_cached_writes(self) -> Sequence[PregelExecutableTask]:
         if self._ticked:

@@ -12,8 +12,8 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.pregel._runner import PregelRunner
 from langgraph.types import PregelExecutableTask
 
+from graphstep.compat.loop import FrameWatch
 from graphstep.compat.tasks import watched
-from graphstep.compat.watching import FrameWatch
 
 _MANY_TASKS = 32
 _SECONDS_PER_TASK = 0.0001
@@ -26,8 +26,8 @@ class WatchedRunner(PregelRunner):
     none has failed, it is made to rest between looks, or stepping would take quadratic time.
     """
 
-    def __init__(self, frame: FrameWatch, *, is_async: bool, **options: Any) -> None:
-        super().__init__(**options)
+    def report_to(self, frame: FrameWatch, *, is_async: bool) -> None:
+        """Finish the change of a plain runner into one of this class."""
         self._frame = frame
         self._has_failed = False
         self._look: Any = asyncio.Event() if is_async else threading.Event()

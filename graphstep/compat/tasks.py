@@ -6,7 +6,7 @@ import concurrent.futures
 import dataclasses
 import inspect
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import CellType, FunctionType
 from typing import Any, cast
@@ -55,6 +55,8 @@ class PregelTask:
         self.namespace: str = task.config[CONF][CONFIG_KEY_CHECKPOINT_NS]
         self.writes: Sequence[tuple[str, Any]] = task.writes
         self.cached: Sequence[tuple[str, Any]] | None = None
+        self.is_settled = False
+        """LangGraph has used its cached writes already, so it is recorded and never waits."""
         self.output: tuple[Any] | None = None
         """What the user has it return, instead of running it."""
         self.asked: Sequence[Interrupt] = ()
@@ -112,7 +114,11 @@ def run_with_retry(
     configurable: dict[str, Any] | None = None,
 ) -> Any:
     if (ours := watched(task)) is None:
-        return _retry.run_with_retry(task, retry_policy, configurable)
+        try:
+            return _retry.run_with_retry(task, retry_policy, configurable)
+        except BaseException as error:  # An unwatched graph's traceback has no frame of ours.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
     ours.watch.wait()
     if ours.asked or ours.cached is not None:
         return _without_running(task, ours)
@@ -122,11 +128,20 @@ def run_with_retry(
         return _retry.run_with_retry(_prepared(task, retry_policy, ours), None, configurable)
 
 
-async def arun_with_retry(
+def arun_with_retry(
     task: PregelExecutableTask, retry_policy: Sequence[RetryPolicy] | None, **options: Any
-) -> Any:
+) -> Awaitable[Any]:
     if (ours := watched(task)) is None:
-        return await _retry.arun_with_retry(task, retry_policy, **options)
+        return _retry.arun_with_retry(task, retry_policy, **options)
+    return _arun_watched(task, ours, retry_policy, options)
+
+
+async def _arun_watched(
+    task: PregelExecutableTask,
+    ours: PregelTask,
+    retry_policy: Sequence[RetryPolicy] | None,
+    options: dict[str, Any],
+) -> Any:
     await ours.watch.await_turn()
     if ours.asked or ours.cached is not None:
         return _without_running(task, ours)

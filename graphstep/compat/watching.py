@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
+from uuid import UUID
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
-if TYPE_CHECKING:
-    from graphstep.compat.loop import WatchedLoop
-    from graphstep.compat.model_settings import ModelSettings
-    from graphstep.compat.tasks import PregelTask
+from graphstep.compat.model_settings import ModelSettings
 
 
 class Halted(BaseException):
@@ -54,12 +52,17 @@ class Caller(Protocol):
     """It was stopped in mid-work. Its thread may run on, and must start nothing new."""
 
     @property
-    def saver(self) -> BaseCheckpointSaver[Any]: ...
+    def saver(self) -> BaseCheckpointSaver[Any] | None:
+        """The checkpointer for the graphs that it starts. A program's graphs keep their own."""
+
+    def shield(self, own: Any) -> Any:
+        """What a graph is to use for a checkpointer or a store of its own."""
 
     def held_seconds(self) -> float:
         """For how long the debugger has kept it from working."""
 
-    def open_frame(self, loop: WatchedLoop) -> FrameWatch: ...
+    def open_frame(self, loop: Any) -> Any:
+        """The `FrameWatch` for a `WatchedLoop` that this caller has started."""
 
     def on_wake(self, callback: Callable[[float], None]) -> None:
         """Have `callback` told the length of each hold, as that ends."""
@@ -70,6 +73,8 @@ class Caller(Protocol):
 
     def tool_call(self, name: str, arguments: object) -> Pass | None: ...
 
+    def heard_token(self, call: UUID, token: object, chunk: object) -> None: ...
+
 
 class TaskWatch(Caller, Pass, Protocol):
     def retried(self, error: Exception) -> None: ...
@@ -78,39 +83,6 @@ class TaskWatch(Caller, Pass, Protocol):
         """Its thread does nothing but wait for that task or frame."""
 
     def finish(self, error: BaseException | None) -> None: ...
-
-
-class FrameWatch(Protocol):
-    """One invocation of a graph."""
-
-    def loader(self) -> BaseCheckpointSaver[Any]:
-        """The saver to read the first checkpoint from."""
-
-    def loaded(self) -> None: ...
-
-    def reached(self, tasks: Sequence[PregelTask], *, go_on: bool) -> None:
-        """A superstep boundary, with the tasks that follow it."""
-
-    def joined(self, task: PregelTask, cause: Any) -> None:
-        """A task that begins in mid-superstep: a `@task` call, or an error handler."""
-
-    def earlier_error(self, task: PregelTask) -> BaseException | None:
-        """How the task failed before the run was reopened, if it did."""
-
-    def save_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> None: ...
-
-    def save_writes(
-        self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
-    ) -> None: ...
-
-    def unfinished(self) -> int: ...
-
-    def longest_task(self) -> float: ...
-
-    def abandon(self) -> None:
-        """The graph is ending: start no more of its tasks, and hold none that has begun."""
-
-    def close(self, error: BaseException | None) -> None: ...
 
 
 current: ContextVar[Caller | None] = ContextVar("graphstep_caller", default=None)
@@ -123,7 +95,7 @@ def watching() -> Caller | None:
 
 
 def starting() -> Caller | None:
-    """As `watching`, for code that is about to start a graph, a model or a tool."""
+    """The watched task that is about to start a graph, a model or a tool. A stopped one raises."""
     if (caller := current.get()) is not None and caller.abandoned:
         raise Halted
     return watching()

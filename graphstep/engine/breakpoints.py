@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 from graphstep.common.phrases import counted, listed, short_name
+from graphstep.compat.tasks import PregelTask
 from graphstep.engine.conditions import Condition
 from graphstep.engine.resources import digest
 from graphstep.engine.states import shown_name
@@ -14,11 +15,30 @@ from graphstep.engine.values.plain import to_json
 from graphstep.errors import InputError
 from graphstep.views import LAYER_DEEDS, Breakpoint, Budget
 
-if TYPE_CHECKING:
-    from graphstep.engine.frame import Frame
-    from graphstep.engine.layers.walk import LayerStop
-    from graphstep.engine.replay.model_calls import ModelCall
-    from graphstep.engine.task import Task
+
+class OpenGraph(Protocol):
+    """What a breakpoint reads of a frame."""
+
+    @property
+    def outer(self) -> OpenGraph | None: ...
+
+    def values(self) -> dict[str, Any]: ...
+
+
+class DueTask(Protocol):
+    """What a breakpoint reads of a task that is about to run."""
+
+    name: str
+    pregel: PregelTask
+
+
+class AtLayer(Protocol):
+    """What a breakpoint reads of a stop among an agent's layers."""
+
+    @property
+    def point(self) -> Any: ...
+
+    def names(self) -> dict[str, Any]: ...
 
 
 def check_breakpoint(point: Breakpoint) -> Condition | None:
@@ -35,7 +55,7 @@ def check_breakpoint(point: Breakpoint) -> Condition | None:
     return Condition(point.when) if point.when else None
 
 
-def _state(frame: Frame) -> dict[str, Any]:
+def _state(frame: OpenGraph) -> dict[str, Any]:
     """A graph's live state, by the names that the screens give its keys."""
     return {shown_name(key): value for key, value in frame.values().items()}
 
@@ -45,7 +65,7 @@ class Breakpoints:
 
     def __init__(self, points: Sequence[Breakpoint]) -> None:
         self._conditions: dict[Breakpoint, Condition | None] = {}
-        self._seen: WeakKeyDictionary[Frame, dict[Breakpoint, object]] = WeakKeyDictionary()
+        self._seen: WeakKeyDictionary[OpenGraph, dict[Breakpoint, object]] = WeakKeyDictionary()
         self.replace(points)
 
     @property
@@ -58,14 +78,14 @@ class Breakpoints:
             for gone in seen.keys() - self._conditions.keys():
                 del seen[gone]
 
-    def prime(self, frames: Iterable[Frame]) -> None:
+    def prime(self, frames: Iterable[OpenGraph]) -> None:
         """Note the present value of each watched key, to tell a change from."""
         for frame in frames:
             for point in self._conditions:
                 if point.change and point not in self._seen.get(frame, {}):
                     self._changed(point, point.change, frame)
 
-    def hit(self, frame: Frame, tasks: Sequence[Task], *, at_boundary: bool) -> str | None:
+    def hit(self, frame: OpenGraph, tasks: Sequence[DueTask], *, at_boundary: bool) -> str | None:
         """Why to pause before these tasks, if at all."""
         reasons = []
         for point, condition in self._conditions.items():
@@ -80,7 +100,7 @@ class Breakpoints:
                 reasons.append(str(error))
         return next(filter(None, reasons), None)
 
-    def at_layer(self, frame: Frame, stop: LayerStop, did: Collection[str]) -> str | None:
+    def at_layer(self, frame: OpenGraph, stop: AtLayer, did: Collection[str]) -> str | None:
         """Why to pause at a stop among layers, if at all. `did` is what the layer has just done."""
         name = stop.point.layer
         for point, condition in self._conditions.items():
@@ -101,7 +121,7 @@ class Breakpoints:
         return None
 
     def _at_node(
-        self, node: str, condition: Condition | None, frame: Frame, tasks: Sequence[Task]
+        self, node: str, condition: Condition | None, frame: OpenGraph, tasks: Sequence[DueTask]
     ) -> str | None:
         for task in tasks:
             if task.name != node:
@@ -113,7 +133,7 @@ class Breakpoints:
                 return f"breakpoint on {node}, as {condition.text}"
         return None
 
-    def _became_true(self, point: Breakpoint, condition: Condition, frame: Frame) -> str | None:
+    def _became_true(self, point: Breakpoint, condition: Condition, frame: OpenGraph) -> str | None:
         seen = self._seen.setdefault(frame, {})
         # A subgraph that is handed a state where it already held has not made it true.
         outer = self._seen.get(frame.outer, {}) if frame.outer else {}
@@ -121,7 +141,7 @@ class Breakpoints:
         seen[point] = condition.holds(_state(frame))
         return f"{condition.text} became true" if seen[point] and not before else None
 
-    def _changed(self, point: Breakpoint, key: str, frame: Frame) -> str | None:
+    def _changed(self, point: Breakpoint, key: str, frame: OpenGraph) -> str | None:
         seen = self._seen.setdefault(frame, {})
         values = _state(frame)
         # A digest, not the value: a node may change that in place.
@@ -130,7 +150,7 @@ class Breakpoints:
         return f"{key} changed" if now != before else None
 
 
-class Watch:
+class StopConditions:
     """What one command looks out for while the run moves."""
 
     def __init__(
@@ -139,7 +159,7 @@ class Watch:
         budget: Budget | None = None,
         *,
         node: str | None = None,
-        model_call: Callable[[ModelCall], bool] | None = None,
+        model_call: Callable[[Any], bool] | None = None,
     ) -> None:
         self.breakpoints = breakpoints
         self._budget = budget or Budget()
@@ -151,7 +171,9 @@ class Watch:
             if limit is not None and limit < 1:
                 raise InputError(f"A budget must be at least 1, not {limit}.")
 
-    def before_tasks(self, frame: Frame, tasks: Sequence[Task], *, at_boundary: bool) -> str | None:
+    def before_tasks(
+        self, frame: OpenGraph, tasks: Sequence[DueTask], *, at_boundary: bool
+    ) -> str | None:
         hit = self.breakpoints.hit(frame, tasks, at_boundary=at_boundary)
         arrived = any(task.name == self._node for task in tasks)
         return hit or (f"reached {self._node}" if arrived else None)
@@ -160,7 +182,7 @@ class Watch:
         wanted = any(point.tool == name for point in self.breakpoints.points)
         return f"about to call the tool {name}" if wanted else None
 
-    def before_model(self, call: ModelCall) -> str | None:
+    def before_model(self, call: object) -> str | None:
         """Count a model call, or say why it must wait: one node may call it in a loop."""
         wanted = self._model_call is not None and self._model_call(call)
         reason = "about to call the model" if wanted else self._calls_spent()

@@ -8,15 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphstep.compat.streams import Chunk, StreamTap
+from graphstep.engine.stack import FrameScope
 from graphstep.engine.task import Task
 from graphstep.engine.values.plain import to_json
 from graphstep.storage.journal import Event
-
-if TYPE_CHECKING:
-    from graphstep.engine.frame import Frame
 
 _OF_STATE = {"values", "updates"}
 # The others hold configs, and with them secrets and live objects.
@@ -27,8 +25,8 @@ NOT_KEPT = "collects a stream that cannot be given to it again"
 class CollectedStream:
     """Each chunk is stored with the step or the boundary that it belongs to."""
 
-    def __init__(self, frame: Frame, caller: Task, tap: StreamTap, *, resumes: bool) -> None:
-        self._key, self._caller, self._execution = frame.key, caller, frame.execution
+    def __init__(self, frame: FrameScope, caller: Task, tap: StreamTap, *, resumes: bool) -> None:
+        self._key, self._caller, self._execution = frame.key, caller, caller.execution
         self._unstored: dict[object, list[Chunk]] = {}
         self._is_kept = tap.modes <= _KEPT_MODES
         if not self._is_kept:
@@ -65,7 +63,7 @@ class CollectedStream:
                     self._give_up()
                 outer = outer.caller
 
-    def _store(self, owner: Frame | Task) -> None:
+    def _store(self, owner: FrameScope | Task) -> None:
         chunks, execution = self._unstored.pop(owner, []), self._execution
         if not self._is_kept or (isinstance(owner, Task) and owner.runs_again):
             return
@@ -82,6 +80,6 @@ class CollectedStream:
         self._caller.mark_unresumable(NOT_KEPT)
 
 
-def _can_resume(frame: Frame, mode: str) -> bool:
+def _can_resume(frame: FrameScope, mode: str) -> bool:
     """A graph with a checkpointer of its own starts over, and untracked values are not stored."""
-    return not frame.loop.foreign and not (mode in _OF_STATE and frame.untracked_keys)
+    return not frame.loop.starts_over and not (mode in _OF_STATE and frame.untracked_keys)

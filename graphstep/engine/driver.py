@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from graphstep.engine.event_loop import shared_loop
 from graphstep.engine.execution import Execution
 from graphstep.engine.gate import Goal, Monitor
 from graphstep.engine.history import History
+from graphstep.engine.launching import Launched
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.recorder import MOVED_ON, Recorder
 from graphstep.engine.resources import Resources
@@ -117,7 +119,7 @@ class Driver:
     def release(self) -> None:
         """Give up the run's threads. It goes on from the database when it is next asked to."""
         if self.execution:
-            self.execution.halt()
+            self.execution.release()
 
     def answers(self) -> dict[str, list[Any]]:
         """All answers that each task has been given, in order.
@@ -158,9 +160,8 @@ class Driver:
         A `recorder` comes with a new input, and holds what to store if the graph takes it.
         """
         self.check_ready()
-        execution = Execution(
+        execution = Launched(
             self.resources,
-            self.run_id,
             self.history,
             recorder or self.recorder(),
             self.monitor,
@@ -169,7 +170,8 @@ class Driver:
         )
         execution.gate.goal = goal
         context = self.context_at(self.history.last_seq + 1)
-        execution.launch(input, self.store, context, is_new=recorder is not None)
+        loop = shared_loop() if self.resources.is_async else None
+        execution.launch(input, self.store, context, loop, is_new=recorder is not None)
         self.execution = execution
         self.monitor.changed()
         self.rest()

@@ -7,59 +7,41 @@ answer, a follow-up), and one more whenever it is reopened or retried.
 from __future__ import annotations
 
 import concurrent.futures
-import contextvars
-import copy
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
-from weakref import WeakSet
 
 from langgraph.constants import START
 from langgraph.errors import GraphInterrupt, InvalidUpdateError
 from langgraph.types import Interrupt
 from pydantic import ValidationError
 
-from graphstep.common.threads import fulfil_in_thread
-from graphstep.compat import hooks
-from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.optional import GraphDrained, answer_schema, is_invalid_resume
-from graphstep.engine import event_loop
+from graphstep.engine import lifecycle
 from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_error
-from graphstep.engine.frame import Frame
 from graphstep.engine.gate import Gate, Monitor, Ticket
 from graphstep.engine.history import History
-from graphstep.engine.layers.walk import trace_layers
 from graphstep.engine.recorder import Recorder
+from graphstep.engine.recording import Recording
 from graphstep.engine.replay.model_calls import ModelCalls
 from graphstep.engine.resources import Resources
-from graphstep.engine.run_store import RunStore
-from graphstep.engine.server_config import invocation_config
 from graphstep.engine.settings import Settings
-from graphstep.engine.task import Task
+from graphstep.engine.stack import FrameScope, TaskScope
 from graphstep.errors import GraphstepError, InputError
+from graphstep.storage.checkpoints import Saver
 from graphstep.storage.journal import Event
-from graphstep.storage.store import Store
 from graphstep.storage.store_log import store_version
 from graphstep.structure.topology import is_drawn_inside
 
 ROOT_FRAME = "root"
 
-_live: WeakSet[Execution] = WeakSet()
 
+class Execution(Recording):
+    """Follows the frames and tasks of one invocation, and records how it ends.
 
-def _halt_all() -> None:
-    for execution in list(_live):
-        execution.halt()
-
-
-def install_hooks() -> None:
-    hooks.install(_halt_all)
-    trace_layers()
-
-
-class Execution:
-    """Its methods hold the run's monitor, or are called with it held."""
+    Its methods hold the run's monitor, or are called with it held.
+    """
 
     abandoned = False
     ended = False
@@ -68,116 +50,45 @@ class Execution:
     def __init__(
         self,
         resources: Resources,
-        run_id: str,
         history: History,
         recorder: Recorder,
         monitor: Monitor,
         settings: Settings,
         answers: Mapping[str, Sequence[Any]],
     ) -> None:
-        self.resources = resources
-        self.run_id = run_id
-        self.history = history
-        self.recorder = recorder
-        self.monitor = monitor
-        self.settings = settings
+        gate = Gate(monitor, has_begun=history.has_begun, before_release=self.settle)
+        super().__init__(resources, history, recorder, gate, settings)
         self.answers = answers
-        self.saver = resources.saver.of_run(run_id)
-        self.gate = Gate(monitor, has_begun=history.has_begun, before_release=self.settle)
         self.model_calls = ModelCalls(self)
-        self.frames: dict[Frame, None] = {}
-        self.root: Frame | None = None
+        self.frames: dict[FrameScope, None] = {}
+        self.root: FrameScope | None = None
         self.begun_at = history.last_seq
-        self.over = False
-        """Nothing more will be stored. After a halt, its threads may still be unwinding."""
-        self.error: GraphstepError | None = None
-        """Why it ended without storing how."""
         self.interrupts: list[Interrupt] = []
         self.future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-        self._on_trial = False
         self._moved = False
         self._new_calls: dict[str, str] = {}
         self._shapes = set(history.shapes)
-        self._asked_by: dict[str, Task] = {}
+        self._asked_by: dict[str, TaskScope] = {}
         self._culprits: dict[int, tuple[BaseException, Culprit]] = {}
-        self._cancel: Callable[[], object] = lambda: None
 
-    # Launching and halting
-
-    def launch(
-        self, input: Any, store: Store, context: contextvars.Context, *, is_new: bool
-    ) -> None:
-        """With a new input, nothing is stored until the graph has accepted that."""
-        install_hooks()
-        graph = copy.copy(self.resources.graph)
-        graph.checkpointer, graph.store = self.saver, RunStore(store, self.gate.check)
-        config: Any
-        config, graph_context = self.settings.ready(graph.context_schema)
-        config = invocation_config(config, self.history.events, is_new=is_new)
-        thread = self.history.thread or self.run_id
-        configurable = {
-            "thread_id": config.get("thread_id", thread),
-            **(config.get("configurable") or {}),
-        }
-        config = {**config, "configurable": configurable}
-        self._on_trial = is_new
-        if self.resources.notice:
-            self.recorder.notice(self.resources.notice)
-        context = context.copy()
-        context.run(hooks.begin, self)
-        self.future.add_done_callback(self._conclude)
-        _live.add(self)
-        if self.resources.is_async:
-            self._launch_async(lambda: graph.ainvoke(input, config, context=graph_context), context)
-        else:
-            fulfil_in_thread(
-                self.future, lambda: context.run(graph.invoke, input, config, context=graph_context)
-            )
-
-    def _launch_async(self, invoke: Callable[[], Any], context: contextvars.Context) -> None:
-        loop = event_loop.shared_loop()
-
-        async def run() -> None:
-            try:
-                self.future.set_result(await invoke())
-            except BaseException as error:
-                self.future.set_exception(error)
-
-        def begin() -> None:
-            task = loop.create_task(run(), context=context)
-            self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
-
-        self._event_loop = loop
-        loop.call_soon_threadsafe(begin)
-
-    def halt(self) -> None:
-        """Store nothing more, start nothing more, and let the threads unwind."""
-        with self.monitor:
-            if not self.over:
-                self.over = True
-                self.gate.halt()
-                self._cancel()
+    def release(self) -> None:
+        """Give up the invocation's threads, since nobody means to move it any further."""
+        self.halt()
 
     def free_event_loop(self) -> None:
         """After a halt: see that a node which blocks the shared loop holds up no later run."""
-        if self.resources.is_async and not self.wait_ended(0.05):
-            event_loop.abandon_if_blocked(self._event_loop)
 
     def wait_ended(self, timeout: float) -> bool:
         return bool(concurrent.futures.wait([self.future], timeout).done)
 
-    def crash(self, error: GraphstepError) -> None:
-        self.error = self.error or error
-        self.halt()
-
     # As the caller of the root graph
 
-    def open_frame(self, loop: WatchedLoop) -> Frame:
-        with self.monitor:
-            self.gate.check()
-            self.ended = True
-            self.root = self.new_frame(loop, None, ROOT_FRAME, "")
-            return self.root
+    @property
+    def saver(self) -> Saver | None:
+        return self.checkpoints
+
+    def shield(self, own: Any) -> Any:
+        return own
 
     def held_seconds(self) -> float:
         return self.gate.root.held_seconds()
@@ -191,12 +102,20 @@ class Execution:
     def tool_call(self, *_: object) -> None:
         """Only a task's calls are recorded."""
 
+    def heard_token(self, *_: object) -> None:
+        """Only a task's calls are heard."""
+
     # For frames and tasks
 
-    def new_frame(self, loop: WatchedLoop, caller: Task | None, key: str, namespace: str) -> Frame:
-        return Frame(self, loop, caller, key, namespace)
+    def store_version(self) -> int:
+        """The number of the last write to the long-term store."""
+        return store_version(self.resources.database)
 
-    def note_shape(self, frame: Frame) -> str | None:
+    def seconds_before_task(self, *, is_async: bool) -> float:
+        asked = lifecycle.hooks if is_async else ()
+        return sum(hook.seconds_before_task(self.resources.database) for hook in asked)
+
+    def note_shape(self, frame: FrameScope) -> str | None:
         if frame.caller is None:
             return None
         graph, caller = frame.loop.graph, frame.caller
@@ -209,15 +128,7 @@ class Execution:
             self.recorder.add("shape", shape)
         return str(shape["id"])
 
-    def flush(self) -> None:
-        if self.over or self._on_trial:
-            return
-        try:
-            self.recorder.flush()
-        except GraphstepError as error:
-            self.crash(error)
-
-    def snapshot(self, frame: Frame, also: Counter[str] | None = None) -> None:
+    def snapshot(self, frame: FrameScope, also: Counter[str] | None = None) -> None:
         """Mark the present as a place to come back to. `also` are tasks that never waited."""
         if self.over:
             return
@@ -226,22 +137,22 @@ class Execution:
         innermost = [
             task
             for task in self.gate.running
-            if isinstance(task, Task)
+            if isinstance(task, TaskScope)
             and not (task.inner or task.pregel.is_entry or task in covered)
         ]
         upcoming = self.gate.waiting_names + Counter(task.name for task in innermost + held)
         data = {
             "frame": frame.key,
             "next": upcoming + also if also else upcoming,
-            "store": store_version(self.resources.database),
+            "store": self.store_version(),
         }
         self.recorder.add(
             "snapshot", data | ({"calls": self._new_calls} if self._new_calls else {})
         )
-        self._on_trial = self._moved = False
+        self.is_on_trial = self._moved = False
         self._new_calls = {}
 
-    def moved_on(self, task: Task) -> None:
+    def moved_on(self, task: TaskScope) -> None:
         """A task has joined in mid-superstep. Its snapshot waits, as more may follow."""
         if task.pregel.is_call and task.name not in self.history.calls and task.caller:
             self._new_calls[task.name] = task.caller.name
@@ -252,9 +163,9 @@ class Execution:
         ):
             self._moved = True
 
-    def stepped(self, task: Task, *, completed: bool) -> None:
+    def stepped(self, task: TaskScope, *, completed: bool) -> None:
         frame = task.frame
-        if task.pregel.is_entry or (completed and not frame.tasks):
+        if task.pregel.is_entry or (completed and not frame.unfinished()):
             return  # It is stored with the boundary that follows at once.
         if completed and task.pregel.is_call:
             self._moved = True
@@ -266,25 +177,28 @@ class Execution:
         """Before a ticket goes or the run rests, see that the last snapshot is the present."""
         if self._moved:
             ticket = ticket or self.gate.first_in_line()
-            task = ticket if isinstance(ticket, Task) else ticket.parent
-            if isinstance(task, Task) and not task.pregel.is_entry:
+            task = ticket if isinstance(ticket, TaskScope) else ticket.parent
+            if isinstance(task, TaskScope) and not task.pregel.is_entry:
                 self.snapshot(task.frame)
         self.flush()
 
-    def left(self, frame: Frame) -> None:
-        """A subgraph has ended."""
-        self._moved = self._moved or frame.loop.is_done
-        self.flush()
+    def left(self, frame: FrameScope, error: BaseException | None) -> None:
+        """A graph has ended. The root's end is recorded once its invocation has returned."""
+        if frame.caller:
+            self._moved = self._moved or frame.loop.is_done
+            self.flush()
 
-    def look_ahead(self, frame: Frame, tasks: Sequence[Task], *, at_boundary: bool) -> None:
+    def look_ahead(
+        self, frame: FrameScope, tasks: Sequence[TaskScope], *, at_boundary: bool
+    ) -> None:
         goal = self.gate.goal
         fresh = [task for task in tasks if not self.history.has_begun(task.key)]
-        if goal and (reason := goal.watch.before_tasks(frame, fresh, at_boundary=at_boundary)):
+        if goal and (reason := goal.conditions.before_tasks(frame, fresh, at_boundary=at_boundary)):
             self.gate.catch(reason, frame)
             for task in fresh:
                 task.caught = True
 
-    def interrupted(self, task: Task, error: GraphInterrupt) -> bool:
+    def interrupted(self, task: TaskScope, error: GraphInterrupt) -> bool:
         """Whether the task asks itself, and does not just pass a question on."""
         if task.caller is None:
             self.interrupts.extend(error.args[0])
@@ -292,7 +206,7 @@ class Execution:
         self._asked_by.update(dict.fromkeys(new, task))
         return bool(new)
 
-    def failed(self, task: Task, error: BaseException) -> None:
+    def failed(self, task: TaskScope, error: BaseException) -> None:
         if id(error) not in self._culprits:
             unset = frozenset(task.frame.keys) - task.frame.values().keys()
             unretried = task.pregel.has_retry_policy and not task.errors
@@ -306,14 +220,15 @@ class Execution:
 
     # Its end
 
-    def _conclude(self, future: concurrent.futures.Future[Any]) -> None:
+    def conclude(self, error: BaseException | None) -> None:
+        """Record how the invocation has ended."""
         with self.monitor:
             try:
                 if not self.over:
-                    self._record_end(future.exception())
+                    self._record_end(error)
                     self.flush()
-            except GraphstepError as error:
-                self.error = error
+            except GraphstepError as refusal:
+                self.error = refusal
             finally:
                 self.over = True
                 self._culprits.clear()
@@ -343,13 +258,13 @@ class Execution:
             self.gate.pause("a breakpoint that is compiled into the graph")
 
     def _record_failure(self, error: BaseException) -> None:
-        if isinstance(error, GraphstepError) and self.root is not None and not self._culprits:
+        if isinstance(error, GraphstepError) and self.root and self.saver and not self._culprits:
             raise error
         _, culprit = self._culprits.get(id(error), (None, None))
         failure = post_mortem(error, culprit, self._last_writers, self.settings.scrub)
-        if self._on_trial:
+        if self.is_on_trial:
             refused = isinstance(error, ValidationError | InvalidUpdateError)
-            if refused or culprit is None or self.root is None:
+            if self.root is None or (self.saver and (refused or culprit is None)):
                 reason = self.settings.scrub(message_of(error)) or failure.type
                 raise InputError(f"The graph refused this input: {reason}", failure.traceback)
             self.snapshot(self.root, also=Counter([START]))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from langgraph.constants import START
 
@@ -13,82 +14,73 @@ from graphstep.compat import channels
 from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
-from graphstep.engine import untracked
+from graphstep.engine import lifecycle, untracked
 from graphstep.engine.collected import CollectedStream
-from graphstep.engine.event_loop import on_shared_loop
-from graphstep.engine.gate import Places
+from graphstep.engine.execution import ROOT_FRAME, Execution
 from graphstep.engine.history import COMPLETED
 from graphstep.engine.mutation import INPUT_CHANGED, Mutation
 from graphstep.engine.scopes import Scope
-from graphstep.engine.states import shown_name
+from graphstep.engine.stack import FrameScope, TaskScope
+from graphstep.engine.states import shown_name, steps_since
 from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
 from graphstep.storage.checkpoint_rows import CheckpointRow, write_rows
 from graphstep.storage.checkpoints import Reload, Saver, freeze_checkpoint
 from graphstep.storage.journal import Event
-from graphstep.storage.values.freezing import Freezer
 from graphstep.storage.values.losses import stand_ins
 
-if TYPE_CHECKING:
-    from graphstep.engine.execution import Execution
+
+def open_root(execution: Execution, loop: WatchedLoop) -> Frame:
+    """The frame of the graph that an execution has invoked."""
+    with execution.monitor:
+        execution.gate.check()
+        execution.ended = True
+        execution.root = root = Frame(execution, loop, None, ROOT_FRAME, "")
+        return root
 
 
-class Frame(Scope):
+class Frame(FrameScope):
+    caller: Task | None
+    outer: Frame | None
+
     def __init__(
         self, execution: Execution, loop: WatchedLoop, caller: Task | None, key: str, namespace: str
     ) -> None:
-        super().__init__(caller or execution.gate.root)
+        codec = execution.resources.codec
+        super().__init__(caller or execution.gate.root, loop, key, namespace, codec)
         self.execution = execution
-        self.loop = loop
-        self.caller = caller
-        self.outer: Frame | None = caller.frame if caller else None
-        self.key = key
-        self.namespace = namespace
-        self.path = caller.name if caller else ""
-        self.keys = list(channels.state_specs(loop.graph))
-        self.untracked_keys = channels.untracked_keys(loop.graph.channels)
+        self.guarded = execution.guarded
         self.tasks: dict[str, Task] = {}
-        """Those of this superstep that have not ended."""
+        """The tasks of this superstep that have not ended, by LangGraph's id."""
         # A sync graph that an async node calls has the event loop's thread, and cannot wait.
-        self.unheld = not loop.is_async and on_shared_loop()
-        self._places: dict[int, Places] = {}
+        self.unheld = not loop.is_async and execution.gate.blocks_loop()
         self._longest = 0.0
+        self._sends = 0
+        self._lets_finish = False
         self._unwinding: Scope | None = None
         """At work from a failure until the frame closes, so that no rest shows between."""
         self._unsaved: tuple[str | None, Any, Any] | None = None
-        outer_freezer = caller.frame.freezer if caller else None
-        self.freezer: Freezer = execution.resources.codec.freezer(outer_freezer)
+        self._finished_earlier: list[PregelTask] = []
         self._loader: Saver | None = None
         self._earlier = self._boundary_to_resume()
-        self._shape = execution.note_shape(self)
-        self.at_end: dict[object, Callable[[], object]] = {}
-        """What to do just before its next boundary is stored, each thing once."""
+        self._shape: str | None = None
         self._input: Mutation | None = None
         self._with_inputs: tuple[Frame, ...] = self.outer._with_inputs if self.outer else ()
         """The frames around it, and itself, that a node's own code has called."""
         loop.resumes = self._earlier is not None
-        if caller and not caller.pregel.is_subgraph and not loop.foreign:
-            self._watch_for(caller)
+        with self.guarded():
+            self._shape = execution.note_shape(self)
+            if caller and not caller.pregel.is_subgraph and not loop.starts_over:
+                self._watch_for(caller)
         execution.frames[self] = None
 
-    def name_of(self, node: str) -> str:
-        return f"{self.path}/{node}" if self.path else node
-
-    def values(self) -> dict[str, Any]:
-        """The live state. It must not be changed."""
-        return channels.values_of(getattr(self.loop, "channels", {}), self.keys)
-
-    def places(self, depth: int) -> Places:
-        """Callers and their `@task`s have places of their own, or callers could take them all."""
-        if depth not in self._places:
-            limit = self.loop.user_limit
-            self._places[depth] = Places(limit or self.loop.default_limit, limit is not None)
-        return self._places[depth]
+    def open_inner(self, caller: Task, loop: WatchedLoop, key: str, namespace: str) -> Frame:
+        return Frame(self.execution, loop, caller, key, namespace)
 
     def doom(self) -> None:
-        """A task has failed, and the graph with it: start none of those that wait."""
-        self.places(0).closed = True
-        self._unwinding = self._unwinding or Scope(self)
+        if not self._lets_finish:
+            self.slots(0).closed = True
+            self._unwinding = self._unwinding or Scope(self)
 
     # What its caller's code would miss, if that ran again while this graph resumed
 
@@ -121,34 +113,77 @@ class Frame(Scope):
 
     def loader(self) -> Saver:
         if self._earlier:
-            self.execution.saver.require(self._earlier["ns"], self._earlier["checkpoint"])
+            self.execution.checkpoints.require(self._earlier["ns"], self._earlier["checkpoint"])
         # What the journal does not know of was left by a thread that outlived its task.
         is_new = ":" in self.namespace and self.key not in self.execution.history.boundaries
         blank = is_new or (self.loop.forgetful and self._earlier is None)
         # A plain run reads back what it had before it was invoked, and keeps the rest in memory.
         before = self.execution.history.invoked if self._earlier else math.inf
         reload = Reload(before, self.execution.resources.round_trip)
-        self._loader = self.execution.saver.at(self.namespace, blank=blank, reload=reload)
+        self._loader = self.execution.checkpoints.at(self.namespace, blank=blank, reload=reload)
         return self._loader
 
     def loaded(self) -> None:
         """Put back what LangGraph forgets between invocations, where a plain run had none."""
         execution = self.execution
         with execution.monitor:
+            if self.loop.has_own_saver:
+                self._copy_what_was_read()
+                return
             self._refuse_lost_values()
             if self._earlier:
                 self.loop.stop = self._earlier["stop"]
-                untracked.restore(self, self._earlier)
+                untracked.restore(execution, self, self._earlier)
                 history = execution.history
                 self.loop.finished = {
                     step["task"]
-                    for step in untracked.steps_since(history, self._earlier, history.last_seq)
+                    for step in steps_since(history, self._earlier, history.last_seq)
                     if step.seq > history.invoked and step["outcome"] in COMPLETED
                 }
 
+    def _copy_what_was_read(self) -> None:
+        """A graph that resumes from its own checkpointer saves nothing, and we may lack that."""
+        loop = self.loop
+        if self._unsaved is None:
+            known = self.execution.history.boundaries.get(self.key)
+            last: str = known[-1]["checkpoint"] if known else ""
+            is_known = last.startswith(loop.checkpoint_id)
+            if is_known:
+                loop.amendments = len(last) - len(loop.checkpoint_id) + loop.is_amended
+            if loop.is_amended or not is_known:
+                loop.copy_checkpoint()
+
+    def finished_earlier(self, task: PregelTask) -> None:
+        with self.execution.monitor:
+            self._finished_earlier.append(task)
+            if self._unsaved is None:
+                self._record_finished_earlier()
+
+    def _record_finished_earlier(self) -> None:
+        """A fork must not run them again. They are no steps, since they were not seen to run."""
+        execution, checkpoint_id = self.execution, self.loop.checkpoint_id
+        tasks, self._finished_earlier = self._finished_earlier, []
+        ended = execution.history.supersteps.get((self.key, checkpoint_id), ()) if tasks else ()
+        known = {step["task"] for step in ended if step["outcome"] != "interrupted"}
+        with self.guarded():
+            for task in (task for task in tasks if task.id not in known):
+                writes = untracked.storable_writes(self, list(task.writes))
+                self.store_writes(checkpoint_id, writes, task.id, "")
+                data = {
+                    "key": self.key_of(task),
+                    "name": self.name_of(task.name),
+                    "frame": self.key,
+                    "checkpoint": checkpoint_id,
+                    "task": task.id,
+                    "outcome": "done",
+                    "seconds": 0.0,
+                    "wrote": list(dict.fromkeys(key for key, _ in writes if key in self.keys)),
+                }
+                execution.recorder.add("entry", data)
+
     def earlier_error(self, task: PregelTask) -> BaseException | None:
         """A caller that caught this call's error must meet it again, without a second call."""
-        step = self.execution.history.last_step.get(Task.key_of(self, task))
+        step = self.execution.history.last_step.get(self.key_of(task))
         if step and step["outcome"] == "failed" and step.seq > self.execution.history.acted:
             return self.execution.error_of(step)
         return None
@@ -156,7 +191,7 @@ class Frame(Scope):
     def _boundary_to_resume(self) -> Event | None:
         history = self.execution.history
         known = history.boundaries.get(self.key)
-        if self.loop.foreign:
+        if self.loop.has_own_saver:
             return None
         # A fork's copy of a boundary is as old as the one that it was copied from.
         age = known[-1].get("origin", known[-1].seq) if known else 0
@@ -193,14 +228,18 @@ class Frame(Scope):
             gate.check()
             is_new = self._unsaved is not None
             names = Counter(self.name_of(task.name) for task in tasks)
-            self.note_mutations()
-            self._record_boundary(names)
-            self._longest = 0.0
-            tickets = [Task(self, task, self) for task in tasks] if go_on else []
+            if not execution.over:
+                with self.guarded():
+                    self.note_mutations()
+                    self._record_boundary(names)
+                self._record_finished_earlier()
+            self._longest, self._sends = 0.0, 0
+            tickets = [self._new_task(task, self) for task in tasks] if go_on else []
             at_entry = any(task.is_entry for task in tasks)
             # By now LangGraph has given the input's messages their ids, which it does in place.
             if self in self._with_inputs[-1:] and not (at_entry or self._input):
-                self._input = Mutation(self._given())
+                with self.guarded():
+                    self._input = Mutation(self._given())
             if is_new and not at_entry and (tasks or not self.caller):
                 execution.snapshot(self, also=None if go_on else names)
             if not at_entry:
@@ -216,7 +255,7 @@ class Frame(Scope):
         with execution.monitor:
             if task.is_call:
                 cause.enter(direct=False)
-            ticket = Task(self, task, cause if task.is_call and not cause.ended else self)
+            ticket = self._new_task(task, cause if task.is_call and not cause.ended else self)
             if not task.is_call:
                 cause.handed_over()
             execution.moved_on(ticket)
@@ -224,7 +263,11 @@ class Frame(Scope):
             execution.gate.admit([ticket])
             execution.gate.changed()
 
-    def task_ended(self, task: Task) -> None:
+    def _new_task(self, task: PregelTask, parent: Scope) -> Task:
+        ticket = self.tasks[task.id] = Task(self.execution, self, task, parent)
+        return ticket
+
+    def task_ended(self, task: TaskScope) -> None:
         self.tasks.pop(task.pregel.id, None)
         self._longest = max(self._longest, task.seconds())
 
@@ -234,6 +277,14 @@ class Frame(Scope):
     def longest_task(self) -> float:
         with self.execution.monitor:
             return max([self._longest, *(task.seconds() for task in self.tasks.values())])
+
+    def let_finish(self) -> bool:
+        gate = self.execution.gate
+        with gate.monitor:
+            if self._unwinding is None:
+                self._lets_finish = self.unheld = True
+                gate.admit(list(gate.waiting))
+            return self._lets_finish
 
     def abandon(self) -> None:
         gate = self.execution.gate
@@ -260,14 +311,14 @@ class Frame(Scope):
         with execution.monitor:
             for task in list(self.tasks.values()):
                 task.finish(error or Halted())
-            if self._unsaved:
-                self._record_boundary(Counter())
+            if self._unsaved and not execution.over:
+                with self.guarded():
+                    self._record_boundary(Counter())
             self.freezer.forget()  # With nothing frozen since the last time, that is all of it.
             del execution.frames[self]
             self._end_unwinding()
             self.end()
-            if self.caller:
-                execution.left(self)
+            execution.left(self, error)
             execution.gate.changed()
 
     # Saving
@@ -289,12 +340,16 @@ class Frame(Scope):
     def store_writes(
         self, checkpoint_id: str, writes: Sequence[tuple[str, Any]], task_id: str, path: str
     ) -> list[str]:
-        """Returns the keys whose values could not be stored whole."""
-        saver, recorder = self.execution.saver, self.execution.recorder
+        saver, recorder = self.execution.checkpoints, self.execution.recorder
         frozen = [(key, *self.freezer.freeze(value)) for key, value in writes]
         seq = recorder.keep(*(value for _, value, _ in frozen))
         rows = write_rows(checkpoint_id, task_id, path, seq, [each[:2] for each in frozen])
-        recorder.defer(lambda: saver.add_writes(rows))
+        recorder.defer(lambda: saver.rows.add_writes(rows))
+        if sends := sum(key == channels.TASKS for key, _ in writes):
+            # Each `Send` will be a step, and all are prepared before the first one runs.
+            self._sends += sends
+            database = self.execution.resources.database
+            recorder.defer(partial(lifecycle.before_steps, database, self._sends))
         return [key for key, _, losses in frozen if losses]
 
     def _record_boundary(self, names: Counter[str]) -> None:
@@ -324,11 +379,11 @@ class Frame(Scope):
             if loop.took_input and self.name_of(START) not in names:
                 data["edges"] = [(self.name_of(START), name) for name in names]
         self._unsaved = None
-        self.execution.recorder.add("boundary", data, untracked.at_boundary(self))
+        self.execution.recorder.add("boundary", data, untracked.at_boundary(self.execution, self))
         self.freezer.forget()
 
     def _store_checkpoint(self, parent_id: str | None, checkpoint: Any, metadata: Any) -> bool:
-        saver, recorder = self.execution.saver, self.execution.recorder
+        saver, recorder = self.execution.checkpoints, self.execution.recorder
         frozen, losses = freeze_checkpoint(self.freezer, checkpoint, metadata)
         for key, lost in losses.items():
             for loss in dict.fromkeys(lost) if key in self.keys else ():

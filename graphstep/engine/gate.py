@@ -9,17 +9,13 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from graphstep.compat.watching import Halted
-from graphstep.engine.event_loop import on_shared_loop
+from graphstep.engine.breakpoints import StopConditions
+from graphstep.engine.event_loop import on_shared_loop, running_loop
 from graphstep.engine.scopes import Scope
 from graphstep.engine.stops import Stop, StopTest
 from graphstep.errors import RunStateError
-
-if TYPE_CHECKING:
-    from graphstep.engine.breakpoints import Watch
-    from graphstep.engine.replay.model_calls import ModelCall
 
 # A node that starts subgraphs on threads or with `gather` does not say how many will
 # come. A late one is harmless: it joins those that wait.
@@ -48,8 +44,8 @@ class Monitor(threading.Condition):
 
 
 @dataclass(eq=False)
-class Places:
-    """Room for a graph's tasks to run at once."""
+class ConcurrencySlots:
+    """How many of a graph's tasks may run at once."""
 
     limit: int | None
     is_users: bool
@@ -57,7 +53,7 @@ class Places:
     taken: int = 0
     closed: bool = False
     queue: deque[Ticket] = field(default_factory=deque)
-    """Those that would have gone, had there been room."""
+    """The tickets that would have gone through, had a slot been free."""
 
     @property
     def full(self) -> bool:
@@ -69,7 +65,7 @@ class Goal:
     """What a command lets through, besides the one task that it may have picked."""
 
     within: Scope | None
-    watch: Watch
+    conditions: StopConditions
     whole: Ticket | None = None
     """The task that Step picked, which is not paused in the middle, at a tool or a model."""
     until: StopTest | None = None
@@ -79,16 +75,16 @@ class Goal:
 class Ticket(Scope):
     """Something that waits at the gate: a task, or a call that is held inside one."""
 
-    model: ModelCall | None = None
-    """The model call that waits, if that is what this is."""
+    model: object = None
+    """The `ModelCall` that waits, if that is what this ticket is."""
 
     def __init__(
-        self, gate: Gate, parent: Scope, key: str, name: str, places: Places | None = None
+        self, gate: Gate, parent: Scope, key: str, name: str, slots: ConcurrencySlots | None = None
     ) -> None:
         self.gate = gate
         self.key = key
         self.name = name
-        self.places = places
+        self.slots = slots
         self.released = False
         self.caught = False
         """A breakpoint has matched it, so only a command lets it through."""
@@ -140,9 +136,7 @@ class Ticket(Scope):
 class Hold(Ticket):
     """A pause at a stop inside a task. It has a `reason` unless the user stepped there."""
 
-    def __init__(
-        self, task: Ticket, stop: Stop, reason: str, model: ModelCall | None = None
-    ) -> None:
+    def __init__(self, task: Ticket, stop: Stop, reason: str, model: object = None) -> None:
         super().__init__(task.gate, task, f"{task.key}:{id(self)}", task.name)
         self.model = model
         self.caught = True
@@ -157,7 +151,7 @@ class Hold(Ticket):
         self.gate.retire(self)
 
     def wait(self) -> None:
-        if on_shared_loop():
+        if self.gate.blocks_loop():
             self._leave(blocks_loop=True)
         super().wait()
 
@@ -198,7 +192,9 @@ class Gate:
         self._before_release = before_release
         self._last: Scope = self.root
         self._by_level: defaultdict[int, dict[Ticket, None]] = defaultdict(dict)
-        """Those that wait, so that the first of thousands is found at once."""
+        """The waiting tickets by level, so that the first of thousands is found at once."""
+        self.event_loop: asyncio.AbstractEventLoop | None = None
+        """The loop that an async run is on."""
 
     @property
     def reason(self) -> str:
@@ -209,15 +205,21 @@ class Gate:
         if self.halted:
             raise Halted
 
+    def blocks_loop(self) -> bool:
+        """Whether waiting on this thread would freeze the run's own event loop."""
+        return on_shared_loop() or (
+            self.event_loop is not None and running_loop() is self.event_loop
+        )
+
     def changed(self) -> None:
         self.monitor.changed(may_rest=not self.root.working)
 
     # Commands
 
     def aim(self, goal: Goal, first: Ticket | None = None) -> None:
-        if first and first.places and first.places.is_users and first.places.full:
+        if first and first.slots and first.slots.is_users and first.slots.full:
             raise RunStateError(
-                f"`{first.name}` cannot start yet: max_concurrency is {first.places.limit}, and"
+                f"`{first.name}` cannot start yet: max_concurrency is {first.slots.limit}, and"
                 " that many tasks have begun. Step one of those to its end first."
             )
         self.goal, self._reasons = goal, set()
@@ -283,19 +285,19 @@ class Gate:
 
     def enqueue(self, ticket: Ticket) -> None:
         self.waiting[ticket] = self._by_level[ticket.level][ticket] = None
-        if ticket.places:
+        if ticket.slots:
             self.waiting_names[ticket.name] += 1
 
     def admit(self, tickets: Iterable[Ticket]) -> None:
         """Let through those of the tickets that should go, as far as there is room."""
         # Checked once for them all: tasks of one superstep may be waiting for each other.
-        if self.goal and self.goal.within and (spent := self.goal.watch.spent()):
+        if self.goal and self.goal.within and (spent := self.goal.conditions.spent()):
             self.pause(spent)
         for ticket in tickets:
             if not ticket.waiting or not (self.halted or self._is_wanted(ticket)):
                 continue
-            if ticket.places and ticket.places.full and not self.halted:
-                ticket.places.queue.append(ticket)
+            if ticket.slots and ticket.slots.full and not self.halted:
+                ticket.slots.queue.append(ticket)
             else:
                 self.release(ticket)
 
@@ -305,10 +307,10 @@ class Gate:
             return
         self._dequeue(ticket)
         self.running[ticket] = None
-        if ticket.places:
-            ticket.places.taken += 1
+        if ticket.slots:
+            ticket.slots.taken += 1
         if self.goal and not ticket.unheld:
-            self.goal.watch.count(nodes=bool(ticket.places), model_calls=bool(ticket.model))
+            self.goal.conditions.count(nodes=bool(ticket.slots), model_calls=bool(ticket.model))
         ticket.let_through()
 
     def retire(self, ticket: Ticket) -> None:
@@ -317,25 +319,25 @@ class Gate:
             self._dequeue(ticket)
         else:
             del self.running[ticket]
-            if ticket.places:
-                ticket.places.taken -= 1
+            if ticket.slots:
+                ticket.slots.taken -= 1
         ticket.end()
         self.unsettled.pop(ticket, None)
 
-    def refill(self, places: Places) -> None:
-        """A place has come free: offer it to those that queue for one."""
-        while places.queue and not places.full:
-            self.admit([places.queue.popleft()])
+    def refill(self, slots: ConcurrencySlots) -> None:
+        """A slot has come free: offer it to the tickets that queue for one."""
+        while slots.queue and not slots.full:
+            self.admit([slots.queue.popleft()])
 
     def _dequeue(self, ticket: Ticket) -> None:
         del self.waiting[ticket], self._by_level[ticket.level][ticket]
-        if ticket.places:
+        if ticket.slots:
             self.waiting_names[ticket.name] -= 1
             if not self.waiting_names[ticket.name]:
                 del self.waiting_names[ticket.name]
 
     def _is_wanted(self, ticket: Ticket) -> bool:
-        if ticket.places and ticket.places.closed:
+        if ticket.slots and ticket.slots.closed:
             return False
         within = self.goal.within if self.goal else None
         return self._has_begun(ticket.key) or any(

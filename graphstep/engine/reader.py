@@ -124,7 +124,8 @@ class RunReader:
 
     def held_model_call(self) -> ModelCall | None:
         live = self._driver.live
-        return next((t.model for t in live.gate.waiting if t.model), None) if live else None
+        calls = (ticket.model for ticket in (live.gate.waiting if live else ()))
+        return next((call for call in calls if isinstance(call, ModelCall)), None)
 
     def interrupts(self) -> list[Interrupt]:
         driver = self._driver

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from graphstep.engine import lifecycle
 from graphstep.engine.history import ACTS, COMPLETED, History
 from graphstep.engine.resources import Resources
 from graphstep.errors import RunStateError
@@ -22,7 +23,7 @@ class Recorder:
 
     def __init__(self, resources: Resources, run_id: str, history: History) -> None:
         self._resources = resources
-        self._run_id = run_id
+        self.run_id = run_id
         self._history = history
         self._events: list[tuple[Event, Frozen | None]] = []
         self._work: list[Callable[[], object]] = []
@@ -31,7 +32,7 @@ class Recorder:
 
     def add(self, kind: Kind, data: dict[str, Any], value: Frozen | None = None) -> Event:
         seq = self.keep(*([] if value is None else [value]))
-        event = Event(self._run_id, seq, kind, data, value is not None)
+        event = Event(self.run_id, seq, kind, data, value is not None)
         self._events.append((event, value))
         return event
 
@@ -43,7 +44,7 @@ class Recorder:
 
     @property
     def events(self) -> list[Event]:
-        """Those that are yet to be stored."""
+        """The events that are yet to be stored."""
         return [event for event, _ in self._events]
 
     def defer(self, work: Callable[[], object]) -> None:
@@ -63,23 +64,25 @@ class Recorder:
         history, resources = self._history, self._resources
         try:
             with resources.database.transaction():
-                if resources.journal.last_seq(self._run_id) not in (None, history.last_seq):
+                if resources.journal.last_seq(self.run_id) not in (None, history.last_seq):
                     raise RunStateError(MOVED_ON)
                 for job in work:
                     job()
                 self._parts.write(values)
                 resources.journal.append(events)
-                status, steps = self._outlook([event for event, _ in events])
-                resources.runs.progress(self._run_id, status, steps, time.time())
+                status, steps = self._progress([event for event, _ in events])
+                if status != "stopped":
+                    lifecycle.before_steps(resources.database, steps)
+                resources.runs.progress(self.run_id, status, steps, time.time())
         except BaseException:
-            self._parts = PartWriter(resources.database, self._run_id)
+            self._parts = PartWriter(resources.database, self.run_id)
             raise
         for event, _ in events:
             history.add(event)
         if any(event.kind == "end" for event, _ in events):
-            resources.keep_latest(self._run_id)
+            resources.keep_latest(self.run_id)
 
-    def _outlook(self, events: list[Event]) -> tuple[Status, int]:
+    def _progress(self, events: list[Event]) -> tuple[Status, int]:
         """The run's status and its number of steps, once these events count."""
         status, completed = self._history.status, self._history.completed
         new = set()

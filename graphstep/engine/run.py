@@ -11,7 +11,7 @@ from langgraph.types import Command, Interrupt
 from graphstep import views
 from graphstep.common.layer_views import Action, Passage
 from graphstep.common.phrases import listed
-from graphstep.engine.breakpoints import Breakpoints, Watch
+from graphstep.engine.breakpoints import Breakpoints, StopConditions
 from graphstep.engine.forks.edit import Edit
 from graphstep.engine.forks.messages import typed_reply
 from graphstep.engine.forks.rewinding import rewind_for
@@ -338,7 +338,7 @@ class Run(Stepping):
             self._require("paused")
             if (inside := self.reader.history.inside) is None:
                 raise RunStateError("This run was not forked among an agent's layers.")
-            goal = Goal(None, Watch(Breakpoints(()), budget), until=forking.is_at(inside))
+            goal = Goal(None, StopConditions(Breakpoints(()), budget), until=forking.is_at(inside))
             with self.driver.command():
                 forking.replay(self.driver, inside["key"], goal)
         return self

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 from graphstep.compat import channels
 from graphstep.compat.graphs import ROOT_KEY
-from graphstep.engine import untracked
 from graphstep.engine.failures import summary
 from graphstep.engine.history import COMPLETED, History, last_by
 from graphstep.engine.recorded import RecordedGraph
@@ -25,6 +24,28 @@ _NAMES = {ROOT_KEY: "state", END: "result", channels.RETURN: "result"}
 def shown_name(key: str) -> str:
     """LangGraph's own names for a state that is one value would tell a user nothing."""
     return _NAMES.get(key, key)
+
+
+def untracked_writes(resources: Resources, event: Event) -> list[tuple[str, Any]]:
+    """The untracked writes that were kept with a boundary or a step."""
+    return [(key, value) for key, value in (resources.value(event) or {}).get("writes", ())]
+
+
+def steps_since(history: History, boundary: Event, seq: int) -> Iterable[Event]:
+    """The tasks of a boundary's superstep that had ended by `seq`."""
+    steps = history.supersteps.get((boundary["frame"], boundary["checkpoint"]), ())
+    return [step for step in steps if step.seq <= seq]
+
+
+def unedited(history: History, step: Event, writes: list[tuple[str, Any]], seq: int) -> Any:
+    """A task's writes, without those to keys that a fork had set by hand by `seq`."""
+    edited = {
+        key
+        for boundary in history.boundaries[step["frame"]]
+        if step.seq < boundary.seq <= seq and boundary["checkpoint"] == step["checkpoint"]
+        for key in boundary.get("edited", ())
+    }
+    return [(key, value) for key, value in writes if key not in edited]
 
 
 @dataclass(frozen=True)
@@ -80,7 +101,7 @@ class States:
 
     def finished(self, boundary: Event, seq: int) -> list[Event]:
         """The tasks of the boundary's superstep whose writes counted by `seq`."""
-        steps = untracked.steps_since(self._history, boundary, seq)
+        steps = steps_since(self._history, boundary, seq)
         return [step for step in steps if step["outcome"] in (*COMPLETED, "handled")]
 
     def values(self, boundary: Event, seq: int, only: str | None = None) -> dict[str, Any]:
@@ -101,7 +122,7 @@ class States:
                 f"This state cannot be rebuilt from its stored writes: {summary(error)}."
                 " Has a reducer changed since?"
             ) from error
-        channels.apply(state, untracked.stored(self._resources, boundary))
+        channels.apply(state, untracked_writes(self._resources, boundary))
         finished = self.finished(boundary, seq)
         done = {step["task"] for step in finished}
         pending = saver.rows.writes(boundary["checkpoint"]) if done else []
@@ -120,14 +141,12 @@ class States:
         """What a task returned, by channel."""
         saver = self._saver.of_run(step.run_id)
         written = saver.written(saver.rows.writes(step["checkpoint"], step["task"]))
-        return written + untracked.stored(self._resources, step)
+        return written + untracked_writes(self._resources, step)
 
     def _untracked_writes(self, steps: Iterable[Event], seq: int) -> list[tuple[str, Any]]:
         return [
             write
             for step in steps
             if step.has_value
-            for write in untracked.unedited(
-                self._history, step, untracked.stored(self._resources, step), seq
-            )
+            for write in unedited(self._history, step, untracked_writes(self._resources, step), seq)
         ]

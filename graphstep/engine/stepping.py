@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 from graphstep import views
-from graphstep.engine.breakpoints import Breakpoints, Watch
+from graphstep.engine.breakpoints import Breakpoints, StopConditions
 from graphstep.engine.driver import Driver
 from graphstep.engine.gate import Gate, Goal, Hold, Ticket
 from graphstep.engine.reader import RunReader
@@ -140,7 +140,7 @@ class Stepping:
             pauses = self._pauses
             while self._move(aim, one_task=True).status == "paused":
                 live = self.driver.live
-                if live and (spent := goal.watch.spent()):
+                if live and (spent := goal.conditions.spent()):
                     live.gate.pause(spent)
                 if not live or live.gate.reason or self._monitor.wait_for(taken_over, seconds):
                     break
@@ -178,8 +178,8 @@ class Stepping:
         execution = self.driver.execution
         return execution is None or execution.wait_ended(timeout)
 
-    def _watch(self, budget: Budget | None = None, **until: Any) -> Watch:
-        return Watch(self._breakpoints, budget, **until)
+    def _watch(self, budget: Budget | None = None, **until: Any) -> StopConditions:
+        return StopConditions(self._breakpoints, budget, **until)
 
     def _require(self, *allowed: views.Status) -> None:
         self._debugger.check_open()
@@ -187,7 +187,7 @@ class Stepping:
         if (status := self.driver.status) not in allowed:
             raise RunStateError(f"This run {_WHAT_NOW[status]}.")
 
-    def _continue(self, watch: Watch) -> Self:
+    def _continue(self, watch: StopConditions) -> Self:
         with self._monitor:
             self._require("paused", "running")
             self._pauses += 1  # It takes over from Play.
@@ -216,7 +216,7 @@ class Stepping:
             recorder.flush()
             # The tasks that had begun run again by themselves, and may come to a stop.
             inside = [point for point in self._breakpoints.points if point.is_inside_a_task]
-            driver.launch(Goal(None, Watch(Breakpoints(inside))))
+            driver.launch(Goal(None, StopConditions(Breakpoints(inside))))
             # A run cut off in mid-step gets further on the way back in, and that is the step.
             is_held = driver.live and driver.live.gate.reason
             if pauses != self._pauses or (self._position() != shown if one_task else is_held):

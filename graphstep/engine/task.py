@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from uuid import UUID
 
 from langchain_core.messages import BaseMessage
 from langgraph.constants import END
@@ -19,45 +21,34 @@ from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
-from graphstep.engine import untracked
+from graphstep.engine import lifecycle, untracked
+from graphstep.engine.execution import Execution
 from graphstep.engine.failures import keep_error, summary
-from graphstep.engine.gate import Hold, Ticket
+from graphstep.engine.gate import Hold
 from graphstep.engine.history import COMPLETED
 from graphstep.engine.mutation import Mutation
-from graphstep.engine.resources import digest
+from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.scopes import Scope
+from graphstep.engine.stack import FrameScope, TaskScope
+from graphstep.engine.stack import task_key as task_key
 from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
 from graphstep.views import Where
 
-if TYPE_CHECKING:
-    from graphstep.engine.frame import Frame
-    from graphstep.engine.replay.model_calls import ModelCall
-
 _CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
 _DETAIL_LENGTH = 120
 
 
-def task_key(frame_key: str, superstep: int, position: str, name: str) -> str:
-    """Unlike LangGraph's task id, this lasts when an unsaved subgraph starts again."""
-    return digest(f"{frame_key} {superstep} {position} {name}")
+class Task(TaskScope):
+    caller: Task | None
 
-
-class Task(Ticket):
-    def __init__(self, frame: Frame, pregel: PregelTask, parent: Scope) -> None:
-        self.frame = frame
-        self.pregel = pregel
-        self.execution = execution = frame.execution
-        self.caller = parent if isinstance(parent, Task) else frame.caller
-        self.depth: int = parent.depth + 1 if isinstance(parent, Task) else int(pregel.is_call)
-        self.checkpoint_id = frame.loop.checkpoint_id
-        self.inner = 0
-        """How many tasks inside it have not ended."""
-        self.errors: list[BaseException] = []
-        """Those that its retry policy took."""
-        self.usage: Counter[str] = Counter()
+    def __init__(
+        self, execution: Execution, frame: FrameScope, pregel: PregelTask, parent: Scope
+    ) -> None:
+        super().__init__(execution.gate, frame, pregel, parent)
+        self.execution = execution
         self.tools: list[str] = []
         self.points_met: Counter[tuple[str, str]] = Counter()
         """How often it has come to each kind of point at each layer."""
@@ -72,31 +63,26 @@ class Task(Ticket):
         self._entered = self._unresumable = False
         self._arguments: Mutation | None = None
         if pregel.is_call and self.caller:
-            self._arguments = Mutation([pregel.input, pregel.variables_from(self.caller.pregel)])
+            with execution.guarded():
+                variables = pregel.variables_from(self.caller.pregel)
+                self._arguments = Mutation([pregel.input, variables])
         self._detached = 0
         self._handover: Scope | bool = False
-        name = (
-            f"{parent.name}/{pregel.name}"
-            if isinstance(parent, Task)
-            else frame.name_of(pregel.name)
-        )
-        key = self.key_of(frame, pregel)
-        super().__init__(execution.gate, parent, key, name, frame.places(self.depth))
-        if key not in execution.history.entered and (asked := execution.history.asking.get(key)):
-            pregel.asked = execution.resources.value(asked)["interrupts"]
-        self.unheld = pregel.is_entry or bool(pregel.asked)
+        if not frame.loop.is_programs:
+            history, key = execution.history, self.key
+            if key not in history.entered and (asked := history.asking.get(key)):
+                pregel.asked = execution.resources.value(asked)["interrupts"]
+            pregel.give_answers(execution.answers.get(key, ()))
+        self.unheld = pregel.is_entry or pregel.is_settled or bool(pregel.asked)
         pregel.watch = self
-        pregel.give_answers(execution.answers.get(key, ()))
-        frame.tasks[pregel.id] = self
         self._count_in_caller(1)
 
-    @staticmethod
-    def key_of(frame: Frame, pregel: PregelTask) -> str:
-        return task_key(frame.key, frame.loop.step, pregel.position, pregel.name)
-
     @property
-    def saver(self) -> Saver:
+    def saver(self) -> Saver | None:
         return self.execution.saver
+
+    def shield(self, own: Any) -> Any:
+        return self.execution.shield(own)
 
     def detail(self) -> str:
         given = self.pregel.input
@@ -114,10 +100,12 @@ class Task(Ticket):
     def wait(self) -> None:
         self._thread = threading.current_thread()
         super().wait()
+        if seconds := self.execution.seconds_before_task(is_async=False):
+            time.sleep(seconds)
 
     async def await_turn(self) -> None:
         await super().await_turn()
-        if seconds := self.execution.resources.database.seconds_ahead():
+        if seconds := self.execution.seconds_before_task(is_async=True):
             await asyncio.sleep(seconds)
             self.gate.check()
 
@@ -131,7 +119,7 @@ class Task(Ticket):
 
     # What it calls
 
-    def open_frame(self, loop: WatchedLoop) -> Frame:
+    def open_frame(self, loop: WatchedLoop) -> FrameScope:
         with self.gate.monitor:
             self.gate.check()
             ordinal, namespace = loop.ordinal, loop.namespace
@@ -141,7 +129,7 @@ class Task(Ticket):
                 ordinal = f"own{self._detached}"
                 namespace = f"{self.pregel.namespace}|{ordinal}"
             self.enter(direct=self.pregel.is_subgraph)
-            frame = self.execution.new_frame(loop, self, f"{self.key}{ordinal}", namespace)
+            frame: FrameScope = self.frame.open_inner(self, loop, f"{self.key}{ordinal}", namespace)
             if self.pregel.is_subgraph or (not loop.is_async and self._on_own_thread()):
                 self.blocked_on = frame
             return frame
@@ -164,7 +152,7 @@ class Task(Ticket):
             task = self.pregel.name
             self.caller.mark_unresumable(f"gave `{task}` a value that it changed in place")
         self._arguments = None
-        if len(self.frame.tasks) > 1:  # Else the boundary follows at once.
+        if self.frame.unfinished() > 1:  # Else the boundary follows at once.
             self.frame.note_mutations()
 
     def _count_in_caller(self, change: int) -> None:
@@ -173,12 +161,16 @@ class Task(Ticket):
 
     def model_call(
         self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
-    ) -> ModelCall:
+    ) -> ModelCall | None:
         self.gate.check()
-        call = self.execution.model_calls.begin(self, model, messages, settings)
+        call = None
+        with self.execution.guarded():
+            call = self.execution.model_calls.begin(self, model, messages, settings)
+        if call is None:
+            return None
         with self.gate.monitor:
             goal = self.gate.goal
-            reason = goal.watch.before_model(call) if goal else None
+            reason = goal.conditions.before_model(call) if goal else None
             where = Where("model", model, self.name, f"calling {model}")
             call.hold = self.hold(stop_before_call(self, where), reason, call)
         return call
@@ -188,9 +180,14 @@ class Task(Ticket):
             self.gate.check()
             self.tools.append(name)
             goal = self.gate.goal
-            reason = goal.watch.before_tool(name) if goal else None
+            reason = goal.conditions.before_tool(name) if goal else None
             detail = _call_text(name, arguments) if reason or (goal and goal.until) else ""
             return self.hold(stop_before_call(self, Where("tool", name, self.name, detail)), reason)
+
+    def heard_token(self, call: UUID, token: object, chunk: object) -> None:
+        with self.execution.guarded():
+            for hook in lifecycle.hooks:
+                hook.on_token(call, token, chunk)
 
     def hold(self, stop: Stop, reason: str | None, call: ModelCall | None = None) -> Hold | None:
         """Pause at a stop, if the command under way looks for it or a breakpoint gives a reason.
@@ -221,7 +218,10 @@ class Task(Ticket):
                 return
             self.abandoned = self.gate.halted
             ran = self.released and not isinstance(error, _CUT_SHORT) and not self.gate.halted
-            outcome = self._record(error) if ran else None
+            outcome = self._outcome(error) if ran else None
+            if outcome and not execution.over:
+                with execution.guarded():
+                    self._record(outcome, error)
             if outcome == "failed" and not self.pregel.is_call:
                 frame.doom()
             elif outcome == "handled" and not self._handover:
@@ -233,8 +233,8 @@ class Task(Ticket):
             self.errors, self.notes, self.at_end, self.to_save = [], {}, {}, None
             if outcome:
                 execution.stepped(self, completed=outcome in COMPLETED)
-            if self.places:
-                self.gate.refill(self.places)
+            if self.slots:
+                self.gate.refill(self.slots)
             self.gate.changed()
 
     def handed_over(self) -> None:
@@ -243,11 +243,11 @@ class Task(Ticket):
             self._handover.end()
         self._handover = True
 
-    def _record(self, error: BaseException | None) -> str:
+    def _record(self, outcome: str, error: BaseException | None) -> None:
         execution, frame, pregel = self.execution, self.frame, self.pregel
-        outcome, scrub = self._outcome(error), execution.settings.scrub
+        scrub = execution.settings.scrub
         writes, path = self.to_save or ((), "")
-        untracked.note_secrets(frame, pregel.writes)
+        untracked.note_secrets(execution, frame, pregel.writes)
         counts = outcome in (*COMPLETED, "handled")
         self.runs_again = not (counts or (outcome == "failed" and pregel.is_call))
         self._note_mutations()
@@ -300,12 +300,11 @@ class Task(Ticket):
         data |= {name: value for name, value in optional.items() if value}
         if pregel.is_send:
             data["send"] = pregel.send_index
-        if counts and (unsaved := untracked.of_task(frame, pregel.writes)):
+        if counts and (unsaved := untracked.of_task(execution, frame, pregel.writes)):
             extra["writes"] = unsaved
         if not pregel.asked:
             value = frame.freezer.freeze(extra)[0] if extra else None
             execution.recorder.add("entry" if pregel.is_entry else "step", data, value)
-        return outcome
 
     def _outcome(self, error: BaseException | None) -> str:
         if error is None or isinstance(error, ParentCommand):

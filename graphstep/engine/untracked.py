@@ -6,7 +6,7 @@ A run limit counts in one. A plain run has them until it is invoked anew.
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langgraph.constants import START
 from langgraph.types import Send
@@ -14,32 +14,33 @@ from langgraph.types import Send
 from graphstep.common.secrets import holds_secret
 from graphstep.compat import channels
 from graphstep.compat.optional import with_arg
-from graphstep.engine.history import History
-from graphstep.engine.resources import Resources
+from graphstep.engine.execution import Execution
+from graphstep.engine.recording import Recording
+from graphstep.engine.stack import FrameScope
+from graphstep.engine.states import steps_since, unedited, untracked_writes
 from graphstep.engine.values.plain import fields_of
 from graphstep.storage.codec import Codec
 from graphstep.storage.journal import Event
 from graphstep.storage.values.losses import stand_ins
 from graphstep.storage.values.nodes import Frozen
 
-if TYPE_CHECKING:
-    from graphstep.engine.frame import Frame
 
-
-def at_boundary(frame: Frame) -> Frozen | None:
+def at_boundary(recording: Recording, frame: FrameScope) -> Frozen | None:
     loop_channels = frame.loop.channels
     if not (keys := frame.untracked_keys):
         return None
     values = channels.values_of(loop_channels, keys)
     given = _secret_input(frame, channels.values_of(loop_channels, [START]).get(START))
     values |= {key: value for key, value in given.items() if key in keys}
-    note_secrets(frame, values.items())
+    note_secrets(recording, frame, values.items())
     sends = channels.values_of(loop_channels, [channels.TASKS]).get(channels.TASKS, ())
-    writes = of_task(frame, [*values.items(), *((channels.TASKS, send) for send in sends)])
+    writes = of_task(
+        recording, frame, [*values.items(), *((channels.TASKS, send) for send in sends)]
+    )
     return frame.freezer.freeze({"writes": writes})[0] if writes else None
 
 
-def storable_checkpoint(frame: Frame, checkpoint: Any) -> Any:
+def storable_checkpoint(frame: FrameScope, checkpoint: Any) -> Any:
     """LangGraph stores an input whole, even the keys that it will not track or does not take."""
     values = checkpoint["channel_values"]
     changed: dict[str, object] = {}
@@ -51,7 +52,9 @@ def storable_checkpoint(frame: Frame, checkpoint: Any) -> Any:
     return {**checkpoint, "channel_values": {**values, **changed}} if changed else checkpoint
 
 
-def storable_writes(frame: Frame, writes: Sequence[tuple[str, Any]]) -> Sequence[tuple[str, Any]]:
+def storable_writes(
+    frame: FrameScope, writes: Sequence[tuple[str, Any]]
+) -> Sequence[tuple[str, Any]]:
     """Without untracked values, which the earliest versions of LangGraph leave in."""
     if not (keys := frame.untracked_keys):
         return writes
@@ -66,7 +69,7 @@ def _without(values: Mapping[str, Any], keys: Container[str]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if key not in keys}
 
 
-def _secret_input(frame: Frame, given: object) -> dict[str, Any]:
+def _secret_input(frame: FrameScope, given: object) -> dict[str, Any]:
     if given is None or channels.is_one_value(frame.loop.graph):
         return {}
     tracked = set(frame.keys).difference(frame.untracked_keys)
@@ -81,16 +84,20 @@ def _fields(given: object) -> Mapping[str, Any]:
     return given if isinstance(given, Mapping) else fields_of(given) or {}
 
 
-def note_secrets(frame: Frame, writes: Iterable[tuple[str, Any]]) -> None:
+def note_secrets(
+    recording: Recording, frame: FrameScope, writes: Iterable[tuple[str, Any]]
+) -> None:
     """Have the run know the secrets among these, so that no error or print of it quotes one."""
     for key, value in writes if frame.untracked_keys else ():
         sent = value.arg.items() if _has_keys(value, frame.untracked_keys) else [(key, value)]
         for name, item in sent:
             if name in frame.untracked_keys:
-                frame.execution.settings.secrets.learn(item, name)
+                recording.settings.secrets.learn(item, name)
 
 
-def of_task(frame: Frame, writes: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
+def of_task(
+    recording: Recording, frame: FrameScope, writes: Sequence[tuple[str, Any]]
+) -> list[tuple[str, Any]]:
     """The writes that LangGraph does not store, or stores with untracked keys taken out."""
     if not (keys := frame.untracked_keys):
         return []
@@ -98,7 +105,7 @@ def of_task(frame: Frame, writes: Sequence[tuple[str, Any]]) -> list[tuple[str, 
     kept = [write for write in writes if write[0] in keys]
     if any(_has_keys(send, keys) for _, send in sends):
         kept += sends
-    return without_secrets(kept, keys, frame.execution.resources.codec)
+    return without_secrets(kept, keys, recording.resources.codec)
 
 
 def without_secrets(
@@ -119,31 +126,8 @@ def _has_keys(send: object, keys: Sequence[str]) -> bool:
     return isinstance(send, Send) and isinstance(send.arg, dict) and bool(send.arg.keys() & keys)
 
 
-def stored(resources: Resources, event: Event) -> list[tuple[str, Any]]:
-    """The untracked writes that were kept with a boundary or a step."""
-    return [(key, value) for key, value in (resources.value(event) or {}).get("writes", ())]
-
-
-def steps_since(history: History, boundary: Event, seq: int) -> Iterable[Event]:
-    """The tasks of a boundary's superstep that had ended by `seq`."""
-    steps = history.supersteps.get((boundary["frame"], boundary["checkpoint"]), ())
-    return [step for step in steps if step.seq <= seq]
-
-
-def unedited(history: History, step: Event, writes: list[tuple[str, Any]], seq: int) -> Any:
-    """A task's writes, without those to keys that a fork had set by hand by `seq`."""
-    edited = {
-        key
-        for boundary in history.boundaries[step["frame"]]
-        if step.seq < boundary.seq <= seq and boundary["checkpoint"] == step["checkpoint"]
-        for key in boundary.get("edited", ())
-    }
-    return [(key, value) for key, value in writes if key not in edited]
-
-
-def restore(frame: Frame, boundary: Event) -> None:
+def restore(execution: Execution, frame: FrameScope, boundary: Event) -> None:
     """Give a reopened frame its untracked values, and its finished tasks their writes."""
-    execution = frame.execution
     resources, history = execution.resources, execution.history
 
     def present(writes: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
@@ -155,13 +139,13 @@ def restore(frame: Frame, boundary: Event) -> None:
                 )
             else:
                 kept.append((key, value))
-        note_secrets(frame, kept)
+        note_secrets(execution, frame, kept)
         return kept
 
-    channels.apply(frame.loop.channels, present(stored(resources, boundary)))
+    channels.apply(frame.loop.channels, present(untracked_writes(resources, boundary)))
     for step in steps_since(history, boundary, history.last_seq):
         if step.seq > history.invoked and step.has_value:
-            writes = unedited(history, step, stored(resources, step), history.last_seq)
+            writes = unedited(history, step, untracked_writes(resources, step), history.last_seq)
             frame.loop.replace_writes(step["task"], present(writes))
             if step["outcome"] == "handled":
                 frame.loop.replace_writes(

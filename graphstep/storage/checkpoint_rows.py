@@ -169,13 +169,6 @@ class CheckpointRows:
             yield from rows
             after = rows[-1][:3]
 
-    def count_writes(self, checkpoint_id: str, channel: str) -> int:
-        query = "SELECT count(*) FROM graphstep_writes WHERE run_id = ? AND checkpoint = ?"
-        rows = self._database.rows(
-            f"{query} AND channel = ?", [self.run_id, checkpoint_id, channel]
-        )
-        return int(rows[0][0])
-
     def damaged(self, how: str = "") -> StorageError:
         return self._database.damaged(f"a checkpoint of run {self.run_id}{how}")
 

@@ -16,7 +16,6 @@ from langgraph.checkpoint.base import (
     CheckpointMetadata,
     CheckpointTuple,
 )
-from langgraph.constants import TASKS
 
 from graphstep.storage.checkpoint_rows import (
     CheckpointRow,
@@ -141,13 +140,6 @@ class Saver(BaseCheckpointSaver[str]):
         self.rows.add([row, *earlier])
         self.rows.add_writes([*writes, *(w for e in earlier for w in source.rows.writes(e.id))])
 
-    def add_writes(self, rows: Sequence[WriteRow]) -> None:
-        """Store one task's writes. Their parts are for the caller to store."""
-        self.rows.add_writes(rows)
-        if self._database.realm and any(row.channel == TASKS for row in rows):
-            # Each `Send` will be a step, and all are prepared before the first one runs.
-            self._database.allow_steps(self.rows.count_writes(rows[0].checkpoint, TASKS))
-
     def _thawed(self, row: CheckpointRow, contents: Contents, only: str | None) -> Checkpoint:
         frozen = {key: value for key, value in contents.values.items() if only in (None, key)}
         thawer = self.codec.thawer(self.rows.source)
@@ -221,7 +213,7 @@ class Saver(BaseCheckpointSaver[str]):
         checkpoint_id = self._place(config)[1] or ""
         with self._database.transaction():
             seq = self._store_parts([value for _, value in frozen])
-            self.add_writes(write_rows(checkpoint_id, task_id, task_path, seq, frozen))
+            self.rows.add_writes(write_rows(checkpoint_id, task_id, task_path, seq, frozen))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]

@@ -44,9 +44,9 @@ def default_path() -> Path | str:
 class Database:
     """A graphstep database, created or migrated as it is opened."""
 
-    realm = ""
-    """What the names of its projects, documents and stores begin with. In a workshop, each visitor
-    sees the database through a realm of their own."""
+    prefix = ""
+    """What the names of its projects, documents and stores begin with. Nothing is found without
+    it, so subclasses with different prefixes share a database and cannot see one another."""
 
     largest_value = 0
     """If not 0, how many bytes one value of a run file may take once it is put together."""
@@ -147,13 +147,6 @@ class Database:
         with self.reading() as connection:
             if not self._in_transaction:
                 self.backend.shrink(connection)
-
-    def allow_steps(self, steps: int) -> None:
-        """Asked as a run is stored with so many steps. Only a visitor's realm has a limit."""
-
-    def seconds_ahead(self) -> float:
-        """How long an async task should wait before it runs. Only a visitor's realm has a pace."""
-        return 0.0
 
     def claim(self, name: str) -> bool:
         """Take a name that no other holder has, in any process. It ends with the process."""

@@ -14,7 +14,7 @@ class Documents:
 
     def stored_as(self, kind: str) -> str:
         """What the table calls a kind, for a query of one's own."""
-        return self._database.realm + kind
+        return self._database.prefix + kind
 
     def put(self, kind: str, name: str, text: str) -> None:
         self._database.change(

@@ -36,14 +36,14 @@ def new_run_id() -> str:
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._realm = database.realm
+        self._prefix = database.prefix
 
     def cards(self, project: str) -> tuple[RunCard, ...]:
         """A project's runs with their sizes, most recently used first."""
         rows = self._database.rows(
             f"SELECT {_CARD.format(size=self._size())} FROM graphstep_runs AS run"
             " WHERE project = ? AND deleted = 0 ORDER BY updated DESC",
-            [self._realm + project],
+            [self._prefix + project],
         )
         marked = self._on_our_libraries(project)
         return tuple(replace(self._card(*row), on_our_libraries=row[0] in marked) for row in rows)
@@ -57,7 +57,7 @@ class Runs:
             " AND data LIKE ? UNION SELECT fork.id, seq FROM marked"
             " JOIN graphstep_runs AS fork ON fork.parent = marked.id AND fork.parent_seq >= seq)"
             " SELECT id FROM marked",
-            [self._realm + project, opening + "%"],
+            [self._prefix + project, opening + "%"],
         )
         return {run_id for (run_id,) in rows}
 
@@ -74,7 +74,7 @@ class Runs:
             f"SELECT {_CARD.format(size=0)} FROM graphstep_runs WHERE id = ? AND deleted = 0",
             [run_id],
         )
-        if not rows or not rows[0][1].startswith(self._realm):
+        if not rows or not rows[0][1].startswith(self._prefix):
             raise NotFoundError(f"There is no run {run_id!r}. It may have been deleted.")
         return self._card(*rows[0])
 
@@ -93,15 +93,13 @@ class Runs:
             " :steps, :created, :updated, :parent, :parent_seq)",
             {
                 **vars(card),
-                "project": self._realm + card.project,
+                "project": self._prefix + card.project,
                 "title": _on_one_line(card.title),
                 "parent_seq": parent_seq,
             },
         )
 
     def progress(self, run_id: str, status: Status, steps: int, when: float) -> None:
-        if status != "stopped":
-            self._database.allow_steps(steps)
         self._update(run_id, status=status, steps=steps, updated=when)
 
     def rename(self, run_id: str, title: str) -> None:
@@ -170,30 +168,30 @@ class Runs:
             database.change(again, [parent])
 
     def move(self, run_id: str, project: str) -> None:
-        self._update(run_id, project=self._realm + project)
+        self._update(run_id, project=self._prefix + project)
 
     def rename_project(self, old: str, new: str) -> None:
         query = "UPDATE graphstep_runs SET project = ? WHERE project = ?"
-        self._database.change(query, [self._realm + new, self._realm + old])
+        self._database.change(query, [self._prefix + new, self._prefix + old])
 
     def delete_project(self, project: str) -> None:
         """Remove all runs that are listed under a project. No other run may be a fork of one."""
         database, listed = self._database, "FROM graphstep_runs WHERE project = ?"
         remove(
             database,
-            [run for (run,) in database.rows(f"SELECT id {listed}", [self._realm + project])],
+            [run for (run,) in database.rows(f"SELECT id {listed}", [self._prefix + project])],
         )
-        database.change_anyway(f"DELETE {listed}", [self._realm + project])
+        database.change_anyway(f"DELETE {listed}", [self._prefix + project])
         database.shrink()
 
     def projects_between(self, first: str, last: str) -> list[str]:
         """The projects that have runs, and whose names sort between two others."""
         query = "SELECT DISTINCT project FROM graphstep_runs WHERE project BETWEEN ? AND ?"
-        rows = self._database.rows(query, [self._realm + first, self._realm + last])
-        return [project.removeprefix(self._realm) for (project,) in rows]
+        rows = self._database.rows(query, [self._prefix + first, self._prefix + last])
+        return [project.removeprefix(self._prefix) for (project,) in rows]
 
     def _card(self, run_id: str, project: str, *rest: Any) -> RunCard:
-        return RunCard(run_id, project.removeprefix(self._realm), *rest)
+        return RunCard(run_id, project.removeprefix(self._prefix), *rest)
 
     def _size(self) -> str:
         return " + ".join(
@@ -211,9 +209,9 @@ class Runs:
         assignments = ", ".join(f"{column} = ?" for column in columns)
         query = (
             f"UPDATE graphstep_runs SET {assignments} WHERE id = ? AND deleted = 0"
-            f" AND substr(project, 1, {len(self._realm)}) = ?"
+            f" AND substr(project, 1, {len(self._prefix)}) = ?"
         )
-        if not self._database.change(query, [*columns.values(), run_id, self._realm]):
+        if not self._database.change(query, [*columns.values(), run_id, self._prefix]):
             self.card(run_id)
 
 

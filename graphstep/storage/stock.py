@@ -57,7 +57,7 @@ class _Stock(NamedTuple):
 
 
 def set_up_stock(database: Database) -> None:
-    """Make LangGraph's tables, once however many graphs and realms use the database."""
+    """Make LangGraph's tables, once however many graphs use the database."""
     with database.reading() as connection:
         if database.backend in _set_up:
             return

@@ -281,7 +281,7 @@ def open_store(
 ) -> Store:
     """The store that a project's runs share."""
     return Store(
-        database, codec or Codec(database), f"{database.realm}project:{project}", beneath=beneath
+        database, codec or Codec(database), f"{database.prefix}project:{project}", beneath=beneath
     )
 
 

@@ -6,7 +6,6 @@ its request and its reply's metadata.
 
 from __future__ import annotations
 
-import functools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -14,8 +13,7 @@ from typing import Any
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
-from langchain_core.callbacks import AsyncCallbackManagerForLLMRun, CallbackManagerForLLMRun
-
+from graphstep.engine.lifecycle import LifecycleHook, add_hook
 from graphstep.engine.notes import current_task
 from graphstep.engine.run import Run
 from graphstep.engine.task import Task
@@ -42,23 +40,14 @@ _replies: WeakKeyDictionary[Task, _Reply] = WeakKeyDictionary()
 """Each task's latest."""
 
 
+class _Tokens(LifecycleHook):
+    def on_token(self, call: UUID, token: object, chunk: object) -> None:
+        _hear(call, chunk, token)
+
+
 def hear_tokens() -> None:
     """Once in a process. A callback handler would do too, but a node could see it in its config."""
-    plain = CallbackManagerForLLMRun.on_llm_new_token
-    plain_async = AsyncCallbackManagerForLLMRun.on_llm_new_token
-
-    @functools.wraps(plain)
-    def hear(self: Any, token: Any, **options: Any) -> None:
-        _hear(self.run_id, options.get("chunk"), token)
-        plain(self, token, **options)
-
-    @functools.wraps(plain_async)
-    async def hear_async(self: Any, token: Any, **options: Any) -> None:
-        _hear(self.run_id, options.get("chunk"), token)
-        await plain_async(self, token, **options)
-
-    CallbackManagerForLLMRun.on_llm_new_token = hear  # type: ignore[method-assign]
-    AsyncCallbackManagerForLLMRun.on_llm_new_token = hear_async  # type: ignore[method-assign]
+    add_hook(_Tokens())
     hear_waits(_hear_wait)
 
 

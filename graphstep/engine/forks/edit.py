@@ -15,7 +15,6 @@ from pydantic import BaseModel, ValidationError
 from graphstep.common.limits import check_limits
 from graphstep.compat import channels
 from graphstep.compat.graphs import builder_of
-from graphstep.engine import untracked
 from graphstep.engine.driver import Driver
 from graphstep.engine.failures import message_of
 from graphstep.engine.forks import sends
@@ -23,7 +22,7 @@ from graphstep.engine.forks.rerouting import Rerouting, full_name, reroute
 from graphstep.engine.forks.values import UNSET, typed
 from graphstep.engine.history import History, upto
 from graphstep.engine.snapshot import snapshot_id
-from graphstep.engine.states import States
+from graphstep.engine.states import States, untracked_writes
 from graphstep.engine.values.plain import to_plain
 from graphstep.errors import InputError, NotFoundError
 from graphstep.storage.journal import Event
@@ -86,7 +85,7 @@ class Edit:
     @cached_property
     def old_sends(self) -> list[Send]:
         resources, boundary = self.resources, self.boundary
-        whole = [v for key, v in untracked.stored(resources, boundary) if key == channels.TASKS]
+        whole = [v for key, v in untracked_writes(resources, boundary) if key == channels.TASKS]
         saver = resources.saver.of_run(boundary.run_id)
         return whole or saver.channel(boundary["ns"], boundary["checkpoint"], channels.TASKS) or []
 

@@ -20,6 +20,7 @@ from graphstep.engine.forks.rerouting import Rerouting, last_routing
 from graphstep.engine.history import History, upto
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import snapshot_id
+from graphstep.engine.states import untracked_writes
 from graphstep.errors import InputError
 from graphstep.storage.checkpoint_rows import WriteRow, write_rows
 from graphstep.storage.journal import Event
@@ -214,7 +215,7 @@ class Fork:
         keys = channels.untracked_keys(edit.layout.specs)
         kept = [
             (key, value)
-            for key, value in untracked.stored(self._resources, edit.boundary)
+            for key, value in untracked_writes(self._resources, edit.boundary)
             if key not in (*edit.keys, channels.TASKS)
         ]
         writes = kept + [(key, value) for key, value in edit.values.items() if key in keys]

@@ -19,7 +19,6 @@ from langgraph.errors import GraphBubbleUp
 from graphstep.common.layer_views import Moment, Point
 from graphstep.compat.agents import Middleware, Recipe, takes_part
 from graphstep.compat.graphs import AnyGraph
-from graphstep.compat.layers import hook_layers
 from graphstep.engine.gate import Hold
 from graphstep.engine.layers import changes
 from graphstep.engine.layers.changes import Change
@@ -40,11 +39,6 @@ _WAYS: dict[str, Way] = {"before": "in", "after": "out", "centre": ""}
 _WAYS |= {"in": "in", "pass": "in", "retry": "again", "out": "out"}
 """By the kind of a hook that is a node, or else by the moment."""
 _tallies: WeakKeyDictionary[Task, Tally] = WeakKeyDictionary()
-
-
-def trace_layers() -> None:
-    """Trace every agent that the debugger runs from now on, and let runs pause in it."""
-    hook_layers(_Tracing())
 
 
 @dataclass(eq=False, kw_only=True)
@@ -71,7 +65,9 @@ class LayerStop(Stop):
         return harmlessly(partial(condition_names, request, self.result, self.error), {})
 
 
-class _Tracing:
+class LayerTracing:
+    """Traces every agent that is watched, and lets its run pause among the layers."""
+
     def running(self) -> tuple[AnyGraph, str] | None:
         task = current_task()
         return (task.frame.loop.graph, task.pregel.name) if task else None
@@ -180,7 +176,7 @@ class _Span(ABC):
         task = self._walk.task
         with task.gate.monitor:
             goal = task.gate.goal
-            reason = goal and goal.watch.breakpoints.at_layer(task.frame, stop, did)
+            reason = goal and goal.conditions.breakpoints.at_layer(task.frame, stop, did)
             return task.hold(stop, reason)
 
     def _take_changes(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -14,16 +14,14 @@ from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.replies import Reply
 from graphstep.engine.failures import summary
 from graphstep.engine.gate import Hold
+from graphstep.engine.recording import Recording
 from graphstep.engine.replay.old_requests import digest_in_format_1
 from graphstep.engine.replay.replies import MATCH, Place, Recordings
 from graphstep.engine.replay.requests import Requests
+from graphstep.engine.stack import TaskScope
 from graphstep.engine.values.plain import to_json
 from graphstep.models.providers.running import charge_call
 from graphstep.storage.journal import Event
-
-if TYPE_CHECKING:
-    from graphstep.engine.execution import Execution
-    from graphstep.engine.task import Task
 
 
 def tokens_of(replies: Sequence[object]) -> dict[str, int]:
@@ -39,12 +37,13 @@ class ModelCall:
     def __init__(
         self,
         calls: ModelCalls,
-        task: Task,
+        task: TaskScope,
         model: str,
         messages: Sequence[BaseMessage],
         settings: ModelSettings,
     ) -> None:
         self.task = task
+        self.task_key = task.key
         self.model = model
         self.hold: Hold | None = None
         self.typed: BaseMessage | None = None
@@ -60,17 +59,17 @@ class ModelCall:
 
     @property
     def settings(self) -> str:
-        """As JSON, without secrets."""
+        """The model's settings as JSON, without secrets."""
         return self.texts[0].json
 
     @property
     def messages(self) -> list[str]:
-        """Each as JSON, without secrets."""
+        """Each message as JSON, without secrets."""
         return [text.json for text in self.texts[1:]]
 
     @cached_property
     def request_in_format_1(self) -> str:
-        execution = self.task.execution
+        execution = self._calls.execution
         # That format scrubbed first, so two requests could look alike. An edit may make another.
         hidden = None if self._calls.recordings.is_edited else execution.settings
         return digest_in_format_1(self._messages, self._settings, hidden)
@@ -96,26 +95,30 @@ class ModelCall:
 class ModelCalls:
     """The model calls of one execution."""
 
-    def __init__(self, execution: Execution) -> None:
-        self._execution = execution
+    def __init__(self, execution: Recording) -> None:
+        self.execution = execution
         self._stored_texts: set[str] = set()
         self.requests = Requests(execution.settings.secrets)
         self.recordings = Recordings(execution.resources, execution.run_id, execution.history)
 
     def begin(
-        self, task: Task, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
+        self, task: TaskScope, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCall:
         return ModelCall(self, task, model, messages, settings)
 
     def replay(self, call: ModelCall) -> Reply | None:
-        with self._execution.monitor:
+        with self.execution.monitor:
             call.place, reply = self.recordings.take(call)
         if reply:
             call.origin = "replayed"
         return reply
 
     def record(self, call: ModelCall, result: ChatResult | BaseException) -> None:
-        execution = self._execution
+        with self.execution.guarded():
+            self._record(call, result)
+
+    def _record(self, call: ModelCall, result: ChatResult | BaseException) -> None:
+        execution = self.execution
         failed = isinstance(result, BaseException)
         reply: dict[str, Any] = (
             {"replies": []} if isinstance(result, BaseException) else Reply.of(result).record()
@@ -152,5 +155,5 @@ class ModelCalls:
             text.digest: text.json for text in call.texts if text.digest not in self._stored_texts
         }
         self._stored_texts.update(new)
-        journal, run_id = self._execution.resources.journal, self._execution.run_id
-        self._execution.recorder.defer(lambda: journal.add_texts(run_id, new))
+        journal, run_id = self.execution.resources.journal, self.execution.run_id
+        self.execution.recorder.defer(lambda: journal.add_texts(run_id, new))

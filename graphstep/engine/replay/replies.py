@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from graphstep.compat.replies import Reply
 from graphstep.engine.history import History
 from graphstep.engine.resources import Resources
 from graphstep.storage.journal import Event
-
-if TYPE_CHECKING:
-    from graphstep.engine.replay.model_calls import ModelCall
 
 MATCH = "match"
 """A recorded call without this has a digest of format 1, which covers less of the request."""
@@ -29,6 +26,17 @@ class Place(NamedTuple):
         """As the journal has it."""
         fields = {"request": self.request, "occurrence": self.occurrence}
         return fields if self.is_format_1 else fields | {MATCH: 2}
+
+
+class Asking(Protocol):
+    """What is needed of a model call to find its recorded reply."""
+
+    task_key: str
+    request: str
+    streamed: bool
+
+    @property
+    def request_in_format_1(self) -> str: ...
 
 
 class _Taken:
@@ -66,7 +74,7 @@ class Recordings:
         history = self._history
         return any(event.get("edits") or event.get("by_hand") for event in history.events)
 
-    def take(self, call: ModelCall) -> tuple[Place, Reply] | tuple[None, None]:
+    def take(self, call: Asking) -> tuple[Place, Reply] | tuple[None, None]:
         """The reply that was recorded for this call, which no other call gets after it."""
         if not self._events:
             return None, None
@@ -75,7 +83,7 @@ class Recordings:
         own = [
             event
             for request in requests
-            for event in self._by_task.get((request, call.task.key), ())
+            for event in self._by_task.get((request, call.task_key), ())
             if event["occurrence"] not in self._taken[request].numbers
         ]
         others = [self._events.get((each, self._taken[each].first_free)) for each in requests]
@@ -93,7 +101,7 @@ class Recordings:
         taken.add(number := taken.first_free)
         return Place(request, number)
 
-    def _whole_reply(self, event: Event, call: ModelCall) -> Reply | None:
+    def _whole_reply(self, event: Event, call: Asking) -> Reply | None:
         resources = self._resources
         # Deleting a run removes the replies that came after its forks parted.
         if (resources.journal.last_seq(event.run_id) or 0) < event.seq:

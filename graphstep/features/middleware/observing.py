@@ -21,12 +21,12 @@ from langgraph.types import Command
 
 from graphstep.analysis.messages import is_conversation, message_view
 from graphstep.common.findings import Scenario
+from graphstep.compat import hooks
 from graphstep.compat.graphs import AnyGraph
 from graphstep.compat.listening import listening
 from graphstep.compat.model_settings import ModelSettings, model_type
 from graphstep.compat.watching import Halted
 from graphstep.engine.event_loop import shared_loop
-from graphstep.engine.execution import install_hooks
 from graphstep.engine.failures import summary
 from graphstep.engine.layers.request_summary import tool_name
 from graphstep.engine.questions import question
@@ -173,7 +173,6 @@ def observe(
     cancelled: threading.Event | None = None,
 ) -> Observation:
     """Run a scenario in memory. The graph's own checkpointer and store are left alone."""
-    install_hooks()
     run = _Run(replies or Replies(), cancelled or threading.Event())
     graph = copy.copy(graph)
     graph.checkpointer = InMemorySaver() if scenario.answers or scenario.decision else None
@@ -186,14 +185,14 @@ def observe(
 
     async def ainvoke(input: Any) -> Any:
         try:
-            with listening(run):
+            with hooks.installed(), listening(run):
                 return await graph.ainvoke(input, config, context=scenario.context)
         except (Halted, SystemExit) as error:  # These would end the loop that all runs share.
             return error
 
     def invoke(input: Any) -> Any:
         if not is_async:
-            with listening(run):
+            with hooks.installed(), listening(run):
                 return graph.invoke(input, config, context=scenario.context)
         output = asyncio.run_coroutine_threadsafe(ainvoke(input), shared_loop()).result()
         if isinstance(output, BaseException):

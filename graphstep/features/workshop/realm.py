@@ -1,6 +1,6 @@
 """A visitor's part of the database. This is what keeps visitors apart.
 
-`Runs`, `Documents` and `open_store` put a database's `realm` before every name that they store,
+`Runs`, `Documents` and `open_store` put a database's `prefix` before every name that they store,
 and find nothing without it. So no feature has to know of visitors, or can forget to check.
 """
 
@@ -12,6 +12,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from graphstep.engine.event_loop import on_shared_loop
+from graphstep.engine.lifecycle import LifecycleHook, add_hook
 from graphstep.errors import UnavailableError
 from graphstep.features.workshop.settings import MEGABYTE, Limits
 from graphstep.features.workshop.visitors import Visitor
@@ -36,11 +37,11 @@ class Realm(Database):
     The step or the document is refused whole, and what was stored before stays usable.
     """
 
-    __slots__ = ("_due", "_limits", "_unmeasured", "largest_value", "realm")
+    __slots__ = ("_due", "_limits", "_unmeasured", "largest_value", "prefix")
 
     def __init__(self, shared: Database, visitor: Visitor, limits: Limits) -> None:
         self.__dict__ = vars(shared)  # All but the slots is the shared one's.
-        self.realm = f"visitor{visitor.id}x:"
+        self.prefix = f"visitor{visitor.id}x:"
         self.largest_value = limits.unpacked_bytes * 10
         self._limits = limits
         self._due = 0.0
@@ -88,7 +89,7 @@ class Realm(Database):
 
     def size(self) -> int:
         # From its `x` to a `y`: letters sort alike in every collation, and the indexes serve.
-        span = {"first": self.realm[:-1], "last": f"{self.realm[:-2]}y"}
+        span = {"first": self.prefix[:-1], "last": f"{self.prefix[:-2]}y"}
         return int(self.rows(_OWN_SIZE, span)[0][0]) + Runs(self).size_between(*span.values())
 
     def _check_size(self) -> None:
@@ -102,6 +103,20 @@ class Realm(Database):
                     " Delete some runs or experiments, and go on."
                 )
             self._unmeasured = min(room, limit // _MEASUREMENTS)
+
+
+class _Limits(LifecycleHook):
+    """Holds each run that is stored in a visitor's realm to that visitor's limits."""
+
+    def before_steps(self, database: Database, steps: int) -> None:
+        if isinstance(database, Realm):
+            database.allow_steps(steps)
+
+    def seconds_before_task(self, database: Database) -> float:
+        return database.seconds_ahead() if isinstance(database, Realm) else 0.0
+
+
+add_hook(_Limits())
 
 
 def _size_of(parameters: Parameters) -> int:

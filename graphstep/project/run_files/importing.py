@@ -18,6 +18,7 @@ from graphstep.analysis.inspector import Inspector
 from graphstep.common.encoded import Encoded
 from graphstep.compat.vetting import Vetter
 from graphstep.engine.debugger import Debugger
+from graphstep.engine.lifecycle import before_steps
 from graphstep.engine.recorded import RECORDED, RecordedGraph, topology_of
 from graphstep.engine.resources import digest
 from graphstep.errors import GraphstepError, InputError, StorageError, UnavailableError
@@ -320,6 +321,8 @@ class _Importer:
         for text in self._notices[:_MOST_NOTICES]:
             recorder.notice(text)
         recorder.flush()
+        if history.status != "stopped":
+            before_steps(self._resources.database, len(history.completed))
         self._resources.runs.progress(run.id, history.status, len(history.completed), time.time())
 
 
