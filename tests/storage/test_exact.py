@@ -97,6 +97,7 @@ def test_each_change_in_place_is_in_its_snapshot(db, seed):
     makers = [
         lambda: rng.choice([1, 1.0, True, "1", "x" * 3000]),
         lambda: {"n": 1, "tags": []},
+        lambda: {"n": 1.5, "data": rng.choice([b"a", bytearray(b"a"), (1,)])},
         lambda: AIMessage("hello", id=str(rng.random()), response_metadata={"n": 1}),
         lambda: Line([1]),
         lambda: Cart({}),

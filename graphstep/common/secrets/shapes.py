@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from graphstep.common.secrets.names import Suspicion, suspicion_of
@@ -12,6 +13,7 @@ SHORTEST = 6
 """A shorter text is too likely to occur by chance to be searched for."""
 
 _SHORTEST_PREFIXED = 15
+_LONGEST_REMEMBERED = 400
 _PLACEHOLDER = re.compile(
     r"(?is)\s*|<.*>|\[.*\]|\$?\{.*\}|\$[A-Z_]+|%s|[*x.…•]+|your[ _-].*"
     r"|none|null|true|false|empty|not.needed|string|str|basic|bearer|oauth2?|api.?key"
@@ -125,10 +127,20 @@ _SHAPES = (
 def spans_in(text: str) -> Iterator[tuple[int, int]]:
     """Where a text shows secrets. The spans may overlap, and come in no order."""
     if len(text) <= SHORTEST or (text.isidentifier() and len(text) < _SHORTEST_PREFIXED):
-        return
+        return iter(())
+    return iter(_spans_in_short(text)) if len(text) <= _LONGEST_REMEMBERED else _spans(text)
+
+
+@lru_cache(maxsize=2048)
+def _spans_in_short(text: str) -> tuple[tuple[int, int], ...]:
+    """Each step's notes repeat the same names and lines."""
+    return tuple(_spans(text))
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
     small = text.lower()
     for signs, pattern, holds in _SHAPES:
-        if any(sign in small for sign in signs):
+        if any(map(small.__contains__, signs)):
             yield from (
                 found.span("secret") for found in re.finditer(pattern, text) if holds(found)
             )

@@ -8,20 +8,10 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import ormsgpack
-
+from graphstep.common.encoded import pack_exactly
 from graphstep.engine.values import arrays
 from graphstep.engine.values.plain import attributes_of, essence, to_plain
 
-# Only the built-in types that a checkpoint gives back, each spelled in a way of its own.
-_EXACT = (
-    ormsgpack.OPT_PASSTHROUGH_DATACLASS
-    | ormsgpack.OPT_PASSTHROUGH_DATETIME
-    | ormsgpack.OPT_PASSTHROUGH_ENUM
-    | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
-    | ormsgpack.OPT_PASSTHROUGH_TUPLE
-    | ormsgpack.OPT_PASSTHROUGH_UUID
-)
 _STRETCH = 200
 
 
@@ -80,6 +70,6 @@ def common_start(old: Sequence[object], new: Sequence[object]) -> int:
 def pack_alike(old: object, new: object) -> bool:
     """A short way to yes. No says nothing: the keys may be in another order, for one."""
     try:
-        return ormsgpack.packb(old, option=_EXACT) == ormsgpack.packb(new, option=_EXACT)
+        return pack_exactly(old) == pack_exactly(new)
     except TypeError:
         return False

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import enum
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 from operator import is_, length_hint
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage
 from ormsgpack import packb
@@ -16,6 +15,7 @@ from xxhash import xxh3_128_digest as fingerprint
 from graphstep.common.collector import collector_paused
 from graphstep.common.secrets import Secrets, holds_secret
 from graphstep.storage.values import nodes, objects, pickles
+from graphstep.storage.values.blocks import DEPTH_LIMIT, FEW, Blocks, Within
 from graphstep.storage.values.classes import label_of
 from graphstep.storage.values.keeper import Keeper
 from graphstep.storage.values.kinds import QUOTING, Items, Kind, flat, kind_of, pairs
@@ -23,44 +23,31 @@ from graphstep.storage.values.losses import Loss, Why, Withheld
 from graphstep.storage.values.nodes import INLINE_LIMIT, Frozen, Part, array, extension, mapping
 from graphstep.storage.values.sharing import Link, links_in
 from graphstep.storage.values.signing import sign
-from graphstep.storage.values.splitting import Cutter, ends_block, joined, spilled
+from graphstep.storage.values.splitting import (
+    Cutter,
+    spilled,
+)
 from graphstep.storage.values.watch import Trace
 from graphstep.storage.values.withholding import shows_secret, without_secrets
 
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
-_DEPTH_LIMIT = 40
-"""What lies deeper is pickled, which leaves room on the stack to read it back."""
-_FEW = 32
 _SHORTEST_KEY = 12
+_TEXT_MARKS = frozenset([*range(0xA0, 0xC0), 0xD9, 0xDA])
 _TANGLE = 500_000
 _GET_ATTRIBUTE: Any = object.__getattribute__
-
-
-class _Within(enum.Enum):
-    DATA = enum.auto()
-    OBJECT = enum.auto()
-    """Here, a value with the name of a secret is withheld."""
-    MESSAGE = enum.auto()
-    """Here, shared objects are not looked for."""
 
 
 class _NoTree(Exception):
     """The object with this id contains itself. With None, parts are shared many times over."""
 
 
-@dataclass(slots=True)
-class _Block:
-    """A stretch of a list's items, as they were last stored."""
+class JsonData(NamedTuple):
+    """Our own plain data, scrubbed already, which is packed in one call. Tuples become lists."""
 
-    items: list[Any]
-    nodes: list[bytes]
-    trace: Trace
-    height: int
-    is_closed: bool
-    part: Part | None = None
+    data: object
 
 
-class Freezer:
+class Freezer(Blocks):
     """It holds on to what it has frozen until the second `forget` after. One thread at a time.
 
     It begins with what `outer` knows, as a subgraph begins with much of its caller's state.
@@ -69,15 +56,9 @@ class Freezer:
     def __init__(
         self, keeper: Keeper, outer: Freezer | None = None, secrets: Secrets | None = None
     ) -> None:
+        super().__init__(outer, secrets or Secrets())
         self._keeper = keeper
-        self._secrets = secrets or Secrets()
         self._cutter: Cutter = outer._cutter if outer else Cutter()
-        self._known: dict[object, Any] = dict(outer._known) if outer else {}
-        self._used: dict[object, Any] = {}
-        self._trace = Trace()
-        self._open: set[int] = set()
-        self._within = _Within.DATA
-        self._deepest = 0
 
     def freeze(self, value: object) -> tuple[Frozen, list[Loss]]:
         """A value, and what of it is only kept in memory."""
@@ -102,15 +83,11 @@ class Freezer:
                 losses[key] = trace.losses
         return frozen, links_in(dict(values), ids), losses
 
-    def forget(self) -> None:
-        """Let go of what was not met since the last call."""
-        self._known, self._used = self._used, {}
-
     def _whole(self, value: object) -> tuple[Frozen, Trace]:
         if type(value) is Frozen:
             return value, Trace()
         trace = self._trace = Trace()
-        self._within = _Within.DATA
+        self._within = Within.DATA
         with collector_paused():
             try:
                 node = self._node(value)
@@ -123,10 +100,11 @@ class Freezer:
     def _node(self, value: Any) -> bytes:
         kind = type(value)
         if kind in _SCALARS:
-            if (kind is str or kind is bytes) and (node := self._with_secret(value)):
-                return node
-            if (kind is str or kind is bytes) and len(value) > INLINE_LIMIT:
-                return self._long(value)
+            if kind is str or kind is bytes:
+                if node := self._with_secret(value):
+                    return node
+                if len(value) > INLINE_LIMIT:
+                    return self._long(value)
             try:
                 return packb(value)
             except TypeError:  # Half a surrogate pair, or a very large number.
@@ -142,7 +120,7 @@ class Freezer:
         self._open.add(key)
         self._deepest = max(self._deepest, len(self._open))
         try:
-            node = self._compound(value) if len(self._open) < _DEPTH_LIMIT else self._pickle(value)
+            node = self._compound(value) if len(self._open) < DEPTH_LIMIT else self._pickle(value)
             if len(trace.ids) - met > _TANGLE and len(set(trace.ids[met:])) < _TANGLE // 1000:
                 raise _NoTree(None)
         except Exception as error:  # An object may also be half made, or change meanwhile.
@@ -165,20 +143,22 @@ class Freezer:
             return self._dict(value)
         if kind is Items:
             return self._list(value.members)
+        if kind is JsonData:
+            with suppress(TypeError):  # Half a surrogate pair takes the long way.
+                return nodes.pack(value.data)
+            return self._node(value.data)
         if kind is Withheld:
             return self._kept(value.value, "secret")
-        if form := objects.form_of(kind):
-            if not (standard := kind_of(value)):
-                return self._object(value, form)
-        else:
-            standard = kind_of(value)
+        standard = kind_of(value)
+        if not standard and (form := objects.form_of(kind)):
+            return self._object(value, form)
         if standard and (made_of := standard.apart(value)) is not None:
             return self._standard(value, standard, made_of)
         return self._pickle(value)
 
     def _watch(self, container: object, members: list[Any], *views: Any) -> None:
         self._trace.watch(container, members, *views)
-        if self._within is not _Within.MESSAGE:
+        if self._within is not Within.MESSAGE:
             self._trace.ids.append(id(container))
 
     # Lists and dicts
@@ -187,71 +167,26 @@ class Freezer:
         items = flat(value)
         keys = items[::2]
         self._watch(value, keys + items[1::2], value, value.values())
-        if self._within is _Within.OBJECT:
+        if self._within is Within.OBJECT:
             items = without_secrets(items)
         if not all(type(key) is str for key in keys):
             return extension(nodes.KIND, array([packb("dict"), self._list(items)]))
         if node := self._flat(items, is_dict=True):
             return node
-        return extension(nodes.KIND, array([packb("dict"), self._blocks(items)]))
+        made = self._blocks(items)
+        if isinstance(made, bytes) or any(key[0] not in _TEXT_MARKS for key in made[::2]):
+            listed = made if isinstance(made, bytes) else array(made)
+            return extension(nodes.KIND, array([packb("dict"), listed]))
+        return mapping(made)
 
     def _list(self, items: list[Any]) -> bytes:
-        return self._flat(items, is_dict=False) or self._blocks(items)
+        made = self._flat(items, is_dict=False) or self._blocks(items)
+        return made if isinstance(made, bytes) else array(made)
 
     def _flat(self, items: list[Any], *, is_dict: bool) -> bytes | None:
         if (node := _flat_node(items, is_dict=is_dict)) is None or self._secrets.occur_in(node):
             return None
-        return None if self._within is _Within.OBJECT and any(map(shows_secret, items)) else node
-
-    def _blocks(self, items: list[Any]) -> bytes:
-        parts = self._trace.parts
-        first = len(parts)
-        pieces: list[Part] = []
-        start, before = 0, b""
-        while start < len(items):
-            block = self._block(items, start, before)
-            start += len(block.items)
-            if not pieces and start == len(items):
-                return array(block.nodes)
-            block.part = block.part or Part(nodes.PART, array(block.nodes), parts[first:])
-            del parts[first:]
-            pieces.append(block.part)
-            before = block.part.digest
-        return joined(pieces, parts)
-
-    def _block(self, items: list[Any], start: int, before: bytes) -> _Block:
-        """The block that begins at `start`: as it was last time, or that with more items."""
-        trace, depth = self._trace, len(self._open)
-        key = (before, self._within, *map(id, items[start : start + 2]))
-        marks, deepest = trace.marks(), self._deepest
-        self._deepest = depth
-        block: _Block | None = self._used.get(key) or self._known.get(key)
-        end = start + len(block.items) if block else start
-        if (
-            block
-            and end <= len(items)
-            and depth + block.height < _DEPTH_LIMIT
-            and all(map(is_, items[start:end], block.items))
-            and block.trace.is_unchanged()
-        ):
-            trace.add(block.trace)
-            self._deepest += block.height
-            made, is_closed = block.nodes, block.is_closed
-        else:
-            block, end, made, is_closed = None, start, [], False
-        if not block or not (is_closed or end == len(items)):
-            made, size = made[:], sum(map(len, made))
-            while end < len(items) and not is_closed:
-                made.append(node := self._node(items[end]))
-                end, size = end + 1, size + len(node)
-                is_closed = ends_block(node, size)
-            own = trace.since(marks)
-            block = _Block(items[start:end], made, own, self._deepest - depth, is_closed)
-        if is_closed or len(block.trace.members) + len(made) >= _FEW // 2 or block.trace.parts:
-            trace.reusable.append((key, block))
-            self._used[key] = block
-        self._deepest = max(deepest, self._deepest)
-        return block
+        return None if self._within is Within.OBJECT and any(map(shows_secret, items)) else node
 
     # Texts and bytes
 
@@ -261,7 +196,7 @@ class Freezer:
             return None
         if isinstance(value, bytes):
             return self._kept(value, "secret") if self._secrets.occur_in(value) else None
-        by_shape = self._within is _Within.OBJECT and shows_secret(value)
+        by_shape = self._within is Within.OBJECT and shows_secret(value)
         if len(pieces := self._secrets.split(value, by_shape=by_shape)) == 1:
             return None
         made = [
@@ -283,8 +218,7 @@ class Freezer:
         if (entry := self._used.get(key) or self._known.get(key)) is None:
             parts: list[Part] = []
             entry = self._cutter.node(data(), parts), parts, holding
-        self._used[key] = entry
-        self._trace.reusable.append((key, entry))
+        self._remember(key, entry)
         self._trace.parts += entry[1]
         node: bytes = entry[0]
         return node
@@ -296,16 +230,16 @@ class Freezer:
         if isinstance(value, dict):
             items = made_of[-1].members
             self._watch(value, items[::2] + items[1::2], value, value.values())
-            if within is _Within.OBJECT:
+            if within is Within.OBJECT:
                 made_of[-1] = Items(without_secrets(items))
         elif isinstance(value, set | deque):
             self._watch(value, made_of[0].members, value)
-        elif kind.name == "tuple" and len(value) == 2 and within is _Within.OBJECT:
+        elif kind.name == "tuple" and len(value) == 2 and within is Within.OBJECT:
             made_of = [Items(without_secrets(list(value)))]  # A header and its value.
         elif kind.name == "Send":
             self._watch_attributes(value)
         elif kind.name == "namespace":
-            self._within = _Within.OBJECT
+            self._within = Within.OBJECT
             trace.ids.append(id(value))
         elif kind.name in ("ndarray", "bytearray"):
             was = _print_of(made_of)
@@ -321,18 +255,18 @@ class Freezer:
         signature = b""
         if not objects.is_langchain_data(kind):
             signature = self._keeper.class_signature(kind, label)
-            self._within = _Within.OBJECT
+            self._within = Within.OBJECT
         elif isinstance(value, BaseMessage):
-            self._within = _Within.MESSAGE
+            self._within = Within.MESSAGE
         more: list[bytes] = []
         if form == "enum":
             fields = {"name": value.name, "value": value.value}
-            self._within = _Within.MESSAGE
+            self._within = Within.MESSAGE
         elif form == "namedtuple":
             fields = dict(zip(kind._fields, value, strict=True))
         else:
             fields = self._watch_attributes(value)
-            if within is not _Within.MESSAGE:
+            if within is not Within.MESSAGE:
                 trace.ids.append(id(value))
         if form == "model":
             more = [
@@ -340,7 +274,7 @@ class Freezer:
                 self._node(getattr(value, "__pydantic_extra__", None)),
                 self._node(getattr(value, "__pydantic_private__", None)),
             ]
-        if self._within is _Within.OBJECT:
+        if self._within is Within.OBJECT:
             fields = dict(pairs(without_secrets(flat(fields))))
         made = [node for name, item in fields.items() for node in (packb(name), self._node(item))]
         self._within = within
@@ -375,8 +309,7 @@ class Freezer:
             signature = sign(keeper.key, b"pickle", data)
             is_private = self._secrets.occur_in(data) or holds_secret(value)
             entry = signature, is_private
-        self._used[was] = entry
-        self._trace.reusable.append((was, entry))
+        self._remember(was, entry)
         signature, is_private = entry
         if is_private:
             # Its pickle is kept, and not itself, so that a fork still gets a copy of its own.
@@ -397,7 +330,7 @@ class Freezer:
 
 def _flat_node(items: list[Any], *, is_dict: bool) -> bytes | None:
     """The node of a few short texts and numbers, which is made in one call."""
-    if len(items) > _FEW * 2 or not _SCALARS.issuperset(map(type, items)):
+    if len(items) > FEW * 2 or not _SCALARS.issuperset(map(type, items)):
         return None
     if sum(map(length_hint, items)) > INLINE_LIMIT * 2:
         return None

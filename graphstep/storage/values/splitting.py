@@ -20,7 +20,7 @@ from graphstep.storage.values.nodes import (
     pack,
 )
 
-_SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 256, 512, 4096
+_SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 512, 1024, 4096
 _NARROWEST_JOIN, _USUAL_JOIN, _WIDEST_JOIN = 4, 8, 48
 _SHORTEST_CUT = 2048
 _SAMPLE = 128
@@ -37,10 +37,20 @@ def ends_block(node: bytes, size: int) -> bool:
     )
 
 
+def ends_group(pieces: Sequence[Part]) -> bool:
+    """Whether a join of these pieces takes no more."""
+    is_cut = len(pieces) >= _NARROWEST_JOIN and not pieces[-1].digest[0] % _USUAL_JOIN
+    return is_cut or len(pieces) == _WIDEST_JOIN
+
+
+def grouped(pieces: Sequence[Part]) -> Part:
+    return Part(PART, _join(pieces), pieces)
+
+
 def joined(pieces: Sequence[Part], parts: list[Part]) -> bytes:
     """The node of all these pieces end to end. Those that it names are added to `parts`."""
     while len(pieces) > _NARROWEST_JOIN * 2:
-        pieces = [Part(PART, _join(group), group) for group in _groups(pieces)]
+        pieces = list(map(grouped, _groups(pieces)))
     parts += pieces
     return _join(pieces)
 
@@ -95,12 +105,14 @@ def _chunks(data: bytes) -> Iterator[bytes]:
 
 
 def _groups(pieces: Sequence[Part]) -> Iterator[Sequence[Part]]:
-    start = 0
-    for end, piece in enumerate(pieces, 1):
-        is_cut = end - start >= _NARROWEST_JOIN and not piece.digest[0] % _USUAL_JOIN
-        if is_cut or end - start == _WIDEST_JOIN or end == len(pieces):
-            yield pieces[start:end]
-            start = end
+    group: list[Part] = []
+    for piece in pieces:
+        group.append(piece)
+        if ends_group(group):
+            yield group
+            group = []
+    if group:
+        yield group
 
 
 def _join(pieces: Sequence[Part]) -> bytes:

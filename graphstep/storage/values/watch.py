@@ -7,6 +7,7 @@ from itertools import chain
 from operator import is_
 from typing import Any
 
+from graphstep.common.encoded import pack_exactly
 from graphstep.storage.values.losses import Loss
 from graphstep.storage.values.nodes import Part
 
@@ -20,16 +21,20 @@ class Trace:
     """
 
     def __init__(self, lists: Iterable[list[Any]] | None = None) -> None:
-        self._lists = [[] for _ in range(11)] if lists is None else list(lists)
+        self._lists = [[] for _ in range(14)] if lists is None else list(lists)
         taken = iter(self._lists)
         self.views: list[Iterable[object]] = next(taken)
         """Each shows the present members of a container."""
         self.members: list[object] = next(taken)
+        self.empty: list[object] = next(taken)
         self.sized: list[Any] = next(taken)
         self.sizes: list[int] = next(taken)
         self.models: list[object] = next(taken)
         self.dicts: list[object] = next(taken)
         """The `__dict__` of each of the models, which pydantic may replace."""
+        self.rows: list[object] = next(taken)
+        self.packed: list[bytes] = next(taken)
+        """The node of each of the rows, which are plain data that is quickest to pack again."""
         self.checks: list[Callable[[], bool]] = next(taken)
         """For what has no members to look at. Each says whether that is unchanged."""
         self.ids: list[int] = next(taken)
@@ -41,11 +46,13 @@ class Trace:
 
     def watch(self, container: Any, members: list[Any], *views: Iterable[object]) -> None:
         """`members` are those of all the views, one after the other."""
-        self.sized.append(container)
-        self.sizes.append(len(members) // len(views))
         if members:
+            self.sized.append(container)
+            self.sizes.append(len(members) // len(views))
             self.views += views
             self.members += members
+        else:
+            self.empty.append(container)
 
     def marks(self) -> Marks:
         return tuple(map(len, self._lists))
@@ -57,13 +64,22 @@ class Trace:
         for own, more in zip(self._lists, other._lists, strict=True):
             own += more
 
+    def add_unwatched(self, other: Trace) -> None:
+        """As `add`, where this trace will never be asked whether it is unchanged."""
+        self.ids += other.ids
+        self.losses += other.losses
+        self.parts += other.parts
+        self.reusable += other.reusable
+
     def is_unchanged(self) -> bool:
         try:
             return (
-                list(map(len, self.sized)) == self.sizes
+                not any(self.empty)
+                and list(map(len, self.sized)) == self.sizes
                 and all(map(is_, chain.from_iterable(self.views), self.members))
                 and all(map(is_, map(vars, self.models), self.dicts))
+                and pack_exactly(self.rows).endswith(b"".join(self.packed))
                 and all(check() for check in self.checks)
             )
-        except RuntimeError:  # Another thread is changing it right now.
+        except (RuntimeError, TypeError):  # Another thread is changing it, or a row is not plain.
             return False
