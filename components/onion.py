@@ -18,9 +18,14 @@ def onion(
     *,
     lit: Beat | None = None,
     idle: Sequence[str] = (),
+    breakpoints: Sequence[str] | None = None,
 ) -> Markup:
-    """The first layer is the outermost ring. `idle` are those with no part in what is shown."""
-    return Markup(render("onion", layers=layers, centre=centre, lit=lit, idle=idle))
+    """The first layer is the outermost ring. `idle` are those with no part in what is shown.
+
+    With `breakpoints`, the layers that have one, a click on a ring sets or clears it.
+    """
+    parts = {"centre": centre, "lit": lit, "idle": idle, "breakpoints": breakpoints}
+    return Markup(render("onion", layers=layers, **parts))
 
 
 def hook_table(agent: AgentView) -> Markup:

@@ -109,6 +109,8 @@ class GraphView:
     config_fields: tuple[Field, ...] = ()
     notice: str = ""
     """Which settings of its project have no effect here."""
+    layers: tuple[str, ...] = ()
+    """The names of the middleware of all its agents."""
 
 
 @dataclass(frozen=True)

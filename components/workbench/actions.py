@@ -58,7 +58,7 @@ def _show_input(session: Session) -> None:
         session.example = inputs.index(given.input) if given.input in inputs else -1
 
 
-@on("step", "over", "out", "continue", "run_to", "play")
+@on("step", "into", "over", "out", "continue", "run_to", "play")
 def _advance(session: Session, event: Event) -> None:
     if event.action == "step" and session.at is not None:
         session.look_at(session.at + 1)

@@ -26,7 +26,7 @@ from components.workbench.session import Session
 from graphstep.features.workshop.visitors import Visitor
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
-_DRIVING = ("step", "over", "out", "continue", "pause", "stop")
+_DRIVING = ("step", "into", "over", "out", "continue", "pause", "stop")
 ACTIONS = (*_DRIVING, "back", "look", "refresh", "edit_typed")
 _MAX_BYTES = 1_000_000
 _by_token: WeakValueDictionary[str, LinkedSession] = WeakValueDictionary()

@@ -35,7 +35,9 @@ def held_reply(session: Session) -> Reply | None:
 
 
 def composer(session: Session) -> str:
-    reply = None if session.busy else held_reply(session)
+    """Into stops at every model call, and there it shows only beside the request."""
+    is_wanted = session.tab == "model" or (session.run and session.run.reason)
+    reply = held_reply(session) if is_wanted and not session.busy else None
     return render("travel/reply", reply=reply, s=session) if reply else ""
 
 

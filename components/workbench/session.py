@@ -19,6 +19,8 @@ from graphstep.worker.api import Workspace
 from graphstep.worker.travel.api import Travel
 
 T = TypeVar("T")
+_IDLE_TABS = ("state", "messages", "changes", "breakpoints")
+"""They show nothing new as a run goes through layers, so Layers takes their place."""
 
 
 @dataclass
@@ -186,10 +188,12 @@ class Session:
             form.texts, form.revision = earlier.texts, earlier.revision
             form.as_json = earlier.as_json or not form.fields
         nodes, tools = {None, *self.stops}, {None, *self.graph.tools}
+        layers = {None, *self.graph.layers}
         self.breakpoints = tuple(
             point
             for point in other.breakpoints
-            if point.pending or (point.node in nodes and point.tool in tools)
+            if point.pending
+            or (point.node in nodes and point.tool in tools and point.layer in layers)
         )
 
     def look_at(self, index: int | None, step: int | None = None) -> None:
@@ -236,6 +240,8 @@ class Session:
     def follow(self, run: views.RunView) -> None:
         """Take in the run as it is now, fetching only what is new."""
         if run != self.run:
+            if _is_among_layers(run) and not _is_among_layers(self.run) and self.tab in _IDLE_TABS:
+                self.tab = "layers"
             self.run, self.breakpoints = run, run.breakpoints
             self.changed_at = time.monotonic()
         asked = Answers.to(run) if run.questions else None
@@ -261,3 +267,7 @@ class Session:
         )
         if timeline.moments and self.at is None:
             self.look_at(None)
+
+
+def _is_among_layers(run: views.RunView | None) -> bool:
+    return bool(run and run.where and run.where.kind == "layer")

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from components.workbench.session import Session
 from graphstep import views
-from graphstep.common.phrases import counted
+from graphstep.common.phrases import counted, short_name
 
 _SLOW_SECONDS = 2.0
 _NAMES_SHOWN = 3
+_WAYS = {"in": "going in", "again": "trying again", "out": "going out"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def status(session: Session) -> Status:
     match "running" if session.busy else run.card.status:
         case "running":
             return Status("running", f"running · {step}", _wait(session))
+        case "paused" if run.where and (place := _inside(run.where, run.reason)):
+            return Status("paused", f"paused {place} · {step}", run.reason)
         case "paused" if run.at_model:
             return Status("paused", f"paused at a model call · {step}", "Reply in its place.")
         case "paused":
@@ -56,6 +59,15 @@ def status(session: Session) -> Status:
         case "stopped":
             return Status("stopped", f"stopped · {done}", "Start begins a new run.")
     return Status("finished", f"finished · {done}", "Back looks at how it got here.")
+
+
+def _inside(where: views.Where, reason: str) -> str:
+    """The place in a task that the user has stepped to, or that is among layers."""
+    if where.kind == "layer":
+        return f"at {short_name(where.name)}, {_WAYS[where.way]}"
+    if where.kind in ("model", "tool") and not reason:
+        return "before the model" if where.kind == "model" else f"before the tool {where.name}"
+    return ""
 
 
 def _past(session: Session, at: int) -> Status:
@@ -89,7 +101,7 @@ def allowed(session: Session) -> set[str]:
         return actions
     state = "stopped" if session.only_shows else run.card.status
     if state in ("paused", "running") and not run.secrets_needed:
-        actions |= {"step", "over", "out", "continue", "run_to", "play"}
+        actions |= {"step", "into", "over", "out", "continue", "run_to", "play"}
     if state in ("paused", "running", "interrupted"):
         actions.add("stop")
     if session.busy:

@@ -7,7 +7,7 @@ import functools
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
@@ -18,6 +18,7 @@ from weakref import WeakKeyDictionary
 
 from langchain_core.messages import SystemMessage
 from langgraph.graph import StateGraph
+from langgraph.pregel import Pregel
 
 from graphstep.compat.graphs import (
     FACTORY,
@@ -88,6 +89,12 @@ def recipe_of(graph: AnyGraph) -> Recipe | None:
         with suppress(*UNRECOGNISED):
             _recipes[builder] = _as_compiled(builder)
     return _recipes[builder]
+
+
+def layer_names(things: Iterable[object]) -> dict[str, None]:
+    """The names of the middleware of those things that are agents, each once."""
+    recipes = (recipe_of(thing) for thing in things if isinstance(thing, Pregel))
+    return {layer.name: None for recipe in recipes if recipe for layer in recipe.layers}
 
 
 def is_agent(graph: AnyGraph) -> bool:

@@ -12,7 +12,7 @@ from langgraph.types import Send
 
 from graphstep.common.phrases import suggestion
 from graphstep.compat import channels
-from graphstep.compat.agents import recipe_of
+from graphstep.compat.agents import layer_names
 from graphstep.compat.graphs import AnyGraph, task_name
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.layers.request_summary import CONDITION_NAMES
@@ -96,8 +96,7 @@ class KnownNames:
 
     @cached_property
     def _layers(self) -> dict[str, None]:
-        recipes = (recipe_of(thing) for thing in self._reached if isinstance(thing, Pregel))
-        return {layer.name: None for recipe in recipes if recipe for layer in recipe.layers}
+        return layer_names(self._reached)
 
     @cached_property
     def _tools_to_be_made(self) -> set[str]:

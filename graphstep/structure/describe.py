@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 from langgraph.channels import BaseChannel, EphemeralValue
 
+from graphstep.compat.agents import layer_names
 from graphstep.compat.annotations import signature_of
 from graphstep.compat.graphs import ROOT_KEY, AnyBuilder, AnyGraph, builder_of
 from graphstep.structure import code, forms
@@ -18,10 +19,11 @@ from graphstep.views import START, Field, GraphCard, GraphView
 
 
 def describe(graph: AnyGraph, card: GraphCard) -> GraphView:
-    """A graph's topology, forms, tools and state keys."""
+    """A graph's topology, forms, tools, layers and state keys."""
     builder = builder_of(graph)
     context = graph.context_schema
-    tools = (thing.name for thing in reach_all(graph) if isinstance(thing, BaseTool))
+    reached = [graph, *reach_all(graph)]
+    tools = (thing.name for thing in reached if isinstance(thing, BaseTool))
     keys = graph.stream_channels_asis
     return GraphView(
         card,
@@ -30,6 +32,7 @@ def describe(graph: AnyGraph, card: GraphCard) -> GraphView:
         context_fields=forms.schema_fields(context) if forms.has_keys(context) else (),
         tools=tuple(dict.fromkeys(tools)),
         state_keys=() if isinstance(keys, str) else tuple(keys),
+        layers=tuple(layer_names(reached)),
     )
 
 

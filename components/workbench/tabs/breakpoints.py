@@ -11,7 +11,7 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from graphstep.errors import InputError, UnknownNameError
-from graphstep.views import Breakpoint
+from graphstep.views import LAYER_DEEDS, Breakpoint
 
 
 @dataclass
@@ -25,7 +25,8 @@ class _Added:
 
 def _render(session: Session) -> str:
     points = [(repr(point), point) for point in session.breakpoints]
-    return render("breakpoints", points=points, added=session.kept(_Added), s=session)
+    deeds = {name: words for name, (words, _) in LAYER_DEEDS.items()}
+    return render("breakpoints", points=points, deeds=deeds, added=session.kept(_Added), s=session)
 
 
 def _set(session: Session, points: Sequence[Breakpoint]) -> None:
@@ -42,6 +43,15 @@ def _toggle(session: Session, event: Event) -> None:
     _set(session, [*others, _as_drawn(session, Breakpoint(event.value))] if had_none else others)
 
 
+@on("toggle_layer_breakpoint")
+def _toggle_layer(session: Session, event: Event) -> None:
+    others = [point for point in session.breakpoints if point.layer != event.value]
+    had_none = len(others) == len(session.breakpoints)
+    # A trace also shows the layers of an agent that was made as the graph ran.
+    point = Breakpoint(layer=event.value, pending=event.value not in session.graph.layers)
+    _set(session, [*others, point] if had_none else others)
+
+
 def _as_drawn(session: Session, point: Breakpoint) -> Breakpoint:
     """The diagram also has nodes that only this run has shown, and the next must accept them."""
     in_code = {None, *(node.name for node in session.graph.topology.nodes)}
@@ -53,6 +63,8 @@ def _add(session: Session, event: Event) -> None:
     session.kept(_Added).unknown = None
     typed: dict[str, Any] = {name: text.strip() for name, text in event.typed.items()}
     point = Breakpoint(**{name: text for name, text in typed.items() if text})
+    if "layer" in typed and not (point.layer or point.on):
+        raise InputError("Pick a layer, or what any layer does. Into stops at every layer.")
     if point == Breakpoint():
         raise InputError("Pick or type what to pause on first.")
     _add_checked(session, _as_drawn(session, point))

@@ -1,18 +1,25 @@
-"""The layer trace: a model or tool call, walked through one layer at a time."""
+"""A model or tool call, walked through one layer at a time: live at a pause, or from its trace."""
 
 from __future__ import annotations
 
+import ast
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from components.markup import render
 from components.onion import hook_table, onion
+from components.workbench.editor.layer_change import typed_change
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
+from components.workbench.marks import Mark
 from components.workbench.session import Session
+from graphstep.common.layer_views import Passage
+from graphstep.common.phrases import short_name
 from graphstep.errors import GraphstepError
 from graphstep.features.middleware.api import Layers
 from graphstep.features.middleware.views import AgentView
+from graphstep.views import Source, Where
 
 
 @dataclass
@@ -21,9 +28,24 @@ class _Agents:
 
 
 @dataclass
-class _PickedBeat:
+class _Sources:
+    """By the agent's place, the layer and the hook."""
+
+    known: dict[tuple[str, str, str], Source | None] = field(default_factory=dict)
+
+
+@dataclass
+class _Picked:
     number: int | None = None
-    beat: int = 0
+    beat: int | None = None
+    """None is the last while the run is paused there, and else the first."""
+    form: str = ""
+    """The kind of change that is being typed."""
+    where: Where | None = None
+    """Where the run was when these were picked."""
+
+
+_SIGNS = {"in": "↓", "again": "↻", "out": "↑"}
 
 
 def _agents(session: Session) -> tuple[AgentView, ...]:
@@ -43,38 +65,124 @@ def _shown(session: Session) -> bool:
     return bool(unforeseen or (session.has_model_node and _agents(session)))
 
 
+def _picked(session: Session) -> _Picked:
+    """What was picked counts until the run moves."""
+    pick, where = session.picked(_Picked), session.run and session.run.where
+    if pick.where != where:
+        pick.number, pick.beat, pick.form, pick.where = None, None, "", where
+    return pick
+
+
+def _passage(session: Session) -> Passage | None:
+    layers, number = session.workspace.service(Layers), _picked(session).number
+    return layers.passage(session.run_id, session.at, number, session.step) if session.run else None
+
+
+def _place_key(session: Session, passage: Passage) -> str:
+    """A second click, or another tab's, must not change a place that it never saw."""
+    return f"{session.run_id} {passage.number} {len(passage.beats)}"
+
+
 def _render(session: Session) -> str:
-    pick, layers = session.picked(_PickedBeat), session.workspace.service(Layers)
-    passage = session.run and layers.passage(session.run_id, session.at, pick.number, session.step)
+    pick, passage = _picked(session), _passage(session)
     if not passage or not passage.beats:
         tables = [(agent, hook_table(agent)) for agent in _agents(session)]
-        return render("layers_ahead", tables=tables, started=session.run is not None)
-    pick.beat = max(0, min(pick.beat, len(passage.beats) - 1))
+        return render("layers/ahead", tables=tables, started=session.run is not None)
+    last = len(passage.beats) - 1
+    # A run that is being stepped shows what has just happened.
+    is_present = pick.where and (session.at, session.step, pick.number) == (None, None, None)
+    first = last if passage.is_live or is_present else 0
+    pick.beat = first if pick.beat is None else max(0, min(pick.beat, last))
     active = {beat.layer for beat in passage.beats}
+    if passage.is_live:
+        hook = passage.beats[-1].hook
+        active |= {layer.name for layer in passage.layers if hook in layer.hooks}
     idle = [layer.name for layer in passage.layers if layer.name not in active]
+    can_act = not session.only_shows
+    broken = [point.layer for point in session.breakpoints if point.layer] if can_act else None
+    lit = passage.beats[pick.beat]
     return render(
-        "layers",
+        "layers/walk",
+        s=session,
         passage=passage,
         current=pick.beat,
         deepest=max(1, *(beat.depth for beat in passage.beats)),
-        onion=onion(passage.layers, passage.kind, lit=passage.beats[pick.beat], idle=idle),
+        onion=onion(passage.layers, passage.kind, lit=lit, idle=idle, breakpoints=broken),
+        can_act=can_act,
+        form=pick.form if passage.pause else "",
+        at=_place_key(session, passage),
+        source=_source(session, passage, pick.beat),
+        docstring=_docstring_lines,
     )
+
+
+def _source(session: Session, passage: Passage, row: int) -> Source | None:
+    """The code of a row's layer. At the call itself, of the layer that made it."""
+    beat = next((each for each in passage.beats[row::-1] if each.layer), None)
+    if beat is None or beat.hook != passage.beats[row].hook:
+        return None
+    known, key = session.read(_Sources).known, (passage.place, beat.layer, beat.hook)
+    if key not in known:
+        known[key] = session.workspace.service(Layers).layer_source(session.run_id, *key)
+    return known[key]
+
+
+@lru_cache(maxsize=64)
+def _docstring_lines(source: Source) -> range:
+    """The lines of a function's docstring, which would fill the little room that its code has."""
+    with suppress(SyntaxError):
+        function = ast.parse(source.text).body[0]
+        if isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+            text = function.body[0]
+            if ast.get_docstring(function) and text.end_lineno:
+                return range(text.lineno, text.end_lineno + 1)
+    return range(0)
+
+
+def _marks(session: Session) -> list[Mark]:
+    where = session.run.where if session.run and session.at is None else None
+    if where is None or not where.hook.startswith("wrap"):
+        return []
+    name = short_name(where.name) if where.kind == "layer" else where.kind
+    return [Mark(where.task, "wait", f"{_SIGNS.get(where.way, '●')} {name}")]
 
 
 @on("passage")
 def _pick_passage(session: Session, event: Event) -> None:
-    pick = session.picked(_PickedBeat)
-    pick.number, pick.beat = int(event.value), 0
+    pick = _picked(session)
+    pick.number, pick.beat, pick.form = int(event.value), None, ""
 
 
 @on("beat")
 def _pick_beat(session: Session, event: Event) -> None:
-    session.picked(_PickedBeat).beat = int(event.value)
+    _picked(session).beat = int(event.value)
 
 
 @on("walk")
 def _walk(session: Session, event: Event) -> None:
-    session.picked(_PickedBeat).beat += int(event.value)
+    pick = _picked(session)
+    pick.beat, pick.form = (pick.beat or 0) + int(event.value), ""
 
 
-TAB = Tab("layers", "Layers", 45, _render, shown=_shown)
+@on("layer_form", place="layers")
+def _open_form(session: Session, event: Event) -> None:
+    _picked(session).form = event.value
+
+
+@on("layer_change", place="layers")
+def _change(session: Session, event: Event) -> None:
+    session.refresh()
+    passage, action = _passage(session), event.value or _picked(session).form
+    if passage and (pause := passage.pause) and event.typed["at"] == _place_key(session, passage):
+        value, layers = typed_change(action, pause, event.typed), session.workspace.service(Layers)
+        session.open(layers.change_here(session.run_id, pause.point, action, value))
+
+
+@on("debug_from", place="layers")
+def _debug_from(session: Session, event: Event) -> None:
+    if event.typed["run"] == session.run_id:
+        number, row = map(int, event.value.split())
+        session.open(session.workspace.service(Layers).debug_from(session.run_id, number, row))
+
+
+TAB = Tab("layers", "Layers", 45, _render, shown=_shown, marks=_marks)
