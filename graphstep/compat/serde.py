@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
 from typing import Any, NamedTuple
 
 import ormsgpack
@@ -47,8 +46,3 @@ class StockSerializer(JsonPlusSerializer):
         if obj is None or isinstance(obj, bytes | bytearray):
             return super().dumps_typed(obj)
         return "msgpack", pack(obj.value if type(obj) is _Blob else obj)
-
-
-def forget_messages() -> None:
-    """Let go of the messages that screens share."""
-    pkgutil.resolve_name("graphstep.storage.values.thawing:Viewer").forget()

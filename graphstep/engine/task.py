@@ -35,6 +35,7 @@ from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
+from graphstep.storage.values.freezing import JsonData
 from graphstep.views import Where
 
 _CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
@@ -293,8 +294,9 @@ class Task(TaskScope):
         }
         if self.notes:
             # The store's items are found again by these names, so they must stay as they are.
+            scrubbed = execution.settings.secrets.scrub_data
             extra["notes"] = {
-                topic: notes if topic == "store" else execution.settings.secrets.scrub_data(notes)
+                topic: notes if topic == "store" else JsonData(scrubbed(notes))
                 for topic, notes in self.notes.items()
             }
         data |= {name: value for name, value in optional.items() if value}

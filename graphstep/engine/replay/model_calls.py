@@ -98,6 +98,7 @@ class ModelCalls:
     def __init__(self, execution: Recording) -> None:
         self.execution = execution
         self._stored_texts: set[str] = set()
+        self._freezer = execution.resources.codec.freezer()
         self.requests = Requests(execution.settings.secrets)
         self.recordings = Recordings(execution.resources, execution.run_id, execution.history)
 
@@ -128,8 +129,9 @@ class ModelCalls:
         # A reply that broke off was paid for too.
         tokens = tokens_of(reply["replies"] or [getattr(result, "raw_message", None)])
         digests = [text.digest for text in call.texts]
-        value, _ = execution.resources.codec.encode({"texts": digests, **reply})
         with execution.monitor:
+            value, _ = self._freezer.freeze({"texts": digests, **reply})
+            self._freezer.forget()
             place = call.place or self.recordings.new_place(call.request, failed=failed)
             data = {
                 "key": call.task.key,

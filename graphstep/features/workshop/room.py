@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from graphstep.common.secrets import scrubbed_logger
 from graphstep.compat.patterns import limit_searched_text
-from graphstep.compat.serde import forget_messages
 from graphstep.errors import GraphstepError
 from graphstep.features.workshop import policy, settings
 from graphstep.features.workshop.hiding import Hider
 from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.visitors import Visitor
+from graphstep.storage.values.thawing import Viewer
 from graphstep.worker.host import Host
 from graphstep.worker.services import Call
 from graphstep.worker.wire import portable
@@ -86,7 +86,7 @@ class Room:
         if leaving := self._leaving(before):
             for host in leaving:
                 host.close()
-            forget_messages()  # which would outlast their runs, and pile up as people come and go
+            Viewer.forget()  # Its messages would outlast their runs, and pile up.
         for host in self.hosts():
             host.release_idle()
 

@@ -14,7 +14,7 @@ from graphstep.common.encoded import pack_exactly
 from graphstep.common.secrets import Secrets
 from graphstep.storage.values import nodes
 from graphstep.storage.values.nodes import Part, array
-from graphstep.storage.values.splitting import ends_block, ends_group, grouped, joined
+from graphstep.storage.values.splitting import ends_block, ends_group, grouped, joined, weight_of
 from graphstep.storage.values.watch import Trace
 
 DEPTH_LIMIT = 40
@@ -137,7 +137,7 @@ class Blocks(ABC):
         if block.items:
             trace.add(block.trace)
         made, end, is_closed = block.nodes[:], start + len(block.items), False
-        size = sum(map(len, made))
+        size = sum(map(weight_of, made))
         self._deepest, self._making = depth + block.height, self._making + 1
         # The rows of a long table are packed whole, and packed again to see if they have changed.
         has_rows = len(items) > FEW * 2 and self._within is not Within.OBJECT
@@ -151,7 +151,7 @@ class Blocks(ABC):
                 else:
                     node = self._node(item)
                 made.append(node)
-                end, size = end + 1, size + len(node)
+                end, size = end + 1, size + weight_of(node)
                 is_closed = ends_block(node, size)
             height = self._deepest - depth
         finally:

@@ -13,6 +13,7 @@ from ormsgpack import packb
 from xxhash import xxh3_128_digest as fingerprint
 
 from graphstep.common.collector import collector_paused
+from graphstep.common.encoded import pack_exactly
 from graphstep.common.secrets import Secrets, holds_secret
 from graphstep.storage.values import nodes, objects, pickles
 from graphstep.storage.values.blocks import DEPTH_LIMIT, FEW, Blocks, Within
@@ -42,7 +43,7 @@ class _NoTree(Exception):
 
 
 class JsonData(NamedTuple):
-    """Our own plain data, scrubbed already, which is packed in one call. Tuples become lists."""
+    """Our own plain data, scrubbed already, which is packed in one call."""
 
     data: object
 
@@ -144,8 +145,8 @@ class Freezer(Blocks):
         if kind is Items:
             return self._list(value.members)
         if kind is JsonData:
-            with suppress(TypeError):  # Half a surrogate pair takes the long way.
-                return nodes.pack(value.data)
+            with suppress(TypeError):  # Anything but plain data takes the long way.
+                return pack_exactly(value.data)
             return self._node(value.data)
         if kind is Withheld:
             return self._kept(value.value, "secret")

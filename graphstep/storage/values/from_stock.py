@@ -9,7 +9,7 @@ from typing import Any
 from graphstep.common.encoded import Encoded
 from graphstep.storage.values import nodes
 from graphstep.storage.values.nodes import Frozen, Part, array, extension, pack, unpack
-from graphstep.storage.values.splitting import Cutter, ends_block, joined, spilled
+from graphstep.storage.values.splitting import Cutter, ends_block, joined, spilled, weight_of
 
 _REMEMBERED_BYTES = 200_000_000
 _DEPTH_LIMIT = 30
@@ -81,7 +81,7 @@ class StockSplitter:
         size = 0
         for item in items:
             block.append(self._node(item, children, depth + 1))
-            size += len(block[-1])
+            size += weight_of(block[-1])
             if ends_block(block[-1], size):
                 blocks.append(Part(nodes.PART, array(block), children))
                 block, children, size = [], [], 0

@@ -20,8 +20,9 @@ from graphstep.storage.values.nodes import (
     pack,
 )
 
-_SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 512, 1024, 4096
+_SMALLEST_BLOCK, _USUAL_BLOCK, _LARGEST_BLOCK = 512, 1024, 2560
 _NARROWEST_JOIN, _USUAL_JOIN, _WIDEST_JOIN = 4, 8, 48
+_REFERENCE_MARK = 0xD8
 _SHORTEST_CUT = 2048
 _SAMPLE = 128
 _SAMPLES_KEPT = 20_000
@@ -30,10 +31,15 @@ _BITS = bytes(48 + (byte & 1) for byte in hashlib.shake_128(b"graphstep").digest
 _MARK = b"0110100011101011000010111"
 
 
+def weight_of(node: bytes) -> int:
+    """A growing list's last block is stored again and again, and a digest does not compress."""
+    return len(node) * 3 if node[0] == _REFERENCE_MARK else len(node)
+
+
 def ends_block(node: bytes, size: int) -> bool:
-    """Whether a block of a list's items, of so many bytes by now, ends with this item."""
+    """Whether a block of a list's items, of this weight by now, ends with this item."""
     return size >= _SMALLEST_BLOCK and (
-        size >= _LARGEST_BLOCK or crc32(node) % _USUAL_BLOCK < len(node)
+        size >= _LARGEST_BLOCK or crc32(node) % _USUAL_BLOCK < weight_of(node)
     )
 
 
