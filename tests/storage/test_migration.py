@@ -34,7 +34,9 @@ def past(run):
 def long_run(tmp_path):
     db = tmp_path / "runs.sqlite"
     with Debugger(CHAT, db) as debugger:
-        run = debugger.start({"steps": 100}, {"recursion_limit": 99}).resume()
+        run = debugger.start(
+            {"steps": 100, "value": noise(40_000)}, {"recursion_limit": 99}
+        ).resume()
         expected = past(run)
     as_format_1(db)
 
