@@ -6,7 +6,20 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from graphstep.storage.journal import Event
+from graphstep.storage.events import (
+    Act,
+    Boundary,
+    End,
+    Enter,
+    Fork,
+    Inside,
+    Model,
+    Shape,
+    Snapshot,
+    Step,
+    Stream,
+)
+from graphstep.storage.journal import Data, Event
 from graphstep.views import Status
 
 COMPLETED = ("done", "cached")
@@ -19,7 +32,7 @@ def upto(events: Sequence[Event], seq: int) -> int:
     return bisect_right(events, seq, key=lambda event: event.seq)
 
 
-def last_by(events: Sequence[Event], seq: int) -> Event | None:
+def last_by(events: Sequence[Event[Data]], seq: int) -> Event[Data] | None:
     count = upto(events, seq)
     return events[count - 1] if count else None
 
@@ -29,42 +42,42 @@ class History:
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.events: list[Event] = []
-        self.snapshots: list[Event] = []
-        self.steps: list[Event] = []
-        self.model_calls: list[Event] = []
-        self.answers: list[Event] = []
-        self.completed: dict[str, Event] = {}
-        self.last_step: dict[str, Event] = {}
-        self.asking: dict[str, Event] = {}
+        self.snapshots: list[Event[Snapshot]] = []
+        self.steps: list[Event[Step]] = []
+        self.model_calls: list[Event[Model]] = []
+        self.answers: list[Event[Act]] = []
+        self.completed: dict[str, Event[Step]] = {}
+        self.last_step: dict[str, Event[Step]] = {}
+        self.asking: dict[str, Event[Step]] = {}
         """The tasks whose own question is open, and would come out the same if asked again."""
         self.outdated: dict[str, int] = {}
         """The tasks that had asked and not gone on when their state was edited, and when."""
-        self.entered: dict[str, Event] = {}
+        self.entered: dict[str, Event[Enter]] = {}
         self.first_entered: dict[str, int] = {}
-        self.unresumable: dict[str, Event] = {}
+        self.unresumable: dict[str, Event[Enter]] = {}
         """The tasks whose code would go on otherwise, if it ran again to get back inside them."""
-        self.streams: dict[str, list[Event]] = {}
+        self.streams: dict[str, list[Event[Stream]]] = {}
         """For each frame whose caller collects its stream: the opening, then the chunks."""
-        self.boundaries: dict[str, list[Event]] = {}
-        self.supersteps: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        self.boundaries: dict[str, list[Event[Boundary]]] = {}
+        self.supersteps: dict[tuple[str, str], list[Event[Step]]] = defaultdict(list)
         """The ended tasks of each frame and checkpoint."""
         self.writers: dict[tuple[str, str], list[Event]] = defaultdict(list)
         """The tasks that wrote, for each frame and state key."""
-        self.shapes: dict[str, Event] = {}
+        self.shapes: dict[str, Event[Shape]] = {}
         self.calls: dict[str, str] = {}
         """The caller of each `@task`."""
         self.edges: Counter[tuple[str, str]] = Counter()
         self.notices: dict[str, None] = {}
         self.totals: Counter[str] = Counter()
         self.seconds = 0.0
-        self.forks: list[Event] = []
-        self.inside: Event | None = None
+        self.forks: list[Event[Fork]] = []
+        self.inside: Event[Inside] | None = None
         """The last point among a task's layers that a fork was made at."""
-        self.forks_inside: dict[str, list[Event]] = {}
+        self.forks_inside: dict[str, list[Event[Inside]]] = {}
         """All those points by task, with what the user changed there."""
         self.tools_to_come: dict[str, None] = {}
         """Those that a fork's source ran after they parted, and the fork has not yet."""
-        self.end: Event | None = None
+        self.end: Event[End] | None = None
         self.invoked = 0
         """When a plain run would last have been invoked anew, resetting its limits."""
         self.acted = 0
@@ -82,7 +95,7 @@ class History:
         return str(self.events[0].get("thread", self.events[0].run_id)) if self.events else ""
 
     @property
-    def fork(self) -> Event | None:
+    def fork(self) -> Event[Fork] | None:
         """Where this run parted from its source, if it is a fork."""
         return self.forks[-1] if self.forks else None
 
@@ -153,7 +166,7 @@ class History:
             return True
         return key in self.last_step and self.last_step[key].seq < self.acted
 
-    def unfinished(self) -> list[Event]:
+    def unfinished(self) -> list[Event[Enter]]:
         """The tasks that the run is inside of."""
         return [
             event
@@ -163,14 +176,14 @@ class History:
             or self.last_step[key]["outcome"] == "interrupted"
         ]
 
-    def unresumable_now(self) -> list[Event]:
+    def unresumable_now(self) -> list[Event[Enter]]:
         """Of the tasks that the run is inside of, the marks of those that cannot be resumed."""
         keys = (event["key"] for event in self.unfinished()) if self.unresumable else ()
         return [self.unresumable[key] for key in keys if key in self.unresumable]
 
-    def open_frames(self) -> list[Event]:
+    def open_frames(self) -> list[Event[Boundary]]:
         """The last boundary of each graph invocation that going on from here would read."""
-        frames: dict[str, Event] = {}
+        frames: dict[str | None, Event[Boundary]] = {}
         for key, boundaries in self.boundaries.items():
             last = boundaries[-1]
             caller = frames.get(last.get("outer"))
@@ -199,7 +212,7 @@ class History:
             if step["frame"] == frame and key not in self.completed and key not in self.entered
         ]
 
-    def _add_step(self, event: Event) -> None:
+    def _add_step(self, event: Event[Step]) -> None:
         self.supersteps[event["frame"], event["checkpoint"]].append(event)
         for name in event["wrote"]:
             self.writers[event["frame"], name].append(event)

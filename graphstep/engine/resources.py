@@ -19,6 +19,7 @@ from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
+from graphstep.storage.events import Shape
 from graphstep.storage.journal import Event, Journal
 from graphstep.storage.runs import Runs
 from graphstep.storage.stock import keep_latest, set_up_stock
@@ -48,7 +49,7 @@ class Resources:
         self.notice = ""
         """What each run that moves is to be marked with."""
         self._subgraphs: dict[str, Pregel[Any] | None] = {}
-        self._shapes: WeakKeyDictionary[Pregel[Any], dict[bool, Any]] = WeakKeyDictionary()
+        self._shapes: WeakKeyDictionary[Pregel[Any], dict[bool, Shape]] = WeakKeyDictionary()
 
     @cached_property
     def topology(self) -> Topology:
@@ -93,7 +94,7 @@ class Resources:
         with suppress(StorageError, ValueError):
             keep_latest(self.database, self.codec.keeper, run_id)
 
-    def shape(self, path: str, graph: Pregel[Any], *, shallow: bool = False) -> dict[str, Any]:
+    def shape(self, path: str, graph: Pregel[Any], *, shallow: bool = False) -> Shape:
         """What a run must keep of a subgraph, to show it when that is not at hand.
 
         A `shallow` one leaves out its own subgraphs, for the graph around it has drawn them.
@@ -101,23 +102,25 @@ class Resources:
         shapes = self._shapes.setdefault(graph, {})
         if shallow not in shapes:
             specs = channels.state_specs(graph)
-            shape = {
-                "topology": asdict(own_topology(graph) if shallow else topology(graph)),
-                "keys": {key: channels.describe(spec) for key, spec in specs.items()},
-                "one_value": channels.is_one_value(graph),
+            drawn = asdict(own_topology(graph) if shallow else topology(graph))
+            keys = {key: channels.describe(spec) for key, spec in specs.items()}
+            one_value = channels.is_one_value(graph)
+            shapes[shallow] = {
+                "topology": drawn,
+                "keys": keys,
+                "one_value": one_value,
+                "id": digest(repr({"topology": drawn, "keys": keys, "one_value": one_value})),
+                "shallow": shallow,
+                "path": "",
             }
-            shapes[shallow] = {**shape, "id": digest(repr(shape)), "shallow": shallow}
-        shape_id = digest(path + str(shapes[shallow]["id"]))
-        return {**shapes[shallow], "id": shape_id, "path": path}
+        return {**shapes[shallow], "id": digest(path + shapes[shallow]["id"]), "path": path}
 
-    def running_subgraph(
-        self, path: str, graph: Pregel[Any], *, shallow: bool = False
-    ) -> dict[str, Any]:
+    def running_subgraph(self, path: str, graph: Pregel[Any], *, shallow: bool = False) -> Shape:
         shape = self.shape(path, graph, shallow=shallow)
         self._subgraphs[shape["id"]] = graph
         return shape
 
-    def subgraph(self, shape: Event) -> Pregel[Any] | None:
+    def subgraph(self, shape: Event[Shape]) -> Pregel[Any] | None:
         """The graph that a shape was taken from, if it has run here or can be found."""
         if shape["id"] not in self._subgraphs:
             path, shallow = shape["path"], bool(shape.get("shallow"))

@@ -38,9 +38,9 @@ class Converter:
         self._ended: dict[str, int] = {}
         for event in events:
             if event.kind == "boundary":
-                self._reached.setdefault(event.get("checkpoint"), event.seq)
+                self._reached.setdefault(event.get("checkpoint", ""), event.seq)
             elif event.kind in ("entry", "step"):
-                self._ended[event.get("task")] = event.seq
+                self._ended[event.get("task", "")] = event.seq
 
     def store(self, stock: StockCheckpoint) -> None:
         """Raises `ValueError` for a damaged one, before anything is stored."""

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic
+
+from typing_extensions import TypeVar
 
 from graphstep.common.encoded import Encoded
 from graphstep.storage.database import Database
@@ -13,44 +15,32 @@ from graphstep.storage.parts import PartReader
 from graphstep.storage.values.from_stock import stock_node
 from graphstep.storage.values.nodes import Frozen
 
-Kind: TypeAlias = Literal[
-    "settings",
-    "input",
-    "answer",
-    "retry",
-    "fork",
-    "inside",
-    "shape",
-    "boundary",
-    "enter",
-    "entry",
-    "step",
-    "model",
-    "stream",
-    "snapshot",
-    "notice",
-    "end",
-]
-"""docs/stored-formats.md says what each holds."""
+if TYPE_CHECKING:  # That module imports LangGraph, without which the journal can still be read.
+    from graphstep.storage.events import Kind as Kind
+else:
+    Kind = str
 
+Data = TypeVar("Data", default=Any, covariant=True)
 
 _BATCH = 500
 
 
 @dataclass(eq=False, slots=True)
-class Event:
+class Event(Generic[Data]):
+    """`Event[Step]` is one whose data is a `Step`. `storage/events.py` defines them all."""
+
     run_id: str
     seq: int
     """Its place in the run. A fork counts on from the snapshot that it began at."""
     kind: Kind
-    data: dict[str, Any]
+    data: Data
     has_value: bool = False
 
     def __getitem__(self, name: str) -> Any:
-        return self.data[name]
+        return self.data[name]  # type: ignore[index]
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self.data.get(name, default)
+        return self.data.get(name, default)  # type: ignore[attr-defined]
 
 
 class Journal:

@@ -28,6 +28,7 @@ from graphstep.features.threads.overview import error_text
 from graphstep.features.threads.supersteps import Frame, Superstep
 from graphstep.features.threads.thread import Point, Thread, tasks_after
 from graphstep.features.threads.vet_checkpoints import Cargo
+from graphstep.storage.events import Asked, Boundary, Nesting, Snapshot, Step
 from graphstep.storage.store_log import store_version
 from graphstep.views import START
 
@@ -57,8 +58,8 @@ class Retelling:
         self._moved = True
         """Whether the last snapshot is out of date."""
         self._answers: dict[str, list[Any]] = {}
-        self._asking: list[tuple[dict[str, Any], list[Interrupt]]] = []
-        self._asked: dict[str, tuple[dict[str, Any], Interrupt]] = {}
+        self._asking: list[tuple[Step, list[Interrupt]]] = []
+        self._asked: dict[str, tuple[Step, Interrupt]] = {}
 
     def tell(self) -> None:
         self._line(Frame(ROOT_FRAME, self._resources.graph), self._root.line(), is_open=True)
@@ -73,7 +74,9 @@ class Retelling:
             recorder.add("end", {"status": "finished"})
         elif +self._waiting == Counter(askers.values()):
             pending = self._asked.values()
-            who = [{"id": q.id, "key": step["key"], "node": step["name"]} for step, q in pending]
+            who: list[Asked] = [
+                {"id": q.id, "key": step["key"], "node": step["name"]} for step, q in pending
+            ]
             value, _ = encode([(asked.value, answer_schema(asked)) for _, asked in pending])
             recorder.add("end", {"status": "interrupted", "asked": who}, value)
 
@@ -131,7 +134,7 @@ class Retelling:
         if point.source == "input" and not frame.path:
             recorder.add("input", {})
         number = (point.step or 0) + 1
-        data = {
+        data: Boundary = {
             "frame": frame.key,
             "ns": point.namespace,
             "checkpoint": point.id,
@@ -149,8 +152,10 @@ class Retelling:
             self._snapshot(frame)
         return due
 
-    def _snapshot(self, frame: Frame, **more: Any) -> None:
-        data = {"frame": frame.key, "next": +self._waiting, "store": self._store, **more}
+    def _snapshot(self, frame: Frame, calls: dict[str, str] | None = None) -> None:
+        data: Snapshot = {"frame": frame.key, "next": +self._waiting, "store": self._store}
+        if calls:
+            data["calls"] = calls
         self._recorder.add("snapshot", data)
         self._moved = False
 
@@ -191,8 +196,9 @@ class Retelling:
 
     def _enter(self, superstep: Superstep, task: Task, runs: list[list[Point]]) -> None:
         if runs or superstep.called_by(task):
-            data = {"key": superstep.key(task), "name": superstep.name(task)}
-            self._recorder.add("enter", data | {"direct": superstep.is_subgraph(task)})
+            key, name = superstep.key(task), superstep.name(task)
+            direct = superstep.is_subgraph(task)
+            self._recorder.add("enter", {"key": key, "name": name, "direct": direct})
 
     def _inside(
         self, superstep: Superstep, task: Task, line: list[Point], *, is_open: bool
@@ -202,7 +208,7 @@ class Retelling:
         if shape["id"] not in self._shapes:
             self._shapes.add(shape["id"])
             self._recorder.add("shape", shape)
-        nesting = {
+        nesting: Nesting = {
             "path": path,
             "shape": shape["id"],
             "caller": key,
@@ -273,7 +279,8 @@ class Retelling:
         asked = list(filter(_is_question, self._decoded(task, INTERRUPT)))
         if task.outcome == "interrupted" and asked:
             self.cargo.take_writes(superstep.point, task.writes)
-            step = superstep.step(task, "interrupted") | {"asks": is_innermost}
+            step = superstep.step(task, "interrupted")
+            step["asks"] = is_innermost
             self._asking.append((step, asked))
             if is_innermost:
                 self._asked |= {each.id: (step, each) for each in asked}

@@ -15,6 +15,7 @@ from graphstep.compat.foreign import Stored
 from graphstep.compat.foreign_tasks import state_keys
 from graphstep.engine.resources import Resources, digest, graphs_along
 from graphstep.features.threads.thread import Point, Thread
+from graphstep.storage.events import Shape
 from graphstep.views import END, START
 
 
@@ -42,7 +43,7 @@ class Subgraphs:
 
     def of(
         self, line: Sequence[Point], path: str, *, direct: bool
-    ) -> tuple[Pregel[Any] | None, dict[str, Any]]:
+    ) -> tuple[Pregel[Any] | None, Shape]:
         """The graph inside a node that wrote these checkpoints, if it is found, and its shape."""
         thread = self._thread
         readable = [point for point in line if not thread.unreadable(point)]
@@ -55,14 +56,15 @@ class Subgraphs:
         return None, _shape(path, sorted(keys), [name for name in names if name != START])
 
 
-def _shape(path: str, keys: list[str], names: list[str]) -> dict[str, Any]:
+def _shape(path: str, keys: list[str], names: list[str]) -> Shape:
     """That of a subgraph which its node makes as it runs. No reducer is named, or looked for."""
     nodes = (
         views.Node(START, START, kind="start"),
         *(views.Node(name, name) for name in names),
         views.Node(END, END, kind="end"),
     )
-    shape = {
+    shape: Shape = {
+        "id": "",
         "topology": asdict(views.Topology(nodes, ())),
         "keys": {key: {"reducer": "unknown", "delta": False, "function": ""} for key in keys},
         "one_value": False,

@@ -14,6 +14,7 @@ from graphstep.compat.foreign_tasks import Task, is_state_key, triggered_node
 from graphstep.engine.task import task_key
 from graphstep.features.threads.states import shown
 from graphstep.features.threads.thread import Callers, Point
+from graphstep.storage.events import Nesting, Outcome, Step
 from graphstep.views import END
 
 
@@ -22,7 +23,7 @@ class Frame:
     key: str
     graph: Pregel[Any] | None
     path: str = ""
-    nesting: dict[str, Any] = field(default_factory=dict)
+    nesting: Nesting = field(default_factory=Nesting)
     """What each of its boundaries says of the graphs around it."""
 
     def name_of(self, node: str) -> str:
@@ -66,10 +67,10 @@ class Superstep:
         node = graph.nodes.get(task.name) if graph and task.is_node else None
         return node is not None and isinstance(node.bound, Pregel)
 
-    def step(self, task: Task, outcome: str) -> dict[str, Any]:
+    def step(self, task: Task, outcome: Outcome) -> Step:
         """A task's event in the journal. How long it took is not stored."""
         wrote = [channel for _, _, channel, _ in task.output if is_state_key(channel)]
-        return {
+        step: Step = {
             "key": self.key(task),
             "name": self.name(task),
             "frame": self.frame.key,
@@ -79,8 +80,10 @@ class Superstep:
             "seconds": 0.0,
             "wrote": list(dict.fromkeys(wrote)),
             "pushed": task.is_pushed,
-            **({"send": task.position[1]} if task.is_node and task.is_pushed else {}),
         }
+        if task.is_node and task.is_pushed:
+            step["send"] = task.position[1]
+        return step
 
     def edges(self, task: Task) -> list[tuple[str, str]]:
         """Those that its writes took. One found in the cache stored none."""

@@ -1,6 +1,6 @@
 """What the records of a run file must be like, for every screen to read them.
 
-Each check raises `ValueError`. docs/stored-formats.md says what the events mean.
+Each check raises `ValueError`. The events are defined in `storage/events.py`.
 """
 
 from __future__ import annotations
@@ -9,231 +9,34 @@ import json
 from collections.abc import Callable, Container, Iterable
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, get_args, get_type_hints
 
-from langchain_core.messages import BaseMessage
-from langgraph.types import Interrupt
 from pydantic import (
     AfterValidator,
-    ConfigDict,
     Field,
-    FiniteFloat,
-    InstanceOf,
     StrictInt,
-    StrictStr,
     TypeAdapter,
-    with_config,
 )
 from typing_extensions import TypedDict
 
-from graphstep.common.layer_views import Action, Moment
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.replay.model_calls import tokens_of
+from graphstep.storage.events import Count, Kinds, Nesting, Shape, Tokens
 from graphstep.storage.journal import Event
 from graphstep.structure.mermaid import diagram
-from graphstep.views import Failure, Topology
+from graphstep.views import Topology
 
 _LAST_SEQ = 2**30
-_Count = Annotated[int, Field(ge=0)]
-_Seconds = Annotated[FiniteFloat, Field(ge=0, le=1e9)]
-_Tasks = dict[str, Annotated[int, Field(ge=0, le=1_000_000)]]
 _Time = Annotated[str, AfterValidator(datetime.fromisoformat)]
-_Edges = list[tuple[str, str]]
 
 
-class _Key(TypedDict):
-    reducer: str
-    delta: bool
-    function: str | None
-
-
-class _Shape(TypedDict):
-    id: str
-    path: str
-    topology: Topology
-    keys: dict[str, _Key]
-    one_value: bool
-
-
-class _Graph(_Shape):
+class _Graph(Shape):
     graph: str
-
-
-class _Any(TypedDict, total=False):
-    """What is read of an event, whatever its kind."""
-
-    edges: _Edges
-    dropped: _Edges
-    edits: list[str]
-
-
-class _Boundary(_Any):
-    frame: str
-    ns: str
-    checkpoint: str
-    superstep: int
-    stop: int
-    next: _Tasks
-    origin: NotRequired[int]
-    edited: NotRequired[list[str]]
-
-
-class _InnerBoundary(_Boundary):
-    path: str
-    shape: str
-    caller: str
-    outer: str
-    outer_checkpoint: str
-
-
-class _Enter(_Any):
-    key: str
-    name: str
-    direct: bool
-    unresumable: NotRequired[str]
-
-
-class _Stream(_Any):
-    frame: str
-
-
-class _Step(_Any):
-    key: str
-    name: str
-    frame: str
-    checkpoint: str
-    task: str
-    outcome: Literal["done", "cached", "failed", "handled", "interrupted"]
-    seconds: _Seconds
-    wrote: list[str]
-    error: NotRequired[str]
-    retries: NotRequired[list[str]]
-    usage: NotRequired[dict[str, _Count]]
-    tools: NotRequired[list[str]]
-    notes: NotRequired[list[str]]
-
-
-@with_config(ConfigDict(extra="forbid"))
-class _Tokens(TypedDict):
-    input_tokens: _Count
-    output_tokens: _Count
-
-
-class _Model(_Any):
-    key: str
-    name: str
-    model: str
-    request: str
-    occurrence: _Count
-    origin: Literal["model", "replayed", "typed"]
-    seconds: _Seconds
-    tokens: _Tokens
-    error: NotRequired[str]
-
-
-class _Snapshot(_Any):
-    frame: str
-    next: _Tasks
-    store: _Count
-    calls: NotRequired[dict[str, str]]
-
-
-class _Fork(TypedDict):
-    replay: bool
-    store: list[tuple[str, _Count]]
-    frame: str
-    edits: list[str]
-    edges: _Edges
-    dropped: _Edges
-    tools: list[str]
-
-
-class _Notice(_Any):
-    text: str
-
-
-class _Asked(TypedDict):
-    id: str
-    key: str
-    node: str
-
-
-class _End(_Any):
-    status: Literal["finished", "failed", "interrupted", "stopped"]
-    asked: NotRequired[list[_Asked]]
-    failure: NotRequired[Failure]
-    key: NotRequired[str]
-
-
-# The values that are stored beside events.
-
-
-class _Printed(TypedDict):
-    parts: list[tuple[str, str]]
-    size: StrictInt
-
-
-class _TraceEvent(TypedDict, total=False):
-    name: StrictStr
-    now: StrictStr
-    error: StrictStr
-    changes: list[tuple[StrictStr, StrictStr | None, StrictStr | None]]
-
-
-class _Trace(TypedDict):
-    layers: list[tuple[StrictStr, StrictInt]]
-    node: StrictStr
-    given: NotRequired[StrictStr]
-    events: list[_TraceEvent]
-
-
-@with_config(ConfigDict(extra="allow"))
-class _Notes(TypedDict, total=False):
-    layers: list[_Trace]
-    output: list[_Printed]
-    store: list[tuple[list[str], str]]
-
-
-_Error = TypedDict("_Error", {"class": str, "args": list[Any], "fields": dict[str, Any]})
-
-
-class _Kept(TypedDict, total=False):
-    writes: list[tuple[str, Any]]
-    interrupts: list[InstanceOf[Interrupt]]
-    error: _Error
-    notes: _Notes
-
-
-class _Call(TypedDict):
-    texts: Annotated[list[str], Field(min_length=1)]
-    replies: list[InstanceOf[BaseMessage] | dict[str, Any]]
-    generation_info: NotRequired[list[dict[str, Any] | None]]
-    pieces: NotRequired[list[str | dict[str, Any]]]
-
-
-class _Config(TypedDict, total=False):
-    configurable: dict[Any, Any] | None
-
-
-class _Settings(TypedDict):
-    config: _Config
-    context: Any
 
 
 class _Text(TypedDict, total=False):
     tools: list[Any] | None
     tool_calls: list[Any]
-
-
-class _Inside(TypedDict):
-    key: str
-    point: tuple[str, Moment, _Count]
-    failures: list[tuple[_Count, _Error]]
-    action: NotRequired[Action]
-
-
-class _Changed(TypedDict):
-    value: Any
 
 
 class _Item(TypedDict):
@@ -254,29 +57,10 @@ class _Checkpoint(TypedDict):
 
 
 class _Metadata(TypedDict, total=False):
-    counters_since_delta_snapshot: dict[str, tuple[_Count, _Count]] | None
+    counters_since_delta_snapshot: dict[str, tuple[Count, Count]] | None
 
 
-_ANSWERS = dict[str, list[Any]]
-_KINDS: dict[str, tuple[Any, Any]] = {
-    "settings": (_Any, _Settings),
-    "input": (_Any, None),
-    "answer": (_Any, _ANSWERS | None),
-    "retry": (_Any, _ANSWERS | None),
-    "fork": (_Fork, None),
-    "inside": (_Inside, _Changed | None),
-    "shape": (_Shape, None),
-    "boundary": (_Boundary, _Kept | None),
-    "enter": (_Enter, None),
-    "entry": (_Step, _Kept | None),
-    "step": (_Step, _Kept | None),
-    "model": (_Model, _Call),
-    "stream": (_Stream, list[tuple[list[str], str, Any]] | None),
-    "snapshot": (_Snapshot, None),
-    "notice": (_Notice, None),
-    "end": (_End, list[tuple[Any, Any]] | None),
-}
-"""The data and the value of each kind of event."""
+_KINDS = {kind: get_args(pair) for kind, pair in get_type_hints(Kinds).items()}
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -322,14 +106,13 @@ def check_event(event: Event, value: Any, texts: Container[str]) -> None:
     match event.kind:
         case "shape":
             _check_drawable(data["topology"])
-        case "boundary" if event["frame"] != ROOT_FRAME:
-            _json(_InnerBoundary, event.data)
         case "boundary":
-            inner = _InnerBoundary.__annotations__.keys() - _Boundary.__annotations__.keys()
-            _require(not inner & event.data.keys(), "the root graph is inside another")
+            nesting = Nesting.__annotations__.keys()
+            wanted = set() if event["frame"] == ROOT_FRAME else set(nesting)
+            _require(nesting & event.data.keys() == wanted, "a graph is in the wrong place")
         case "model":
             _require(all(name in texts for name in value["texts"]), "a request is missing")
-            _json(_Tokens, tokens_of(value["replies"]))
+            _json(Tokens, tokens_of(value["replies"]))
         case "entry" | "step":
             kept = value or {}
             notes = kept.get("notes", {})
