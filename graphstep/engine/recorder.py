@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from graphstep.engine import lifecycle
 from graphstep.engine.history import ACTS, COMPLETED, History
 from graphstep.engine.resources import Resources
 from graphstep.errors import RunStateError
-from graphstep.storage.journal import Event, Kind
+from graphstep.storage.events import Kind
+from graphstep.storage.journal import Event
 from graphstep.storage.parts import PartWriter
 from graphstep.storage.values.nodes import Frozen
 from graphstep.views import Status
@@ -30,7 +31,7 @@ class Recorder:
         self._values: list[tuple[Frozen, int]] = []
         self._parts = PartWriter(resources.database, run_id)
 
-    def add(self, kind: Kind, data: dict[str, Any], value: Frozen | None = None) -> Event:
+    def add(self, kind: Kind, data: Mapping[str, Any], value: Frozen | None = None) -> Event:
         seq = self.keep(*([] if value is None else [value]))
         event = Event(self.run_id, seq, kind, data, value is not None)
         self._events.append((event, value))

@@ -16,9 +16,7 @@ from graphstep.storage.values.from_stock import stock_node
 from graphstep.storage.values.nodes import Frozen
 
 if TYPE_CHECKING:  # That module imports LangGraph, without which the journal can still be read.
-    from graphstep.storage.events import Kind as Kind
-else:
-    Kind = str
+    from graphstep.storage.events import Kind
 
 Data = TypeVar("Data", default=Any, covariant=True)
 

@@ -25,6 +25,7 @@ from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.states import States, untracked_writes
 from graphstep.engine.values.plain import to_plain
 from graphstep.errors import InputError, NotFoundError
+from graphstep.storage.events import Snapshot
 from graphstep.storage.journal import Event
 
 
@@ -166,7 +167,7 @@ class Edit:
             raise InputError(f"The state would no longer be a valid {schema.__name__}: {new}.")
 
 
-def _find(history: History, wanted: str | None) -> Event:
+def _find(history: History, wanted: str | None) -> Event[Snapshot]:
     if wanted is None:
         return history.snapshots[-1]
     for snapshot in history.snapshots:

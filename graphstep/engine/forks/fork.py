@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
 from langgraph.checkpoint.base import Checkpoint
 
@@ -22,6 +21,7 @@ from graphstep.engine.recorder import Recorder
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.states import untracked_writes
 from graphstep.errors import InputError
+from graphstep.storage import events
 from graphstep.storage.checkpoint_rows import WriteRow, write_rows
 from graphstep.storage.journal import Event
 from graphstep.storage.store_log import copy_writes, store_version
@@ -98,7 +98,7 @@ class Fork:
             return Counter(self._rerouting.next)
         return self._edit.own_next
 
-    def _description(self) -> dict[str, Any]:
+    def _description(self) -> events.Fork:
         edit = self._edit
         return {
             "source": snapshot_id(edit.snapshot),
@@ -134,7 +134,7 @@ class Fork:
         taken = {head["ns"] for head in heads}
         yield from (last for namespace, last in lasting.items() if namespace not in taken)
 
-    def _copy(self, boundary: Event) -> None:
+    def _copy(self, boundary: Event[events.Boundary]) -> None:
         edit, resources = self._edit, self._resources
         is_edited = boundary is edit.boundary and self._is_edited()
         source = resources.saver.of_run(boundary.run_id)
@@ -144,7 +144,11 @@ class Fork:
         writes = self._writes(boundary, is_edited)
         self._recorder.keep(row.value, *(write.value for write in writes))
         self._recorder.defer(lambda: self._saver.copy_from(source, row, writes))
-        data = {**boundary.data, "origin": boundary.get("origin", boundary.seq), "edges": []}
+        data: events.Boundary = {
+            **boundary.data,
+            "origin": boundary.get("origin", boundary.seq),
+            "edges": [],
+        }
         value = resources.journal.value(boundary) if boundary.has_value else None
         if is_edited:
             rerouted = [channels.TASKS] if self._rerouting and not self._rerouting.control else []

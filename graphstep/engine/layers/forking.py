@@ -23,6 +23,7 @@ from graphstep.engine.reader import RunReader
 from graphstep.engine.stops import Stop, StopTest
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.storage.events import Inside
 from graphstep.storage.journal import Event
 from graphstep.storage.store_log import store_version
 from graphstep.views import Json
@@ -74,8 +75,7 @@ class InsideFork:
         if answers := self._answers(source):
             fork.record_answers("retry", {self.key: answers})
         recorder = fork.recorder()
-        data: dict[str, Any] = {"key": self.key, "point": list(self.point)}
-        data["failures"] = [list(failure) for failure in self.failures]
+        data: Inside = {"key": self.key, "point": self.point, "failures": list(self.failures)}
         if self.change:
             value, _ = resources.codec.encode({"value": self.change.value})
             recorder.add("inside", data | {"action": self.change.action}, value)

@@ -67,7 +67,7 @@ class Passages:
 
     def _notes(self, step: Event) -> list[Json]:
         if step is self._unfinished:
-            return list(step["so_far"])
+            return list(step.data["so_far"])
         return notes_of(self._reader.resources, step, TOPIC)
 
 

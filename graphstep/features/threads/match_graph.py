@@ -64,7 +64,7 @@ def _shape(path: str, keys: list[str], names: list[str]) -> Shape:
         views.Node(END, END, kind="end"),
     )
     shape: Shape = {
-        "id": "",
+        "id": path,
         "topology": asdict(views.Topology(nodes, ())),
         "keys": {key: {"reducer": "unknown", "delta": False, "function": ""} for key in keys},
         "one_value": False,
