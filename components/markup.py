@@ -14,7 +14,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from graphstep import views
-from graphstep.common.phrases import counted, short_name
+from graphstep.common.phrases import counted, duration, short_name
 
 
 def render(template: str, /, **values: object) -> str:
@@ -24,12 +24,6 @@ def render(template: str, /, **values: object) -> str:
 def literal(text: str) -> str:
     """`text` as Markdown that shows just that text, for the label of a Streamlit widget."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-
-
-def duration(seconds: float) -> str:
-    if seconds < 0.01:
-        return f"{seconds * 1000:.1f} ms"
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
 def size(amount: int) -> str:

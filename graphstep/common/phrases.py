@@ -12,6 +12,12 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def duration(seconds: float) -> str:
+    if seconds < 0.01:
+        return f"{seconds * 1000:.1f} ms"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Each name once, in backticks, joined by commas and "and"."""
     quoted = [f"`{name[:_NAME_LENGTH]}`" for name in dict.fromkeys(names)]

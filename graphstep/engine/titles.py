@@ -1,10 +1,11 @@
-"""A title for a new run, from its input."""
+"""Titles: a run's input, or any other value, in a few words."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
+from itertools import islice
 from pathlib import PurePath
 from uuid import UUID
 
@@ -18,22 +19,53 @@ _LENGTH = 80
 # Far more is read than shown, since half a secret would not be found.
 _READ = 5_000
 _FORKED = " ↳ "
+_SPOKEN = ("text", "image", "image_url", "audio", "input_audio", "video", "file", "document")
+_UNSPOKEN = ("reasoning", "thinking", "redacted_thinking", "tool_use", "tool_call", "function_call")
 
 
-def title_for(input: object, secrets: Secrets) -> str:
+def title_for(
+    input: object, secrets: Secrets, *, leaving_out: Container[str] = (), length: int = _LENGTH
+) -> str:
     if isinstance(input, Command):
-        return title_for(input.update or {"goto": input.goto}, secrets)
+        given = input.update or {"goto": input.goto}
+        return title_for(given, secrets, leaving_out=leaving_out, length=length)
     fields = input if isinstance(input, Mapping) else fields_of(input)
     if fields is None:
         text = _words(input)
-    elif fields.get("messages"):
+    elif fields.get("messages") and "messages" not in leaving_out:
         text = _last_message(fields["messages"])
     else:
-        shown = [(key, value) for key, value in fields.items() if not is_secret(key, value)]
-        text = " · ".join(f"{key} {_words(value)}" for key, value in shown[:10])
+        shown = (
+            f"{key} {_words(value)[:_READ]}"
+            for key, value in fields.items()
+            if key not in leaving_out and not is_secret(key, value)
+        )
+        text = " · ".join(islice(shown, 10))
+    return in_short(text, secrets, length) or "No input"
+
+
+def in_short(text: str, secrets: Secrets, length: int) -> str:
+    """The start of a text on one line, without secrets."""
     text = secrets.scrub(text[:_READ]).encode(errors="replace").decode()
-    text = " ".join(text.split()) or "No input"
-    return text if len(text) <= _LENGTH else text[: _LENGTH - 1] + "…"
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def text_of(content: object) -> str:
+    """The words of a message's content. Of a block that is not text, only its type is told."""
+    if not isinstance(content, list) or not all(map(_is_block, content)):
+        return _words(content)
+    kinds = ((block["type"], block) if isinstance(block, dict) else ("", block) for block in content)
+    return " ".join(
+        str(block.get("text", "")) if kind == "text" else f"[{kind}]" if kind else block
+        for kind, block in kinds
+        if kind not in _UNSPOKEN
+    )
+
+
+def _is_block(item: object) -> bool:
+    kind = item.get("type") if isinstance(item, dict) else None
+    return isinstance(item, str) or (isinstance(kind, str) and kind in (*_SPOKEN, *_UNSPOKEN))
 
 
 def fork_title(source: str, what: str, edited: Sequence[str] = ()) -> str:
@@ -50,5 +82,5 @@ def _words(value: object) -> str:
 def _last_message(messages: object) -> str:
     last = to_plain(messages[-1] if isinstance(messages, list) else messages)
     if isinstance(last, dict):
-        return _words(last.get("content", ""))
+        return text_of(last.get("content", ""))
     return _words(last[-1] if isinstance(last, list) and last else last)

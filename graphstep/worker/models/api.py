@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+from graphstep.analysis.costs import Price as Price
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.views import RunView
 from graphstep.worker.services import call, served_by
@@ -41,14 +42,6 @@ class Connection:
     """The provider's own words."""
     offered: tuple[str, ...] = ()
     """The models that the endpoint lists, if none was named or it did not know the name."""
-
-
-@dataclass(frozen=True)
-class Price:
-    """The price of a million tokens, in any one currency."""
-
-    input: float
-    output: float
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import lru_cache
 
+from graphstep.analysis.costs import PRICE, cost_of, is_free, stored_prices
 from graphstep.engine.failures import summary
 from graphstep.engine.history import History
-from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.errors import InputError, RunStateError
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.clients import build_model, key_hidden, offered_models
 from graphstep.models.providers.hints import model_hint
@@ -25,12 +25,9 @@ from graphstep.worker.host import Host
 from graphstep.worker.models.api import OFFLINE, CallUsage, Connection, ModelsInUse, Price, Usage
 from graphstep.worker.models.graph_models import models_of
 
-_PRICE = "price"
 _TEST_SECONDS = 30
 _MOST_OFFERED = 40
 _KEPT_GRAPHS = 128
-# How a call's error reads if it was refused with an HTTP status, or was never sent.
-_NEVER_BEGUN = re.compile(r"Error code: [45]\d\d|a simulated fault|^NoCallsLeft")
 
 
 class ModelService:
@@ -116,27 +113,19 @@ class ModelService:
     def usage(self, run_id: str) -> Usage:
         with self._host.using(run_id) as run, run.reader:
             calls = _with_steps(run.reader.history)
-        prices = {name: self._price(name) for name in dict.fromkeys(c["model"] for c, _ in calls)}
+        prices = stored_prices(self._host.database)
         return Usage(
-            tuple(
-                _call_usage(number, call, step, prices[call["model"]])
-                for number, (call, step) in enumerate(calls, 1)
-            ),
-            prices,
+            tuple(_call_usage(number, *each, prices) for number, each in enumerate(calls, 1)),
+            {call["model"]: prices.get(call["model"]) for call, _ in calls},
         )
 
     def set_price(self, model: str, price: Price | None) -> None:
         if price is None:
-            self._documents.delete(_PRICE, model)
+            self._documents.delete(PRICE, model)
         elif all(math.isfinite(each) and each >= 0 for each in (price.input, price.output)):
-            self._documents.put(_PRICE, model, json.dumps(asdict(price)))
+            self._documents.put(PRICE, model, json.dumps(asdict(price)))
         else:
             raise InputError("A price is a number from 0 up.")
-
-    def _price(self, model: str) -> Price | None:
-        with suppress(NotFoundError):
-            return Price(**json.loads(self._documents.get(_PRICE, model)))
-        return None
 
 
 def _offered(choice: ModelChoice) -> tuple[str, ...]:
@@ -155,14 +144,10 @@ def _with_steps(history: History) -> list[tuple[Event, int | None]]:
     return calls[::-1]
 
 
-def _call_usage(number: int, call: Event, step: int | None, price: Price | None) -> CallUsage:
+def _call_usage(number: int, call: Event, step: int | None, prices: dict[str, Price]) -> CallUsage:
     read, written = call["tokens"]["input_tokens"], call["tokens"]["output_tokens"]
     origin = "failed" if call.get("error") else call["origin"]
-    usage = CallUsage(number, step, call["name"], call["model"], read, written, origin, None)
-    if call["origin"] != "model" or _NEVER_BEGUN.search(call.get("error", "")):
-        return replace(usage, cost=0.0)
-    if not read + written:  # No request has none.
-        return replace(usage, is_unknown=True)
-    if price is None:
-        return usage
-    return replace(usage, cost=(read * price.input + written * price.output) / 1e6)
+    cost, is_unknown = cost_of(call, prices), not (read + written or is_free(call))
+    return CallUsage(
+        number, step, call["name"], call["model"], read, written, origin, cost, is_unknown
+    )
