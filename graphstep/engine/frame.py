@@ -14,7 +14,7 @@ from graphstep.compat import channels
 from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
-from graphstep.engine import lifecycle, untracked
+from graphstep.engine import captions, lifecycle, untracked
 from graphstep.engine.collected import CollectedStream
 from graphstep.engine.execution import ROOT_FRAME, Execution
 from graphstep.engine.history import COMPLETED

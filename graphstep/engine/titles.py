@@ -55,7 +55,9 @@ def text_of(content: object) -> str:
     """The words of a message's content. Of a block that is not text, only its type is told."""
     if not isinstance(content, list) or not all(map(_is_block, content)):
         return _words(content)
-    kinds = ((block["type"], block) if isinstance(block, dict) else ("", block) for block in content)
+    kinds = (
+        (block["type"], block) if isinstance(block, dict) else ("", block) for block in content
+    )
     return " ".join(
         str(block.get("text", "")) if kind == "text" else f"[{kind}]" if kind else block
         for kind, block in kinds

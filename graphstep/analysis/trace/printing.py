@@ -57,5 +57,5 @@ def _line(row: TraceRow) -> str:
         facts.append(counted(tokens, "token"))
     if row.cost:
         facts.append(f"cost {'≥ ' if row.unpriced else ''}{row.cost:.3g}")
-    text = "  ".join(filter(None, [*words, facts and f"[{', '.join(facts)}]" or ""]))
+    text = "  ".join(filter(None, [*words, (facts and f"[{', '.join(facts)}]") or ""]))
     return f"{row.number or '':>4} {'  ' * row.depth}{' '.join(text.splitlines())}"

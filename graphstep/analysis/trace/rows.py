@@ -151,8 +151,10 @@ class Outline:
                 return line.members
             head = head_of(line)
             if query.is_filtered and not (line in matches and query.opened.get(line.id)):
-                return [span for span in head.children if span in shown] if line in shown else (
-                    head.children
+                return (
+                    [span for span in head.children if span in shown]
+                    if line in shown
+                    else (head.children)
                 )
             if head not in self._inside:
                 self._inside[head] = _gathered(head.children)
