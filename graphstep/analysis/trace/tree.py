@@ -305,7 +305,8 @@ class Trace:
         span.outcome, span.seq, span.number = data["outcome"], event.seq, self._steps + 1
         span.retries = tuple(data.get("retries", ()))
         span.tags = ("written by hand",) if data.get("by_hand") else ()
-        span.said = f"wrote {', '.join(data['wrote'])}" if data["wrote"] else ""
+        wrote = ", ".join(key for key in data["wrote"] if not key.startswith("__"))
+        span.said = wrote and f"wrote {wrote}"
         span.fail(data.get("error", ""))
         self._steps += span.outcome in COMPLETED
         self.by_event[event.seq] = span

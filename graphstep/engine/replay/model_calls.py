@@ -12,6 +12,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.replies import Reply
+from graphstep.engine import captions
 from graphstep.engine.failures import summary
 from graphstep.engine.gate import Hold
 from graphstep.engine.recording import Recording
@@ -53,6 +54,7 @@ class ModelCall:
         self.streamed = settings.streamed
         self.request, self.texts = calls.requests.describe(messages, settings)
         self.began = time.monotonic()
+        self.caption = captions.of_call(task)
         self._calls = calls
         self._messages = messages
         self._settings = settings
@@ -141,6 +143,8 @@ class ModelCalls:
                 "origin": call.origin,
                 "seconds": round(time.monotonic() - call.began, 6),
                 "tokens": tokens,
+                **call.caption,
+                **captions.of_reply(reply["replies"], execution.settings.secrets),
             }
             if isinstance(result, BaseException):
                 data["error"] = summary(result, execution.settings.scrub)
