@@ -8,7 +8,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LIBRARIES = ("langgraph", "langchain", "deepagents")
-OF_OTHERS = {"_asdict", "_exit", "_fields", "_replace", "_eval"}  # Python's, and simpleeval's
+# Python's, and simpleeval's
+OF_OTHERS = {"_asdict", "_exit", "_fields", "_getframe", "_is_owned", "_replace", "_eval"}
 PRIVATE = re.compile(r"_+[a-z]\w*(?<!__)|__pregel\w*|__root__")
 BY_NAME = {"get", "getattr", "hasattr", "pop", "setattr"}
 

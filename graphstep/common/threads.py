@@ -39,7 +39,7 @@ def fulfil_in_thread(future: Future[Any], work: Callable[[], Any]) -> None:
 def _serve() -> None:
     while True:
         try:
-            _fulfil(*_jobs.get(timeout=_IDLE_SECONDS))
+            fulfil(*_jobs.get(timeout=_IDLE_SECONDS))
             _idle.release()
         except queue.Empty:
             # Unless a job has just been promised this thread.
@@ -47,7 +47,8 @@ def _serve() -> None:
                 return
 
 
-def _fulfil(future: Future[Any], work: Callable[[], Any]) -> None:
+def fulfil(future: Future[Any], work: Callable[[], Any]) -> None:
+    """Do the work on this thread, and give its outcome to the future."""
     try:
         result = work()
     except BaseException as error:

@@ -200,7 +200,10 @@ def _noting_waits(call: Callable[..., Any], caller: PregelTask) -> Callable[...,
             if called is not None:
                 caller.watch.blocks_on(called.watch)
             if timeout is None:
-                return result()
+                try:
+                    return result()
+                finally:
+                    caller.watch.goes_on()
             deadline = time.monotonic() + timeout - caller.watch.held_seconds()
             while not future.done():
                 left = deadline + caller.watch.held_seconds() - time.monotonic()

@@ -79,6 +79,9 @@ class Caller(Protocol):
 class TaskWatch(Caller, Pass, Protocol):
     def retried(self, error: Exception) -> None: ...
 
+    def goes_on(self) -> None:
+        """Its code is about to run on the calling thread again."""
+
     def blocks_on(self, other: Any) -> None:
         """Its thread does nothing but wait for that task or frame."""
 

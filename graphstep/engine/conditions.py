@@ -120,11 +120,15 @@ class Condition:
                     found.append(key)
         return list(dict.fromkeys(found))
 
+    def value(self, values: Mapping[str, Any]) -> Any:
+        """What the expression comes to. It raises whatever it meets."""
+        evaluator = _Evaluator(functions=dict(_FUNCTIONS), names={"state": values, **values})
+        return evaluator.eval(self.text, previously_parsed=self._tree)
+
     def holds(self, values: Mapping[str, Any]) -> bool:
         """False while the state lacks what it reads. Any other error is an `InputError`."""
-        evaluator = _Evaluator(functions=dict(_FUNCTIONS), names={"state": values, **values})
         try:
-            return bool(evaluator.eval(self.text, previously_parsed=self._tree))
+            return bool(self.value(values))
         except _NOT_THERE_YET:
             return False
         except Exception as error:

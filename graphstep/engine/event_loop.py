@@ -8,24 +8,18 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
-import contextlib
-import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from graphstep.common.threads import fulfil_in_thread
 from graphstep.compat import hooks
-
-if sys.platform == "win32":
-    _PlatformLoop = asyncio.ProactorEventLoop
-else:
-    _PlatformLoop = asyncio.SelectorEventLoop
+from graphstep.compat.loop_lending import LendableLoop
 
 _THREAD_NAME = "graphstep-event-loop"
 
 
-class _ThreadPerCall(concurrent.futures.ThreadPoolExecutor):
+class ThreadPerCall(concurrent.futures.ThreadPoolExecutor):
     """A sync node paused in a subgraph keeps its thread, which would drain a fixed pool."""
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -40,13 +34,7 @@ class _ThreadPerCall(concurrent.futures.ThreadPoolExecutor):
         return future
 
 
-class SharedLoop(_PlatformLoop):
-    def serve(self) -> None:
-        while True:
-            # asyncio lets these escape the loop, after it has given them to the task too.
-            with contextlib.suppress(SystemExit, KeyboardInterrupt):
-                self.run_forever()
-
+class SharedLoop(LendableLoop):
     def responds(self, timeout: float) -> bool:
         answered = threading.Event()
         self.call_soon_threadsafe(answered.set)
@@ -62,7 +50,7 @@ def shared_loop() -> SharedLoop:
     with _Shared.lock:
         if _Shared.loop is None:
             _Shared.loop = loop = SharedLoop()
-            loop.set_default_executor(_ThreadPerCall())
+            loop.set_default_executor(ThreadPerCall())
             threading.Thread(target=loop.serve, name=_THREAD_NAME, daemon=True).start()
         return _Shared.loop
 

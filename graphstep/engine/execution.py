@@ -22,6 +22,7 @@ from graphstep.engine import lifecycle
 from graphstep.engine.failures import Culprit, message_of, post_mortem, revive_error
 from graphstep.engine.gate import Gate, Monitor, Ticket
 from graphstep.engine.history import History
+from graphstep.engine.lines.call_stack import CallStack
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.recording import Recording
 from graphstep.engine.replay.model_calls import ModelCalls
@@ -65,6 +66,8 @@ class Execution(Recording):
         self.begun_at = history.last_seq
         self.interrupts: list[Interrupt] = []
         self.future: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        self.failed_at: CallStack | None = None
+        """The user's frames that its error came through."""
         self._moved = False
         self._new_calls: dict[str, str] = {}
         self._shapes = set(history.shapes)
@@ -187,6 +190,7 @@ class Execution(Recording):
         if frame.caller:
             self._moved = self._moved or frame.loop.is_done
             self.flush()
+            frame.caller.goes_on()
 
     def look_ahead(
         self, frame: FrameScope, tasks: Sequence[TaskScope], *, at_boundary: bool
@@ -268,6 +272,7 @@ class Execution(Recording):
                 reason = self.settings.scrub(message_of(error)) or failure.type
                 raise InputError(f"The graph refused this input: {reason}", failure.traceback)
             self.snapshot(self.root, also=Counter([START]))
+        self.failed_at = CallStack.of_error(error)
         data: dict[str, Any] = {"status": "failed", "failure": asdict(failure)}
         if culprit:
             data |= {"key": culprit.key, "bad_answer": is_invalid_resume(error)}

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from graphstep.compat.watching import Halted
 from graphstep.engine.breakpoints import StopConditions
 from graphstep.engine.event_loop import on_shared_loop, running_loop
+from graphstep.engine.lines.call_stack import CallStack
 from graphstep.engine.scopes import Scope
 from graphstep.engine.stops import Stop, StopTest
 from graphstep.errors import RunStateError
@@ -34,6 +35,9 @@ class Monitor(threading.Condition):
         # A command waits only for rest. Waking it at every step would slow the steps.
         if may_rest or self._watchers:
             self.notify_all()
+
+    def is_held_here(self) -> bool:
+        return bool(self._is_owned())  # type: ignore[attr-defined]
 
     def wait_change(self, version: int, timeout: float) -> None:
         self._watchers += 1
@@ -96,6 +100,9 @@ class Ticket(Scope):
     def detail(self) -> str:
         return ""
 
+    def goes_on(self) -> None:
+        """Its code is about to run on the calling thread, at first or after a wait."""
+
     def children_changed(self) -> None:
         self.gate.unsettled[self] = time.monotonic()
 
@@ -112,6 +119,7 @@ class Ticket(Scope):
             self.when_released(released.set)
             released.wait()
         self.gate.check()
+        self.goes_on()
 
     async def await_turn(self) -> None:
         if not self.released:
@@ -124,6 +132,7 @@ class Ticket(Scope):
             self.when_released(wake)
             await released.wait()
         self.gate.check()
+        self.goes_on()
 
     def let_through(self) -> None:
         self.released = True
@@ -142,6 +151,11 @@ class Hold(Ticket):
         self.caught = True
         self.stop = stop
         self.reason = reason
+        self._task = task
+        stop.stack = stop.stack or CallStack.here()
+
+    def goes_on(self) -> None:
+        self._task.goes_on()
 
     def detail(self) -> str:
         return self.stop.where.detail
@@ -195,11 +209,18 @@ class Gate:
         """The waiting tickets by level, so that the first of thousands is found at once."""
         self.event_loop: asyncio.AbstractEventLoop | None = None
         """The loop that an async run is on."""
+        self._blocker: Hold | None = None
+        self._rests_at: float | None = None
 
     @property
     def reason(self) -> str:
         """Why the run has paused. Parallel tasks may each have met a breakpoint."""
         return "; ".join(sorted(self._reasons))
+
+    @property
+    def blocker(self) -> Hold | None:
+        """The pause at a line of async code, if there is one. The run's other tasks wait too."""
+        return self._blocker if self._blocker and self._blocker.waiting else None
 
     def check(self) -> None:
         if self.halted:
@@ -222,7 +243,12 @@ class Gate:
                 f"`{first.name}` cannot start yet: max_concurrency is {first.slots.limit}, and"
                 " that many tasks have begun. Step one of those to its end first."
             )
-        self.goal, self._reasons = goal, set()
+        if first and (blocker := self.blocker) and first is not blocker:
+            raise RunStateError(
+                f"`{first.name}` cannot move yet: `{blocker.name}` is paused between two `await`s,"
+                " where no other async task can run. Step that one on first."
+            )
+        self.goal, self._reasons, self._rests_at = goal, set(), None
         if first:
             self._last = first
             self.release(first)
@@ -236,6 +262,12 @@ class Gate:
             self.goal = replace(self.goal, within=None)
         if reason:
             self._reasons.add(reason)
+
+    def rest_within(self, seconds: float, blocker: Hold | None) -> None:
+        """Count as at rest by then, whatever still works; with a `blocker`, at once."""
+        self._rests_at = self._rests_at or time.monotonic() + seconds
+        self._blocker = blocker or self.blocker
+        self.monitor.changed()
 
     def catch(self, reason: str, where: Scope) -> bool:
         """Pause for a breakpoint. Returns whether the code that met it is able to wait."""
@@ -258,6 +290,8 @@ class Gate:
 
     def first_in_line(self) -> Ticket:
         """What Step takes: the deepest ticket, near the one before, and then the oldest."""
+        if blocker := self.blocker:
+            return blocker
         near = [scope for scope in self._last.chain() if scope.level >= 2 and scope.children]
         return next(
             ticket
@@ -269,9 +303,11 @@ class Gate:
 
     def seconds_to_rest(self) -> float | None:
         """0 when nothing will happen without a command; None while something works."""
-        if self.root.working:
-            return None
         now = time.monotonic()
+        if self.blocker:
+            return 0
+        if self.root.working:
+            return None if self._rests_at is None else max(0, self._rests_at - now)
         self.unsettled = {
             ticket: since
             for ticket, since in self.unsettled.items()

@@ -18,6 +18,7 @@ from graphstep.engine import event_loop
 from graphstep.engine.execution import Execution
 from graphstep.engine.frame import Frame, open_root
 from graphstep.engine.layers.walk import LayerTracing
+from graphstep.engine.lines.pausing import hook_lines
 from graphstep.engine.run_store import RunStore
 from graphstep.engine.server_config import invocation_config
 from graphstep.storage.store import Store
@@ -31,6 +32,7 @@ def _halt_all() -> None:
 
 
 hooks.more_hooks.append(lambda patches: hook_layers(patches, LayerTracing()))
+hooks.more_hooks.append(hook_lines)
 with suppress(RuntimeError):  # Python is already shutting down.
     hooks.before_threads_are_joined(_halt_all)
 

@@ -14,6 +14,7 @@ from graphstep.engine.driver import Driver
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.gate import Hold
 from graphstep.engine.history import History
+from graphstep.engine.lines.call_stack import CallStack
 from graphstep.engine.questions import question
 from graphstep.engine.recorded import topology_of
 from graphstep.engine.replay.model_calls import ModelCall
@@ -110,6 +111,13 @@ class RunReader:
         live = self._driver.live
         first = live.gate.first_in_line() if live and live.gate.waiting else None
         return first.stop if isinstance(first, Hold) else None
+
+    def call_stack(self) -> CallStack | None:
+        """The user's frames at the pause or the failure, while this process still has them."""
+        execution, status = self._driver.execution, self._driver.status
+        if status == "failed":
+            return execution.failed_at if execution else None
+        return stop.stack if status == "paused" and (stop := self.stop()) else None
 
     def where(self) -> views.Where | None:
         if self._driver.status != "paused":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TextIO
 
 from langgraph.types import Command, Interrupt
 
@@ -19,6 +19,7 @@ from graphstep.engine.forks.writing import stand_in_for, typed_output
 from graphstep.engine.gate import Gate, Goal
 from graphstep.engine.layers import forking
 from graphstep.engine.layers.passages import Passages
+from graphstep.engine.lines.call_stack import CONSOLE_NOTICE
 from graphstep.engine.questions import check_answer
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.replay.model_calls import ModelCall
@@ -28,6 +29,11 @@ from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
+
+_NO_FRAME = {
+    "paused": "This run is not paused inside your code. Step by line, or set a line breakpoint.",
+    "failed": "No frame of yours is left of this failure. Frames are not stored: retry the run.",
+}
 
 
 class Run(Stepping):
@@ -80,6 +86,7 @@ class Run(Stepping):
                 if point not in self.breakpoints:
                     self._debugger.names.check(point)
             self._breakpoints.replace(points)
+            self._listen_for_lines()
             self.driver.resources.runs.set_breakpoints(self.id, self._breakpoints.points)
             self._monitor.changed()
 
@@ -97,6 +104,25 @@ class Run(Stepping):
         with self._monitor:
             self.driver.refresh()
             return self.reader.view(self.breakpoints)
+
+    def evaluate(self, source: str, frame: int = 0, *, output: TextIO | None = None) -> Any:
+        """Run Python in the paused or failed frame, and return the value of its last expression.
+
+        `frame` counts outwards through the user's own frames. An assignment changes the variable,
+        so the run is marked with a notice. `print` writes to `output`, if that is given.
+        """
+        with self._monitor:
+            self._require("paused", "failed")
+            stack = self.reader.call_stack()
+            if stack is None or not stack.frames:
+                raise RunStateError(_NO_FRAME[self.status])
+            stack.frame(frame)
+            live = self.driver.live
+            recorder = live.recorder if live else self.driver.recorder()
+            recorder.notice(CONSOLE_NOTICE)
+            recorder.flush()
+            self._monitor.changed()
+        return stack.evaluate(source, frame, output)
 
     def wait_change(self, version: int, timeout: float) -> None:
         """Return once the version of `view()` is another, or the time is up."""
@@ -171,7 +197,7 @@ class Run(Stepping):
                 )
             previous = self.driver.execution
             try:
-                self.driver.launch(None, input, recorder)
+                self.driver.launch(self._inside_tasks(), input, recorder)
             except InputError:
                 self.driver.execution = previous
                 raise

@@ -51,6 +51,13 @@ class Scope:
     def on_wake(self, callback: Callable[[float], None]) -> None:
         self._on_wake.append(callback)
 
+    def discount(self, seconds: float) -> None:
+        """Count some time as held, in which it seemed to work and could not."""
+        if not self.ended:
+            self._held = (self._held[0] + seconds, self._held[1])
+            for callback in self._on_wake:
+                callback(seconds)
+
     def begin(self) -> None:
         self.waiting = False
         self._spread(self._works())

@@ -1,4 +1,4 @@
-"""The commands that move a run: Step, Into, Over, Out, Continue, Play, Pause and Stop."""
+"""The commands that move a run: Step, Into, Line, Over, Out, Continue, Play, Pause and Stop."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from graphstep import views
 from graphstep.engine.breakpoints import Breakpoints, StopConditions
 from graphstep.engine.driver import Driver
 from graphstep.engine.gate import Gate, Goal, Hold, Ticket
+from graphstep.engine.lines import pausing
+from graphstep.engine.lines.goals import LineStop, NextLine
 from graphstep.engine.reader import RunReader
 from graphstep.engine.scopes import Scope
-from graphstep.engine.stops import Stop, further_out, next_stop
+from graphstep.engine.stops import Stop, next_stop
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, RunStateError
 from graphstep.views import Budget
@@ -77,17 +79,41 @@ class Stepping:
 
         return self._move(aim, one_task=True)
 
+    def step_line(self, name: str | None = None, budget: Budget | None = None) -> Self:
+        """Run to the next line of the user's own code: in a function that this one calls, if any.
+
+        From a task's last line it goes on to the first of the next task that has one.
+        """
+        watch = self._watch(budget)
+
+        def aim(gate: Gate) -> None:
+            nonlocal name
+            ticket, name = pick(gate, name), None
+            gate.aim(Goal(None, watch, until=NextLine(ticket)), ticket)
+
+        with self._monitor:
+            pauses = self._pauses
+            while self._move(aim, one_task=True).status == "paused":
+                live = self.driver.live
+                if not live or pauses != self._pauses or isinstance(self.reader.stop(), LineStop):
+                    break
+                live.gate.pause(watch.spent() or "")
+                if live.gate.reason:
+                    break
+        return self
+
     def step_over(self, name: str | None = None, budget: Budget | None = None) -> Self:
         """Run one task to its end, with all that is inside it.
 
-        From a layer or a call, run just that, and pause where it has returned.
+        From a layer or a call, run just that, and pause where it has returned. From a line, run
+        to the function's next line.
         """
         watch = self._watch(budget)
 
         def aim(gate: Gate) -> None:
             ticket = pick(gate, name)
             stop = _stepped_to(ticket)
-            until = further_out(stop, "over") if stop else None
+            until = stop.further_out("over") if stop else None
             gate.aim(Goal(task_of(ticket), watch, until=until), ticket)
 
         return self._move(aim, one_task=True)
@@ -95,14 +121,15 @@ class Stepping:
     def step_out(self, budget: Budget | None = None) -> Self:
         """Run to the end of the subgraph that the next task is in.
 
-        From a layer or a call, run until the layer round it has returned, or else the task.
+        From a layer or a call, run until the layer round it has returned, or else the task. From
+        a line, run until the function has returned.
         """
         watch = self._watch(budget)
 
         def aim(gate: Gate) -> None:
             ticket = gate.first_in_line()
             if stop := _stepped_to(ticket):
-                gate.aim(Goal(task_of(ticket), watch, until=further_out(stop, "out")), ticket)
+                gate.aim(Goal(task_of(ticket), watch, until=stop.further_out("out")), ticket)
                 return
             caller: Scope | None = task_of(ticket).caller
             gate.aim(Goal(caller or gate.root, watch))
@@ -215,8 +242,7 @@ class Stepping:
                 recorder.notice(notice)
             recorder.flush()
             # The tasks that had begun run again by themselves, and may come to a stop.
-            inside = [point for point in self._breakpoints.points if point.is_inside_a_task]
-            driver.launch(Goal(None, StopConditions(Breakpoints(inside))))
+            driver.launch(self._inside_tasks())
             # A run cut off in mid-step gets further on the way back in, and that is the step.
             is_held = driver.live and driver.live.gate.reason
             if pauses != self._pauses or (self._position() != shown if one_task else is_held):
@@ -224,7 +250,17 @@ class Stepping:
         if live := driver.live:
             self._breakpoints.prime(live.frames)
             aim(live.gate)
+            self._listen_for_lines()
             driver.rest()
+
+    def _listen_for_lines(self) -> None:
+        for task in self.reader.running():
+            pausing.update(task)
+
+    def _inside_tasks(self) -> Goal:
+        """The goal of a launch, at which only a breakpoint inside a task can be met."""
+        inside = [point for point in self._breakpoints.points if point.is_inside_a_task]
+        return Goal(None, StopConditions(Breakpoints(inside)))
 
 
 def task_of(ticket: Ticket) -> Task:
@@ -232,10 +268,11 @@ def task_of(ticket: Ticket) -> Task:
 
 
 def _stepped_to(ticket: Ticket) -> Stop | None:
-    """The stop that a ticket waits at, if it is among layers or the user has stepped there."""
-    if isinstance(ticket, Hold) and (ticket.stop.where.hook or not ticket.reason):
-        return ticket.stop
-    return None
+    """The stop that a ticket waits at: a line, one among layers, or one that was stepped to."""
+    if not isinstance(ticket, Hold):
+        return None
+    stop = ticket.stop
+    return stop if stop.where.hook or isinstance(stop, LineStop) or not ticket.reason else None
 
 
 def pick(gate: Gate, wanted: str | None) -> Ticket:

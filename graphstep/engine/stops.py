@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+from graphstep.engine.lines.call_stack import CallStack
 from graphstep.engine.scopes import Scope
 from graphstep.views import Where
 
@@ -23,11 +24,18 @@ class Stop:
     is_routine: bool = True
     """Whether Into pauses here. Other stops are there for breakpoints."""
     was_offered: bool = False
+    stack: CallStack | None = None
+    """The user's frames that led here, once the run has paused."""
 
     @property
     def is_alone(self) -> bool:
         """Whether its task is known to do nothing else while it waits here."""
         return False
+
+    def further_out(self, how: Literal["over", "out"]) -> StopTest:
+        """What Over and Out look for: the next stop of its task that is no deeper, or less."""
+        deepest = self.depth - (how == "out")
+        return lambda stop: stop.is_routine and stop.task is self.task and stop.depth <= deepest
 
 
 StopTest: TypeAlias = Callable[[Stop], bool]
@@ -51,9 +59,3 @@ def next_stop(start: Scope) -> StopTest:
     """What Into looks for: any stop of the task that it moves, or of a task around that."""
     around = set(start.chain())
     return lambda stop: stop.is_routine and stop.task in around
-
-
-def further_out(start: Stop, how: Literal["over", "out"]) -> StopTest:
-    """What Over and Out look for from a stop: the next of its task that is no deeper, or less."""
-    deepest = start.depth - (how == "out")
-    return lambda stop: stop.is_routine and stop.task is start.task and stop.depth <= deepest

@@ -26,6 +26,7 @@ from graphstep.engine.execution import Execution
 from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.gate import Hold
 from graphstep.engine.history import COMPLETED
+from graphstep.engine.lines import pausing
 from graphstep.engine.mutation import Mutation
 from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.scopes import Scope
@@ -109,6 +110,9 @@ class Task(TaskScope):
         if seconds := self.execution.seconds_before_task(is_async=True):
             await asyncio.sleep(seconds)
             self.gate.check()
+
+    def goes_on(self) -> None:
+        pausing.follow(self)
 
     def blocks_on(self, other: Scope) -> None:
         with self.gate.monitor:
@@ -228,6 +232,7 @@ class Task(TaskScope):
             elif outcome == "handled" and not self._handover:
                 self._handover = Scope(frame)  # Work goes on until its handler waits.
             self.gate.retire(self)
+            pausing.update(self)
             frame.task_ended(self)
             self._count_in_caller(-1)
             self.pregel.let_go()
