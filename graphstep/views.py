@@ -431,6 +431,23 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """An image, a sound, a video or a file in a message."""
+
+    kind: str
+    name: str = ""
+    media_type: str = ""
+    base64: str = ""
+    """Its content, if the message holds that."""
+    url: str = ""
+    """Where it is, if the message only points to it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.base64) * 3 // 4 - self.base64[-2:].count("=")
+
+
+@dataclass(frozen=True)
 class Message:
     type: str
     """`human`, `ai`, `tool`, `system` or `remove`."""
@@ -446,6 +463,7 @@ class Message:
     """What a thinking model wrote before its reply."""
     is_cut: bool = False
     """Whether the reply ended at the model's token limit."""
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -459,6 +477,8 @@ class Conversation:
     total: int
     page: int
     pages: int
+    first: int = 0
+    """The index of the page's first message in the whole list."""
 
 
 @dataclass(frozen=True)
@@ -516,3 +536,10 @@ class ModelCall:
     origin: Literal["model", "replayed", "typed"] = "model"
     asked_for_tool: str = ""
     """The sentence that was sent in place of a forced `tool_choice`, which the model refuses."""
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    """These two are parts of `input_tokens` and of `output_tokens`."""
+    previous: int = 0
+    """The number of the same agent's last call before this one, or 0."""
+    repeated: tuple[int, ...] = ()
+    """The indexes of the messages of `request` that the previous call was sent, or replied."""

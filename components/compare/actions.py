@@ -41,5 +41,5 @@ def _turn_page(pair: Pair, event: Event) -> None:
 def _open_in_debugger(pair: Pair, event: Event) -> None:
     side = int(event.value)
     if run := (pair.first, pair.second)[side]:
-        query = {"run": run.card.id, "at": str(pair.at[side])}
+        query = {"run": run.card.id, "step": pair.places[side].name(pair.at[side])}
         pair.leaves_for = DEBUGGER, address(run.project, run.card.graph) | query

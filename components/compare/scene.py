@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from components.compare.pair import Pair
-from components.graph_picker import graph_name
 from components.markup import render
 from components.screen.mount import Scene
 from components.workbench.drawing import drawing
@@ -21,7 +20,7 @@ def scene(pair: Pair) -> Scene:
     except GraphstepError as error:
         pair.refuse(error)
     found = pair.comparison
-    values = {"pair": pair, "states": states, "graph_name": graph_name}
+    values = {"pair": pair, "states": states}
     parts = {"head": render("compare/head", **values), "zoom": render("zoom")}
     if found:
         parts["drawing"] = drawing(found.topology, frozenset())

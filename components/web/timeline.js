@@ -94,7 +94,7 @@ export class Timeline {
     if (!moments.length) return;
     const index = this.at ?? moments.length - 1;
     const x = index * gap;
-    const text = `${moments[index].name.join(" ")} · ${index + 1} of ${moments.length}`;
+    const text = `${moments[index].name.join(" ")} · ${moments[index].place}`;
     this.slider.value = index;
     this.slider.setAttribute("aria-valuetext", text);
     this.done.setAttribute("x2", x);

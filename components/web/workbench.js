@@ -8,6 +8,7 @@ import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 
+const ADDRESS_REST_MS = 200;
 const loading = fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text());
 export const benches = new Map();
 const lastPanels = new Map();
@@ -69,6 +70,7 @@ class Workbench extends Page {
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
     this.focus.keep(() => this.showParts(stage.parts));
+    this.noteInAddress();
     if (stage.download) this.save(stage.download);
     if (!whole) return this.link.refresh();
     // While a drag is on its way to Python, the browser knows better where the view is.
@@ -103,6 +105,21 @@ class Workbench extends Page {
     else super.showPart(name, body);
     if (name === "tabs") fitTabs(this.parts.get(name));
     if (name === "forks") this.timeline.showBranch();
+  }
+
+  /** Scrubbing skips Streamlit's rerun, so the place in view gets into the address from here.
+   *  Browsers limit how often that may change, so it waits for the view to rest. */
+  noteInAddress() {
+    clearTimeout(this.noting);
+    this.noting = setTimeout(() => {
+      const { run, step } = this.data;
+      const address = new URL(location.href);
+      if (!this.root.isConnected || address.searchParams.get("run") !== run) return;
+      if (step === address.searchParams.get("step")) return;
+      if (step === null) address.searchParams.delete("step");
+      else address.searchParams.set("step", step);
+      history.replaceState(history.state, "", address);
+    }, ADDRESS_REST_MS);
   }
 
   async save(name) {

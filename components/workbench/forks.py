@@ -11,6 +11,7 @@ from components.markup import own_title, render
 from components.workbench.events import Event, on
 from components.workbench.session import Session
 from graphstep.analysis.views import Branch
+from graphstep.common.places import place_phrase
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ def lanes(family: Sequence[Branch]) -> list[Lane]:
         name, about = "Source", ""
         if run_id in numbers:
             what = own_title(branch.card.title)
+            place = place_phrase(str(branch.shared_steps))
             name = f"Fork {numbers[run_id]}"
-            about = f"at {branch.start + 1:,}" + ("" if what == "fork" else f" · {what}")
+            about = place if what == "fork" else f"{what} · {place}"
         found.append(Lane(branch, name, about, row - rows.get(branch.parent, row)))
         pending += children[run_id]
     return found

@@ -15,6 +15,7 @@ from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep import views
+from graphstep.errors import NotFoundError
 from graphstep.worker.api import Workspace
 
 WHOLE_PAGE = "var(--gs-page-height)"
@@ -38,9 +39,9 @@ def workbench(
     """Show a graph, with that run or else the address's, and keep `run` in the address current.
 
     `height` is a CSS length. With `keep`, what was typed and the breakpoints outlast a change of
-    `graph`. `tab` brings that tab into view, and `at` that snapshot. `lab_link` leads to this
-    graph on the Middleware page. `moved` is called whenever the address may have changed. A page
-    has at most one workbench.
+    `graph`. `tab` brings that tab into view, and `at` the snapshot of that index, in place of
+    the address's `step`. `lab_link` leads to this graph on the Middleware page. `moved` is called
+    whenever the address may have changed. A page has at most one workbench.
     """
     linked: direct.LinkedSession | None = st.session_state.get(f"{key}-session")
     is_new = is_address_new(key)
@@ -62,8 +63,19 @@ def workbench(
         linked.session.tab = tab or linked.session.tab
         if at is not None:
             linked.session.look_at(at)
+        elif is_new and linked.session.run:
+            _look_at_place(linked.session, st.query_params.get("step"))
     live(linked, key, height, moved)
     return linked.session
+
+
+def _look_at_place(session: Session, name: str | None) -> None:
+    if name is None:
+        return
+    try:
+        session.look_at(session.places.index(name), session.places.step(name))
+    except NotFoundError as error:
+        session.errors["run"] = error
 
 
 @st.fragment
@@ -81,6 +93,7 @@ def live(
         )
         component("workbench.js", key=f"{key}-panels", data={"key": key} | linked.panels())
     if session.run_id != st.query_params.get("run", ""):
+        st.query_params.pop("step", None)
         if session.run:
             st.query_params["run"] = session.run_id
         else:

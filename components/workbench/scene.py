@@ -18,6 +18,7 @@ from components.workbench.status import allowed, status
 from graphstep import views
 from graphstep.common.findings import HOOKS
 from graphstep.common.phrases import short_name
+from graphstep.common.places import Places
 
 
 def stage(session: Session, link: Link) -> dict[str, object]:
@@ -32,8 +33,9 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "busy": session.busy,
         "version": run.version if run else 0,
         "at": session.at,
+        "step": None if session.at is None else session.places.name(session.at, session.step),
         "since": since,
-        "moments": [_moment(each) for each in session.moments[since:]],
+        "moments": [_moment(each, session.places) for each in session.moments[since:]],
         "present": _present(session),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
         "longest": max((branch.snapshots for branch in session.family), default=0),
@@ -83,9 +85,10 @@ def _targets(nodes: tuple[str, ...]) -> str:
 # Names go in lists, never as keys: a node may be called `__proto__`.
 
 
-def _moment(moment: views.Moment) -> dict[str, object]:
+def _moment(moment: views.Moment, places: Places) -> dict[str, object]:
     return {
         "name": _name(moment),
+        "place": places.phrase(moment.index),
         "next": list(moment.next.items()),
         "steps": _outcomes(moment.steps),
         "edges": moment.edges,

@@ -13,6 +13,7 @@ from components.workbench.job import SessionJob
 from components.workbench.marks import Mark
 from graphstep import views
 from graphstep.analysis.views import Branch, File
+from graphstep.common.places import Places
 from graphstep.errors import GraphstepError
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.worker.api import Workspace
@@ -83,6 +84,7 @@ class Session:
         self._read: dict[type, Any] = {}
         self._of_run: dict[type, Any] = {}
         self._revision = 0
+        self.places = Places()
         self._fetched: views.RunView | None = None
         self.topology = self.graph.topology
         self.input = Form("input", self.graph.input_fields or ())
@@ -102,7 +104,7 @@ class Session:
 
     @property
     def index(self) -> int:
-        """The number of the snapshot in view."""
+        """The index of the snapshot in view. Users see only its name, from `places`."""
         return len(self.moments) - 1 if self.at is None else self.at
 
     @property
@@ -208,6 +210,7 @@ class Session:
         self.moments, self.steps, self.tail, self.errors = [], [], (), {}
         self.topology, self._fetched, self.family = self.graph.topology, None, ()
         self.dismissed, self.step, self.first_task, self._of_run = frozenset(), None, 0, {}
+        self.places = Places()
         self.follow_up.fill(None)
         if run is None:
             self.tab = "input"
@@ -257,6 +260,7 @@ class Session:
         if self._fetched is None or run.shape != self._fetched.shape:
             self.topology = self.workspace.topology(run.card.id)
         self.moments += timeline.moments
+        self.places.extend(timeline.moments)
         self.steps += [(each.index, step) for each in timeline.moments for step in each.steps]
         self.tail = timeline.tail
         self.family = tuple(

@@ -73,7 +73,9 @@ def _inside(where: views.Where, reason: str) -> str:
 def _past(session: Session, at: int) -> Status:
     following = _names(session.moments[at].next)
     where = f"before {following}" if following else "at the end of a turn"
-    place = f"snapshot {at + 1:,} of {len(session.moments):,}"
+    place = session.places.phrase(at, session.step)
+    if at and session.run:
+        place += f" of {session.run.card.steps}"
     return Status("past", f"looking at the past: {where} · {place}")
 
 

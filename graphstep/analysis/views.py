@@ -62,6 +62,8 @@ class Branch:
     snapshots: int
     """Those shared included."""
     edits: tuple[str, ...] = ()
+    shared_steps: int = 0
+    """How many steps were done by `start`."""
 
 
 @dataclass(frozen=True)

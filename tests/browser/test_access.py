@@ -43,7 +43,7 @@ def test_a_run_is_stepped_answered_and_forked_by_keyboard_alone(bench, page):
     expect(page.get_by_role("region", name="Inspector")).to_be_focused()
     tab_to(page, bench.timeline)
     press("Home")
-    bench.says("snapshot 1 of")
+    bench.says("at the start")
     tab_to(page, bench.button("More actions"))
     for key in ("Enter", "ArrowDown", "Escape"):
         press(key)

@@ -71,9 +71,9 @@ def follow(teacher, visitor):
         expect(visitor.tab(tab)).to_contain_text(text)
 
     # A look at the past stays where it is, while the teacher goes on.
-    visitor.press("Back", until="snapshot 3 of 4")
+    visitor.press("Back", until="after step 2 of 3")
     teacher.press("Approve", until="paused")
-    visitor.says("snapshot 3 of 5")
+    visitor.says("after step 2 of 4")
     visitor.press("Fork here", until="paused before model")
     visitor.press("Continue", until="interrupted")
     visitor.press("Reject", until="paused")

@@ -173,3 +173,17 @@ def test_a_node_that_takes_the_worker_down_leaves_the_run_where_it_got_to(bench)
     bench.open("crashing").start().press("Continue", until="paused before crash")
     expect(bench.prompt).to_contain_text("worker")
     expect(bench.value("n")).to_have_text("1")
+
+
+def test_the_address_names_the_place_in_view_by_its_step(bench, page):
+    bench.open("long_chain").start().node("node_3").click(modifiers=["Shift"])
+    bench.says("paused before node_3")
+    bench.press("Back", until="after step 2 of 3")
+    page.wait_for_url(re.compile("step=2"))
+    page.reload()
+    bench.says("after step 2 of 3")
+    bench.press("Return to the present", until="paused")
+    page.wait_for_url(lambda url: "step=" not in url)
+    page.goto(f"{page.url}&at=1")
+    bench.says("after step 1 of 3")
+    page.wait_for_url(re.compile("step=1"))

@@ -52,7 +52,7 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     bench.press("Continue", until="finished")
     expect(bench.value("result")).to_contain_text("No coupon")
     expect(page.locator("[data-taken]")).to_have_count(3)  # not the edge that was given up
-    expect(lanes(page)).to_have_text([re.compile("Source"), re.compile("Fork 1 at 2")])
+    expect(lanes(page)).to_have_text([re.compile("Source"), re.compile("Fork 1 .* after step 1")])
     fork = bench.run_id
 
     lanes(page).first.click()
@@ -76,7 +76,7 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     expect(bench.value("passed")).to_have_text(["true", "false"])
     bench.press("Swap", until="A ran reject, B ran send_coupon")
     bench.press("Previous snapshot of B")
-    expect(page.get_by_role("navigation", name="Snapshots of B")).to_contain_text("2 of 3")
+    expect(page.get_by_role("navigation", name="Snapshots of B")).to_contain_text("after step 1")
     bench.press("Open B", until="looking at the past: before send_coupon")
     page.go_back()
     bench.says("A ran reject, B ran send_coupon")
@@ -98,7 +98,7 @@ def test_edit_a_tool_call_replay_and_play_the_model(bench, page):
     assert len({tab.bounding_box()["y"] for tab in page.get_by_role("tab").all()}) == 1
     page.keyboard.press("/")
     bench.field("Text to find").fill("SHANGHAI")
-    bench.press("Find", until="snapshot 1 of")
+    bench.press("Find", until="at the start")
     expect(bench.panel.locator("mark").first).to_have_text("Shanghai")
 
     bench.press("Fork here")

@@ -31,7 +31,7 @@ class _Findings:
 
     @property
     def checks(self) -> list[Check]:
-        """The checks to count and mark. Advice is left out, as nearly every agent gets some."""
+        """The checks to mark. Advice on layers is left out, as nearly every agent gets some."""
         symptoms = (symptom.check for symptom in self.examination.symptoms)
         findings = (check for check in self.layers if check.severity == "finding")
         return [*symptoms, *(self.shape or ()), *findings]
@@ -59,12 +59,12 @@ def _update(session: Session, seconds: float) -> _Findings:
 
 
 def _count(session: Session) -> int:
-    """Stepping asks the worker nothing for this: it is counted once the run has ended."""
+    """The findings, without advice. Stepping asks the worker nothing: it counts at the end."""
     ended = session.run and session.run.card.status in ("finished", "failed", "stopped")
     if ended or session.tab == TAB.name:
         with suppress(GraphstepError):  # The tab itself will say what is wrong.
             _update(session, _READING_SECONDS if session.tab == TAB.name else _GLANCE_SECONDS)
-    return len(_known(session).checks)
+    return sum(check.severity == "finding" for check in _known(session).checks)
 
 
 def _render(session: Session) -> str:

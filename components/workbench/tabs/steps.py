@@ -17,7 +17,7 @@ def _render(session: Session) -> str:
 TAB = Tab(
     "steps",
     "Steps",
-    60,
+    35,
     _render,
     before_start="Press Start, then Step, to see the time and tokens that each step takes.",
 )
