@@ -27,7 +27,7 @@ KEY = "follow"
 
 _TABS = ("state", "changes", "messages", "model", "layers", "source", "steps")
 _LOOKING = ("refresh", "look", "back", "forward", "fold", "tab", "page", "key", "history", "level")
-_IN_TABS = ("look_at_write", "call", "passage", "beat", "walk", "source")
+_IN_TABS = (*direct.IN_TRACE, "look_at_write", "call", "passage", "beat", "walk", "source")
 
 
 @dataclass(kw_only=True)
@@ -69,7 +69,10 @@ class _LinkedFollower(direct.LinkedSession):
         tab = inspector.tab_in_view(session)
         prompt = tokens_so_far(session) + render("room/prompt", s=session, run=session.run).strip()
         parts = self.link.parts(
-            tabs=inspector.strip(session), prompt=prompt, panel=inspector.panel(session)
+            tabs=inspector.strip(session),
+            following=render("following", s=session),
+            prompt=prompt,
+            panel=inspector.panel(session),
         )
         return {**self.link.receipt(), "tab": tab.name, "parts": parts}
 
@@ -102,7 +105,7 @@ def _follower(project: Project, run: RunView) -> _LinkedFollower:
 
 @on("forward")
 def _forward(session: Session, event: Event) -> None:
-    session.look_at(session.index + 1)
+    session.look_beside(1)
 
 
 @on("fork_shown")

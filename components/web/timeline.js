@@ -19,15 +19,23 @@ export class Timeline {
     this.forks = element.querySelector(".gs-forks");
     this.moments = [];
     this.width = 0;
-    this.slider.addEventListener("input", () => onScrub(this.slider.valueAsNumber));
+    this.slider.addEventListener("input", () => {
+      const place = this.slider.valueAsNumber;
+      onScrub(this.only?.[place] ?? place);
+    });
     new ResizeObserver(([{ contentRect }]) => {
       this.width = contentRect.width;
       this.redraw();
     }).observe(this.svg.parentElement);
   }
 
-  /** `longest` is how many snapshots the longest run of its family has. */
-  show(moments, at, longest) {
+  /** `longest` is how many snapshots the longest run of its family has. `only` are those to draw, if not all. */
+  show(all, index, most, only) {
+    this.only = only?.length ? only.filter((each) => each < all.length) : null;
+    const moments = this.only?.map((each) => all[each]) ?? all;
+    const longest = this.only ? 0 : most;
+    const before = this.only?.findLastIndex((each) => each <= (index ?? all.length));
+    const at = this.only ? Math.max(before, 0) : index;
     const same = moments === this.moments && longest === this.longest;
     const changed = !same || moments.length !== this.drawn;
     Object.assign(this, { moments, at, longest });

@@ -137,6 +137,6 @@ class Workbench extends Page {
     this.at = index !== null && index < moments.length - 1 ? index : null;
     this.root.toggleAttribute("data-past", this.at !== null);
     this.diagram.paint(this.trail.frame(this.at, this.data.present), this.data);
-    this.timeline.show(moments, this.at, this.data.longest);
+    this.timeline.show(moments, this.at, this.data.longest, this.data.only);
   }
 }

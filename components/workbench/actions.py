@@ -61,7 +61,7 @@ def _show_input(session: Session) -> None:
 @on("step", "into", "over", "out", "continue", "run_to", "play")
 def _advance(session: Session, event: Event) -> None:
     if event.action == "step" and session.at is not None:
-        session.look_at(session.at + 1)
+        session.look_beside(1)
         return
     if event.action == "play":
         command = Command("play", value=float(event.typed["pace"]))
@@ -139,7 +139,7 @@ def _supply_secrets(session: Session, event: Event) -> None:
 
 @on("back")
 def _back(session: Session, event: Event) -> None:
-    session.look_at(session.index - 1)
+    session.look_beside(-1)
 
 
 @on("look")

@@ -27,7 +27,8 @@ from graphstep.features.workshop.visitors import Visitor
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
 _DRIVING = ("step", "into", "over", "out", "continue", "pause", "stop")
-ACTIONS = (*_DRIVING, "back", "look", "refresh", "edit_typed")
+IN_TRACE = ("trace_pick", "trace_fold", "trace_fold_all", "trace_filter", "trace_page", "follow")
+ACTIONS = (*_DRIVING, *IN_TRACE, "back", "look", "refresh", "edit_typed")
 _MAX_BYTES = 1_000_000
 _by_token: WeakValueDictionary[str, LinkedSession] = WeakValueDictionary()
 

@@ -36,6 +36,7 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "step": None if session.at is None else session.places.name(session.at, session.step),
         "since": since,
         "moments": [_moment(each, session.places) for each in session.moments[since:]],
+        "only": session.followed and session.followed.moments,
         "present": _present(session),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
         "longest": max((branch.snapshots for branch in session.family), default=0),
@@ -62,6 +63,7 @@ def panels(session: Session, link: Link) -> dict[str, object]:
         "tab": tab.name,
         "parts": link.parts(
             tabs=inspector.strip(session),
+            following=render("following", s=session),
             showing=showing.switch(session),
             **{each.name: each.render(session) for each in inspector.all_tabs() if each.stays},
             prompt=progress(session)

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import time
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from components.workbench.answers import Answers
 from components.workbench.forms import ConfigForm, Form
 from components.workbench.job import SessionJob
 from components.workbench.marks import Mark
 from graphstep import views
+from graphstep.analysis.trace.views import Instance, Place
 from graphstep.analysis.views import Branch, File
 from graphstep.common.places import Places
 from graphstep.errors import GraphstepError
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.worker.api import Workspace
+from graphstep.worker.trace.api import Traces
 from graphstep.worker.travel.api import Travel
 
 T = TypeVar("T")
@@ -47,6 +50,10 @@ class Session:
     """The snapshot in view, or None for the present."""
     step: int | None = None
     """The step that was clicked, by its id. Several may lead to one snapshot."""
+    place: Place | None = None
+    """The row of the trace that was clicked, which every tab then shows."""
+    followed: Instance | None = None
+    """The one sub-agent that the tabs, the timeline and stepping keep to."""
     tab: str = "input"
     focus: Focus = field(default_factory=Focus)
     folded: frozenset[str] = frozenset()
@@ -114,6 +121,16 @@ class Session:
             return None
         steps = (*self.moments[self.index].steps, *self.tail)
         return next((each for each in steps if each.id == self.step), None)
+
+    @property
+    def frame(self) -> str | None:
+        """The invocation of a graph whose state is in view. None is the snapshot's own."""
+        return self.place.frame if self.place else self.followed and self.followed.id
+
+    @property
+    def tool_call(self) -> str:
+        """The id of the tool call that was clicked in the trace."""
+        return self.place.tool_call if self.place else ""
 
     @property
     def travel(self) -> Travel:
@@ -203,6 +220,28 @@ class Session:
         past = index is not None and index < len(self.moments) - 1
         self.at, self.step = max(index or 0, 0) if past else None, step
         self.focus = Focus(key=self.focus.key, history=self.focus.history)
+        self.place = None
+
+    def look_beside(self, by: Literal[-1, 1]) -> None:
+        """Move the view by one snapshot, of the sub-agent that is followed if one is."""
+        if not (self.followed and (own := self.followed.moments)):
+            self.look_at(self.index + by)
+            return
+        place = bisect_right(own, self.index) if by > 0 else bisect_right(own, self.index) - 2
+        self.look_at(own[max(place, 0)] if place < len(own) else None)
+
+    def select(self, row: str) -> None:
+        """Look at a row of the trace."""
+        place = self.workspace.service(Traces).place(self.run_id, row)
+        self.look_at(place.at, place.step)
+        self.place = place
+
+    def keep_to(self, instance: str) -> None:
+        """Follow one sub-agent, from its latest snapshot. A blank follows none."""
+        traces = self.workspace.service(Traces)
+        self.followed = followed = traces.instance(self.run_id, instance) if instance else None
+        if followed:
+            self.look_at(followed.moments[-1] if followed.has_ended and followed.moments else None)
 
     def open(self, run: views.RunView | None) -> None:
         """Make a run the current one, or with None go back to before Start."""
@@ -211,6 +250,7 @@ class Session:
         self.topology, self._fetched, self.family = self.graph.topology, None, ()
         self.dismissed, self.step, self.first_task, self._of_run = frozenset(), None, 0, {}
         self.places = Places()
+        self.place = self.followed = None
         self.follow_up.fill(None)
         if run is None:
             self.tab = "input"
@@ -263,6 +303,8 @@ class Session:
         self.places.extend(timeline.moments)
         self.steps += [(each.index, step) for each in timeline.moments for step in each.steps]
         self.tail = timeline.tail
+        if self.followed:
+            self.followed = self.workspace.service(Traces).instance(run.card.id, self.followed.id)
         self.family = tuple(
             replace(each, card=run.card, snapshots=run.snapshots)
             if each.card.id == run.card.id

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from graphstep import views
@@ -49,9 +50,11 @@ class Inspector:
         with self._run.reader:
             return timeline(self.history, since)
 
-    def state(self, at: int | None = None, level: int | None = None) -> views.State:
+    def state(
+        self, at: int | None = None, level: int | None = None, frame: str | None = None
+    ) -> views.State:
         index, snapshot = self._snapshot(at)
-        stack, level = self._stack(snapshot, level)
+        stack, level = self._stack(snapshot, level, frame)
         boundary = stack[level]
         values = self.states.values(boundary, snapshot.seq)
         before = self._values_before(boundary, index)
@@ -62,16 +65,23 @@ class Inspector:
         return views.State(tuple(self._level(item, snapshot) for item in stack), level, tuple(keys))
 
     def value(
-        self, key: str, at: int | None = None, level: int | None = None, page: int = 0
+        self,
+        key: str,
+        at: int | None = None,
+        level: int | None = None,
+        page: int = 0,
+        frame: str | None = None,
     ) -> views.Page:
-        values = {shown_name(name): item for name, item in self.values(at, level).items()}
+        values = {shown_name(name): item for name, item in self.values(at, level, frame).items()}
         if key not in values:
             raise NotFoundError(f"`{key}` has no value at this snapshot.")
         return page_of(values[key], page)
 
-    def values(self, at: int | None = None, level: int | None = None) -> dict[str, Any]:
+    def values(
+        self, at: int | None = None, level: int | None = None, frame: str | None = None
+    ) -> dict[str, Any]:
         """The state itself. Its values are shared, and must not be changed."""
-        return self.states.values(self.boundary(at, level), self.snapshot(at).seq)
+        return self.states.values(self.boundary(at, level, frame), self.snapshot(at).seq)
 
     def effects(self, at: int | None = None) -> tuple[views.StepEffect, ...]:
         index, _ = self._snapshot(at)
@@ -81,9 +91,14 @@ class Inspector:
         return (*edits, *(self._effect(step) for step in steps[-_EFFECT_LIMIT:]))
 
     def conversation(
-        self, at: int | None = None, level: int | None = None, key: str | None = None, page: int = 0
+        self,
+        at: int | None = None,
+        level: int | None = None,
+        key: str | None = None,
+        page: int = 0,
+        frame: str | None = None,
     ) -> views.Conversation | None:
-        return conversation_in(self.values(at, level), key, page)
+        return conversation_in(self.values(at, level, frame), key, page)
 
     def model_call(
         self, at: int | None = None, number: int | None = None, step: int | None = None
@@ -140,9 +155,9 @@ class Inspector:
     def snapshot(self, at: int | None) -> Event:
         return self._snapshot(at)[1]
 
-    def boundary(self, at: int | None, level: int | None = None) -> Event:
+    def boundary(self, at: int | None, level: int | None = None, frame: str | None = None) -> Event:
         """The last boundary of one graph of a snapshot's stack."""
-        stack, level = self._stack(self.snapshot(at), level)
+        stack, level = self._stack(self.snapshot(at), level, frame)
         return stack[level]
 
     def _snapshot(self, at: int | None) -> tuple[int, Event]:
@@ -152,7 +167,12 @@ class Inspector:
             raise NotFoundError(f"This run has no snapshot {at}: it has {len(snapshots)}.")
         return index, snapshots[index]
 
-    def _stack(self, snapshot: Event, level: int | None) -> tuple[list[Event], int]:
+    def _stack(
+        self, snapshot: Event, level: int | None, frame: str | None
+    ) -> tuple[list[Event], int]:
+        """A `frame` that had not begun by the snapshot has no state there."""
+        if frame and last_by(self.history.boundaries.get(frame, ()), snapshot.seq):
+            snapshot = replace(snapshot, data={**snapshot.data, "frame": frame})
         stack = self.states.stack(snapshot)
         return stack, len(stack) - 1 if level is None else min(max(level, 0), len(stack) - 1)
 

@@ -8,10 +8,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+from graphstep.analysis.agent_checks import AgentChecks, naming_agent
 from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.lossy import LossyValues
 from graphstep.analysis.messages import is_conversation, message_view
 from graphstep.analysis.successive import SuccessiveStates
+from graphstep.analysis.trace.spans import Span, line_of
+from graphstep.analysis.trace.tree import Trace
 from graphstep.analysis.views import Examination, Symptom
 from graphstep.common.findings import Check
 from graphstep.common.phrases import listed
@@ -52,10 +55,12 @@ class Examiner:
     def __init__(self, callers: Mapping[str, str]) -> None:
         self._callers = callers
         self._read = 0
-        self._found: dict[object, Symptom] = {}
+        self._found: dict[tuple[str, tuple[str, ...]], Symptom] = {}
         self._sent: Counter[str] = Counter()
         self._had_tools: set[str] = set()
         self._lossy = LossyValues()
+        self._trace = Trace()
+        self._agents = AgentChecks(self._trace)
         self._frames: dict[str, SuccessiveStates] = {}
         self._last_action = 0
         """When the user last put something into the state."""
@@ -67,9 +72,12 @@ class Examiner:
         with run.reader:
             events, total = history.events[self._read :], len(history.events)
         for event in events:
+            self._trace.add(event)
+            self._agents.read(event, inspector.resources)
+            span = self._trace.by_event.get(event.seq) or self._trace.spans.get(event.get("frame"))
             for check, tab in self._checks(event, inspector):
-                at = history.shown_at(event)
-                self._found.setdefault((check.code, check.involves), Symptom(check, at, tab))
+                symptom = Symptom(naming_agent(check, span), history.shown_at(event), tab)
+                self._found.setdefault((check.code, check.involves), symptom)
             self._read += 1
             if time.monotonic() > deadline:
                 break
@@ -80,7 +88,28 @@ class Examiner:
             if symptom.check.code != "tools-not-bound"
             or symptom.check.involves[0] not in self._had_tools
         )
-        return Examination(tuple(symptoms), complete=self._read == total)
+        of_agents = (
+            self._in_trace(check, call)
+            for check, call in self._agents.found()
+            if not self._is_known(check)
+        )
+        return Examination((*symptoms, *of_agents), complete=self._read == total)
+
+    def _is_known(self, check: Check) -> bool:
+        """Whether another check has said the same, and more."""
+        if check.code == "reply-cut":
+            return any(
+                code == "tool-call-unparsed" and involves[0] == check.involves[0]
+                for code, involves in self._found
+            )
+        is_large = check.code == "message-fills-context"
+        return is_large and ("big-result-resent", check.involves) in self._found
+
+    def _in_trace(self, check: Check, call: Span) -> Symptom:
+        at = self._trace.place(call).at
+        at = len(self._trace.snapshots) - 1 if at is None else at
+        tab = "model" if call.kind == "model" else "steps"
+        return Symptom(naming_agent(check, call), at, tab, line_of(call).id)
 
     def _checks(self, event: Event, inspector: Inspector) -> Iterator[tuple[Check, str]]:
         history, states, resources = inspector.history, inspector.states, inspector.resources

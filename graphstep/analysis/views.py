@@ -215,6 +215,8 @@ class Symptom:
     """The index of the snapshot that shows it."""
     tab: str = "changes"
     """Where to look there."""
+    row: str = ""
+    """The row of the trace that shows it, if one does."""
 
 
 @dataclass(frozen=True)

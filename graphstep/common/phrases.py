@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -16,6 +17,12 @@ def duration(seconds: float) -> str:
     if seconds < 0.01:
         return f"{seconds * 1000:.1f} ms"
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def money(amount: float) -> str:
+    """Three digits of a small sum, and the usual two decimals of a large one."""
+    decimals = min(max(2, 2 - math.floor(math.log10(amount))), 8) if 0 < amount < 1 else 2
+    return f"{amount:,.{decimals}f}"
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

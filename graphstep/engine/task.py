@@ -21,7 +21,7 @@ from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.watching import Halted
-from graphstep.engine import lifecycle, untracked
+from graphstep.engine import captions, lifecycle, untracked
 from graphstep.engine.execution import Execution
 from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.gate import Hold
@@ -68,6 +68,7 @@ class Task(TaskScope):
             with execution.guarded():
                 variables = pregel.variables_from(self.caller.pregel)
                 self._arguments = Mutation([pregel.input, variables])
+        self.caption = captions.of_task(self, execution.settings.secrets)
         self._detached = 0
         self._handover: Scope | bool = False
         if not frame.loop.is_programs:
@@ -143,7 +144,7 @@ class Task(TaskScope):
         if not self._entered:
             self._entered = True
             data = {"key": self.key, "name": self.name, "direct": direct}
-            self.execution.recorder.add("enter", data)
+            self.execution.recorder.add("enter", {**data, "frame": self.frame.key, **self.caption})
 
     def mark_unresumable(self, because: str) -> None:
         """Its code could not be brought back here by running it again, without what it called."""
@@ -305,8 +306,7 @@ class Task(TaskScope):
                 for topic, notes in self.notes.items()
             }
         data |= {name: value for name, value in optional.items() if value}
-        if pregel.is_send:
-            data["send"] = pregel.send_index
+        data |= self.caption
         if counts and (unsaved := untracked.of_task(execution, frame, pregel.writes)):
             extra["writes"] = unsaved
         if not pregel.asked:

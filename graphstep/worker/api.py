@@ -91,12 +91,23 @@ class Inspection:
         """The run's snapshots from index `since`. Those already fetched never change."""
 
     @call(repeatable=True, who="viewer")
-    def state(self, run_id: str, at: int | None = None, level: int | None = None) -> views.State:
-        """The state of one graph of the stack; by default the innermost."""
+    def state(
+        self, run_id: str, at: int | None = None, level: int | None = None, frame: str | None = None
+    ) -> views.State:
+        """The state of one graph of the stack; by default the innermost.
+
+        With a `frame`, the stack is that invocation's, and not the one that the snapshot is in.
+        """
 
     @call(repeatable=True, who="viewer")
     def value(
-        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+        self,
+        run_id: str,
+        key: str,
+        at: int | None = None,
+        level: int | None = None,
+        page: int = 0,
+        frame: str | None = None,
     ) -> views.Page:
         """One key's whole value, as pages of text or indented JSON."""
 
@@ -112,6 +123,7 @@ class Inspection:
         level: int | None = None,
         key: str | None = None,
         page: int = 0,
+        frame: str | None = None,
     ) -> views.Conversation | None:
         """The messages in the state, or None if it has none."""
 

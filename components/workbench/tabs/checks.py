@@ -91,8 +91,11 @@ def _examine_further(session: Session, event: Event) -> None:
 
 @on("show_symptom")
 def _show(session: Session, event: Event) -> None:
-    at, session.tab = event.value.split(" ")
-    session.look_at(int(at))
+    at, session.tab, *row = event.value.split()
+    if row:
+        session.select(*row)
+    else:
+        session.look_at(int(at))
 
 
 TAB = Tab("checks", "Checks", 80, _render, count=_count, marks=_marks)

@@ -19,7 +19,7 @@ class _PickedCall:
 
 
 def _render(session: Session) -> str:
-    number = session.picked(_PickedCall).number
+    number = session.picked(_PickedCall).number or (session.place and session.place.model_call)
     reply = held_reply(session) if session.at is None and session.step is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
     call = held or session.workspace.model_call(session.run_id, session.at, number, session.step)

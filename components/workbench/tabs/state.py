@@ -10,7 +10,7 @@ from components.workbench.session import Focus, Session
 
 def _render(session: Session) -> str:
     focus, workspace = session.focus, session.workspace
-    state = workspace.state(session.run_id, session.at, focus.level)
+    state = workspace.state(session.run_id, session.at, focus.level, session.frame)
     picked = next((key for key in state.keys if key.name == focus.key), None)
     opened = value = history = None
     if picked:
@@ -18,7 +18,7 @@ def _render(session: Session) -> str:
         if focus.history:
             history = session.travel.key_history(*place)
         elif picked.is_set:
-            opened, value = picked, workspace.value(*place)
+            opened, value = picked, workspace.value(*place, session.frame)
     return render("state", state=state, opened=opened, value=value, history=history, s=session)
 
 

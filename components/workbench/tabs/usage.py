@@ -11,6 +11,7 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from components.workbench.step_lists import newest_first, numbered_steps
+from graphstep.common.phrases import money
 from graphstep.errors import InputError
 from graphstep.worker.models.api import CallUsage, Models, Price
 
@@ -49,9 +50,7 @@ class _Sum:
         total = sum(costs)
         if self.unknown and not total:
             return "unknown"
-        # Three digits of a small sum, and the usual two decimals of a large one.
-        decimals = min(max(2, 2 - math.floor(math.log10(total))), 8) if 0 < total < 1 else 2
-        return f"{'≥ ' if self.unknown else ''}{total:,.{decimals}f}"
+        return f"{'≥ ' if self.unknown else ''}{money(total)}"
 
 
 def _render(session: Session) -> str:

@@ -6,7 +6,7 @@ from graphstep.analysis.trace.rows import Outline
 from graphstep.analysis.trace.spans import Span
 from graphstep.analysis.trace.tree import Trace
 from graphstep.analysis.trace.views import TraceQuery, TraceRow
-from graphstep.common.phrases import counted, duration
+from graphstep.common.phrases import counted, duration, money
 from graphstep.views import Json
 
 _TOLD = (
@@ -56,6 +56,6 @@ def _line(row: TraceRow) -> str:
     if tokens := row.input_tokens + row.output_tokens:
         facts.append(counted(tokens, "token"))
     if row.cost:
-        facts.append(f"cost {'≥ ' if row.unpriced else ''}{row.cost:.3g}")
+        facts.append(f"cost {'≥ ' if row.unpriced else ''}{money(row.cost)}")
     text = "  ".join(filter(None, [*words, (facts and f"[{', '.join(facts)}]") or ""]))
     return f"{row.number or '':>4} {'  ' * row.depth}{' '.join(text.splitlines())}"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from graphstep.analysis.trace.spans import Span
+from graphstep.analysis.trace.spans import Span, head_of, line_of
 from graphstep.analysis.trace.tree import LOOP, Trace
 from graphstep.analysis.trace.views import TracePage, TraceQuery, TraceRow
 
@@ -18,24 +18,6 @@ _LONGEST_ROUND = 12
 _WORST = 10
 """How many rows the filters for the slow and the costly keep."""
 _SUMMED = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "unpriced")
-
-
-def head_of(span: Span) -> Span:
-    """What a span's line tells of: a task that only made one call is shown as that call."""
-    while len(span.children) == 1 and span.kind in ("task", "tool"):
-        inner = span.children[0]
-        if inner.kind == "task" or (span.kind == "tool" and inner.kind != "agent"):
-            break
-        span = inner
-    return span
-
-
-def line_of(span: Span) -> Span:
-    """The outermost span on the line that shows this one."""
-    head = head_of(span)
-    while span.parent and head_of(span.parent) is head:
-        span = span.parent
-    return span
 
 
 @dataclass(eq=False, slots=True)

@@ -115,3 +115,21 @@ class Span:
             span.unpriced += sign * self.unpriced
             span.errors += sign * self.errors
             span = span.parent
+
+
+def head_of(span: Span) -> Span:
+    """What a span's line tells of: a task that only made one call is shown as that call."""
+    while len(span.children) == 1 and span.kind in ("task", "tool"):
+        inner = span.children[0]
+        if inner.kind == "task" or (span.kind == "tool" and inner.kind != "agent"):
+            break
+        span = inner
+    return span
+
+
+def line_of(span: Span) -> Span:
+    """The outermost span on the line that shows this one."""
+    head = head_of(span)
+    while span.parent and head_of(span.parent) is head:
+        span = span.parent
+    return span

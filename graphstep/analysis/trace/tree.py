@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphstep.analysis.costs import Price, cost_of, stored_prices
-from graphstep.analysis.trace.spans import Span
+from graphstep.analysis.trace.spans import Span, line_of
 from graphstep.analysis.trace.views import Instance, Place
 from graphstep.engine.history import COMPLETED
 from graphstep.storage.database import Database
@@ -78,22 +78,28 @@ class Trace:
         self.tools: Counter[str] = Counter()
         self.equal_calls: Counter[tuple[Span, str]] = Counter()
         """How often each sub-agent or turn has made each tool call."""
+        self.seq = 0
+        """The journal position of the last event that it was given."""
         self.version = 0
         self._frames: dict[str, _Frame] = {}
         self._open_tasks: dict[str, Span] = {}
+        self._root_frame: str | None = None
+        self._moments: dict[Span, list[int]] = {}
+        self._moved: set[Span] = set()
+        """The sub-agents that have begun or taken a step since the last snapshot."""
         self._tries: Counter[str] = Counter()
-        self._steps = self._model_calls = self._seq = self._acted = 0
+        self._steps = self._model_calls = self._acted = 0
 
     def extend(self, events: Iterable[Event]) -> None:
         for event in events:
             self.add(event)
 
     def add(self, event: Event) -> None:
-        self._seq = event.seq
+        self.seq = event.seq
         self.version += 1
         match event.kind:
             case "snapshot":
-                self.snapshots.append(event.seq)
+                self._snapshot(event)
             case "boundary" if not event.get("origin"):  # Else it is a fork's copy.
                 self._boundary(event)
             case "step":
@@ -103,7 +109,7 @@ class Trace:
             case "tool":
                 self._tool_call(event)
             case "enter":
-                self.task(event.data)
+                self._task(event.data)
             case "input":
                 self._begin_turn()
             case "answer" | "retry" | "fork":
@@ -111,7 +117,11 @@ class Trace:
             case "end":
                 self._turn().outcome = "done" if event["status"] == "finished" else event["status"]
 
-    def task(self, told: Mapping[str, Any]) -> Span:
+    def running(self, begun: Iterable[Mapping[str, Any]]) -> list[Span]:
+        """The spans of tasks that have begun in a live run, of which no event may tell yet."""
+        return [self._task(told) for told in begun if told["frame"] in self._frames]
+
+    def _task(self, told: Mapping[str, Any]) -> Span:
         """The span of a task that has begun, from what an event or the live run tells of it."""
         key = told["key"]
         if (span := self._open_tasks.get(key)) is None:
@@ -135,8 +145,20 @@ class Trace:
             step if step and bisect_right(self.snapshots, step) == at else None,
             span.number if span.kind == "model" else None,
             span.call_id,
-            Instance(owner.id, owner.name, owner.detail) if owner.kind == "agent" else None,
+            owner.id if owner.kind == "agent" else self._root_frame,
+            line_of(span).id,
         )
+
+    def instance(self, agent: Span) -> Instance:
+        moments = tuple(self._moments.get(agent, ()))
+        return Instance(agent.id, agent.name, agent.detail, moments, bool(agent.outcome))
+
+    def _snapshot(self, event: Event) -> None:
+        for agent in {each for span in self._moved for each in span.chain()}:
+            if agent.kind == "agent":
+                self._moments.setdefault(agent, []).append(len(self.snapshots))
+        self._moved.clear()
+        self.snapshots.append(event.seq)
 
     def _settle(self, span: Span, told: Mapping[str, Any]) -> None:
         """Put a task where it belongs. Until an event names its graph, that is a guess."""
@@ -147,7 +169,7 @@ class Trace:
             callers = (each for each in reversed(self._open_tasks.values()) if each.name == path)
             caller = next(callers, None)
         if caller and caller is not span:
-            parent, order = caller, (span.order[0] if span.parent else self._seq, 0, "")
+            parent, order = caller, (span.order[0] if span.parent else self.seq, 0, "")
             span.at = told.get("called_at", span.at)
         else:
             if frame.seq < self._acted:
@@ -172,7 +194,7 @@ class Trace:
 
     def _begin_turn(self) -> Span:
         number = len(self.root.children) + 1
-        turn = Span(f"turn-{number}", "turn", f"Turn {number}", (number, 0, ""), seq=self._seq)
+        turn = Span(f"turn-{number}", "turn", f"Turn {number}", (number, 0, ""), seq=self.seq)
         turn.put_in(self.root)
         self.spans[turn.id] = turn
         self._frames, self._open_tasks = {"": _Frame(turn)}, {}
@@ -198,6 +220,7 @@ class Trace:
             self._turn()
             frame = self._begin_agent(event) if event.get("caller") else self._frames[""]
             self._frames[event["frame"]] = frame
+            self._root_frame = self._root_frame or event["frame"]
         span = frame.span
         span.detail = span.detail or event.get("asked", "")
         if frame.checkpoint != event["checkpoint"]:
@@ -205,10 +228,11 @@ class Trace:
             frame.begin_superstep(event.seq)
         if span.kind == "agent":
             span.outcome = "" if event["next"] else "done"
+            self._moved.add(span)
 
     def _begin_agent(self, event: Event) -> _Frame:
         path = event["path"]
-        caller = self.task({"key": event["caller"], "name": path, "frame": event["outer"]})
+        caller = self._task({"key": event["caller"], "name": path, "frame": event["outer"]})
         name = event.get("graph") or path.rpartition("/")[2]
         span = Span(event["frame"], "agent", name, (event.seq, 0, ""), seq=event.seq)
         self.spans[span.id] = span
@@ -227,7 +251,7 @@ class Trace:
     def _tool_span(self, task: Span, number: int, at: float) -> Span:
         """A call's event comes at its end, and what it began may be known before."""
         if (span := self.spans.get(f"{task.id}-{number}")) is None:
-            span = Span(f"{task.id}-{number}", "tool", "a tool", (self._seq, 0, ""), at=at)
+            span = Span(f"{task.id}-{number}", "tool", "a tool", (self.seq, 0, ""), at=at)
             self.spans[span.id] = span
             span.tool_calls = 1
             span.put_in(task)
@@ -250,14 +274,14 @@ class Trace:
             tags=("cut off",) if data.get("cut") else (),
         )
         self.spans[span.id] = span
-        self._put_inside(self.task(data), span, event)
+        self._put_inside(self._task(data), span, event)
         self._call_ended(span, event)
 
     def _tool_call(self, event: Event) -> None:
         data = event.data
-        task = self.task(data)
+        task = self._task(data)
         span = self._tool_span(task, data["number"], data["at"])
-        if span.outcome and not span.children:  # Its task has begun again.
+        if span.outcome in ("done", "failed") and not span.children:  # Its task has begun again.
             span = self._tool_span(task, -event.seq, data["at"])
         if span.parent is task and (number := data.get("within")):
             outer = self._tool_span(task, number, data["at"])
@@ -267,13 +291,16 @@ class Trace:
             inner.at += span.at - data["at"]
         span.name, span.detail, span.at = data["tool"], data["arguments"], data["at"] - outer_at
         span.call_id, span.request = data["call"], data["request"]
-        if not span.outcome:
+        if span.outcome in ("", "interrupted") and not data.get("asks"):
             self._count_tool(span)
         self._call_ended(span, event)
 
     def _count_tool(self, span: Span) -> None:
         self.tools[span.name] += 1
-        if span.request:
+        # A retry inside one task is no choice of the model's.
+        siblings = span.parent.children if span.parent else []
+        is_retry = any(each.error and each.request == span.request for each in siblings[-2:-1])
+        if span.request and not is_retry:
             self.equal_calls[span.owner, span.request] += 1
             if (times := self.equal_calls[span.owner, span.request]) >= LOOP:
                 for around in span.owner.chain():
@@ -281,8 +308,10 @@ class Trace:
 
     def _call_ended(self, span: Span, event: Event) -> None:
         data = event.data
-        span.seq, span.seconds, span.said = event.seq, data["seconds"], data.get("said", "")
+        span.seq, span.seconds = event.seq, max(span.seconds, data["seconds"])
+        span.said = data.get("said", "")
         span.outcome = "failed" if data.get("error") else "done"
+        span.outcome = "interrupted" if data.get("asks") else span.outcome
         span.tags += (data["origin"],) if data["origin"] in ("replayed", "typed") else ()
         span.fail(data.get("error", ""))
         self.by_event[event.seq] = span
@@ -290,7 +319,7 @@ class Trace:
 
     def _step(self, event: Event) -> None:
         data = event.data
-        span = self.task(data)
+        span = self._task(data)
         if not span.tool_calls:  # Format 1 has only the names of the tools.
             for number, name in enumerate(data.get("tools", ()), 1):
                 call = self._tool_span(span, number, 0.0)
@@ -310,7 +339,9 @@ class Trace:
         span.fail(data.get("error", ""))
         self._steps += span.outcome in COMPLETED
         self.by_event[event.seq] = span
-        span.owner.seq = event.seq
+        (owner := span.owner).seq = event.seq
+        if owner.kind == "agent":
+            self._moved.add(owner)
         # A sub-agent that has asked, or failed, is taken up where it was.
         waiting = [each for each in _begun_by(span) if not each.outcome]
         if span.outcome in (*COMPLETED, "handled") or not waiting:

@@ -43,7 +43,10 @@ class Instance:
 
     id: str
     name: str
-    task: str = ""
+    task: str
+    moments: tuple[int, ...]
+    """The snapshots that something inside it led to."""
+    has_ended: bool
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,9 @@ class Place:
     step: int | None = None
     model_call: int | None = None
     tool_call: str = ""
-    instance: Instance | None = None
-    """The sub-agent that it is or belongs to."""
+    frame: str | None = None
+    """The invocation of a graph whose state it is about."""
+    row: str = ""
 
 
 @dataclass(frozen=True)

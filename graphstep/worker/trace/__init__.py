@@ -1,0 +1,1 @@
+"""The trace of a run, as a service of the worker."""
