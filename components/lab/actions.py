@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from urllib.parse import parse_qsl
 
-from components.graph_picker import COMPARE
+from components.graph_picker import COMPARE, DEBUGGER, address
 from components.lab.adjuster import Adjuster
+from components.lab.before_after import Baseline, BeforeAfter
 from components.lab.state import Lab
 from components.screen.events import Event, Handlers
-from graphstep.common.findings import Check, Reorder
+from graphstep.common.findings import Check, Reorder, Scenario
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.middleware.views import Exploration
+from graphstep.worker.workspaces import workspace
 
 handlers = Handlers[Lab]()
 on = handlers.on
@@ -26,10 +29,23 @@ def perform(lab: Lab, event: Event) -> None:
     subject, reading = lab.subject, lab.subject.reading
     if event.action not in ("refresh", "foresee"):
         lab.errors, lab.notice, lab.download, lab.asking = {}, "", None, None
+    scenario = _scenario_behind(lab, event)
     handlers.dispatch(lab, event)
     if lab.subject is subject and subject.reading.id != reading.id:
         lab.before = reading.agent if reading.place == subject.reading.place else None
+        if lab.run_id or scenario:
+            lab.baseline = Baseline(reading.id, lab.run_id, *scenario)
         lab.leave_run()
+        lab.close_comparison()
+
+
+def _scenario_behind(lab: Lab, event: Event) -> tuple[Scenario, str | None] | tuple[()]:
+    """The scenario, and its agent, that shows why the user makes this change."""
+    if event.action == "fix" and (check := _check(lab, event)) and check.scenario:
+        return check.scenario, check.agent
+    if event.action == "use_order" and lab.explorer.scenario and not lab.subject.reading.place:
+        return lab.explorer.scenario, None
+    return ()
 
 
 def _is_spent(lab: Lab, event: Event) -> bool:
@@ -86,6 +102,25 @@ def _arrange(lab: Lab, event: Event) -> None:
     lab.subject.arrange(event.value)
 
 
+@on("break_at")
+def _break_at(lab: Lab, event: Event) -> None:
+    lab.view = "run"
+    lab.bench_events.append(Event("toggle_layer_breakpoint", event.value))
+
+
+@on("fault")
+def _set_fault(lab: Lab, event: Event) -> None:
+    if isinstance(lab.subject, Adjuster):
+        lab.subject.set_fault(*event.value)
+
+
+@on("context")
+def _take_context(lab: Lab, event: Event) -> None:
+    form = lab.context.form(lab.subject.reading.graph)
+    form.take(event.typed)
+    form.value()
+
+
 @on("undo")
 def _undo(lab: Lab, event: Event) -> None:
     if lab.subject.can_undo:
@@ -111,6 +146,8 @@ def _fix(lab: Lab, event: Event) -> None:
 
 @on("show")
 def _show(lab: Lab, event: Event) -> None:
+    if (check := _check(lab, event)) and check.scenario:
+        _with_context(lab, check.scenario)  # Ask for that before asking for consent.
     if lab.subject.reading.estimate().real:
         lab.asking = ("show_anyway", event.value)
     else:
@@ -120,9 +157,21 @@ def _show(lab: Lab, event: Event) -> None:
 @on("show_anyway")
 def _show_anyway(lab: Lab, event: Event) -> None:
     if (check := _check(lab, event)) and check.scenario and check != lab.shown_check:
-        lab.show_run(lab.subject.layers.play(lab.subject.reading.id, check.scenario, check.agent))
+        scenario = _with_context(lab, check.scenario)
+        lab.show_run(lab.subject.layers.play(lab.subject.reading.id, scenario, check.agent))
         lab.shown_check, lab.view = check, "run"
         lab.bench_events = [Event("tab", "layers"), *_to_the_spot(lab, check)]
+
+
+def _with_context(lab: Lab, scenario: Scenario) -> Scenario:
+    try:
+        context, config = lab.context.settings(
+            lab.subject.reading.graph, scenario.context, scenario.config
+        )
+    except InputError:
+        lab.tab = lab.tab if lab.composer else "faults"  # where the form is
+        raise
+    return replace(scenario, context=context, config=config)
 
 
 def _to_the_spot(lab: Lab, check: Check) -> list[Event]:
@@ -141,6 +190,36 @@ def _leave(lab: Lab, event: Event) -> None:
     lab.leave_run()
 
 
+@on("rerun")
+def _rerun(lab: Lab, event: Event) -> None:
+    """With the value `scenario`, the finding's scenario is run in place of the last run's."""
+    if event.value and lab.before_after:
+        baseline: Baseline | None = replace(lab.before_after.baseline, run_id="")
+    else:
+        baseline = lab.baseline
+    if baseline is None:
+        return
+    if baseline.scenario and not baseline.run_id:
+        baseline = replace(baseline, scenario=_with_context(lab, baseline.scenario))
+    lab.before_after = BeforeAfter.run(lab.subject, baseline)
+    lab.baseline, lab.view = None, "compare"
+    lab.show_run(lab.before_after.run_ids[1])
+
+
+@on("open_side")
+def _open_side(lab: Lab, event: Event) -> None:
+    project = lab.subject.project
+    graph_id = workspace(project).run(event.value).card.graph
+    if lab.before_after and event.value == lab.before_after.run_ids[1]:
+        lab.show_run(event.value)
+        lab.view, lab.bench_events = "run", [Event("tab", "layers")]
+    else:
+        lab.leaves_for = (
+            DEBUGGER,
+            address(project, graph_id) | {"run": event.value, "tab": "layers"},
+        )
+
+
 # The order explorer
 
 
@@ -149,7 +228,8 @@ def _explore(lab: Lab, event: Event) -> None:
     if event.value and event.value != lab.explorer.consent(lab.subject):
         return  # It was used by the first half of a double click, or was for another agent.
     lab.explorer.typed = event.typed
-    lab.explorer.begin(lab.subject, confirmed=bool(event.value))
+    _take_context(lab, event)
+    lab.explorer.begin(lab.subject, lab.context, confirmed=bool(event.value))
 
 
 @on("cancel")

@@ -5,15 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from components.lab.subject import GraphVersion, Subject
-from graphstep.common.findings import Edit, Reorder
-from graphstep.features.middleware.variants import variant_id, variant_of
+from graphstep.common.findings import Edit, Reorder, Trouble
+from graphstep.features.middleware.variants import variant_id, variant_of, without_faults
 from graphstep.project.project import Project
 from graphstep.worker.workspaces import workspace
+
+FAULT_CHOICES = {
+    "": "Works",
+    "timeout 1": "Times out once",
+    "timeout 2": "Times out twice",
+    "timeout 3": "Times out three times",
+    "timeout": "Always times out",
+    "outage": "Is down",
+}
+"""Each is a kind of fault, and how often each call suffers it."""
 
 
 class Adjuster(Subject):
     def __init__(self, project: Project, graph_id: str, place: str | None = None) -> None:
         variant = variant_of(graph_id)
+        graph_id = without_faults(graph_id)
+        self.faults = variant.faults
         self.project = project
         self.base = variant.base
         self._earlier = [] if graph_id == self.base else [self.base]
@@ -33,6 +45,30 @@ class Adjuster(Subject):
         changed = variant_of(self.reading.id).agent
         return bool(changed) and all(agent.place != changed for agent in self.reading.agents)
 
+    @property
+    def fault_targets(self) -> list[str]:
+        """The model, which has no name here, and the tools."""
+        return ["", *self.reading.own_tools] if self.reading.agent else []
+
+    def fault_of(self, target: str) -> str:
+        found = (each for each in self.faults if (each.tool or "") == target)
+        return next((f"{each.kind} {each.times or ''}".strip() for each in found), "")
+
+    def set_fault(self, target: str, choice: str) -> None:
+        if choice not in FAULT_CHOICES or target not in self.fault_targets:
+            return
+        kind, _, times = choice.partition(" ")
+        fault = Trouble(
+            "timeout" if kind == "timeout" else "outage",
+            target or None,
+            int(times) if times else None,
+        )
+        others = (each for each in self.faults if each.tool != fault.tool)
+        faults = (*others, fault) if choice else tuple(others)
+        # Loading it refuses a model or a tool that cannot be made to fail.
+        workspace(self.project).graph(variant_id(self.reading.id, (), faults, self.reading.place))
+        self.faults = faults
+
     def undo(self) -> None:
         if self._earlier:
             self._read(self._earlier.pop(), self.reading.place)
@@ -51,6 +87,8 @@ class Adjuster(Subject):
 
     def look_at(self, place: str | None) -> None:
         """Read the graph again, and turn to one of its agents."""
+        if place != self.reading.place:
+            self.faults = ()
         self._read(self.reading.id, place)
 
     def _read(self, graph_id: str, place: str | None) -> None:

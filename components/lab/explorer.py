@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from components.lab.context import ScenarioContext
 from components.lab.subject import Subject
 from graphstep import views
 from graphstep.common.findings import Scenario, Trouble
@@ -30,6 +31,7 @@ class Explorer:
     result: Exploration | None = None
     explored: str = ""
     """The graph that `result` is about."""
+    scenario: Scenario | None = None
 
     @property
     def busy(self) -> bool:
@@ -39,15 +41,15 @@ class Explorer:
         """What the button for real runs sends. It is good for this very agent, and only once."""
         return f"{subject.reading.id} {self.result.id if self.result else ''}"
 
-    def begin(self, subject: Subject, *, confirmed: bool) -> None:
-        reading, scenario = subject.reading, self._scenario(subject)
+    def begin(self, subject: Subject, context: ScenarioContext, *, confirmed: bool) -> None:
+        reading, scenario = subject.reading, self._scenario(subject, context)
         self.cancel(subject)
         swaps = reading.estimate().runs is None
         begun = subject.layers.explore(
             reading.id, scenario, reading.place, swaps=swaps, confirmed=confirmed
         )
         self.result = subject.layers.exploration(begun.id, _FIRST_WAIT)
-        self.explored = reading.id
+        self.explored, self.scenario = reading.id, scenario
 
     def refresh(self, subject: Subject) -> None:
         if self.result and self.busy:
@@ -58,8 +60,9 @@ class Explorer:
         if self.result and self.busy:
             self.result = subject.layers.cancel(self.result.id)
 
-    def _scenario(self, subject: Subject) -> Scenario:
-        examples, agent = subject.reading.graph.card.examples, subject.reading.agent
+    def _scenario(self, subject: Subject, context: ScenarioContext) -> Scenario:
+        reading = subject.reading
+        examples = reading.graph.card.examples
         if request := self.typed.get("request", "").strip():
             chosen = views.Example("", example("", request)["input"])
         elif examples:
@@ -67,8 +70,10 @@ class Explorer:
         else:
             raise InputError("Type a request first.")
         faults = {
-            "tools": tuple(Trouble("timeout", tool, 2) for tool in (agent.tools if agent else ())),
+            "tools": tuple(Trouble("timeout", tool, 2) for tool in reading.own_tools),
             "model": (Trouble("outage"),),
         }.get(self.typed.get("fault", ""), ())
         decision = _DECISIONS.get(self.typed.get("answer", ""))
-        return Scenario(chosen.input, faults, (), chosen.context, chosen.config, decision=decision)
+        own = (each for each in subject.faults if each.tool not in {f.tool for f in faults})
+        given, config = context.settings(reading.graph, chosen.context, chosen.config)
+        return Scenario(chosen.input, (*own, *faults), (), given, config, decision=decision)

@@ -15,6 +15,7 @@ from components.lab.composer import Composer
 from components.lab.state import Lab, preset
 from components.screen.mount import Page
 from components.workbench import events
+from components.workbench.embedding import StartsWith
 from components.workbench.mount import workbench
 from graphstep.errors import GraphstepError
 from graphstep.worker.workspaces import workspace
@@ -51,7 +52,7 @@ def _layout(lab: Lab, show_scene: Callable[[], None]) -> None:
 
 
 def _follow_bench(lab: Lab) -> None:
-    if lab.follow_bench():
+    if lab.note_bench() | lab.follow_bench():
         st.rerun()
 
 
@@ -67,5 +68,7 @@ def _workbench(lab: Lab) -> None:
         moved=lambda: _follow_bench(lab),
     )
     lab.continues, lab.bench = True, session
+    session.kept(StartsWith).graph_id = lab.subject.running_id if lab.subject.faults else ""
+    lab.note_bench()
     for event in lab.bench_events:
         events.perform(session, event)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from components.graph_picker import Choice, choices
-from components.lab import explorer
+from components.lab import before_after, explorer
 from components.lab.actions import check_key
+from components.lab.adjuster import FAULT_CHOICES
+from components.lab.before_after import Side
 from components.lab.composer import Composer, catalogue, stacks
 from components.lab.state import Lab
 from components.markup import render
@@ -59,10 +62,12 @@ def scene(lab: Lab) -> Scene:
         "reading": lab.subject.reading,
         "composer": lab.composer,
     }
+    sides = _sides(lab)
+    is_running = any(side.is_busy for side in sides)
     data: dict[str, object] = {
         "view": lab.view,
-        "busy": lab.explorer.busy and lab.view == "orders",
-        "version": result.done if result else 0,
+        "busy": is_running or (lab.explorer.busy and lab.view == "orders"),
+        "version": (result.done if result else 0) + sum(side.run.snapshots for side in sides),
         "foreseen": lab.foreseen and diagram(lab.foreseen).text,
         "download": lab.download,
     }
@@ -72,7 +77,7 @@ def scene(lab: Lab) -> Scene:
         "menus": render("lab/menus", most_bytes=STACK.most_bytes, **menus, **shared),
         "rail": _rail(lab, checks, shared),
         "checks": render("lab/checks", checks=checks, check_key=check_key, **shared),
-        "main": _main(lab, shared),
+        "main": _comparison(sides, shared) if sides else _main(lab, shared),
         "message": render("lab/message", **shared),
     }
     return Scene(parts, data)
@@ -125,6 +130,8 @@ def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, objec
         layers=layers,
         blamed={name for check in findings for name in check.involves},
         catalogue=catalogue(),
+        fault_choices=FAULT_CHOICES,
+        runs=_real_runs(lab),
         in_workshop=workshop() is not None,
         **shared,
     )
@@ -138,6 +145,31 @@ def _rows(composer: Composer) -> list[LayerRow]:
         name = f"{kind.class_name}[{label}]" if label else kind.class_name
         rows.append(LayerRow(key, name, layer["on"], kind, layer))
     return rows
+
+
+def _real_runs(lab: Lab) -> int:
+    """How many runs with real models and tools it takes to run the last scenario again."""
+    with suppress(GraphstepError):  # The click will say what is wrong.
+        if lab.baseline and lab.subject.reading.estimate().real:
+            return before_after.runs_needed(lab.subject, lab.baseline)
+    return 0
+
+
+def _sides(lab: Lab) -> list[Side]:
+    try:
+        if lab.before_after and lab.view == "compare":
+            return lab.before_after.sides(lab.subject)
+    except GraphstepError as error:
+        lab.refuse(error)
+    if lab.view == "compare":
+        lab.before_after, lab.view = None, "hooks"
+    return []
+
+
+def _comparison(sides: list[Side], shared: Mapping[str, object]) -> str:
+    rows = list(before_after.rows(*(side.passages for side in sides)))
+    busy = any(side.is_busy for side in sides)
+    return render("lab/compare", sides=sides, rows=rows, busy=busy, **shared)
 
 
 def _main(lab: Lab, shared: Mapping[str, object]) -> str:

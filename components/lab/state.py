@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from components.graph_picker import address, project_of
 from components.lab.adjuster import Adjuster
+from components.lab.before_after import Baseline, BeforeAfter
 from components.lab.composer import Composer, stacks
+from components.lab.context import ScenarioContext
 from components.lab.explorer import Explorer
 from components.lab.marks import marks
 from components.lab.subject import Subject
@@ -50,6 +52,12 @@ class Lab(WorkbenchScreen):
     """What the switch under the pointer would make, for the browser to lay out in advance."""
     previous: Subject | None = None
     """The edited subject that this one took the place of, for Undo to go back to."""
+    context: ScenarioContext = field(default_factory=ScenarioContext)
+    baseline: Baseline | None = None
+    """What to run again, now that the agent has changed."""
+    before_after: BeforeAfter | None = None
+    broken_at: frozenset[str] = frozenset()
+    """The layers that have a breakpoint in the workbench."""
 
     @property
     def composer(self) -> Composer | None:
@@ -72,13 +80,15 @@ class Lab(WorkbenchScreen):
     def address(self) -> dict[str, str]:
         run_id = self.shown_run
         run = {"run": run_id} if run_id else {}
-        return address(self.subject.project, self.subject.reading.id) | run
+        return address(self.subject.project, self.subject.running_id) | run
 
     def open(self, subject: Subject) -> None:
         self.explorer.cancel(self.subject)
         self.previous = self.subject if self.subject.can_undo else None
         self.subject, self.explorer, self.tab, self.opened = subject, Explorer(), "stack", None
         self.before, self.continues = None, False
+        self.context, self.baseline, self.broken_at = ScenarioContext(), None, frozenset()
+        self.close_comparison()
         self.leave_run()
 
     def open_stack(self, composed: Composed, saved_as: str | None = None) -> None:
@@ -86,6 +96,24 @@ class Lab(WorkbenchScreen):
         if composed.turned_off:
             names = listed(map(short_name, composed.turned_off))
             self.notice = f"This stack asks for {names}. That stays off until you turn it on."
+
+    def close_comparison(self) -> None:
+        self.before_after = None
+        self.view = "run" if self.view == "compare" else self.view
+
+    def note_bench(self) -> bool:
+        """Take over the workbench's settings, and say whether its breakpoints on layers changed."""
+        if (bench := self.bench) is None:
+            return False
+        if bench.run:
+            self.context.last_run = views.Example(
+                "", None, bench.context.value(), bench.config.value()
+            )
+        shown, self.broken_at = (
+            self.broken_at,
+            frozenset(p.layer for p in bench.breakpoints if p.layer),
+        )
+        return shown != self.broken_at
 
     def leave_run(self) -> None:
         self.run_id, self.shown, self.shown_check = "", None, None
@@ -123,7 +151,7 @@ class Lab(WorkbenchScreen):
         elif graph_id.startswith(SCHEME):
             self.open_stack(stacks().open(graph_id))
         else:
-            self.open(Adjuster(project_of(query), graph_id))
+            self.open(Adjuster(project_of(query), query["graph"]))
         if graph_id and query.get("run", "") != self.run_id:
             self.leave_run()
             if query.get("run"):

@@ -6,8 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from graphstep import views
-from graphstep.common.findings import Check, Edit
+from graphstep.common.findings import Check, Edit, Trouble
 from graphstep.features.middleware.api import Layers
+from graphstep.features.middleware.variants import variant_id
 from graphstep.features.middleware.views import AgentView, Estimate
 from graphstep.project.project import Project
 from graphstep.worker.workspaces import workspace
@@ -26,6 +27,14 @@ class GraphVersion:
         self.place = self.agent.place if self.agent else None
         self._checks: tuple[Check, ...] | None = None
 
+    @property
+    def own_tools(self) -> list[str]:
+        """Those that no layer has added. Only they can be made to fail."""
+        added = (
+            {tool for layer in self.agent.layers for tool in layer.tools} if self.agent else set()
+        )
+        return [tool for tool in self.agent.tools if tool not in added] if self.agent else []
+
     def checks(self) -> tuple[Check, ...]:
         if self._checks is None:
             self._checks = self._layers.checks(self.id)
@@ -40,6 +49,15 @@ class Subject(ABC):
     project: Project
     reading: GraphVersion
     """What the worker says of the last version that could be built."""
+    faults: tuple[Trouble, ...] = ()
+    """Those that are added to each run. A stack has its own among its settings."""
+
+    @property
+    def running_id(self) -> str:
+        """The graph that Start runs."""
+        if not self.faults:
+            return self.reading.id
+        return variant_id(self.reading.id, faults=self.faults, agent=self.reading.place)
 
     @property
     def layers(self) -> Layers:

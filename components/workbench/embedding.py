@@ -8,6 +8,13 @@ from components.screen.state import Screen
 from components.workbench.session import Session
 
 
+@dataclass
+class StartsWith:
+    """Kept in a session by a page that has Start run another version of the graph in view."""
+
+    graph_id: str = ""
+
+
 @dataclass(kw_only=True)
 class WorkbenchScreen(Screen):
     """A screen that knows the run in its workbench, which starts runs in reruns of its own."""

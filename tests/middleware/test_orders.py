@@ -223,3 +223,4 @@ def test_cancelling_keeps_what_was_found():
 def test_a_scenario_that_always_fails_says_why():
     result = explore(agent(retry(), catch()), Scenario({"messages": [{"role": "nobody"}]}))
     assert "Every run failed alike" in result.note
+    assert result.pairs == ()

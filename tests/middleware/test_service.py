@@ -2,7 +2,7 @@
 
 import pytest
 
-from graphstep.common.findings import Scenario
+from graphstep.common.findings import Scenario, Trouble
 from graphstep.errors import InputError
 from graphstep.features.middleware.api import Layers
 from graphstep.features.middleware.variants import variant_id
@@ -91,6 +91,24 @@ def test_checking_fixing_and_exploring(file, tmp_path):
         assert layers.passage(paused, at=0) is None
         assert [beat.tone for beat in layers.passage(paused, number=2).beats].count("retry") == 2
     assert file.read_text() == SOURCE
+
+
+def test_a_run_is_made_again_with_its_faults_answers_and_secret_context(file, tmp_path):
+    reads = "    context_schema=dict,\n    middleware=[before_agent(check),"
+    check = "def check(state, runtime):\n    assert runtime.context['api_key'] == 'hunter2-22'\n\n"
+    file.write_text(SOURCE.replace("    middleware=[", reads).replace("graph =", check + "graph ="))
+    with connect(open_project(str(file)), tmp_path / "runs.sqlite") as workspace:
+        layers = workspace.service(Layers)
+        faults, context = (Trouble("outage", "get_weather", 1),), {"api_key": "hunter2-22"}
+        before = layers.play("graph", Scenario(WEATHER, faults, (APPROVE,), context))
+        assert last_words(workspace, before) == "It failed."
+        after = layers.rerun(before, variant_id("graph", layers.checks("graph")[0].fix.edits))
+        assert last_words(workspace, after) == "It is fine."
+        [call] = [each for each in layers.passages(after) if each.kind == "tool"]
+        assert [beat.text for beat in call.beats if beat.way == "centre"] == [
+            "get_weather raised ConnectionError",
+            "get_weather returned",
+        ]
 
 
 def test_check_on_the_command_line(file):

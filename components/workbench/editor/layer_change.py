@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from components.workbench.forms import arguments_of, same_text
 from graphstep.common.layer_views import Action, LayerPause
 from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
 from graphstep.views import Json
 
 
-def typed_change(action: Action, pause: LayerPause, typed: Mapping[str, str]) -> Json:
-    texts = {name: _lines(text) for name, text in typed.items()}
+def typed_change(action: Action, pause: LayerPause, texts: Mapping[str, str]) -> Json:
     if action == "request":
         if parts := _request(pause, texts):
             return parts
@@ -24,16 +24,18 @@ def typed_change(action: Action, pause: LayerPause, typed: Mapping[str, str]) ->
 def _request(pause: LayerPause, texts: Mapping[str, str]) -> dict[str, Json]:
     """Only the parts that differ, so that the rest stay the very objects that they are."""
     if pause.args is not None:
-        args = parse_json(texts["args"], "The arguments' text")
+        args = arguments_of(texts["args"])
         return {"args": args} if args != pause.args else {}
     parts: dict[str, Json] = {}
-    if texts["prompt"] != _lines(pause.prompt or ""):
+    if not same_text(pause.prompt or "", texts["prompt"]):
         parts["system_prompt"] = texts["prompt"]
     if (tools := [name for name in pause.tools if f"tool {name}" in texts]) != list(pause.tools):
         parts["tools"] = tools
-    shown = {each.place: _lines(each.text) for each in pause.messages if each.is_whole}
+    shown = {each.place: each.text for each in pause.messages if each.is_whole}
     messages = {place: texts.get(f"message {place}", text) for place, text in shown.items()}
-    if changed := {place: text or None for place, text in messages.items() if text != shown[place]}:
+    if changed := {
+        n: text or None for n, text in messages.items() if not same_text(shown[n], text)
+    }:
         parts["messages"] = changed
     return parts
 
@@ -45,8 +47,3 @@ def _result(texts: Mapping[str, str]) -> Json:
         return {"content": texts["content"], "status": "error" if "failed" in texts else "success"}
     calls = texts["tool_calls"].strip() or "[]"
     return {"content": texts["content"], "tool_calls": parse_json(calls, "The list of tool calls")}
-
-
-def _lines(text: str) -> str:
-    """A browser does not keep the kind of a line's end."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from components.markup import render
+from components.workbench.embedding import StartsWith
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
@@ -29,7 +30,8 @@ def _start(session: Session, event: Event) -> None:
     if any(form.errors for form in forms):
         return
     run = session.workspace.start(
-        without_faults(session.graph.card.id),  # A scenario's faults are for its own run.
+        # A scenario's faults are for its own run.
+        session.kept(StartsWith).graph_id or without_faults(session.graph.card.id),
         value,
         context=context or None,
         config=config,

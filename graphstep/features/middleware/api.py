@@ -7,6 +7,7 @@ from typing import Protocol
 from graphstep.common.findings import Check, Scenario
 from graphstep.common.layer_views import Action, Passage, Point
 from graphstep.features.middleware.views import AgentView, Estimate, Exploration
+from graphstep.models.providers.choice import ModelChoice
 from graphstep.views import Json, RunView, Source
 from graphstep.worker.services import call, served_by
 
@@ -30,6 +31,10 @@ class Layers(Protocol):
     @call(who="guest", starts_work=True)
     def play(self, graph_id: str, scenario: Scenario, agent: str | None = None) -> str:
         """Store a run of a scenario and return its id. It may still be running."""
+
+    @call(who="guest", starts_work=True)
+    def rerun(self, run_id: str, graph_id: str, model: ModelChoice | None = None) -> str:
+        """As `play`, with a run's input, settings, faults and answers, on another graph."""
 
     @call(repeatable=True, who="guest")
     def estimate(self, graph_id: str, agent: str | None = None) -> Estimate:
@@ -68,6 +73,10 @@ class Layers(Protocol):
         self, run_id: str, at: int | None = None, number: int | None = None, step: int | None = None
     ) -> Passage | None:
         """The layer trace of that number, or else the last one by that step or snapshot."""
+
+    @call(repeatable=True, who="guest")
+    def passages(self, run_id: str) -> tuple[Passage, ...]:
+        """The first few dozen of a run's layer traces."""
 
     @call(repeatable=True, who="viewer")
     def layer_source(self, run_id: str, place: str, layer: str, hook: str) -> Source | None:

@@ -147,10 +147,18 @@ class Explorer:
             )
         ]
         outcomes.sort(key=lambda outcome: (not outcome.current, -outcome.count))
-        pairs = sorted(self._pairs(), key=lambda p: not p.matters) if status == "finished" else []
+        # Runs that all fail alike have not shown that any pair makes no difference.
+        all_failed = [seen.status for seen in groups] == ["failed"]
+        is_told = status == "finished" and not all_failed
+        pairs = sorted(self._pairs(), key=lambda pair: not pair.matters) if is_told else []
         note = self._note(status, outcomes, list(groups))
         return replace(
-            self._view, status=status, outcomes=tuple(outcomes), pairs=tuple(pairs), note=note
+            self._view,
+            status=status,
+            outcomes=tuple(outcomes),
+            pairs=tuple(pairs),
+            note=note,
+            all_failed=all_failed,
         )
 
     def _note(self, status: str, outcomes: list[Outcome], seen: list[Observation]) -> str:
@@ -169,6 +177,8 @@ class Explorer:
             )
         if len(seen) == 1 and seen[0].status == "failed":
             note += f" Every run failed alike, so look at the scenario first: {seen[0].ending}"
+            if plan.agent.graph.context_schema and self._scenario.context is None:
+                note += " The agent reads a context, and the scenario gives none."
         elif len(seen) == view.runs > 3:
             note += " No two runs were alike. Does a clock, a counter or chance play a part?"
         return note

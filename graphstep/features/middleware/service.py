@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from graphstep.common.findings import HOOKS, Check, Reorder, Scenario
@@ -24,8 +25,10 @@ from graphstep.errors import GraphstepError, InputError, NotFoundError, RunState
 from graphstep.features.middleware.agents import agent_in, agents_in
 from graphstep.features.middleware.answers import Answers
 from graphstep.features.middleware.operations import checks_of, planned
+from graphstep.features.middleware.past_scenario import scenario_of
 from graphstep.features.middleware.variants import variant_id, variant_of
 from graphstep.features.middleware.views import AgentView, Estimate, Exploration
+from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.running import RunModel, using_model
 from graphstep.structure.source import hook_source
 from graphstep.views import Json, RunView, Source
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from graphstep.features.middleware.explorer import Explorer
 
 _KEPT_EXPLORATIONS = 32
+_MOST_PASSAGES = 40
 _PLAY_SECONDS = 3.0
 _REPLAY_SECONDS = 1.0
 
@@ -85,6 +89,12 @@ class LayerService:
         # A check's scenario is a conversation, which the graph round its agent may not take.
         variant = replace(variant, alone=bool(variant.agent))
         return self._play(variant_id(variant.id, faults=scenario.faults or None), scenario)
+
+    def rerun(self, run_id: str, graph_id: str, model: ModelChoice | None = None) -> str:
+        with self._host.using(run_id) as run:
+            ran, scenario = variant_of(run.reader.resources.name), scenario_of(run)
+        variant = replace(variant_of(graph_id).about(ran.agent), faults=ran.faults, alone=ran.alone)
+        return self._play(variant.id, scenario, model)
 
     def estimate(self, graph_id: str, agent: str | None = None) -> Estimate:
         with ExitStack() as resources:
@@ -144,6 +154,10 @@ class LayerService:
             passages, until = Passages(run.reader), None if at is None else snapshots[at].seq
             return passages.latest(step or until) if number is None else passages.numbered(number)
 
+    def passages(self, run_id: str) -> tuple[Passage, ...]:
+        with self._host.using(run_id) as run:
+            return tuple(islice(Passages(run.reader), _MOST_PASSAGES))
+
     def layer_source(self, run_id: str, place: str, layer: str, hook: str) -> Source | None:
         with self._host.using(run_id) as run:
             resources = run.reader.resources
@@ -179,8 +193,9 @@ class LayerService:
     def _replayed(self, fork: RunView) -> RunView:
         return self._host.command(fork.card.id, Command("replay_inside"), _REPLAY_SECONDS)
 
-    def _play(self, graph_id: str, scenario: Scenario) -> str:
-        run = self._host.start(graph_id, scenario.input, scenario.context, scenario.config)
+    def _play(self, graph_id: str, scenario: Scenario, model: ModelChoice | None = None) -> str:
+        given = (scenario.input, scenario.context, scenario.config)
+        run = self._host.start(graph_id, *given, model=model)
         Job(partial(self._drive, run, Answers(scenario))).start().wait(_PLAY_SECONDS)
         return run.card.id
 

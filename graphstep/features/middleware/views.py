@@ -90,3 +90,5 @@ class Exploration:
     reused: int = 0
     """Model calls answered by the recorded reply to the same request."""
     seconds: float = 0.0
+    all_failed: bool = False
+    """Every run failed in the same way, so nothing is known of the pairs."""

@@ -69,12 +69,12 @@ class Fault:
 
 
 def failing(tool: BaseTool, fault: Fault) -> BaseTool:
-    """A copy of a tool made by `@tool` from a plain function, which suffers a fault."""
+    """A copy of a tool made by `@tool` from a plain function, with this fault and no other."""
     if not isinstance(tool, StructuredTool) or tool.func is None:
         raise TypeError(f"`{tool.name}` was not made by @tool from a plain function.")
     if fault.kind == "refusal":
         raise ValueError("Only a model can refuse. A tool's fault is a 'timeout' or an 'outage'.")
-    function = tool.func
+    function = getattr(tool.func, "without_fault", tool.func)
 
     @functools.wraps(function)
     def with_fault(*args: Any, **kwargs: Any) -> Any:
@@ -83,6 +83,7 @@ def failing(tool: BaseTool, fault: Fault) -> BaseTool:
         fault.strike(f"The tool {tool.name}", repr((args, given)))
         return function(*args, **kwargs)
 
+    vars(with_fault)["without_fault"] = function
     return tool.model_copy(update={"func": with_fault, "coroutine": None})
 
 
