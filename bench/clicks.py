@@ -45,9 +45,9 @@ def started(browser: Browser, app: Server, graph: str, message: str = "") -> Pag
     return page
 
 
-def time_click(page: Page, selector: str) -> float:
-    """Milliseconds from a click on Step to the frame in which the selected element changes."""
-    took: float = page.evaluate(TIME_CLICK, selector)
+def time_click(page: Page, selector: str, button: str = "Step") -> float:
+    """Milliseconds from a click on a button to the frame in which the selected element changes."""
+    took: float = page.evaluate(TIME_CLICK, {"selectors": selector, "name": button})
     page.wait_for_selector("[data-test-script-state=notRunning]")
     page.wait_for_timeout(100)  # the inspector follows, and must not slow the next one
     return took

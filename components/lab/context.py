@@ -21,6 +21,12 @@ class ScenarioContext:
             self._form = Form("scenario", graph.context_fields)
         return self._form
 
+    def is_missing(self, graph: views.GraphView) -> bool:
+        """Whether the graph declares a context, of which nothing is known."""
+        known = self._known(graph)
+        is_typed = any(self.form(graph).texts.values())
+        return bool(graph.context_fields) and not (is_typed or any(e.context for e in known))
+
     def settings(
         self, graph: views.GraphView, own: views.Json = None, config: views.Json = None
     ) -> tuple[views.Json, views.Json]:
@@ -29,7 +35,7 @@ class ScenarioContext:
         typed = form.value()
         if form.errors:
             raise InputError("Mend the marked field of the context first.")
-        known = [*filter(None, [self.last_run]), *graph.card.examples[:1]]
+        known = self._known(graph)
         context = own or next((each.context for each in known if each.context), None)
         context = {**(context or {}), **typed} if isinstance(typed, dict) else typed or context
         config = config or next((each.config for each in known if each.config), None)
@@ -38,6 +44,9 @@ class ScenarioContext:
         if missing := [name for name in needed if name not in given]:
             raise InputError(f"This agent reads a context. Fill in {listed(missing)} first.")
         return context or None, config
+
+    def _known(self, graph: views.GraphView) -> list[views.Example]:
+        return [*filter(None, [self.last_run]), *graph.card.examples[:1]]
 
 
 def _configurable(config: views.Json) -> list[str]:

@@ -50,7 +50,8 @@ def project(tmp_path):
 def test_every_graph_has_a_lesson_and_every_lesson_comes_out_as_it_says():
     played = document("lessons")
     assert [each["problem"] for each in played if each["problem"]] == []
-    assert sorted(each["graph"] for each in played) == sorted(card.id for card in gallery().cards)
+    graphs = [*(card.id for card in gallery().cards), "custom_middleware"]  # That has two.
+    assert sorted(each["graph"] for each in played) == sorted(graphs)
 
 
 def test_a_teacher_is_told_where_a_run_disagrees(project):

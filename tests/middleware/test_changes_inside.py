@@ -115,7 +115,7 @@ def test_changes_add_up_and_outlast_a_restart_a_fork_and_a_file(tmp_path):
         reopened = debugger.open(fork.id)
         assert place(reopened) == "[tools]"
         assert "Paris" in texts(reopened.fork())[2]
-        assert "B was skipped by you" in rows(reopened.step())
+        assert "B you skipped it" in rows(reopened.step())
     with Debugger(graph, tmp_path / "other.sqlite") as debugger:
         card = import_run(debugger.resources.database, "python", file, lambda _: graph)
         assert "Paris" in texts(debugger.open(card.id))[2]

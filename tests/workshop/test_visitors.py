@@ -208,6 +208,32 @@ def test_a_visitor_runs_no_python_and_no_shell_or_file_middleware(teacher, ann, 
             attempt("searching")
 
 
+def test_a_visitor_steps_through_layers_and_changes_only_their_own(teacher, ann):
+    def paused(who, graph, intos):
+        run = who.start(graph, said("Hello")).card.id
+        for _ in range(intos):
+            who.command(run, Command("into"), wait=30)
+        return run, who.service(Layers).passage(run)
+
+    layers = ann.service(Layers)
+    run, passage = paused(ann, "guarded", 2)
+    assert (passage.pause.where.kind, passage.pause.prompt) == ("model", "Sign with <secret>.")
+    assert KEY not in repr(passage)
+    assert "def signed" in layers.layer_source(run, "", "signed", "wrap_model_call").text
+    assert layers.debug_from(run, 1, 0).where.name == "signed"
+    with pytest.raises(InputError, match="only in the gallery and in your own stacks"):
+        layers.change_here(run, passage.pause.point, "result", "Hi")
+
+    run, passage = paused(teacher, "guarded", 1)
+    skipped = teacher.service(Layers).change_here(run, passage.pause.point, "skip").card.id
+    with pytest.raises(InputError, match="only in the gallery and in your own stacks"):
+        ann.service(Travel).import_run(teacher.service(Travel).export_run(skipped).content)
+
+    own = ann.service(Stacks).compose(stack({"kind": "model_retry"})).graph.card.id
+    run, passage = paused(ann, own, 1)
+    assert layers.change_here(run, passage.pause.point, "skip").card.parent == run
+
+
 def test_a_visitor_cannot_call_an_unlisted_function_of_the_teachers_file(tmp_path):
     body = "graph = giving(1).compile()\ndef tidy_up():\n    Path('tidied').touch()\n"
     write(tmp_path, {"agent.py": code(body)})

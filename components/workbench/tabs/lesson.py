@@ -9,6 +9,7 @@ from functools import partial
 from urllib.parse import urlencode
 
 from components.markup import render
+from components.onion import onion
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab, shown_tabs
 from components.workbench.job import SessionJob
@@ -18,6 +19,7 @@ from components.workbench.tabs.proof import proof_marks
 from graphstep.errors import GraphstepError
 from graphstep.features.lessons.format import Lesson, label
 from graphstep.features.lessons.player import Player, Tutor
+from graphstep.features.middleware.api import Layers
 from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.settings import workshop
 from graphstep.worker.freezing import FrozenError
@@ -81,8 +83,20 @@ def _render(session: Session) -> str:
         tabs={tab.name: tab.title for tab in shown_tabs(session)},
         label=label,
         guess=course.guess,
+        onion=_onion(session) if player else "",
         s=session,
     )
+
+
+def _onion(session: Session) -> str:
+    """Where the run is among layers, which the diagram cannot show."""
+    if not (session.run and session.run.where and session.run.where.hook):
+        return ""
+    passage = session.workspace.service(Layers).passage(session.run_id)
+    if passage is None or not passage.is_live:
+        return ""
+    lit = passage.beats[-1]
+    return onion([each for each in passage.layers if lit.hook in each.hooks], passage.kind, lit=lit)
 
 
 def _marks(session: Session) -> list[Mark]:

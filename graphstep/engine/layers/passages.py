@@ -94,6 +94,8 @@ def _waiting(stop: Stop, task: str, beats: Sequence[Beat]) -> Iterator[Beat]:
     else:
         text = "is paused" if where.kind == "line" else "is about to be called"
         beat = Beat("", hook, "centre", 0, "waiting", f"{where.name} {text}")
+    if isinstance(stop, LayerStop) and stop.is_left_out:
+        beat = replace(beat, text=f"{'' if beat.layer else where.name} will not run".strip())
     yield replace(beat, depth=stop.depth, task=task, point=point)
 
 
@@ -196,7 +198,7 @@ class _Teller:
             told |= {"depth": 0, "way": "in" if self._hook.startswith("before") else "out"}
         if action == "skip":
             self._given[depth + 1] = self._given.get(depth, "")
-            return told | {"text": "was skipped by you"}
+            return told | {"text": "you skipped it"}
         if action == "request":
             self._given[inner] = event.get("now") or self._given.get(inner, "")
             return told | {"text": f"you {_changing(event, 'changed nothing')['text']}"}

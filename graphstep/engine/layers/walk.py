@@ -50,6 +50,8 @@ class LayerStop(Stop):
     """For a hook that is a node, this is the state."""
     result: Any = None
     error: BaseException | None = None
+    is_left_out: bool = False
+    """The user has skipped what comes here, or said what it gives."""
 
     @property
     def is_alone(self) -> bool:
@@ -168,7 +170,10 @@ class _Span(ABC):
         )
 
     def _first_stop(self) -> LayerStop:
-        stop = self._stop(self._point)
+        is_changed = bool(self._walk.changes_at(self._point))
+        stop = self._stop(
+            self._point, is_left_out=is_changed and bool(self.is_skipped or self.instead)
+        )
         self._tokens.append(enclosing_stop.set(stop))
         return stop
 

@@ -19,7 +19,7 @@ FOLDER = "lessons"
 VERDICTS = {True: "it holds", False: "there is a way round", None: "it cannot be known"}
 
 _LARGEST_FILE = 1_000_000
-_SIMPLE_MOVES = ("step", "over", "out", "continue")
+_SIMPLE_MOVES = ("step", "into", "over", "out", "continue")
 _MOVES = {
     "start": (),
     "input": ("context", "config"),

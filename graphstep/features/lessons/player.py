@@ -116,7 +116,9 @@ class Player:
             now = self._workspace.run(left.card.id)
         except GraphstepError:  # it has been deleted
             return False
-        seen = ((v.snapshots, v.card.status, v.card.steps, v.breakpoints) for v in (now, left))
+        seen = (
+            (v.snapshots, v.card.status, v.card.steps, v.where, v.breakpoints) for v in (now, left)
+        )
         return len(set(seen)) == 1
 
     def _move(self, move: Move) -> RunView:

@@ -9,6 +9,7 @@ from typing import Any
 
 from graphstep.analysis.inspector import Inspector
 from graphstep.engine.conditions import Condition
+from graphstep.engine.layers.passages import Passages
 from graphstep.engine.run import Run
 from graphstep.errors import InputError, LoadError
 from graphstep.features.lessons.format import Lesson, read_lessons
@@ -55,6 +56,8 @@ class TutorService:
         facts = {
             "status": run.status,
             "next": ", ".join(run.next),
+            "where": view.where,
+            "pause": passage.pause if (passage := Passages(run.reader).latest()) else None,
             "path": run.path,
             "steps": [step for moment in inspector.timeline().moments for step in moment.steps],
             "error": run.error.type if run.error else "",

@@ -177,7 +177,7 @@ class Explorer:
             )
         if len(seen) == 1 and seen[0].status == "failed":
             note += f" Every run failed alike, so look at the scenario first: {seen[0].ending}"
-            if plan.agent.graph.context_schema and self._scenario.context is None:
+            if plan.agent.graph.context_schema and not self._scenario.context:
                 note += " The agent reads a context, and the scenario gives none."
         elif len(seen) == view.runs > 3:
             note += " No two runs were alike. Does a clock, a counter or chance play a part?"

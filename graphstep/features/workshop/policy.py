@@ -25,8 +25,11 @@ from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.screening import check_breakpoints, check_secrets
 from graphstep.features.workshop.unstored import within_limits
 from graphstep.models.providers.choice import ModelChoice
+from graphstep.project.project import gallery
 from graphstep.project.run_files.records import check_unpacked, graph_in
 from graphstep.project.settings import Settings
+from graphstep.storage.journal import Journal
+from graphstep.storage.runs import Runs
 from graphstep.worker.api import Workspace
 from graphstep.worker.services import Call
 from graphstep.worker.travel.api import Travel
@@ -100,6 +103,20 @@ def _exploration(host: VisitorHost, given: _Given, go: _Go) -> object:
     return go()
 
 
+def _change_among_layers(host: VisitorHost, given: _Given, go: _Go) -> object:
+    _check_layers_are_open(host, host.run(given["run_id"]).card.graph)
+    return go()
+
+
+def _check_layers_are_open(host: VisitorHost, graph_id: str) -> None:
+    """A layer of the teacher's may be all that guards a tool, and a change would get round it."""
+    if host.project != gallery() and host.loader.is_listed(variant_of(graph_id).base):
+        raise InputError(
+            "In a workshop, you can step through the layers of the teacher's agents, but change"
+            " things there only in the gallery and in your own stacks."
+        )
+
+
 def _project_export(host: VisitorHost, given: _Given, go: _Go) -> object:
     with host.setting_to_work(), within_limits(host):
         return go()
@@ -123,7 +140,16 @@ def _run_import(host: VisitorHost, given: _Given, go: _Go) -> object:
         if stored.has_instances:
             raise InputError("In a workshop, a run file's settings cannot hold Python objects.")
         host.loader.check(graph_id, Settings(*stored.known()))
+        if _has_changes_inside(host, card.id):
+            _check_layers_are_open(host, graph_id)
         return card
+
+
+def _has_changes_inside(host: VisitorHost, run_id: str) -> bool:
+    """Whether a run, or any of the others in its file, was changed among layers."""
+    journal, family = Journal(host.database), Runs(host.database).family(run_id)
+    events = (event for each, *_ in family for event in journal.events(each, kind="inside"))
+    return any("action" in event.data for event in events)
 
 
 def _test_export(host: VisitorHost, given: _Given, go: _Go) -> object:
@@ -158,6 +184,7 @@ _GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object
     Experiments.estimate: _experiment_estimate,
     Experiments.start: _experiment,
     Layers.explore: _exploration,
+    Layers.change_here: _change_among_layers,
     Travel.export_run: _run_export,
     Travel.import_run: _run_import,
     Travel.export_test: _test_export,

@@ -1,6 +1,6 @@
 """An agent as a user might have it, with a retry that never retries."""
 
-from typing import TypedDict
+from dataclasses import dataclass
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import ToolErrorMiddleware, ToolRetryMiddleware, before_agent
@@ -9,13 +9,14 @@ from graphstep.models import chat_model
 from graphstep.models.tools import get_weather
 
 
-class Context(TypedDict):
+@dataclass
+class Context:
     user: str
 
 
 @before_agent
 def greet(state, runtime):
-    print("Hello,", runtime.context["user"])
+    print("Hello,", runtime.context.user)
 
 
 graph = create_agent(

@@ -85,6 +85,19 @@ def searching():
     return create_agent(chat_model(), middleware=[FilesystemFileSearchMiddleware(root_path=".")])
 
 
+def guarded():
+    from langchain.agents import create_agent
+    from langchain.agents.middleware import dynamic_prompt
+
+    from graphstep.models import chat_model
+
+    @dynamic_prompt
+    def signed(request):
+        return f"Sign with {os.environ['TEACHERS_API_KEY']}."
+
+    return create_agent(chat_model(), middleware=[signed])
+
+
 def broken():
     Path(__file__).with_name("missing.txt").read_text()
 
