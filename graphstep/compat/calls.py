@@ -22,7 +22,8 @@ from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.patching import Patches
 from graphstep.compat.playback import callbacks_for, streaming
 from graphstep.compat.replies import Reply, Tape, Way
-from graphstep.compat.watching import ModelCallWatch, Pass, watching
+from graphstep.compat.tool_calls import hooked_arun, hooked_run
+from graphstep.compat.watching import ModelCallWatch, watching
 
 # A model that passes a request on to another has made one call, not two.
 _inside_model: ContextVar[bool] = ContextVar("graphstep_inside_model", default=False)
@@ -42,8 +43,8 @@ def hook_calls(patches: Patches) -> None:
         (AsyncCallbackManagerForLLMRun, "on_llm_new_token", _on_token),
         (CallbackManagerForLLMRun, "on_stream_event", _on_event),
         (AsyncCallbackManagerForLLMRun, "on_stream_event", _on_event),
-        (BaseTool, "run", _run),
-        (BaseTool, "arun", _arun),
+        (BaseTool, "run", hooked_run),
+        (BaseTool, "arun", hooked_arun),
     ):
         patches.hook(owner, name, hook, may_be_heard)  # Early versions have no events.
 
@@ -243,35 +244,3 @@ def _on_event(plain: Callable[..., Any]) -> Callable[..., Any]:
         return plain(self, event, **options)
 
     return on_event
-
-
-def _tool_call(tool: BaseTool, tool_input: Any) -> Pass | None:
-    if (caller := listener()) is None:
-        return None
-    shown = _not_injected(tool, tool_input) if isinstance(tool_input, dict) else tool_input
-    return caller.tool_call(tool.name, shown)
-
-
-def _not_injected(tool: BaseTool, arguments: dict[str, Any]) -> dict[str, Any]:
-    if hasattr(tool, "_filter_injected_args"):
-        return tool._filter_injected_args(arguments)
-    asked = getattr(tool.tool_call_schema, "model_fields", arguments)
-    return {name: value for name, value in arguments.items() if name in asked}
-
-
-def _run(plain: Callable[..., Any]) -> Callable[..., Any]:
-    def run(self: BaseTool, tool_input: Any, *arguments: Any, **options: Any) -> Any:
-        if hold := _tool_call(self, tool_input):
-            hold.wait()
-        return plain(self, tool_input, *arguments, **options)
-
-    return run
-
-
-def _arun(plain: Callable[..., Any]) -> Callable[..., Any]:
-    async def arun(self: BaseTool, tool_input: Any, *arguments: Any, **options: Any) -> Any:
-        if hold := _tool_call(self, tool_input):
-            await hold.await_turn()
-        return await plain(self, tool_input, *arguments, **options)
-
-    return arun

@@ -10,7 +10,8 @@ from typing import Protocol
 from langchain_core.messages import BaseMessage
 
 from graphstep.compat.model_settings import ModelSettings
-from graphstep.compat.watching import ModelCallWatch, Pass, current, starting
+from graphstep.compat.tool_request import ToolRequest
+from graphstep.compat.watching import ModelCallWatch, ToolCallWatch, current, starting
 
 
 class Listener(Protocol):
@@ -18,7 +19,7 @@ class Listener(Protocol):
         self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCallWatch | None: ...
 
-    def tool_call(self, name: str, arguments: object) -> Pass | None: ...
+    def tool_call(self, request: ToolRequest) -> ToolCallWatch | None: ...
 
 
 _listening: ContextVar[Listener | None] = ContextVar("graphstep_listener", default=None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any, Protocol
 from uuid import UUID
@@ -12,6 +13,7 @@ from langchain_core.outputs import ChatResult
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from graphstep.compat.model_settings import ModelSettings
+from graphstep.compat.tool_request import ToolRequest
 
 
 class Halted(BaseException):
@@ -44,6 +46,21 @@ class ModelCallWatch(Protocol):
         """A result is a `Reply`, which `stand_in` may give back to have it streamed again."""
 
 
+class ToolCallWatch(Protocol):
+    """One call of a tool. `hold` is waited for first, if there is one."""
+
+    @property
+    def hold(self) -> Pass | None: ...
+
+    def stand_in(self) -> Callable[[], Any] | None:
+        """What to call in the place of the tool's own code, if anything."""
+
+    def running(self) -> AbstractContextManager[None]:
+        """The call is made in this block, and its error comes out through it."""
+
+    def returned(self, result: object) -> None: ...
+
+
 class Caller(Protocol):
     """Whatever may start a graph: an execution, or a task."""
 
@@ -71,7 +88,7 @@ class Caller(Protocol):
         self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
     ) -> ModelCallWatch | None: ...
 
-    def tool_call(self, name: str, arguments: object) -> Pass | None: ...
+    def tool_call(self, request: ToolRequest) -> ToolCallWatch | None: ...
 
     def heard_token(self, call: UUID, token: object, chunk: object) -> None: ...
 

@@ -6,7 +6,7 @@ import copy
 import os
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -190,13 +190,16 @@ class Debugger:
         edit: Edit,
         *,
         replay: bool,
+        run_tools: bool | Collection[str] = False,
         route: bool = False,
         instead: str | None = None,
         what: str = "",
     ) -> Run:
         title = fork_title(self.resources.runs.card(source.id).title, what, edit.keys)
         card = self.new_card(title, parent=edit.snapshot.run_id)
-        history = Fork(edit, card, route=route, replay=replay, instead=instead).store()
+        history = Fork(
+            edit, card, route=route, replay=replay, run_tools=run_tools, instead=instead
+        ).store()
         settings, context = source.driver.settings, source.driver.context_at(edit.snapshot.seq)
         driver = Driver(self.resources, card.id, copy.copy(settings), history, context=context)
         run = Run(self, driver, Breakpoints(source.breakpoints))

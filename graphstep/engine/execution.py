@@ -26,6 +26,7 @@ from graphstep.engine.lines.call_stack import CallStack
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.recording import Recording
 from graphstep.engine.replay.model_calls import ModelCalls
+from graphstep.engine.replay.tool_calls import ToolCalls
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings
 from graphstep.engine.stack import FrameScope, TaskScope
@@ -61,6 +62,7 @@ class Execution(Recording):
         super().__init__(resources, history, recorder, gate, settings)
         self.answers = answers
         self.model_calls = ModelCalls(self)
+        self.tool_calls = ToolCalls(self, answers)
         self.frames: dict[FrameScope, None] = {}
         self.root: FrameScope | None = None
         self.begun_at = history.last_seq

@@ -18,6 +18,7 @@ from graphstep.storage.events import (
     Snapshot,
     Step,
     Stream,
+    Tool,
 )
 from graphstep.storage.journal import Data, Event
 from graphstep.views import Status
@@ -45,6 +46,7 @@ class History:
         self.snapshots: list[Event[Snapshot]] = []
         self.steps: list[Event[Step]] = []
         self.model_calls: list[Event[Model]] = []
+        self.tool_calls: list[Event[Tool]] = []
         self.answers: list[Event[Act]] = []
         self.completed: dict[str, Event[Step]] = {}
         self.last_step: dict[str, Event[Step]] = {}
@@ -130,6 +132,8 @@ class History:
             case "model":
                 self.model_calls.append(event)
                 self.totals.update(event["tokens"])
+            case "tool":
+                self.tool_calls.append(event)
             case "shape":
                 self.shapes[event["id"]] = event
             case "notice":

@@ -8,7 +8,6 @@ from typing import Any, Self
 from langgraph.types import Interrupt
 
 from graphstep import views
-from graphstep.common.phrases import listed
 from graphstep.compat.optional import answer_schema, make_interrupt
 from graphstep.engine.driver import Driver
 from graphstep.engine.execution import ROOT_FRAME
@@ -18,6 +17,8 @@ from graphstep.engine.lines.call_stack import CallStack
 from graphstep.engine.questions import question
 from graphstep.engine.recorded import topology_of
 from graphstep.engine.replay.model_calls import ModelCall
+from graphstep.engine.replay.tool_calls import ToolCall
+from graphstep.engine.replay.tool_recordings import tool_notices
 from graphstep.engine.resources import Resources
 from graphstep.engine.settings import Settings
 from graphstep.engine.stops import Stop
@@ -135,6 +136,12 @@ class RunReader:
         calls = (ticket.model for ticket in (live.gate.waiting if live else ()))
         return next((call for call in calls if isinstance(call, ModelCall)), None)
 
+    def held_tool_call(self, task: str | None = None) -> ToolCall | None:
+        """`task` is the id of a waiting task, or the name of a tool, to pick among several."""
+        held = self._driver.live.tool_calls.held() if self._driver.live else []
+        names = ((call, (None, call.request.name, call.hold and call.hold.key)) for call in held)
+        return next((call for call, known_as in names if task in known_as), None)
+
     def interrupts(self) -> list[Interrupt]:
         driver = self._driver
         end = driver.history.end
@@ -245,12 +252,7 @@ class RunReader:
 
     def _tool_notices(self) -> list[str]:
         history = self._driver.history
-        if not history.tools_to_come or history.status in ("finished", "stopped"):
-            return []
-        return [
-            f"The source went on to run {listed(history.tools_to_come, most=30)}."
-            " Tools are not replayed: going on may really run them again."
-        ]
+        return [] if history.status in ("finished", "stopped") else tool_notices(history)
 
     def _merged(self, history: History) -> views.Topology:
         topology = self._driver.resources.topology

@@ -9,6 +9,7 @@ from functools import partial
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result
 
 from graphstep.engine.notes import current_task, note
+from graphstep.engine.replay.tool_calls import note_store_use
 from graphstep.engine.values.plain import to_json
 from graphstep.storage.store import Store
 
@@ -26,6 +27,7 @@ class RunStore(BaseStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         self._check()
         ops, task = list(ops), current_task()
+        note_store_use(ops)
         thread = task.execution.history.thread if task else None
         return self._noted(ops, self._store.batch_for(thread, ops))
 

@@ -105,6 +105,8 @@ class TaskScope(Ticket):
         self.caller: TaskScope | None = called_by or frame.caller
         self.depth: int = called_by.depth + 1 if called_by else int(pregel.is_call)
         self.checkpoint_id = frame.loop.checkpoint_id
+        self.made_at = 0
+        """The journal's position when the task was made."""
         self.inner = 0
         """How many tasks inside this one have not ended."""
         self.errors: list[BaseException] = []

@@ -20,6 +20,7 @@ from graphstep.compat.approvals import reviewers_edits
 from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.tasks import PregelTask
+from graphstep.compat.tool_request import ToolRequest
 from graphstep.compat.watching import Halted
 from graphstep.engine import captions, lifecycle, untracked
 from graphstep.engine.execution import Execution
@@ -29,6 +30,7 @@ from graphstep.engine.history import COMPLETED
 from graphstep.engine.lines import pausing
 from graphstep.engine.mutation import Mutation
 from graphstep.engine.replay.model_calls import ModelCall
+from graphstep.engine.replay.tool_calls import ToolCall, note_subgraph
 from graphstep.engine.scopes import Scope
 from graphstep.engine.stack import FrameScope, TaskScope
 from graphstep.engine.stack import task_key as task_key
@@ -51,6 +53,7 @@ class Task(TaskScope):
     ) -> None:
         super().__init__(execution.gate, frame, pregel, parent)
         self.execution = execution
+        self.made_at = execution.history.last_seq + len(execution.recorder.events)
         self.tools: list[str] = []
         self.points_met: Counter[tuple[str, str]] = Counter()
         """How often it has come to each kind of point at each layer."""
@@ -128,6 +131,7 @@ class Task(TaskScope):
     def open_frame(self, loop: WatchedLoop) -> FrameScope:
         with self.gate.monitor:
             self.gate.check()
+            note_subgraph()
             ordinal, namespace = loop.ordinal, loop.namespace
             if not loop.is_nested:
                 # It was given a thread id of its own, and takes itself for a root graph.
@@ -181,14 +185,24 @@ class Task(TaskScope):
             call.hold = self.hold(stop_before_call(self, where), reason, call)
         return call
 
-    def tool_call(self, name: str, arguments: object) -> Hold | None:
+    def tool_call(self, request: ToolRequest) -> ToolCall | None:
+        name, calls = request.name, self.execution.tool_calls
         with self.gate.monitor:
             self.gate.check()
             self.tools.append(name)
+            number = len(self.tools)
+        call = None
+        with self.execution.guarded():
+            call = ToolCall(calls, self, request, number)
+        if call is None:
+            return None
+        with self.gate.monitor:
             goal = self.gate.goal
             reason = goal.conditions.before_tool(name) if goal else None
-            detail = _call_text(name, arguments) if reason or (goal and goal.until) else ""
-            return self.hold(stop_before_call(self, Where("tool", name, self.name, detail)), reason)
+            detail = _call_text(name, request.arguments) if reason or (goal and goal.until) else ""
+            stop = stop_before_call(self, Where("tool", name, self.name, detail))
+            calls.hold(call, self.hold(stop, reason))
+        return call
 
     def heard_token(self, call: UUID, token: object, chunk: object) -> None:
         with self.execution.guarded():

@@ -358,6 +358,8 @@ class ToolValue(TypedDict):
     arguments: Any
     result: NotRequired[Any]
     error: NotRequired[KeptError]
+    raised: NotRequired[Any]
+    """An error that holds more than `error` can, which lasts only as long as the process."""
     questions: NotRequired[list[InstanceOf[Interrupt]]]
     """What it has asked, in this and in earlier tries of its task."""
     reads: NotRequired[list[list[str]]]

@@ -200,17 +200,13 @@ def test_a_models_failures_are_replayed_on_the_way(start, source_goes_on):
 
 
 def test_a_replay_that_goes_another_way_says_so(start):
-    tries = []
-
     @tool
     def get_weather(city: str) -> str:
         """Get the weather in a city."""
-        tries.append(city)
-        if len(tries) == 1:
-            raise TimeoutError
-        return "Dry."
+        raise TimeoutError
 
     run = into(start(build(retry(), tools=[get_weather]), WEATHER), "ToolRetry again", "tools")
+    get_weather.func = lambda city: "Dry."  # With other code, its error is not replayed.
     fork = run.raise_here(ValueError)
     assert place(fork) == "[model]"
     assert any("did not come to the place" in notice for notice in fork.view().notices)

@@ -7,11 +7,12 @@ ids and namespaces still hold. The fork's past stays in its ancestors' journals.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby
 
 from langgraph.checkpoint.base import Checkpoint
 
+from graphstep.common.phrases import suggestion
 from graphstep.compat import channels, routing
 from graphstep.engine import untracked
 from graphstep.engine.forks.edit import Edit
@@ -36,6 +37,20 @@ def tools_run_again(edit: Edit) -> list[str]:
     return list(dict.fromkeys(tool for step in later for tool in step.get("tools", ())))
 
 
+def _chosen_tools(edit: Edit, chosen: bool | Collection[str]) -> bool | list[str]:
+    """Check which tools a fork is to run afresh. A source without recordings leaves no choice."""
+    history = edit.driver.history
+    called = dict.fromkeys(tool for step in history.steps for tool in step.get("tools", ()))
+    if isinstance(chosen, bool):
+        return chosen or bool(called and not history.tool_calls)
+    names = [chosen] if isinstance(chosen, str) else list(chosen)
+    for name in names:
+        if name not in (known := [*called, *history.tools_to_come]):
+            hint = suggestion(str(name), known) if known else "It has called none."
+            raise InputError(f"This run has not called a tool named `{name}`. {hint}".strip())
+    return names
+
+
 def upcoming(edit: Edit, own_next: Counter[str]) -> Counter[str]:
     """The tasks that a fork begins with, given those of the edited graph's superstep."""
     tasks = Counter(edit.snapshot["next"])
@@ -50,11 +65,19 @@ class Fork:
     """`instead` names a node to run in place of whatever was next."""
 
     def __init__(
-        self, edit: Edit, card: RunCard, *, route: bool, replay: bool, instead: str | None = None
+        self,
+        edit: Edit,
+        card: RunCard,
+        *,
+        route: bool,
+        replay: bool,
+        run_tools: bool | Collection[str] = False,
+        instead: str | None = None,
     ) -> None:
         self._edit = edit
         self._card = card
         self._replay = replay
+        self._run_tools = _chosen_tools(edit, run_tools)
         self._instead = instead
         self._rerouting: Rerouting | None = edit.rerouting if route else None
         self._resources = resources = edit.driver.resources
@@ -110,6 +133,7 @@ class Fork:
             "edges": self._rerouting.edges if self._rerouting else [],
             "dropped": self._abandoned_edges(),
             "tools": tools_run_again(edit),
+            "run_tools": self._run_tools,
         }
 
     def _abandoned_edges(self) -> list[tuple[str, str]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from graphstep.compat.replies import Reply
 from graphstep.engine.history import History
+from graphstep.engine.replay.shelf import Shelf, Turns
 from graphstep.engine.resources import Resources
+from graphstep.storage.events import Model, Numbered
 from graphstep.storage.journal import Event
 
 MATCH = "match"
@@ -22,10 +23,10 @@ class Place(NamedTuple):
     occurrence: int
     is_format_1: bool = False
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self) -> Numbered:
         """As the journal has it."""
-        fields = {"request": self.request, "occurrence": self.occurrence}
-        return fields if self.is_format_1 else fields | {MATCH: 2}
+        fields: Numbered = {"request": self.request, "occurrence": self.occurrence}
+        return fields if self.is_format_1 else fields | {"match": 2}
 
 
 class Asking(Protocol):
@@ -39,17 +40,30 @@ class Asking(Protocol):
     def request_in_format_1(self) -> str: ...
 
 
-class _Taken:
-    """The occurrences of one request that a run has had."""
+def sources_of(resources: Resources, run_id: str, history: History) -> list[str]:
+    """List the runs whose recordings a fork may use, the oldest first."""
+    runs = resources.runs
+    sources = [ancestor for ancestor, _ in runs.lineage(run_id)[:-1]]
+    # A fork at a snapshot that a run shares is that run's sibling, and still follows it.
+    through = history.fork and history.fork.get("through")
+    if through and through not in sources and through in [id for id, *_ in runs.family(run_id)]:
+        return [ancestor for ancestor, _ in runs.lineage(through)]
+    return sources
 
-    def __init__(self) -> None:
-        self.numbers: set[int] = set()
-        self.first_free = 1
 
-    def add(self, number: int) -> None:
-        self.numbers.add(number)
-        while self.first_free in self.numbers:
-            self.first_free += 1
+def whole_value(resources: Resources, event: Event, *, strictly: bool = False) -> Any:
+    """Load an event's value, or return None if a part of it was never stored.
+
+    `strictly` also refuses one in which an object has become plain data.
+    """
+    # Deleting a run removes the recordings that came after its forks parted.
+    if (resources.journal.last_seq(event.run_id) or 0) < event.seq:
+        return None
+    stored = resources.journal.value(event)
+    thawer = resources.codec.thawer(stored.reader())
+    value = resources.codec.loads_typed(stored, thawer)
+    is_lost = any(strictly or loss.why in ("live", "secret", "quoted") for loss in thawer.losses)
+    return None if is_lost else value
 
 
 class Recordings:
@@ -60,13 +74,13 @@ class Recordings:
         self._run_id = run_id
         self._fork = history.fork
         self._history = history
-        self._taken: defaultdict[str, _Taken] = defaultdict(_Taken)
+        self._turns = Turns()
         # A task that a fork runs again will make its calls again, so those do not count.
         for call in history.model_calls:
             if "error" not in call.data and (
                 call.run_id == run_id or call["key"] in history.last_step
             ):
-                self._taken[call["request"]].add(call["occurrence"])
+                self._turns.take(call["request"], call["occurrence"])
 
     @property
     def is_edited(self) -> bool:
@@ -79,69 +93,45 @@ class Recordings:
         if not self._events:
             return None, None
         requests = [call.request, *([call.request_in_format_1] if self._has_format_1 else [])]
-        # Parallel tasks with one request each get their own reply, in whatever order they come.
-        own = [
-            event
-            for request in requests
-            for event in self._by_task.get((request, call.task_key), ())
-            if event["occurrence"] not in self._taken[request].numbers
-        ]
-        others = [self._events.get((each, self._taken[each].first_free)) for each in requests]
-        event = next(filter(None, [*own, *others]), None)
-        if event is None or (reply := self._whole_reply(event, call)) is None:
+        found = self._turns.due(self._shelf, call.task_key, *requests)
+        if found is None or (reply := self._whole_reply(event := found.outcome, call)) is None:
             return None, None
-        self._taken[event["request"]].add(event["occurrence"])
+        self._turns.take(found.request, found.occurrence)
         return Place(event["request"], event["occurrence"], MATCH not in event.data), reply
 
     def new_place(self, request: str, *, failed: bool) -> Place:
         """For a call that was not replayed."""
-        if failed:
-            return Place(request, 0)
-        taken = self._taken[request]
-        taken.add(number := taken.first_free)
-        return Place(request, number)
+        return Place(request, 0 if failed else self._turns.take(request))
 
-    def _whole_reply(self, event: Event, call: Asking) -> Reply | None:
-        resources = self._resources
-        # Deleting a run removes the replies that came after its forks parted.
-        if (resources.journal.last_seq(event.run_id) or 0) < event.seq:
+    def _whole_reply(self, event: Event[Model], call: Asking) -> Reply | None:
+        if (value := whole_value(self._resources, event)) is None:
             return None
-        stored = resources.journal.value(event)
-        thawer = resources.codec.thawer(stored.reader())
         try:
-            reply = Reply.from_record(resources.codec.loads_typed(stored, thawer))
+            reply = Reply.from_record(value)
         except ValueError:  # Its class is gone, or it came from a file as plain data.
-            return None
-        if any(loss.why in ("live", "secret", "quoted") for loss in thawer.losses):
             return None
         # The start of a reply will do for a reader who stops where the recorded one did.
         return None if reply.partial and (self.is_edited or not call.streamed) else reply
 
     @cached_property
-    def _events(self) -> dict[tuple[str, int], Event]:
-        """By request and occurrence, the nearest ancestor winning."""
+    def _events(self) -> list[Event[Model]]:
+        """The calls that can be replayed, the latest of the nearest ancestor first."""
         if self._fork is None or not self._fork["replay"]:
-            return {}
-        runs = self._resources.runs
-        sources = [ancestor for ancestor, _ in runs.lineage(self._run_id)[:-1]]
-        # A fork at a snapshot that a run shares is that run's sibling, and still follows it.
-        through = self._fork.get("through")
-        if through not in sources and through in [id for id, *_ in runs.family(self._run_id)]:
-            sources = [ancestor for ancestor, _ in runs.lineage(through)]
-        return {
-            (event["request"], event["occurrence"]): event
-            for source in sources
-            for event in self._resources.journal.events(source, kind="model")
+            return []
+        return [
+            event
+            for source in reversed(sources_of(self._resources, self._run_id, self._history))
+            for event in reversed(self._resources.journal.events(source, kind="model"))
             if event["occurrence"] and "error" not in event.data
-        }
+        ]
 
     @cached_property
-    def _by_task(self) -> dict[tuple[str, str], list[Event]]:
-        found = defaultdict(list)
-        for (request, _), event in sorted(self._events.items(), key=lambda item: item[0]):
-            found[request, event["key"]].append(event)
-        return found
+    def _shelf(self) -> Shelf[Event[Model]]:
+        shelf: Shelf[Event[Model]] = Shelf()
+        for event in self._events:
+            shelf.put(event["request"], event["occurrence"], event["key"], event)
+        return shelf
 
     @cached_property
     def _has_format_1(self) -> bool:
-        return any(MATCH not in event.data for event in self._events.values())
+        return any(MATCH not in event.data for event in self._events)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import copy
 import re
 import threading
@@ -10,27 +9,27 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_core.runnables import ensure_config
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from graphstep.analysis.messages import is_conversation, message_view
 from graphstep.common.findings import Scenario
-from graphstep.compat import hooks
 from graphstep.compat.graphs import AnyGraph
-from graphstep.compat.listening import listening
 from graphstep.compat.model_settings import ModelSettings, model_type
+from graphstep.compat.tool_request import ToolRequest
 from graphstep.compat.watching import Halted
-from graphstep.engine.event_loop import shared_loop
 from graphstep.engine.failures import summary
 from graphstep.engine.layers.request_summary import tool_name
 from graphstep.engine.questions import question
+from graphstep.engine.replay.plain_run import PlainRun
 from graphstep.engine.replay.requests import exact
+from graphstep.engine.replay.shelf import Shelf, Turns
 from graphstep.engine.resources import digest
 from graphstep.engine.values.plain import to_json, to_plain
 from graphstep.errors import InputError
@@ -76,20 +75,20 @@ class Replies:
 
     def __init__(self) -> None:
         self.reused = 0
-        self._replies: dict[tuple[Request, int], ChatResult] = {}
+        self._shelf: Shelf[ChatResult] = Shelf()
         # A reply that came on a later try would hide the failures from the next order.
         self._unreliable: set[Request] = set()
 
     def recall(self, request: Request, occurrence: int) -> ChatResult | None:
-        reply = None if request in self._unreliable else self._replies.get((request, occurrence))
-        self.reused += reply is not None
-        return copy.deepcopy(reply)
+        found = None if request in self._unreliable else self._shelf.get(request, occurrence)
+        self.reused += found is not None
+        return copy.deepcopy(found.outcome) if found else None
 
     def keep(self, request: Request, occurrence: int, result: ChatResult | BaseException) -> None:
         if isinstance(result, BaseException):
             self._unreliable.add(request)
-        elif (request, occurrence) not in self._replies:
-            self._replies[request, occurrence] = copy.deepcopy(result)
+        else:
+            self._shelf.put(request, occurrence, request.node, copy.deepcopy(result))
 
 
 class _Call:
@@ -121,6 +120,7 @@ class _Run:
         self.tools: list[tuple[str, str]] = []
         self.questions: list[str] = []
         self._cancelled = cancelled
+        self._turns = Turns()
         self._ids: set[str] = set()
         self._lock = threading.Lock()
 
@@ -136,13 +136,13 @@ class _Run:
         request = Request(model, sent, tools, said, task.rpartition(":")[0])
         with self._lock:
             self.sequence.append(request)
-            occurrence = self.sequence.count(request)
+            occurrence = self._turns.take(request)
         return _Call(self, request, occurrence, settings)
 
-    def tool_call(self, name: str, arguments: object) -> None:
+    def tool_call(self, request: ToolRequest) -> None:
         if self._cancelled.is_set():
             raise Halted
-        self.tools.append((name, self.anonymous(to_json(arguments))))
+        self.tools.append((request.name, self.anonymous(to_json(request.arguments))))
 
     def learn_ids(self, message: Any) -> None:
         self._ids.update(call["id"] for call in getattr(message, "tool_calls", ()) if call["id"])
@@ -174,31 +174,14 @@ def observe(
 ) -> Observation:
     """Run a scenario in memory. The graph's own checkpointer and store are left alone."""
     run = _Run(replies or Replies(), cancelled or threading.Event())
-    graph = copy.copy(graph)
-    graph.checkpointer = InMemorySaver() if scenario.answers or scenario.decision else None
-    graph.store, graph.cache = InMemoryStore(), None
-    graph.interrupt_before_nodes = graph.interrupt_after_nodes = ()
+    saver = InMemorySaver() if scenario.answers or scenario.decision else None
+    plain = PlainRun(graph, run, is_async=is_async, checkpointer=saver)
     config: Any = dict(scenario.config or {})
     config["configurable"] = {"thread_id": uuid.uuid4().hex, **config.get("configurable", {})}
     own_limit = (graph.config or {}).get("recursion_limit", MOST_STEPS)
     config.setdefault("recursion_limit", min(own_limit, MOST_STEPS))
 
-    async def ainvoke(input: Any) -> Any:
-        try:
-            with hooks.installed(), listening(run):
-                return await graph.ainvoke(input, config, context=scenario.context)
-        except (Halted, SystemExit) as error:  # These would end the loop that all runs share.
-            return error
-
-    def invoke(input: Any) -> Any:
-        if not is_async:
-            with hooks.installed(), listening(run):
-                return graph.invoke(input, config, context=scenario.context)
-        output = asyncio.run_coroutine_threadsafe(ainvoke(input), shared_loop()).result()
-        if isinstance(output, BaseException):
-            raise output
-        return output
-
+    invoke = partial(plain.invoke, config=config, context=scenario.context)
     status, ending, output = "finished", "", None
     try:
         output = _converse(invoke, scenario, run)
