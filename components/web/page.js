@@ -67,6 +67,14 @@ export class Page {
     morph(part, body);
     if (body.includes("data-focus")) this.focus.giveToNew(part);
     if (body.includes('role="alert"')) reveal(part.querySelector("[role=alert]"));
+    if (body.includes("data-scroll-to")) this.scrollTo(part.querySelector("[data-scroll-to]"));
+  }
+
+  /** Only once for each value of its `data-scroll-to`, so that the user can scroll away. */
+  scrollTo(element) {
+    if (!element || element.scrolledFor === element.dataset.scrollTo) return;
+    element.scrolledFor = element.dataset.scrollTo;
+    reveal(element);
   }
 
   /** Whether the user has done something that Python has yet to answer. */
