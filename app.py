@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from components import chrome, reloading, server, shell, top_bar, visitor
+from components import chrome, reloading, server, shell, top_bar, visitor, watching
 from components.room import navigation
 from components.workbench import direct
 
@@ -27,7 +27,13 @@ def main() -> None:
 # With a callable, a first visit by deep link goes through `main` too.
 app = st.App(
     main,
-    routes=[*direct.routes(), *reloading.routes(), *navigation.routes(), *shell.routes()],
+    routes=[
+        *direct.routes(),
+        *reloading.routes(),
+        *watching.routes(),
+        *navigation.routes(),
+        *shell.routes(),
+    ],
     middleware=[*server.middleware(), *visitor.middleware()],
     on_script_error=chrome.show_error,
 )

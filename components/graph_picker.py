@@ -11,7 +11,7 @@ import streamlit as st
 from graphstep import views
 from graphstep.project.project import Project
 from graphstep.project.schemes import SCHEMES
-from graphstep.worker.workspaces import app_projects
+from graphstep.worker.workspaces import app_projects, project_of_run, stored_run
 
 DEBUGGER = "pages/debugger.py"
 COMPARE = "pages/compare.py"
@@ -81,7 +81,9 @@ def first_to_try() -> Choice:
 def graph_picker() -> Choice:
     """Show the box, and return the graph in the address. An unknown one raises `NotFoundError`."""
     if "graph" not in st.query_params:
-        st.query_params.from_dict(last_address() or first_to_try().address)
+        own = stored_run(st.query_params.get("run", ""))
+        query = address(project_of_run(own), own.graph) | {"run": own.id} if own else None
+        st.query_params.update(query or first_to_try().address)
     graph_id = st.query_params["graph"]
     project = project_of(st.query_params.to_dict())
 
@@ -108,6 +110,11 @@ def remember_address() -> None:
     query = st.query_params.to_dict()
     lasting = ("graph", "project", "run")
     st.session_state["last-address"] = {name: query[name] for name in lasting if name in query}
+
+
+def return_to_last_address() -> None:
+    if "graph" not in st.query_params and "run" not in st.query_params and last_address():
+        st.query_params.from_dict(last_address())
 
 
 def last_address() -> dict[str, str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from components import frozen, model_label, model_picker, reloading
+from components import frozen, model_label, model_picker, reloading, watching
 from components.browser import component
 from components.chrome import refusals_shown
 
@@ -24,5 +24,6 @@ def around_page() -> Iterator[None]:
     with refusals_shown():
         yield
     with after_page:
+        watching.follow()
         model_picker.show(label)
         frozen.offer_stop(label.run_id)

@@ -111,6 +111,8 @@ class GraphView:
     """Which settings of its project have no effect here."""
     layers: tuple[str, ...] = ()
     """The names of the middleware of all its agents."""
+    can_run: bool = True
+    """False if only its shape is known, so that its runs show but cannot go on."""
 
 
 @dataclass(frozen=True)
@@ -132,9 +134,10 @@ class Breakpoint:
     `node` pauses before that node, and with `when` only if that holds there. `when` alone
     pauses as the expression becomes true. `change` pauses after that key changes, and
     `tool` just before that tool runs. `layer` pauses as that middleware is entered, and `on`
-    once it, or any layer, has done one of `LAYER_DEEDS`; both take a `when`. A name that the
-    graph's code does not show is refused, unless the breakpoint is `pending`: it then waits
-    for a run to make that name.
+    once it, or any layer, has done one of `LAYER_DEEDS`; both take a `when`. `line`, such as
+    `path/agent.py:42`, pauses before that statement, and its `when` reads the function's variables.
+    A name that the graph's code does not show is refused, unless the breakpoint is `pending`: it
+    then waits for a run to make that name.
     """
 
     node: str | None = None
@@ -144,10 +147,11 @@ class Breakpoint:
     pending: bool = False
     layer: str | None = None
     on: str | None = None
+    line: str | None = None
 
     @property
     def is_inside_a_task(self) -> bool:
-        return bool(self.tool or self.layer or self.on)
+        return bool(self.tool or self.layer or self.on or self.line)
 
 
 LAYER_DEEDS = {
@@ -176,6 +180,9 @@ class Where:
     """At a layer: the request is on its way `in` or is tried `again`, or the result goes `out`."""
     hook: str = ""
     """The middleware hook that is running, such as `wrap_tool_call`. Empty outside layers."""
+    file: str = ""
+    line: int = 0
+    """At a line: the file, and the first line of the statement that is about to run."""
 
 
 @dataclass(frozen=True)

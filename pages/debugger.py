@@ -4,21 +4,29 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from components.graph_picker import graph_picker, remember_address
+from components.graph_picker import graph_picker, remember_address, return_to_last_address
+from components.outside_run import outside_graph
 from components.workbench.mount import workbench
-from graphstep.worker.workspaces import workspace
+from graphstep.worker.api import Workspace
+from graphstep.worker.workspaces import outside_run, workspace
 
-choice = graph_picker()
-with st.spinner("Loading the graph…"):
-    graphs = workspace(choice.project)
-    graph = graphs.graph(choice.card.id)
+return_to_last_address()
+graphs: Workspace
+if outside := outside_run(st.query_params.get("run", "")):
+    graphs, graph, lab_link = outside[1], outside_graph(*outside), ""
+else:
+    choice = graph_picker()
+    lab_link = f"middleware?{urlencode(choice.address)}"
+    with st.spinner("Loading the graph…"):
+        graphs = workspace(choice.project)
+        graph = graphs.graph(choice.card.id)
 tab, at = (st.query_params.get(name, "") for name in ("tab", "at"))
 workbench(
     graphs,
     graph,
     tab=tab,
     at=int(at[:9]) if at.isdecimal() else None,
-    lab_link=f"middleware?{urlencode(choice.address)}",
+    lab_link=lab_link,
     moved=remember_address,
 )
 # Only now that they have had their effect: a rerun may be cut short by the next.

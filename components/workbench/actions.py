@@ -18,7 +18,11 @@ def send(session: Session, command: Command, event: Event) -> None:
     """Give the run a command, from the present."""
     session.look_at(None)
     wait = _WAIT if event.last else 0.0
-    session.follow(session.workspace.command(session.run_id, command, wait=wait))
+    run = session.workspace.command(session.run_id, command, wait=wait)
+    if run.card.id == session.run_id:
+        session.follow(run)
+    else:  # A watched program's run is answered in a fork.
+        session.open(run)
 
 
 # Driving the run

@@ -138,8 +138,8 @@ class Session:
 
     @property
     def is_recorded(self) -> bool:
-        """Whether the graph is known only from a run file."""
-        return self.graph.card.id.startswith("recorded:")
+        """Whether the graph is known only by the shape that was kept with its runs."""
+        return not self.graph.can_run
 
     @property
     def only_shows(self) -> bool:

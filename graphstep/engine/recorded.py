@@ -14,8 +14,7 @@ from langgraph.pregel import Pregel
 from graphstep.errors import NotFoundError
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
-from graphstep.storage.journal import Journal
-from graphstep.storage.lineage import lineage
+from graphstep.storage.kept_graphs import kept_graph_id
 from graphstep.views import START, Edge, Node, Topology
 
 RECORDED = "recorded"
@@ -50,11 +49,9 @@ def graph_id_of(name: str, shape: Mapping[str, Any]) -> str:
 
 def kept_graph(database: Database, run_id: str) -> RecordedGraph | None:
     """The one that the first event of a run, or of its first ancestor, names."""
-    first_run, _ = lineage(database, run_id)[0]
-    for event in Journal(database).events(first_run, upto=1):
-        with suppress(NotFoundError):
-            shape = Documents(database).get(RECORDED, event.get("graph", ""))
-            return RecordedGraph(json.loads(shape))
+    with suppress(NotFoundError):
+        shape = Documents(database).get(RECORDED, kept_graph_id(database, run_id))
+        return RecordedGraph(json.loads(shape))
     return None
 
 

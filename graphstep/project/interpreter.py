@@ -124,7 +124,7 @@ def _ask(python: str, module: str, expression: str, *flags: str) -> Any:
 def _python_of(project: Project) -> str:
     if project.key == "gallery":
         return sys.executable
-    python = os.environ.get(PYTHON_VARIABLE) or _own_python(project.manifest.root)
+    python = project.python or os.environ.get(PYTHON_VARIABLE) or _own_python(project.manifest.root)
     venv = _venv_of(python) if python else None
     is_ours = not python or (venv and venv.resolve() == Path(sys.prefix).resolve())
     return sys.executable if is_ours else python

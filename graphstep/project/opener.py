@@ -66,6 +66,14 @@ class Opener:
             raise NotFoundError(f"The run {run_id} belongs to another project.")
         return card
 
+    def graph_id_of(self, run_id: str) -> str:
+        """The id by which the loader knows the graph of a run."""
+        return self.card(run_id).graph
+
+    def listed_name(self, graph_id: str, loaded: Loaded) -> str:
+        """The name of the graph that new runs of it are listed under."""
+        return graph_id
+
     def start(
         self,
         resources: ExitStack,
@@ -90,7 +98,7 @@ class Opener:
         return self._attach(resources, run, chosen)
 
     def reopen(self, resources: ExitStack, run_id: str) -> Run:
-        graph_id = self.card(run_id).graph
+        graph_id = self.graph_id_of(run_id)
         stored = stored_settings(self.database, run_id)
         given = self._given.get(run_id, Settings())
         stored.replace(given.config, given.context)
@@ -152,7 +160,8 @@ class Opener:
     ) -> tuple[Loaded, Debugger]:
         loaded = self.loader.load(graph_id, settings)
         resources.enter_context(loaded.resources)
-        debugger = Debugger(loaded.graph, self.database, name=graph_id, project=self.project.key)
+        name = self.listed_name(graph_id, loaded)
+        debugger = Debugger(loaded.graph, self.database, name=name, project=self.project.key)
         debugger.resources.notice = fallback_notice(self.project)
         self._debuggers[debugger.resources] = debugger
         resources.callback(self._debuggers.pop, debugger.resources)

@@ -28,6 +28,8 @@ class Project:
     file: Path = field(compare=False)
     """Its langgraph.json, or its one Python file."""
     manifest: Manifest = field(compare=False, repr=False)
+    python: str = field(default="", compare=False)
+    """The interpreter that it is known to run on. If empty, one is looked for."""
 
     @property
     def is_bare(self) -> bool:

@@ -26,15 +26,22 @@ _OURS = ("graphstep.", _PREFIX)
 _files: dict[str, str] = {}
 
 
+def supplied_files() -> dict[str, str]:
+    """The file of each of the packages, by its name."""
+    return _files or {name: str(spec.origin) for name in SUPPLIED if (spec := find_spec(name))}
+
+
 def supply_variables() -> dict[str, str]:
     """The environment variables that tell a process of ours where the packages are."""
-    found = _files or {name: str(spec.origin) for name in SUPPLIED if (spec := find_spec(name))}
-    return {_VARIABLE: json.dumps(found)}
+    return {_VARIABLE: json.dumps(supplied_files())}
 
 
-def take_supply() -> None:
-    """Have each module of graphstep's that is imported from now on use the supplied packages."""
-    _files.update(json.loads(os.environ.pop(_VARIABLE, "{}")))
+def take_supply(files: Mapping[str, str] | None = None) -> None:
+    """Have each module of graphstep's that is imported from now on use the supplied packages.
+
+    `files` is what `supplied_files` gave. By default it is read from `supply_variables`.
+    """
+    _files.update(files or json.loads(os.environ.pop(_VARIABLE, "{}")))
     sys.meta_path.insert(0, _Finder())
 
 

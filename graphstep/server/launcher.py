@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 import tomllib
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,8 @@ from graphstep.project.bundle import APP_FOLDER
 from graphstep.project.project import PROJECT_VARIABLE, Project
 from graphstep.server.access import open_in_browser, owners_link
 from graphstep.storage.database import Database
+from graphstep.worker.programs.attached import programs
+from graphstep.worker.programs.meeting import page_link
 from graphstep.worker.workspaces import (
     app_projects,
     close_workspaces,
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
 
 _SETTINGS = APP_FOLDER / ".streamlit" / "config.toml"
 _USUAL_PORTS = range(8501, 8601)
+IDLE_SECONDS = 15 * 60
+"""How long an app that a program has started stays, with no program and no page open."""
 
 
 def launch(
@@ -43,10 +47,12 @@ def launch(
     *,
     browser: bool,
     plan: Plan | None = None,
+    for_programs: bool = False,
 ) -> None:
     """Serve the app until Ctrl+C. A taken port or a damaged database raises.
 
-    With a `plan`, it is a workshop.
+    With a `plan`, it is a workshop. With `for_programs`, a watched program has started it: it
+    opens at the runs, and quits by itself once nobody has used it for a while.
     """
     address = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["server"]["address"]
     port = _free_port(plan.host if plan else address, port)
@@ -66,9 +72,20 @@ def launch(
         # The worker imports LangGraph while this process imports Streamlit.
         workspace(app_projects()[0])
         lines = filter(None, [text, kept, project.notice if project else ""])
-        news = (address, port, "\n".join(lines), url if browser else None)
-        threading.Thread(target=_announce, args=news, daemon=True).start()
-        with suppress(KeyboardInterrupt, click.Abort):
+        first_page = page_link(url, "runs") if for_programs else url
+
+        def begin() -> None:
+            _await_server(address, port)
+            if not plan:
+                _take_programs(listening, db, url)
+            click.echo("\n".join(lines))
+            if for_programs:
+                threading.Thread(target=_quit_when_idle, daemon=True).start()
+            if browser:
+                open_in_browser(first_page)
+
+        with ExitStack() as listening, suppress(KeyboardInterrupt, click.Abort):
+            threading.Thread(target=begin, daemon=True).start()
             _serve(port, opening.server_options if opening else [])
     finally:
         close_workspaces()
@@ -88,15 +105,24 @@ def _free_port(address: str, wanted: int | None) -> int:
     raise InputError(f"Port {port} is not available ({problem}). Choose another with --port.")
 
 
-def _announce(address: str, port: int, text: str, url: str | None) -> None:
-    """Print the text, and open the URL, as soon as the server listens."""
+def _await_server(address: str, port: int) -> None:
     while True:
         with suppress(OSError), socket.create_connection((address, port), timeout=1):
-            break
+            return
         time.sleep(0.02)
-    click.echo(text)
-    if url:
-        open_in_browser(url)
+
+
+def _take_programs(held: ExitStack, db: Path | str, url: str) -> None:
+    try:
+        held.enter_context(programs.listening(db, url))
+    except OSError as error:
+        click.echo(f"Watched programs cannot attach to this app: {error}", err=True)
+
+
+def _quit_when_idle() -> None:
+    while (left := IDLE_SECONDS - programs.idle_seconds()) > 0:
+        time.sleep(left)
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _serve(port: int, more: list[tuple[str, object]]) -> None:

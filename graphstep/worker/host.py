@@ -15,12 +15,14 @@ from graphstep.analysis.views import Printed
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.known_names import KnownNames
+from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.run import Run
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.running import using_model
 from graphstep.project.configurable import config_fields
 from graphstep.project.opener import Opener
 from graphstep.project.output import output_of
+from graphstep.project.project import gallery
 from graphstep.project.run_models import KEY_NAME
 from graphstep.structure.describe import describe
 from graphstep.structure.source import node_source
@@ -69,6 +71,15 @@ class Host:
         """Make a new fork a live run. The `Run` that is passed is of no use afterwards."""
         return self.run(self._runs.add(lambda held: self._opener.take_over(held, fork)))
 
+    def where_to_load(self, run_id: str) -> dict[str, str]:
+        """The arguments by which an exported test finds the graph of a run."""
+        where = {"graph": self._opener.graph_id_of(run_id)}
+        if self.project != gallery():
+            where["project"] = str(self.project.file)
+        if not any(card.id == where["graph"] for card in self.project.cards):
+            where["db"] = self.database.name
+        return where
+
     def answer(self, call: Call) -> object:
         """Carry out any declared call."""
         if not call.service and hasattr(Inspection, call.method):
@@ -94,7 +105,8 @@ class Host:
         with loaded.resources:
             view = describe(loaded.graph, loaded.card)
             fields = config_fields(loaded.graph, self.loader.factory(graph_id), view.context_fields)
-            return loaded.graph, replace(view, config_fields=fields, notice=self.project.notice)
+            view = replace(view, config_fields=fields, notice=self.project.notice)
+            return loaded.graph, replace(view, can_run=not isinstance(loaded.graph, RecordedGraph))
 
     def start(
         self,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from graphstep.errors import LoadError
 from graphstep.project.interpreter import interpreter
@@ -58,6 +59,6 @@ class Reloader:
         try:
             if not self._forced:
                 check_syntax(interpreter(self.project), changes, self.project.manifest.root)
-            return open_project(self.project.file)
+            return replace(open_project(self.project.file), python=self.project.python)
         except LoadError as error:
             return error

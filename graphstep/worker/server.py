@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
@@ -23,6 +24,7 @@ from graphstep.worker.transport import Line, Responder
 if TYPE_CHECKING:
     from graphstep.worker.host import Host
 
+_MAX_CALLS = 512
 _LAST_CALLS_SECONDS = 1.0
 _PR_SET_PDEATHSIG = 1
 
@@ -62,7 +64,10 @@ def _die_with_parent() -> None:
 
 class _Server:
     def __init__(self, line: Line, settings: dict[str, Any]) -> None:
-        self._responder = Responder(line, lambda call: self._open().answer(call))
+        self._calls = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="graphstep-call")
+        self._responder = Responder(
+            line, lambda call: self._open().answer(call), self._calls.submit
+        )
         self._settings = settings
         # Before the project changes the variables and the working directory.
         self._environment = model_environment(settings["project"])
@@ -72,7 +77,7 @@ class _Server:
     def serve(self) -> NoReturn:
         # Importing LangGraph takes a while, so it begins before anyone asks.
         report_imports(lambda *read: self._responder.tell(read))
-        self._responder.threads.submit(self._open)
+        self._calls.submit(self._open)
         self._responder.serve()
         closing = threading.Thread(target=self._close, daemon=True)
         closing.start()
@@ -106,5 +111,5 @@ class _Server:
     def _close(self) -> None:
         if self._host:
             self._host.pause_all()
-            self._responder.threads.shutdown()
+            self._calls.shutdown()
             self._host.close()

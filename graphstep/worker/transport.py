@@ -10,8 +10,9 @@ import itertools
 import pickle
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Final, Literal, Protocol
 
@@ -25,7 +26,6 @@ _QUIT = "quit"
 """A request that is not answered: the worker takes no more after it."""
 _NEWS = -1
 """The number of a message from the worker that answers no request."""
-_MAX_CALLS = 512
 
 
 class Line(Protocol):
@@ -136,10 +136,15 @@ class Caller:
 
 
 class Responder:
-    """The worker's end of the line. `answer` carries out each call, on a thread of `threads`."""
+    """The worker's end of the line. `answer` carries out each call, on a thread from `spawn`."""
 
-    def __init__(self, line: Line, answer: Callable[[Call], object]) -> None:
-        self.threads = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="graphstep-call")
+    def __init__(
+        self,
+        line: Line,
+        answer: Callable[[Call], object],
+        spawn: Callable[[Callable[[], None]], object],
+    ) -> None:
+        self._spawn = spawn
         self._line = line
         self._answer = answer
         self._sending = threading.Lock()
@@ -154,7 +159,7 @@ class Responder:
                 if call == PING:
                     self._reply(number, None)
                 else:
-                    self.threads.submit(self._respond, number, call)
+                    self._spawn(partial(self._respond, number, call))
 
     def tell(self, news: object) -> None:
         """Say something that the app has not asked for."""

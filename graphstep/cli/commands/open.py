@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 )
 @db_option
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--for-programs", is_flag=True, hidden=True)
 @click.option("--workshop", is_flag=True, help="Open it to the network, behind a join code.")
 @click.option("--host", metavar="H", help="Workshop: the one address to listen on. Default: all.")
 @click.option("--url", metavar="URL", help="Workshop: its address as visitors see it.")
@@ -35,6 +36,7 @@ def command(
     port: int | None,
     db: str | None,
     no_browser: bool,
+    for_programs: bool,
     workshop: bool,
     **of_workshop: Any,
 ) -> None:
@@ -46,7 +48,9 @@ def command(
         raise InputError(f"--{min(given).replace('_', '-')} is for a workshop. Add --workshop.")
     own = open_project(project) if project else None
     plan = _plan(own, **given) if workshop else None
-    launch(own, port, database_path(db), browser=not no_browser, plan=plan)
+    launch(
+        own, port, database_path(db), browser=not no_browser, plan=plan, for_programs=for_programs
+    )
 
 
 def _plan(

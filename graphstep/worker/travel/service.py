@@ -19,7 +19,6 @@ from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.titles import fork_title
 from graphstep.errors import GraphstepError, NotFoundError
-from graphstep.project.project import gallery
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.importing import import_run
 from graphstep.project.run_files.records import RUN_FILE_SUFFIX
@@ -144,13 +143,8 @@ class TravelService:
         return import_run(self._host.database, self._host.project.key, content, self._own_graph)
 
     def export_test(self, run_id: str, step: int) -> views.File:
-        project = self._host.project
+        where = self._host.where_to_load(run_id)
         with self._inspecting(run_id) as inspector:
-            where = {"graph": inspector.resources.name}
-            if project != gallery():
-                where["project"] = str(project.file)
-            if not any(card.id == where["graph"] for card in project.cards):
-                where["db"] = self._host.database.name
             return step_test(inspector, step, where)
 
     def _own_graph(self, graph_id: str) -> AnyGraph | None:

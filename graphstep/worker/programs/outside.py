@@ -1,0 +1,100 @@
+"""A `Host` for the runs of an `OutsideProject`, each of which names the graph that made it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+from graphstep.engine.recorded import RECORDED
+from graphstep.errors import InputError, NotFoundError
+from graphstep.project.loader import Loaded, Loader
+from graphstep.project.opener import Opener
+from graphstep.project.run_models import RunModels
+from graphstep.project.settings import Settings
+from graphstep.storage.database import Database
+from graphstep.storage.kept_graphs import kept_graph_id
+from graphstep.worker.host import Host
+from graphstep.worker.programs.api import OutsideProject
+from graphstep.worker.programs.origins import origin_of
+from graphstep.worker.services import Call
+
+FindGraph = Callable[[str, Settings | None], Loaded | None]
+
+_ONLY_SHOWS = "Its program is not running, so this run shows but cannot go on."
+
+
+class OutsideLoader(Loader):
+    """Gives the graph that `find` has for the id of a kept shape, and else the shape alone."""
+
+    def __init__(self, key: str, database: Database, find: FindGraph) -> None:
+        super().__init__(OutsideProject.of(key), database)
+        self._find = find
+
+    def load(self, graph_id: str, settings: Settings | None = None) -> Loaded:
+        shape = super().load(graph_id, settings)
+        if not graph_id.startswith(f"{RECORDED}:"):
+            return shape
+        if found := self._find(graph_id, settings):
+            return replace(found, card=replace(shape.card, summary=""))
+        return replace(shape, card=replace(shape.card, summary=_ONLY_SHOWS))
+
+
+class OutsideOpener(Opener):
+    def graph_id_of(self, run_id: str) -> str:
+        card = self.card(run_id)
+        if graph_id := kept_graph_id(self.database, run_id):
+            return graph_id
+        raise NotFoundError(f"No shape of the graph `{card.graph}` was kept with this run.")
+
+    def listed_name(self, graph_id: str, loaded: Loaded) -> str:
+        return loaded.card.title
+
+
+class OutsideHost(Host):
+    """Stop abandons a busy node here, since the process is not this host's to restart."""
+
+    def answer(self, call: Call) -> object:
+        try:
+            return super().answer(call)
+        finally:
+            self._ending.clear()
+
+    def where_to_load(self, run_id: str) -> dict[str, str]:
+        origin = origin_of(self.database, self.project.key, self._opener.graph_id_of(run_id))
+        if origin is None:
+            raise InputError(
+                "A test has to load this graph by name, and it has none: it is not a variable of"
+                " a module that can be imported."
+            )
+        return {"graph": origin.name, "project": origin.file}
+
+
+class Archive:
+    """The service by which any worker serves the runs of programs that have ended."""
+
+    def __init__(self, worker: Host) -> None:
+        self._worker = worker
+        self._hosts: dict[tuple[str, str, str], Host] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def is_busy(self) -> bool:
+        return any(host.is_busy() for host in list(self._hosts.values()))
+
+    def visit(self, project: str, call: Call, graph_id: str, name: str) -> object:
+        """Answer a call about a project's runs.
+
+        With a `name`, the graph of that name in the worker's own project stands for `graph_id`.
+        """
+        worker = self._worker
+
+        def find(wanted: str, settings: Settings | None) -> Loaded | None:
+            return worker.loader.load(name, settings) if name and wanted == graph_id else None
+
+        with self._lock:
+            if (key := (project, name and graph_id, name)) not in self._hosts:
+                loader = OutsideLoader(project, worker.database, find)
+                models = RunModels(worker.database, worker.models.environment)
+                self._hosts[key] = OutsideHost(OutsideOpener.beside(loader, models))
+        return self._hosts[key].answer(call)

@@ -1,0 +1,127 @@
+"""The `Workspace` of an `OutsideProject`, in the app."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from graphstep.errors import NotFoundError, WorkerError
+from graphstep.project.project import open_project
+from graphstep.storage.database import Database
+from graphstep.storage.kept_graphs import kept_graph_id
+from graphstep.storage.runs import Runs
+from graphstep.views import Breakpoint, RunView
+from graphstep.worker.api import Freshness, Workspace
+from graphstep.worker.client import Client, connect
+from graphstep.worker.programs.attached import programs
+from graphstep.worker.programs.origins import Origin, origin_of
+from graphstep.worker.services import Call, Rules
+from graphstep.worker.transport import Ended
+
+_ARCHIVE = "graphstep.worker.programs.outside:Archive"
+_KEPT_IDS = 1024
+
+
+class OutsideWorkspace(Workspace):
+    """Sends each call to the watched program that has its run or its graph.
+
+    If none has, the call goes to the worker in which the user has had that graph loaded, or
+    else to `reader`, a worker that has only the graph's shape and so can only show its runs.
+    """
+
+    def __init__(
+        self, key: str, db: str | Path, database: Database, reader: Callable[[], Client]
+    ) -> None:
+        self._key = key
+        self._db = db
+        self._database = database
+        self._reader = reader
+        self._lock = threading.Lock()
+        self._loaded: dict[str, tuple[Client, Origin]] = {}
+        self._kept_id = lru_cache(_KEPT_IDS)(self._read_kept_id)
+
+    def close(self) -> None:
+        with self._lock:
+            while self._loaded:
+                self._loaded.popitem()[1][0].close()
+
+    def reload(self, *, force: bool = False) -> Freshness:
+        """Take up saved changes in the graphs that were loaded by name. A program's are its own."""
+        with self._lock:
+            clients = [client for client, _ in self._loaded.values()]
+        each = [client.reload(force=force) for client in clients]
+        problem = next((one.problem for one in each if one.problem), "")
+        return Freshness(sum(one.revision for one in each), problem)
+
+    def graph_id_of(self, run_id: str) -> str:
+        """The id by which this workspace knows the graph of a run."""
+        return self._kept_id(run_id)
+
+    def origin(self, graph_id: str) -> Origin | None:
+        return origin_of(self._database, self._key, graph_id)
+
+    def load(self, graph_id: str, origin: Origin) -> None:
+        """Import a graph from where its program had it. Only the user may ask for this."""
+        client = connect(replace(open_project(origin.file), python=origin.python), self._db)
+        try:
+            client.graph(origin.name)
+        except BaseException:
+            client.close()
+            raise
+        with self._lock:
+            earlier, self._loaded[graph_id] = self._loaded.get(graph_id), (client, origin)
+        if earlier:
+            earlier[0].close()
+
+    def set_breakpoints(self, run_id: str, points: Sequence[Breakpoint]) -> RunView:
+        """Those of a program's own run hold for its graph's later invocations too."""
+        view = super().set_breakpoints(run_id, points)
+        if (card := Runs(self._database).card(run_id)).parent is None:
+            programs.set_breakpoints(self._key, card.graph, view.breakpoints)
+        return view
+
+    def send(self, call: Call) -> Any:
+        result = self._deliver(call)
+        if isinstance(result, RunView):
+            card = replace(result.card, graph=self.graph_id_of(result.card.id))
+            return replace(result, card=card)
+        return result
+
+    def _deliver(self, call: Call) -> Any:
+        graph_id, run_id = self._subject(call)
+        while graph_id and (process := programs.holder(self._key, graph_id, run_id)):
+            try:
+                return process.call(call)
+            except Ended as ended:
+                if ended.sent and not call.rules.repeatable:
+                    raise WorkerError(
+                        "The program ended before it could reply. Every completed step is kept."
+                    ) from None
+        client, origin = self._loaded.get(graph_id) or (self._reader(), None)
+        name = origin.name if origin else ""
+        visit = {"project": self._key, "call": call, "graph_id": graph_id, "name": name}
+        rules = Rules(repeatable=call.rules.repeatable)
+        return client.deliver(Call("Archive.visit", visit, rules, _ARCHIVE))
+
+    def _subject(self, call: Call) -> tuple[str, str]:
+        """The ids of the graph and of the run that a call is about. Either may be empty."""
+        given = call.arguments
+        if run_id := given.get("run_id") or given.get("first"):
+            try:
+                return self.graph_id_of(run_id), run_id
+            except NotFoundError:
+                return "", run_id  # It can still be renamed and deleted.
+        return given.get("graph_id") or next(iter(given.get("graph_ids", ())), ""), ""
+
+    def _read_kept_id(self, run_id: str) -> str:
+        card = Runs(self._database).card(run_id)
+        if graph_id := kept_graph_id(self._database, run_id):
+            return graph_id
+        raise NotFoundError(
+            f"This run is of the graph `{card.graph}` in {card.project}, which this app has not"
+            " opened. Start graphstep on that project to look at it."
+        )
