@@ -29,7 +29,8 @@ def middleware_lab() -> None:
 def _first_lab() -> Lab:
     """A lab with the user's own agent if they come from debugging it, or else with a preset."""
     query = last_address()
-    if query and not st.query_params and (project := project_of(query)).key != "gallery":
+    came_bare = "graph" in query and not st.query_params
+    if came_bare and (project := project_of(query)).key != "gallery":
         with suppress(GraphstepError):
             own = Adjuster(project, project.card(query["graph"]).id)
             if own.reading.agent and own.reading.agent.layers:
