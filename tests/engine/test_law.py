@@ -17,6 +17,7 @@ def in_then_out(run):
 WAYS = {
     "step": step_and_look,
     "last first": last_first,
+    "into": lambda run: run.step_into(),
     "over": lambda run: run.step_over(),
     "out": in_then_out,
     "continue": lambda run: run.resume(),

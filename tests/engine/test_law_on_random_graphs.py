@@ -5,7 +5,7 @@ import random
 import pytest
 
 from graphstep import Breakpoint, Budget, Debugger
-from tests.engine.driving import ending, move, plain_run, start
+from tests.engine.driving import ending, finish, move, plain_run, start
 from tests.engine.random_graphs import random_case
 
 
@@ -37,3 +37,12 @@ def test_random_commands_and_restarts_end_as_a_plain_run(db, seed):
             assert (run.status, run.next, run.path) == before
     assert (ending(run), sorted(log, key=str)) == plain_run(case)
     debugger.close()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_stepping_into_everything_ends_as_a_plain_run(db, seed):
+    log, rng = [], random.Random(seed)
+    case = random_case(seed, log)
+    with Debugger(case.graph, db) as debugger:
+        run = finish(start(debugger, case), lambda run: run.step_into(rng.choice(run.next)))
+        assert (ending(run), sorted(log, key=str)) == plain_run(case)

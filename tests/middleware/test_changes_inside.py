@@ -148,7 +148,8 @@ def test_a_bad_change_is_refused_and_stores_nothing(tmp_path, at, change, words)
         assert len(debugger.runs()) == 1
 
 
-def test_a_change_after_a_sub_agent_does_not_run_its_tools_again(start):
+@pytest.mark.parametrize("in_sub_agent", [False, True])
+def test_going_back_inside_a_task_runs_no_tool_again(start, in_sub_agent):
     paid = []
 
     @tool
@@ -164,8 +165,10 @@ def test_a_change_after_a_sub_agent_does_not_run_its_tools_again(start):
         """Get the weather in a city."""
         return inner.invoke(REFUND)["messages"][-1].text
 
-    run = into(start(build(*wrappers("A"), tools=[delegate]), WEATHER), "A out", "tools")
+    tools, question = ([delegate], WEATHER) if in_sub_agent else ([refund], REFUND)
+    run = into(start(build(*wrappers("A"), tools=tools), question), "A out", "tools")
     assert texts(run.change_result("Dry."))[2] == "Dry."
+    assert texts(run.skip_layer()) == texts(run)
     assert len(paid) == 1
 
 
@@ -197,6 +200,13 @@ def test_a_models_failures_are_replayed_on_the_way(start, source_goes_on):
     assert place(fork) == "ModelRetry again"
     tones = [beat.tone for beat in fork.step().layer_trace()[0].beats if beat.way == "centre"]
     assert tones == ["error", "error", "quiet"]
+
+
+def test_a_fork_in_mid_retry_suffers_a_simulated_fault_as_often_as_its_source(start):
+    run = into(start(build(retry(), tools=[FLAKY]), WEATHER), "ToolRetry again", "tools")
+    fork = run.debug_from(run.layer_trace()[-1], 2)
+    assert rows(fork.step()) == rows(run.step())
+    assert sum("raised" in row for row in rows(fork)) == 2
 
 
 def test_a_replay_that_goes_another_way_says_so(start):

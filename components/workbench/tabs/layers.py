@@ -38,7 +38,7 @@ class _Sources:
 class _Picked:
     number: int | None = None
     beat: int | None = None
-    """None is the last while the run is paused there, and else the first."""
+    """None leaves the choice to `_first_row`."""
     form: str = ""
     """The kind of change that is being typed."""
     where: Where | None = None
@@ -89,9 +89,7 @@ def _render(session: Session) -> str:
         tables = [(agent, hook_table(agent)) for agent in _agents(session)]
         return render("layers/ahead", tables=tables, started=session.run is not None)
     last = len(passage.beats) - 1
-    # A run that is being stepped shows what has just happened.
-    is_present = pick.where and (session.at, session.step, pick.number) == (None, None, None)
-    first = last if passage.is_live or is_present else 0
+    first = _first_row(session, passage)
     pick.beat = first if pick.beat is None else max(0, min(pick.beat, last))
     active = {beat.layer for beat in passage.beats}
     if passage.is_live:
@@ -114,6 +112,16 @@ def _render(session: Session) -> str:
         source=_source(session, passage, pick.beat),
         docstring=_docstring_lines,
     )
+
+
+def _first_row(session: Session, passage: Passage) -> int:
+    """Where a run that is being stepped has got to, or where a failed one went wrong."""
+    run, beats = session.run, passage.beats
+    is_present = (session.at, session.step, _picked(session).number) == (None, None, None)
+    if passage.is_live or (is_present and run and run.where):
+        return len(beats) - 1
+    errors = (row for row, beat in enumerate(beats) if beat.tone == "error")
+    return next(errors, 0) if is_present and run and run.failure else 0
 
 
 def _source(session: Session, passage: Passage, row: int) -> Source | None:

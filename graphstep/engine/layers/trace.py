@@ -139,7 +139,7 @@ class Trace:
 
         def ended(result: Any, error: BaseException | None) -> News:
             if error is not None:
-                is_kept = "model" in fields and isinstance(error, Exception)
+                is_kept = self._hook == "wrap_model_call" and isinstance(error, Exception)
                 news = self.trouble(error)
                 raised = is_kept and "error" in news and keep_error(error, self.scrub)
                 return self.add("centre", None, name=name, raised=raised, **news)

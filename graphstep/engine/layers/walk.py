@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 from langgraph.errors import GraphBubbleUp
 
 from graphstep.common.layer_views import Moment, Point
+from graphstep.common.phrases import short_name
 from graphstep.compat.agents import Middleware, Recipe, takes_part
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.gate import Hold
@@ -154,7 +155,9 @@ class _Span(ABC):
         walk, task = self._walk, self._walk.task
         way = _WAYS.get(walk.hook_name.partition("_")[0], _WAYS[point.moment])
         if self._layer is not None:
-            where = Where("layer", point.layer, task.name, way=way, hook=walk.hook_name)
+            tool = f"{self.request.tool_call['name']} " if is_tool_request(self.request) else ""
+            detail = f"{tool}at {short_name(point.layer)}"
+            where = Where("layer", point.layer, task.name, detail, way, walk.hook_name)
         elif is_tool_request(self.request):
             where = Where("tool", self.request.tool_call["name"], task.name, hook=walk.hook_name)
         else:
