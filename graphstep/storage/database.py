@@ -124,14 +124,14 @@ class Database:
             return int(connection.execute(self.backend.sql(query), parameters).rowcount)
 
     def change_anyway(self, query: str, parameters: Parameters = ()) -> int:
-        """For a change that frees space. On a full disk, it is tried again in the log's room."""
+        """For a change that frees space. On a full disk, room is made for it."""
         try:
             return self.change(query, parameters)
         except UnavailableError as error:
             if self._in_transaction or not self.backend.is_full(error.__cause__):
                 raise
         with self.reading() as connection:
-            self.backend.reuse_log(connection)
+            self.backend.make_room(connection)
         return self.change(query, parameters)
 
     def change_each(self, query: str, rows: Iterable[Parameters]) -> None:

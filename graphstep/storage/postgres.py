@@ -75,8 +75,8 @@ class Postgres:
     def shrink(self, connection: Any) -> None:
         """The server's own vacuum does that."""
 
-    def reuse_log(self, connection: Any) -> None:
-        """The server's log is its own affair."""
+    def make_room(self, connection: Any) -> None:
+        """The server's disk is its own affair."""
 
     def is_full(self, error: object) -> bool:
         return False

@@ -10,11 +10,13 @@ from typing import Any
 
 from graphstep.errors import StorageError
 from graphstep.storage.locks import set_lock
+from graphstep.storage.reserve import Reserve
 
 _LOCK_WAIT_SECONDS = 10
 _LOG_BYTES = 4_200_000
 _SHRINK_PAGES = 256
 _MANY_PAGES = 25_000
+_RESERVE_EVERY = 500
 _DAMAGED = "is damaged, or is not an SQLite database. Move it away, or choose another file"
 _CAUSES = {
     sqlite3.SQLITE_NOTADB: _DAMAGED,
@@ -54,6 +56,10 @@ class Sqlite:
                 raise StorageError(
                     f"The database {file} cannot be created: {error.strerror}."
                 ) from error
+        self._reserve = None if self.name == ":memory:" else Reserve(self.place)
+        self._transactions = 0
+        if self._reserve:
+            self._reserve.adjust(opening=True)
 
     def connect(self, *, read_only: bool = False) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -85,6 +91,9 @@ class Sqlite:
         return query
 
     def begin(self, connection: sqlite3.Connection, *, alone: bool) -> None:
+        self._transactions += 1
+        if self._reserve and not self._transactions % _RESERVE_EVERY:
+            self._reserve.adjust()
         connection.execute("BEGIN IMMEDIATE")
 
     def has_table(self, connection: sqlite3.Connection, name: str) -> bool:
@@ -94,7 +103,7 @@ class Sqlite:
     def shrink(self, connection: sqlite3.Connection) -> None:
         """A few pages at a time need little room for the log, but take quadratic time."""
         step = _SHRINK_PAGES
-        self.reuse_log(connection)
+        _reuse_log(connection)
         if _free_pages(connection) > _MANY_PAGES:
             with suppress(sqlite3.OperationalError):  # Turning it on drops all at once.
                 connection.execute("PRAGMA auto_vacuum = FULL")
@@ -105,22 +114,25 @@ class Sqlite:
             except sqlite3.OperationalError as error:
                 if not self.is_full(error):
                     raise
-                self.reuse_log(connection)
+                self.make_room(connection)
                 step //= 2
             else:
                 step = step if _free_pages(connection) < before else 0
         with suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def reuse_log(self, connection: sqlite3.Connection) -> None:
-        """Have the next writes overwrite the log from its start, if the file can take it in."""
-        with suppress(sqlite3.OperationalError):
-            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+    def make_room(self, connection: sqlite3.Connection) -> None:
+        """On a full disk, for a change that will free more."""
+        if self._reserve:
+            self._reserve.release()
+        _reuse_log(connection)
 
     def is_full(self, error: object) -> bool:
         return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
 
     def cause(self, error: Exception) -> str:
+        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_IOERR_SHMSIZE:
+            return _CAUSES[sqlite3.SQLITE_FULL]
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return _CAUSES.get(primary_code, f"reported an error: {error}")
 
@@ -130,3 +142,9 @@ class Sqlite:
 
 def _free_pages(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA freelist_count").fetchone()[0])
+
+
+def _reuse_log(connection: sqlite3.Connection) -> None:
+    """Have the next writes overwrite the log from its start, if the file can take it in."""
+    with suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
