@@ -26,7 +26,7 @@ from components.workbench.session import Session
 from graphstep.features.workshop.visitors import Visitor
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
-_DRIVING = ("step", "into", "over", "out", "continue", "pause", "stop")
+_DRIVING = ("step", "into", "line", "over", "out", "continue", "pause", "stop")
 IN_TRACE = ("trace_pick", "trace_fold", "trace_fold_all", "trace_filter", "trace_page", "follow")
 ACTIONS = (*_DRIVING, *IN_TRACE, "back", "look", "refresh", "edit_typed")
 _MAX_BYTES = 1_000_000

@@ -285,6 +285,8 @@ class Session:
         if run != self.run:
             if _is_among_layers(run) and not _is_among_layers(self.run) and self.tab in _IDLE_TABS:
                 self.tab = "layers"
+            if _is_at_new_line(run, self.run) and self.tab not in ("edit", "lesson"):
+                self.tab = "source"
             self.run, self.breakpoints = run, run.breakpoints
             self.changed_at = time.monotonic()
         asked = Answers.to(run) if run.questions else None
@@ -313,6 +315,15 @@ class Session:
         )
         if timeline.moments and self.at is None:
             self.look_at(None)
+
+
+def _is_at_new_line(run: views.RunView, before: views.RunView | None) -> bool:
+    """Between one line and the next, the user may have turned to another tab on purpose."""
+    is_at_line = bool(run.where and run.where.line)
+    was_at_line = bool(before and before.where and before.where.line)
+    return is_at_line and (
+        not was_at_line or bool(run.reason and before and before.where != run.where)
+    )
 
 
 def _is_among_layers(run: views.RunView | None) -> bool:

@@ -63,6 +63,8 @@ def status(session: Session) -> Status:
 
 def _inside(where: views.Where, reason: str) -> str:
     """The place in a task that the user has stepped to, or that is among layers."""
+    if where.kind == "line":
+        return f"in {where.name}, line {where.line}"
     if where.kind == "layer":
         return f"at {short_name(where.name)}, {_WAYS[where.way]}"
     if where.kind in ("model", "tool") and not reason:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,6 +13,7 @@ import click
 from graphstep.analysis.symptoms import Examiner, tool_callers
 from graphstep.cli.output import Output
 from graphstep.cli.report import report
+from graphstep.engine.lines.pausing import at_terminal
 from graphstep.engine.run import Run
 from graphstep.engine.values.plain import to_plain
 from graphstep.errors import InputError
@@ -33,6 +35,7 @@ def run_graph(
     """Run a graph, print how it ended, and return the exit status."""
     hear_waits(lambda seconds: click.echo(wait_notice(seconds), err=True))
     with ExitStack() as resources:
+        resources.callback(at_terminal.reset, at_terminal.set(sys.stdin.isatty()))
         run = opener.start(resources, graph_id, job.input, job.context, job.config, model=model)
         _drive(run, list(answers), budget)
         result = _result(run) | _checks(run)

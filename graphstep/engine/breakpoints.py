@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from types import FrameType
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
+from graphstep.common.line_views import line_place
 from graphstep.common.phrases import counted, listed, short_name
 from graphstep.compat.tasks import PregelTask
 from graphstep.engine.conditions import Condition
+from graphstep.engine.lines.files import means
+from graphstep.engine.lines.statements import followed, statement_at
 from graphstep.engine.resources import digest
 from graphstep.engine.states import shown_name
 from graphstep.engine.values.plain import to_json
@@ -44,12 +49,14 @@ class AtLayer(Protocol):
 def check_breakpoint(point: Breakpoint) -> Condition | None:
     """Refuse a breakpoint that makes no sense; return its condition, if it has one."""
     at_layer = point.layer or point.on
-    kinds = [point.node or (point.when and not at_layer), point.change, point.tool, at_layer]
-    if sum(map(bool, kinds)) != 1:
+    at_node = point.node or (point.when and not (at_layer or point.line))
+    if sum(map(bool, [at_node, point.change, point.tool, at_layer, point.line])) != 1:
         raise InputError(
             "A breakpoint needs exactly one of: a node or a condition (or both), a key to"
-            " watch for a change, a tool, a layer or what a layer does (or both)."
+            " watch for a change, a tool, a layer or what a layer does (or both), a line."
         )
+    if point.line and not all(line_place(point.line)):
+        raise InputError(f"Write a line as `path/agent.py:42`, and not as `{point.line}`.")
     if point.on and point.on not in LAYER_DEEDS:
         raise InputError(f"`on` may be {listed(list(LAYER_DEEDS))}, but not `{point.on}`.")
     return Condition(point.when) if point.when else None
@@ -73,7 +80,14 @@ class Breakpoints:
         return tuple(self._conditions)
 
     def replace(self, points: Sequence[Breakpoint]) -> None:
-        self._conditions = {point: check_breakpoint(point) for point in points}
+        self._conditions = {point: check_breakpoint(point) for point in map(followed, points)}
+        self._at_lines = [
+            (*line_place(point.line), condition)
+            for point, condition in self._conditions.items()
+            if point.line
+        ]
+        self.lines = frozenset((path, line) for path, line, _ in self._at_lines)
+        """The place of each line breakpoint, as a path and a number."""
         for seen in self._seen.values():
             for gone in seen.keys() - self._conditions.keys():
                 del seen[gone]
@@ -115,6 +129,22 @@ class Breakpoints:
             state = _state(frame)
             try:
                 if condition.holds({**state, "state": state, **stop.names()}):
+                    return f"{reason}, as {condition.text}"
+            except InputError as error:
+                return str(error)
+        return None
+
+    def at_line(self, frame: FrameType, statement: int) -> str | None:
+        """Why to pause before the statement that begins at this line, if at all."""
+        file = frame.f_code.co_filename
+        for path, line, condition in self._at_lines:
+            if not means(path, file) or statement_at(file, line) != statement:
+                continue
+            reason = f"breakpoint at {Path(path).name}:{line}"
+            try:
+                if condition is None:
+                    return reason
+                if condition.holds({**frame.f_globals, **frame.f_locals}):
                     return f"{reason}, as {condition.text}"
             except InputError as error:
                 return str(error)

@@ -103,13 +103,19 @@ class Condition:
         self._tree = tree.body
 
     @property
-    def keys(self) -> list[str]:
-        """The keys of the state that it reads: by name, or by a literal from `state`."""
+    def names(self) -> list[str]:
+        """The variables that it reads, besides `state`."""
         nodes = list(ast.walk(self._tree))
         callees = {node.func for node in nodes if isinstance(node, ast.Call)}
         names = [node for node in nodes if isinstance(node, ast.Name) and node not in callees]
         bound = {"state", *(name.id for name in names if isinstance(name.ctx, ast.Store))}
-        found = [name.id for name in names if name.id not in bound]
+        return [name.id for name in names if name.id not in bound]
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys of the state that it reads: by name, or by a literal from `state`."""
+        nodes, found = list(ast.walk(self._tree)), self.names
+        callees = {node.func for node in nodes if isinstance(node, ast.Call)}
         for node in nodes:
             match node:
                 case ast.Attribute(ast.Name("state"), key) if node not in callees:

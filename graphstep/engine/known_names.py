@@ -16,6 +16,7 @@ from graphstep.compat.agents import layer_names
 from graphstep.compat.graphs import AnyGraph, task_name
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.layers.request_summary import CONDITION_NAMES
+from graphstep.engine.lines.statements import check_line
 from graphstep.engine.states import shown_name
 from graphstep.errors import UnknownNameError
 from graphstep.structure import code
@@ -45,6 +46,10 @@ class KnownNames:
             raise refusal from None
 
     def _check_names(self, point: Breakpoint, read: list[str]) -> None:
+        if point.line:
+            if not point.code:  # An edit of its file must not keep a run from starting.
+                check_line(point.line, read)
+            return
         if point.node:
             self.check_node(point.node)
         if point.tool and point.tool not in self._tools_to_be_made:

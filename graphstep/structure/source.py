@@ -31,10 +31,26 @@ def node_source(graph: AnyGraph, name: str) -> Source | None:
 
     A node made of several functions, such as a `ToolNode`, gives them one after another.
     """
-    for runnable in _named(graph, name):
-        if source := _joined(_sources(runnable)):
+    for holder, key in _named(graph, name):
+        if source := _joined(_sources(_children(holder)[key])):
             return source
     return None
+
+
+def node_sources(graph: AnyGraph, name: str) -> list[Source]:
+    """The code of each of a node's functions by itself, and then that of the user's routers."""
+    for holder, key in _named(graph, name):
+        routers = getattr(getattr(holder, "builder", None), "branches", {}).get(key, {}).values()
+        functions = user_functions(filter(None, (_router(each.path) for each in routers)))
+        sources = [*_sources(_children(holder)[key]), *map(_source, functions)]
+        if found := list(dict.fromkeys(filter(None, sources))):
+            return found
+    return []
+
+
+def _router(runnable: object) -> FunctionType | None:
+    pair = sides(runnable)
+    return _written_function(pair[0] or pair[1]) if pair else None
 
 
 def hook_source(layer: object, hook: str, *, is_async: bool = False) -> Source | None:
@@ -53,11 +69,11 @@ def _children(holder: object) -> dict[str, object]:
     return {task_name(holder) or "": holder}
 
 
-def _named(holder: object, name: str) -> Iterator[object]:
-    """What a name may mean in a graph or a task. A node's own name may hold a slash."""
+def _named(holder: object, name: str) -> Iterator[tuple[object, str]]:
+    """Each graph or task that has a node of this name, which may itself hold a slash."""
     children = _children(holder)
     if name in children:
-        yield children[name]
+        yield holder, name
     for key, child in children.items():
         if name.startswith(f"{key}/"):
             for inner in contents(child, through_tools=True):

@@ -31,6 +31,7 @@ class Command:
     name: Literal[
         "step",
         "into",
+        "line",
         "over",
         "out",
         "continue",

@@ -31,6 +31,7 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "step": lambda run, command: run.step(command.target),
     "into": lambda run, command: run.step_into(command.target),
     "replay_inside": lambda run, _: run.replay_inside(budget=BUDGET),
+    "line": lambda run, command: run.step_line(command.target, budget=BUDGET),
     "over": lambda run, command: run.step_over(command.target, budget=BUDGET),
     "out": lambda run, _: run.step_out(budget=BUDGET),
     "continue": lambda run, _: run.resume(budget=BUDGET),
@@ -44,7 +45,9 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
         typed_input(run.reader.resources.graph, command.value)
     ),
 }
-_MOVES = frozenset({"step", "into", "over", "out", "continue", "run_to", "to_model", "play"})
+_MOVES = frozenset(
+    {"step", "into", "line", "over", "out", "continue", "run_to", "to_model", "play"}
+)
 
 
 class _Queued:

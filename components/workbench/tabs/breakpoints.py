@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from components.markup import render
+from components.visitor import limits
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
@@ -26,10 +27,13 @@ class _Added:
 def _render(session: Session) -> str:
     points = [(repr(point), point) for point in session.breakpoints]
     deeds = {name: words for name, (words, _) in LAYER_DEEDS.items()}
-    return render("breakpoints", points=points, deeds=deeds, added=session.kept(_Added), s=session)
+    added, has_lines = session.kept(_Added), limits() is None
+    return render(
+        "breakpoints", points=points, deeds=deeds, added=added, has_lines=has_lines, s=session
+    )
 
 
-def _set(session: Session, points: Sequence[Breakpoint]) -> None:
+def set_breakpoints(session: Session, points: Sequence[Breakpoint]) -> None:
     unique = tuple(dict.fromkeys(points))
     if session.run:
         session.follow(session.workspace.set_breakpoints(session.run_id, unique))
@@ -40,7 +44,9 @@ def _set(session: Session, points: Sequence[Breakpoint]) -> None:
 def _toggle(session: Session, event: Event) -> None:
     others = [point for point in session.breakpoints if point.node != event.value]
     had_none = len(others) == len(session.breakpoints)
-    _set(session, [*others, _as_drawn(session, Breakpoint(event.value))] if had_none else others)
+    set_breakpoints(
+        session, [*others, _as_drawn(session, Breakpoint(event.value))] if had_none else others
+    )
 
 
 @on("toggle_layer_breakpoint")
@@ -49,7 +55,7 @@ def _toggle_layer(session: Session, event: Event) -> None:
     had_none = len(others) == len(session.breakpoints)
     # A trace also shows the layers of an agent that was made as the graph ran.
     point = Breakpoint(layer=event.value, pending=event.value not in session.graph.layers)
-    _set(session, [*others, point] if had_none else others)
+    set_breakpoints(session, [*others, point] if had_none else others)
 
 
 def _as_drawn(session: Session, point: Breakpoint) -> Breakpoint:
@@ -65,6 +71,8 @@ def _add(session: Session, event: Event) -> None:
     point = Breakpoint(**{name: text for name, text in typed.items() if text})
     if "layer" in typed and not (point.layer or point.on):
         raise InputError("Pick a layer, or what any layer does. Into stops at every layer.")
+    if "line" in typed and not point.line:
+        raise InputError("Type a file and a line, or click the line's number in Source.")
     if point == Breakpoint():
         raise InputError("Pick or type what to pause on first.")
     _add_checked(session, _as_drawn(session, point))
@@ -83,13 +91,13 @@ def _add_checked(session: Session, point: Breakpoint) -> None:
     except UnknownNameError:
         added.unknown = point
         raise
-    _set(session, [*session.breakpoints, point])
+    set_breakpoints(session, [*session.breakpoints, point])
     added.times, added.unknown = added.times + 1, None
 
 
 @on("remove_breakpoint", place="breakpoints")
 def _remove(session: Session, event: Event) -> None:
-    _set(session, [each for each in session.breakpoints if repr(each) != event.value])
+    set_breakpoints(session, [each for each in session.breakpoints if repr(each) != event.value])
 
 
 TAB = Tab("breakpoints", "Breakpoints", 70, _render, count=lambda s: len(s.breakpoints))

@@ -60,7 +60,7 @@ def _wanted_by(task: Task) -> Wanted:
     goal, step = task.gate.goal, _step_of(task)
     if goal is None or task.ended:
         return _NOTHING
-    places, steps = _NOTHING.places, bool(step and step.is_for(task))
+    places, steps = goal.conditions.breakpoints.lines, bool(step and step.is_for(task))
     return Wanted(places, steps) if places or steps else _NOTHING
 
 
@@ -84,10 +84,10 @@ def follow(task: Task) -> None:
 class _Lines:
     def line(self, frame: FrameType, line: int) -> None:
         task = _task()
-        if task is None or task.gate.goal is None or _is_part_of_line(frame, line):
+        if task is None or (goal := task.gate.goal) is None or _is_part_of_line(frame, line):
             return
         step = _step_of(task)
-        reason = ""
+        reason = goal.conditions.breakpoints.at_line(frame, line)
         if (reason or (step and step.takes(task, frame))) and _can_wait(task, frame):
             _pause(task, frame, line, reason or "")
 
@@ -122,7 +122,7 @@ def _pause(task: Task, frame: FrameType, line: int, reason: str) -> None:
     gate, execution, code = task.gate, task.execution, frame.f_code
     file = code.co_filename
     detail = f"{Path(file).name}, line {line}"
-    where = Where("line", code.co_name, task.name, detail)
+    where = Where("line", code.co_name, task.name, detail, file=file, line=line)
     stop = LineStop(task=task, where=where, frame=frame, stack=CallStack.at(frame))
     with gate.monitor:
         if execution.over or task.ended:

@@ -12,6 +12,7 @@ import inspect
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from itertools import dropwhile
 from types import CodeType
@@ -21,6 +22,7 @@ from graphstep.common.line_views import line_place
 from graphstep.common.phrases import listed, suggestion
 from graphstep.engine.lines.files import can_pause_in, files_meant, text_of
 from graphstep.errors import InputError, UnknownNameError
+from graphstep.views import Breakpoint
 
 _COMPREHENSIONS = frozenset({"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"})
 _JUMPS = frozenset({*dis.hasjrel, *dis.hasjabs})
@@ -104,6 +106,16 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _codes_in(constant)
+
+
+def followed(point: Breakpoint) -> Breakpoint:
+    """The breakpoint on the nearest line that has its `code`, if its file has been edited."""
+    path, line = line_place(point.line or "")
+    for file in files_meant(path)[:1] if line and point.code else ():
+        numbered = enumerate(text_of(file).split("\n"), 1)
+        if same := [number for number, text in numbered if text.strip() == point.code]:
+            return replace(point, line=f"{path}:{min(same, key=lambda n: abs(n - line))}")
+    return point
 
 
 def check_line(place: str, read: Iterable[str]) -> None:

@@ -22,7 +22,7 @@ from graphstep.features.middleware.operations import planned
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.features.middleware.variants import variant_of
 from graphstep.features.workshop.host import VisitorHost
-from graphstep.features.workshop.screening import check_breakpoints, check_secrets
+from graphstep.features.workshop.screening import NO_LINES, check_breakpoints, check_secrets
 from graphstep.features.workshop.unstored import within_limits
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.project.project import gallery
@@ -66,6 +66,12 @@ def carry_out(host: VisitorHost, call: Call) -> object:
 def _breakpoints(host: VisitorHost, given: _Given, go: _Go) -> object:
     one = [given["point"]] if "point" in given else []
     check_breakpoints([*one, *given.get("points", ()), *given.get("breakpoints", ())])
+    return go()
+
+
+def _command(host: VisitorHost, given: _Given, go: _Go) -> object:
+    if given["command"].name == "line":
+        raise InputError(NO_LINES)
     return go()
 
 
@@ -178,6 +184,7 @@ _GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object
     Workspace.start: _breakpoints,
     Workspace.set_breakpoints: _breakpoints,
     Workspace.check_breakpoint: _breakpoints,
+    Workspace.command: _command,
     Workspace.supply_secrets: _secrets,
     Drafts.export: _project_export,
     Stacks.export: _project_export,

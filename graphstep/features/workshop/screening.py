@@ -13,6 +13,7 @@ from graphstep.views import Breakpoint, GraphView, Json
 
 MOST_BREAKPOINTS = 50
 MOST_AT_ONCE = 32
+NO_LINES = "In a workshop, only the teacher can pause at a line of code."
 
 _CONFIG = ("configurable", "max_concurrency", "metadata", "recursion_limit", "run_name", "tags")
 _PLACE_WORDS = frozenset(
@@ -63,6 +64,8 @@ def check_breakpoints(points: Sequence[Breakpoint]) -> None:
     """Each of the three things refused can make a value of any size in one uninterruptible go."""
     if len(points) > MOST_BREAKPOINTS:
         raise InputError(f"In a workshop, a run may have {MOST_BREAKPOINTS} breakpoints.")
+    if any(point.line for point in points):
+        raise InputError(NO_LINES)
     for text in (Condition(point.when).text for point in points if point.when):
         for node in ast.walk(ast.parse(text, mode="eval")):
             is_str = isinstance(node, ast.Name) and node.id == "str"

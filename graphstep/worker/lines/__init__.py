@@ -1,0 +1,1 @@
+"""The calls for source lines, frames and the console."""

@@ -1,0 +1,1 @@
+from tests.engine.conftest import db, debug  # noqa: F401
