@@ -50,7 +50,6 @@ def _problem_with(port: int) -> str:
 
 def listen_for_ide(project_file: str) -> None:
     """In a worker, before the project is imported: listen, if the app was asked to have it."""
-    sys.breakpointhook = _no_terminal
     if port := json.loads(os.environ.pop(_VARIABLE, "{}")).get(project_file):
         os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # It would warn of nothing.
         threading.Thread(target=_listen, args=(port,), name="graphstep-ide", daemon=True).start()
@@ -69,8 +68,3 @@ def _listen(port: int) -> None:
 def spare_this_thread() -> None:
     """An IDE's pause stops every thread but these, which go on answering the page."""
     vars(threading.current_thread())["pydev_do_not_trace"] = True
-
-
-def _no_terminal(*_arguments: object, **_options: object) -> None:
-    """Outside a run's tasks, Python's own debugger would read no input, and raise `BdbQuit`."""
-    print("graphstep ignores a breakpoint() that no task of a run calls.", file=sys.stderr)

@@ -19,6 +19,7 @@ from graphstep.project.run_models import KEY_NAME
 from graphstep.project.settings import secret_places, typed_input
 from graphstep.views import Budget, RunView
 from graphstep.worker.api import Command
+from graphstep.worker.debug_port import spare_this_thread
 from graphstep.worker.wire import portable
 
 BUDGET = Budget(nodes=500, model_calls=50)
@@ -185,6 +186,7 @@ class LiveRun:
         return bool(self._queue) and self._queue[0] is queued
 
     def _work(self, queued: _Queued) -> None:
+        spare_this_thread()
         while True:
             self._carry_out(queued)
             with self._changed:

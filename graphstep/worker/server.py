@@ -19,6 +19,7 @@ from graphstep.project.environment import apply_env, model_environment
 from graphstep.project.libraries import require_driver, require_langgraph
 from graphstep.project.project import open_project
 from graphstep.project.sources import report_imports
+from graphstep.worker.debug_port import listen_for_ide, spare_this_thread
 from graphstep.worker.transport import Line, Responder
 
 if TYPE_CHECKING:
@@ -39,7 +40,14 @@ def main() -> NoReturn:
         line = connection.Client(settings["address"], authkey=bytes.fromhex(settings["key"]))
     except (OSError, EOFError):
         _exit(1)  # the app has gone already
+    sys.breakpointhook = _ignore_breakpoint
+    listen_for_ide(settings["project"])
     _Server(line, settings).serve()
+
+
+def _ignore_breakpoint(*_arguments: object, **_options: object) -> None:
+    """Python's own debugger would find no terminal here, and raise `BdbQuit`."""
+    print("graphstep ignores a breakpoint() that is outside a run's tasks.", file=sys.stderr)
 
 
 def _leave_last_words(file: TextIO) -> None:
@@ -64,7 +72,7 @@ def _die_with_parent() -> None:
 
 class _Server:
     def __init__(self, line: Line, settings: dict[str, Any]) -> None:
-        self._calls = ThreadPoolExecutor(_MAX_CALLS, thread_name_prefix="graphstep-call")
+        self._calls = ThreadPoolExecutor(_MAX_CALLS, "graphstep-call", spare_this_thread)
         self._responder = Responder(
             line, lambda call: self._open().answer(call), self._calls.submit
         )

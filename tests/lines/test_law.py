@@ -38,7 +38,7 @@ def test_a_random_graph_ends_as_a_plain_run(debug, seed):
     assert "line" in kinds
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5, 6, 7])  # The stack of 4 runs no code of its own.
 def test_a_random_stack_ends_as_a_plain_run(debug, seed):
     command = by_line(random.Random(seed), kinds := set())
     run = debug(random_agent(seed)).start(copy.deepcopy(INPUT))

@@ -6,7 +6,7 @@ import click
 
 from graphstep.cli.arguments import chosen_model, database_path, db_option
 from graphstep.errors import InputError
-from graphstep.project.project import Project, open_project
+from graphstep.project.project import Project, gallery, open_project
 
 if TYPE_CHECKING:
     from graphstep.features.workshop.opening import Plan
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 )
 @db_option
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option(
+    "--debug-port",
+    type=click.IntRange(1, 65535),
+    metavar="N",
+    help="Let an IDE attach to the project's worker here, through debugpy.",
+)
 @click.option("--for-programs", is_flag=True, hidden=True)
 @click.option("--workshop", is_flag=True, help="Open it to the network, behind a join code.")
 @click.option("--host", metavar="H", help="Workshop: the one address to listen on. Default: all.")
@@ -36,17 +42,23 @@ def command(
     port: int | None,
     db: str | None,
     no_browser: bool,
+    debug_port: int | None,
     for_programs: bool,
     workshop: bool,
     **of_workshop: Any,
 ) -> None:
     """Open the app, with the gallery and your PROJECT (the default)."""
     from graphstep.server.launcher import launch
+    from graphstep.worker.debug_port import open_debug_port
 
     given = {name: value for name, value in of_workshop.items() if value or value == ""}
     if given and not workshop:
         raise InputError(f"--{min(given).replace('_', '-')} is for a workshop. Add --workshop.")
+    if debug_port and workshop:
+        raise InputError("--debug-port is not for a workshop: an IDE would pause every visitor.")
     own = open_project(project) if project else None
+    if debug_port:
+        click.echo(open_debug_port(own or gallery(), debug_port))
     plan = _plan(own, **given) if workshop else None
     launch(
         own, port, database_path(db), browser=not no_browser, plan=plan, for_programs=for_programs
