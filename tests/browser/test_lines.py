@@ -13,7 +13,7 @@ def test_from_a_click_beside_a_line_to_the_post_mortem(bench, page):
     bench.start().press("Continue", until="paused in price, line 25")
     expect(here).to_contain_text("total = with_tax(subtotal)")
     expect(variables).to_contain_text("<b>item 1</b>")
-    expect(variables).to_contain_text("api_key<secret>", use_inner_text=False)
+    expect(variables).to_contain_text("api_key <secret>")
     console.fill("subtotal / 2")
     bench.press("Watch")
     expect(variables).to_contain_text("90.0")
