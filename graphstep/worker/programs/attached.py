@@ -78,6 +78,11 @@ class Programs:
             finally:
                 self.is_listening = False
                 file.unlink(missing_ok=True)
+                with self._lock:
+                    self._of_graph.clear()
+                    self.refusal = ""
+                    for process in self._processes:
+                        process.ask_to_quit()
 
     def processes(self, project: str | None = None) -> list[Process]:
         """The processes that record, the earliest first; with `project`, under that key."""
