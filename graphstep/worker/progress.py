@@ -13,13 +13,14 @@ from typing import Any
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
+from graphstep.analysis.views import OUTPUT_TOPIC
 from graphstep.engine.lifecycle import LifecycleHook, add_hook
 from graphstep.engine.notes import current_task
 from graphstep.engine.run import Run
 from graphstep.engine.task import Task
 from graphstep.models.providers.waits import hear_waits, wait_notice
 from graphstep.project.output import printed
-from graphstep.worker.api import OUTPUT_TOPIC, Progress
+from graphstep.worker.api import Progress
 
 _SHOWN_TASKS = 4
 _SHOWN_CHARACTERS = 2_000
