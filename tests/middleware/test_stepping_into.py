@@ -1,20 +1,22 @@
 """Into, Over and Out among an agent's layers, and breakpoints on them."""
 
+import asyncio
 import copy
 import random
+import time
 
 import pytest
 from langchain.agents.middleware import PIIMiddleware, dynamic_prompt, wrap_model_call
 from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 
-from graphstep import Breakpoint, InputError
+from graphstep import Breakpoint, Debugger, InputError
 from graphstep.common.phrases import short_name
 from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import get_weather, refund
 from tests.middleware.random_stacks import INPUT, plainly, random_agent, said
-from tests.middleware.stacks import APPROVE, FLAKY, WEATHER, AsyncOnly, blank, build, retry
+from tests.middleware.stacks import APPROVE, FLAKY, REFUND, WEATHER, AsyncOnly, blank, build, retry
 from tests.oracle import ask_oracle
 
 both_modes = pytest.mark.parametrize("mode", [[], [AsyncOnly()]], ids=["sync", "async"])
@@ -168,6 +170,36 @@ def test_stop_unwinds_a_task_that_is_paused_in_a_layer(start):
     run = start(build(*wrappers("A", "B")), WEATHER).step_into().step_into()
     assert run.stop().wait_ended(5)
     assert run.reader.history.model_calls == []
+
+
+def test_a_restart_after_a_tool_has_run_does_not_run_it_again(tmp_path):
+    paid = []
+
+    @tool
+    def refund(order: str, amount: int) -> str:
+        """Refund an amount on an order."""
+        paid.append(amount)
+        return f"Payment {len(paid)}."
+
+    graph, point = build(*wrappers("A"), tools=[refund]), Breakpoint(on="return", when="tool")
+    with Debugger(graph, tmp_path / "runs.sqlite") as debugger:
+        run = debugger.start(REFUND, breakpoints=[point]).resume()
+    for _ in range(2):
+        with Debugger(graph, tmp_path / "runs.sqlite") as debugger:
+            assert place(debugger.open(run.id)) == "[tools]"
+            run = debugger.open(run.id).resume()
+            assert (place(run), run.layer_trace()[-1].pause.result) == ("A out", "Payment 1.")
+    assert len(paid) == 1
+
+
+def test_a_pause_does_not_count_against_a_layers_own_time_out(start):
+    @wrap_model_call
+    async def hurried(request, handler):
+        return await asyncio.wait_for(handler(request), 1)
+
+    run = start(build(hurried, tools=[]), saying("Hello")).step_into().step_into()
+    time.sleep(1.1)
+    assert run.resume().status == "finished"
 
 
 @pytest.mark.parametrize("seed", range(24))

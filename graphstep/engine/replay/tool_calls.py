@@ -169,11 +169,11 @@ class ToolCalls:
 
     def replay(self, call: ToolCall) -> Callable[[], Any] | None:
         execution, data = self._execution, call.data
-        if runs_afresh(execution.history, data["tool"]):
-            return None
         with execution.monitor:
-            since = self._superstep_began(call.task)
-            recorded = self._recordings.due(data["request"], data["key"], since)
+            recorded = self._recordings.made_before_restart(data["request"], data["key"])
+            if recorded is None and not runs_afresh(execution.history, data["tool"]):
+                since = self._superstep_began(call.task)
+                recorded = self._recordings.due(data["request"], data["key"], since)
             if recorded is None or not self._is_repeat(call, recorded):
                 return None
             if (value := self._recordings.value(recorded)) is None:

@@ -53,7 +53,10 @@ def tool_notices(history: History) -> list[str]:
 
 
 class ToolRecordings:
-    """The tool results of a fork's ancestors, never the run's own. Callers hold the monitor."""
+    """The tool results of a fork's ancestors, and of the run's own tasks that were cut off.
+
+    Its callers hold the monitor.
+    """
 
     def __init__(self, resources: Resources, run_id: str, history: History) -> None:
         self._resources = resources
@@ -62,15 +65,23 @@ class ToolRecordings:
         self.turns = Turns()
         self._first_real: dict[str, int] = {}
         """For each run of the lineage, when it first really ran a tool."""
+        self._cut_off: Shelf[Event[Tool]] = Shelf()
         for call in history.tool_calls:
             self.note(call)
             # A task that runs again makes its calls again, so those do not count.
             if (step := history.last_step.get(call["key"])) and step.seq > call.seq:
                 self.turns.take(call["request"], call["occurrence"])
+            elif call.run_id == run_id:
+                self._cut_off.put(call["request"], call["occurrence"], call["key"], call)
 
     def note(self, call: Event[Tool]) -> None:
         if touched_the_world(call):
             self._first_real.setdefault(call.run_id, call.seq)
+
+    def made_before_restart(self, request: str, task: str) -> Event[Tool] | None:
+        """A task that was paused after a call begins anew at a restart, but must not repeat it."""
+        found = self.turns.due(self._cut_off, task, request)
+        return found.outcome if found and found.task == task else None
 
     def due(self, request: str, task: str, since: int) -> Event[Tool] | None:
         """Find the recorded call. `since` is the journal position where its superstep began."""
