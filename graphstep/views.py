@@ -273,6 +273,8 @@ class RunCard:
     """The run that it was forked from."""
     on_our_libraries: bool = False
     """Whether any of it ran on graphstep's LangGraph. Only lists of runs fill this in."""
+    origin: str = ""
+    """The program that made it, such as `python app.py`. Blank for graphstep's own."""
 
 
 @dataclass(frozen=True)

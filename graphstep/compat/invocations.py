@@ -31,6 +31,9 @@ class Invocation:
         is_first = not self.is_resuming and loop.checkpoint_metadata["step"] < 0
         self.goes_on_from: str | None = None if is_first else loop.checkpoint_id_saved
         """The id of the checkpoint that it read, if its thread has one."""
+        parent = loop.parent_of_read and loop.parent_of_read[CONF].get("checkpoint_id")
+        self.checkpoints_read: list[str] = [each for each in (self.goes_on_from, parent) if each]
+        """The id of that checkpoint, and the id of its parent."""
 
     @property
     def context(self) -> Any:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self
 
 from langgraph._internal._constants import CONF
-from langgraph.pregel._loop import AsyncPregelLoop, SyncPregelLoop
+from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
 from langgraph.types import PregelExecutableTask
 
 from graphstep.compat.invocations import Invocation
@@ -22,12 +22,15 @@ from graphstep.errors import RunStateError
 
 
 class Adopter(Protocol):
-    """Whoever records the graphs that the program invokes. Neither method may raise."""
+    """Whoever records the graphs that the program invokes. No method may raise."""
 
     def adopt(self, invocation: Invocation, take_over: Callable[[Caller], None]) -> None:
         """Call `take_over` with the invocation's caller, or leave it to run unwatched."""
 
     async def aadopt(self, invocation: Invocation, take_over: Callable[[Caller], None]) -> None: ...
+
+    def ended(self) -> None:
+        """A sync invocation is about to return."""
 
 
 adopters: list[Adopter] = []
@@ -145,12 +148,20 @@ def _explain_stop(error: BaseException | None) -> None:
         raise RunStateError("This invocation was stopped from graphstep.") from None
 
 
-# `with` looks up the exit before it enters, so these stay the exits of an adopted loop.
+class _Arriving(PregelLoop):
+    """A plain loop until it has taken its input.
 
+    `with` looks up the exit before it enters, so its exit stays that of the adopted loop.
+    """
 
-class _ArrivingSync(SyncPregelLoop):
     adopter: Adopter
 
+    def _first(self, **options: Any) -> set[str] | None:
+        self.parent_of_read = self.prev_checkpoint_config
+        return super()._first(**options)
+
+
+class _ArrivingSync(_Arriving, SyncPregelLoop):
     def __enter__(self) -> Self:
         super().__enter__()
         try:
@@ -162,14 +173,15 @@ class _ArrivingSync(SyncPregelLoop):
 
     def __exit__(self: Any, *error: Any) -> bool | None:
         kind = ProgramSyncLoop if isinstance(self, WatchedLoop) else SyncPregelLoop
-        is_handled = kind.__exit__(self, *error)
+        try:
+            is_handled = kind.__exit__(self, *error)
+        finally:
+            self.adopter.ended()
         _explain_stop(error[1])
         return is_handled
 
 
-class _ArrivingAsync(AsyncPregelLoop):
-    adopter: Adopter
-
+class _ArrivingAsync(_Arriving, AsyncPregelLoop):
     async def __aenter__(self) -> Self:
         await super().__aenter__()
         try:

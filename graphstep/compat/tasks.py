@@ -28,8 +28,8 @@ from langgraph.types import Interrupt, PregelExecutableTask, RetryPolicy, Send
 
 from graphstep.compat.watching import TaskWatch, current
 
-# LangGraph copies no key that begins with two underscores into checkpoints or traces.
-CONFIG_KEY = "__graphstep_task"
+# LangGraph keeps a key that begins like its own out of checkpoints, traces and streams.
+CONFIG_KEY = "__pregel_graphstep_task"
 
 
 class PregelTask:

@@ -16,12 +16,14 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from graphstep.compat.graphs import ROOT_KEY
+from graphstep.engine.awaiting import awaitable
 from graphstep.engine.breakpoints import Breakpoints
 from graphstep.engine.driver import Driver
 from graphstep.engine.forks.edit import Edit
 from graphstep.engine.forks.fork import Fork
 from graphstep.engine.history import History
 from graphstep.engine.known_names import KnownNames
+from graphstep.engine.origin import this_program
 from graphstep.engine.recorded import graph_id_of, keep_graph
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
@@ -61,11 +63,12 @@ class Debugger:
         database = db if isinstance(db, Database) else Database(db or default_path())
         self.resources = Resources(compiled, database, name or compiled.get_name(), project)
         self.names = KnownNames(compiled)
+        self.origin = this_program() if self._owns_database else ""
         self._open: WeakValueDictionary[str, Run] = WeakValueDictionary()
         self._unfinished: dict[str, Run] = {}
-        """The others are in memory only for as long as the caller holds them."""
+        """A finished run is in memory only for as long as the caller holds it."""
         self._given: dict[str, Settings] = {}
-        """Those that hold more than the database does, such as a secret."""
+        """The settings that hold more than the database does, such as a secret."""
         self._lock = threading.RLock()
         self._closed = False
 
@@ -74,6 +77,12 @@ class Debugger:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
     def start(
         self,
@@ -178,6 +187,9 @@ class Debugger:
         if self._owns_database:
             self.resources.database.close()
 
+    astart = awaitable(start)
+    aclose = awaitable(close)
+
     # For runs
 
     def check_open(self) -> None:
@@ -195,13 +207,16 @@ class Debugger:
         instead: str | None = None,
         what: str = "",
     ) -> Run:
-        title = fork_title(self.resources.runs.card(source.id).title, what, edit.keys)
-        card = self.new_card(title, parent=edit.snapshot.run_id)
+        original = self.resources.runs.card(source.id)
+        title = fork_title(original.title, what, edit.keys)
+        card = replace(self.new_card(title, parent=edit.snapshot.run_id), origin=original.origin)
         history = Fork(
             edit, card, route=route, replay=replay, run_tools=run_tools, instead=instead
         ).store()
-        settings, context = source.driver.settings, source.driver.context_at(edit.snapshot.seq)
+        seq = edit.snapshot.seq
+        settings, context = source.driver.settings_at(seq), source.driver.context_at(seq)
         driver = Driver(self.resources, card.id, copy.copy(settings), history, context=context)
+        driver.monitor.event_loop = source.driver.monitor.event_loop
         run = Run(self, driver, Breakpoints(source.breakpoints))
         self.resources.runs.set_breakpoints(card.id, run.breakpoints)
         if source.id in self._given:
@@ -211,9 +226,8 @@ class Debugger:
     def new_card(self, title: str, parent: str | None = None) -> RunCard:
         resources, now = self.resources, time.time()
         run_id, title = new_run_id(), title[:TITLE_LIMIT]
-        return RunCard(
-            run_id, resources.project, resources.name, title, "paused", 0, now, now, 0, parent
-        )
+        card = RunCard(run_id, resources.project, resources.name, title, "paused", 0, now, now)
+        return replace(card, parent=parent, origin=self.origin)
 
     def _adopt(self, run: Run) -> Run:
         with self._lock:

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextvars
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from graphstep.engine.event_loop import shared_loop
+from langgraph.store.base import BaseStore
+
+from graphstep.compat.nested_loop import can_nest
+from graphstep.engine.awaiting import awaiting_loop
+from graphstep.engine.event_loop import SharedLoop, running_loop, shared_loop
 from graphstep.engine.execution import Execution
 from graphstep.engine.gate import Goal, Monitor
-from graphstep.engine.history import History
+from graphstep.engine.history import History, upto
 from graphstep.engine.launching import Launched
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.recorder import MOVED_ON, Recorder
 from graphstep.engine.resources import Resources
-from graphstep.engine.settings import Settings, stored_settings
+from graphstep.engine.run_store import RunStore
+from graphstep.engine.settings import Settings, settings_in, stored_settings
+from graphstep.engine.shielding import Shield
 from graphstep.engine.states import States
 from graphstep.engine.store_history import StoreHistory, store_history
 from graphstep.errors import RunStateError
@@ -24,9 +31,23 @@ from graphstep.storage.journal import Event
 from graphstep.storage.store import Store
 from graphstep.views import Status
 
+_LOOP_CHECK_SECONDS = 1.0
+
+
+def _has_stopped(loop: asyncio.AbstractEventLoop | None) -> bool:
+    return loop is not None and not isinstance(loop, SharedLoop) and not loop.is_running()
+
+
+def _check_can_wait_on(loop: asyncio.AbstractEventLoop) -> None:
+    if not can_nest(loop):
+        raise RunStateError(
+            f"This call would block the event loop ({type(loop).__module__}) that the graph needs."
+            " Await it instead: `await debugger.astart(...)`, `await run.aresume()` and so on."
+        )
+
 
 class Driver:
-    """Its callers hold `monitor`."""
+    """Launches one run's executions. Its callers hold `monitor`."""
 
     def __init__(
         self,
@@ -52,7 +73,11 @@ class Driver:
         self._model = current_model()
         self._contexts = {0: contextvars.copy_context() if context is None else context}
         """The context variables of each invocation, by the journal position where it began."""
-        self._answers: dict[int, dict[str, list[Any]]] = {}
+        self.known_answers: dict[int, dict[str, list[Any]]] = {}
+        """The value of each event with answers that has been read, by its place in the journal."""
+        self._earlier_settings: dict[int, Settings] = {}
+        """The settings that a later turn of a program has replaced, by the place where it did."""
+        self._shield: Shield | None = None
         events = self.history.events
         # A run from a file or an experiment keeps its memories apart from the project's.
         if events[0].get("own_store") if events else own_store:
@@ -96,6 +121,21 @@ class Driver:
         """The context variables that the graph saw at a position of the journal."""
         return self._contexts[max(begun for begun in self._contexts if begun <= seq)]
 
+    def settings_at(self, seq: int) -> Settings:
+        """The config and context that the graph had at a position of the journal."""
+        events = [event for event in self.history.events if event.kind == "settings"]
+        count = upto(events, seq)
+        if count == len(events):
+            return self.settings
+        known = self._earlier_settings.get(events[count].seq)
+        return known or settings_in(self.resources.journal, events[count - 1])
+
+    def use_settings(self, settings: Settings) -> None:
+        """Have these count from the next event on, which must be the one that stores them."""
+        settings.share_secrets(self.resources.codec.secrets)
+        self._earlier_settings[self.history.last_seq + 1] = self.settings
+        self.settings = settings
+
     def take_callers_context(self) -> None:
         """A plain run is invoked anew here, with its caller's context variables.
 
@@ -128,11 +168,11 @@ class Driver:
         """
         merged: dict[str, list[Any]] = {}
         for event in self.history.answers:
-            if event.seq not in self._answers:
-                self._answers[event.seq] = self.resources.value(event)
+            if event.seq not in self.known_answers:
+                self.known_answers[event.seq] = self.resources.value(event)
             merged |= {
                 key: given
-                for key, given in self._answers[event.seq].items()
+                for key, given in self.known_answers[event.seq].items()
                 if event.seq > self.history.outdated.get(key, 0)
             }
         return merged
@@ -142,7 +182,7 @@ class Driver:
         recorder = self.recorder()
         event = recorder.add(kind, {}, self.resources.codec.encode(answers)[0] if answers else None)
         recorder.flush()
-        self._answers[event.seq] = answers
+        self.known_answers[event.seq] = answers
 
     def check_ready(self) -> None:
         if isinstance(self.resources.graph, RecordedGraph):
@@ -170,11 +210,45 @@ class Driver:
         )
         execution.gate.goal = goal
         context = self.context_at(self.history.last_seq + 1)
-        loop = shared_loop() if self.resources.is_async else None
+        if self.resources.is_programs:
+            execution.stand_in_for = self._shield = self._shield or Shield(self._store_over)
+        loop = self._loop_to_run_on()
         execution.launch(input, self.store, context, loop, is_new=recorder is not None)
         self.execution = execution
         self.monitor.changed()
         self.rest()
+
+    def check_loop(self) -> None:
+        """Before a command: leave a loop that has stopped, or move to the one that awaits."""
+        live = self.live
+        if live is None:
+            return
+        loop, wanted = live.gate.event_loop, awaiting_loop()
+        if loop and loop is running_loop():
+            _check_can_wait_on(loop)
+        elif _has_stopped(loop) or (loop and wanted not in (None, loop) and not live.gate.running):
+            self.release()
+
+    def _loop_to_run_on(self) -> asyncio.AbstractEventLoop | None:
+        """Clients, locks and queues belong to the loop of the code that made or first used them."""
+        last, here = self.monitor.event_loop, running_loop()
+        if wanted := awaiting_loop():
+            return wanted
+        if not (last or self.resources.is_async):
+            return None
+        is_usable = last and not isinstance(last, SharedLoop) and last.is_running()
+        loop = last if is_usable else here
+        if loop and loop is here:
+            _check_can_wait_on(loop)
+        return loop or shared_loop()
+
+    def _store_over(self, own: BaseStore) -> BaseStore:
+        fork, resources = self.history.fork, self.resources
+        inherited = fork["store"] if fork else ()
+        store = Store(
+            resources.database, resources.codec, self.run_id, inherited=inherited, beneath=own
+        )
+        return RunStore(store, lambda: None)
 
     def rest(self) -> None:
         """Wait until nothing more will happen without a command."""
@@ -184,7 +258,10 @@ class Driver:
         gate = execution.gate
         try:
             while not execution.over and (left := gate.seconds_to_rest()) != 0:
-                self.monitor.wait(left)
+                self.monitor.wait(left or _LOOP_CHECK_SECONDS)
+                if _has_stopped(gate.event_loop):
+                    execution.release()
+                    break
         finally:
             gate.pause()  # Also on Ctrl-C, which must not leave the run racing on.
         if not execution.over:
@@ -196,9 +273,8 @@ class Driver:
     @contextmanager
     def command(self) -> Iterator[None]:
         """While one is under way, no other graphstep can move the run."""
-        database = self.resources.database
         with self.monitor:
-            if not self.busy and not database.claim(self.run_id):
+            if not self.busy and not self.claim():
                 raise RunStateError(
                     "Another graphstep is moving this run. Try again once it rests."
                 )
@@ -210,9 +286,15 @@ class Driver:
             finally:
                 self.busy -= 1
                 if not self.busy:
-                    database.give_up(self.run_id)
+                    self.give_up()
                     self.on_rest()
                 self.monitor.changed()
+
+    def claim(self) -> bool:
+        return self.resources.database.claim(self.run_id)
+
+    def give_up(self) -> None:
+        self.resources.database.give_up(self.run_id)
 
     def _is_behind(self) -> bool:
         return self.resources.journal.last_seq(self.run_id) not in (None, self.history.last_seq)
@@ -221,8 +303,8 @@ class Driver:
         resources = self.resources
         events = [
             event
-            for owner, upto in resources.runs.lineage(self.run_id)
-            for event in resources.journal.events(owner, upto)
+            for owner, last in resources.runs.lineage(self.run_id)
+            for event in resources.journal.events(owner, last)
         ]
         try:
             history = History(events)

@@ -45,6 +45,8 @@ class Execution(Recording):
     Its methods hold the run's monitor, or are called with it held.
     """
 
+    is_attended = True
+    """Whether someone is there to go on from a call of `breakpoint()`."""
     abandoned = False
     ended = False
     """For the hooks: an execution is the caller of one graph only, the root."""
@@ -84,7 +86,8 @@ class Execution(Recording):
         """After a halt: see that a node which blocks the shared loop holds up no later run."""
 
     def wait_ended(self, timeout: float) -> bool:
-        return bool(concurrent.futures.wait([self.future], timeout).done)
+        with self.monitor:
+            return self.monitor.wait_for(self.future.done, timeout)
 
     # As the caller of the root graph
 

@@ -22,6 +22,8 @@ from graphstep.views import CodeFrame, Failure
 _TEXT_LIMIT = 50_000
 _FRAME_LIMIT = 30
 _MACHINERY = re.compile(r"(langgraph|langchain\w*|langsmith|graphstep)(\.|$)")
+_OTHER_LOOP = re.compile(r"(bound|attached) to a different (event )?loop|Event loop is closed")
+_OTHER_THREAD = re.compile(r"used in that same thread|only works in main thread|a different thread")
 _TROUBLESHOOTING = re.compile(r"\s*For troubleshooting, visit: \S+\s*")
 
 
@@ -124,6 +126,18 @@ def _hint(
 ) -> str:
     if hint := model_hint(error):
         return hint
+    if _OTHER_LOOP.search(message_of(error)):
+        return (
+            "It uses something that belongs to another event loop, such as a client, a lock or a"
+            " queue. Run it on that loop: use `await debugger.astart(...)` and `await"
+            " run.aresume()` there, or let your program invoke it under `graphstep.watch()`."
+        )
+    if _OTHER_THREAD.search(message_of(error)):
+        return (
+            "It uses something that belongs to the thread that made it, and a stepped run has"
+            " threads of its own. Open an SQLite connection with `check_same_thread=False`, or let"
+            " your program invoke the graph under `graphstep.watch()`, which keeps its thread."
+        )
     if isinstance(error, GraphRecursionError):
         return (
             "The graph used up its supersteps before it reached an end. Look for a loop whose way"

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import contextvars
 import threading
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from graphstep.compat.nested_loop import can_nest, run_once
 from graphstep.compat.watching import Halted
 from graphstep.engine.breakpoints import StopConditions
 from graphstep.engine.event_loop import on_shared_loop, running_loop
@@ -27,6 +29,10 @@ class Monitor(threading.Condition):
     """A run's one lock, with a version that rises at every change."""
 
     version = 0
+    event_loop: asyncio.AbstractEventLoop | None = None
+    """The loop that the run was last on, if it is async."""
+    nested_in: asyncio.AbstractEventLoop | None = None
+    """That loop, while a blocking call on its own thread keeps it going."""
     _watchers = 0
 
     def changed(self, *, may_rest: bool = True) -> None:
@@ -35,6 +41,25 @@ class Monitor(threading.Condition):
         # A command waits only for rest. Waking it at every step would slow the steps.
         if may_rest or self._watchers:
             self.notify_all()
+
+    def notify_all(self) -> None:
+        super().notify_all()
+        if self.nested_in:
+            self.nested_in.call_soon_threadsafe(int, context=contextvars.Context())
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """On the thread of the run's own event loop, it keeps that loop going meanwhile."""
+        loop = running_loop()
+        if loop is None or loop is not self.event_loop or not can_nest(loop):
+            return super().wait(timeout)
+        outer, self.nested_in = self.nested_in, loop
+        held = self._release_save()  # type: ignore[attr-defined]
+        try:
+            run_once(loop, timeout)
+        finally:
+            self._acquire_restore(held)  # type: ignore[attr-defined]
+            self.nested_in = outer
+        return True
 
     def is_held_here(self) -> bool:
         return bool(self._is_owned())  # type: ignore[attr-defined]

@@ -40,6 +40,8 @@ with suppress(RuntimeError):  # Python is already shutting down.
 class Launched(Execution):
     """A sync graph gets a thread of its own, and an async one a task on an event loop."""
 
+    stand_in_for: Callable[[Any], Any] | None = None
+    """Gives what a subgraph is to use in place of a checkpointer or a store of its own."""
     _cancel: Callable[[], object] | None = None
 
     def launch(
@@ -70,7 +72,7 @@ class Launched(Execution):
         context.run(hooks.begin, self)
         self.future.add_done_callback(lambda future: self.conclude(future.exception()))
         _live.add(self)
-        self.gate.event_loop = loop
+        self.gate.event_loop = self.monitor.event_loop = loop
 
         def invoke() -> Any:
             with hooks.installed():
@@ -92,6 +94,8 @@ class Launched(Execution):
                 with hooks.installed():
                     output = await invoke()
             except BaseException as error:
+                if (task := asyncio.current_task(loop)) and task.cancelling():
+                    self.halt()  # The caller's loop is closing. The run stays where it is.
                 self.future.set_exception(error)
             else:
                 self.future.set_result(output)
@@ -101,6 +105,9 @@ class Launched(Execution):
             self._cancel = lambda: loop.call_soon_threadsafe(task.cancel)
 
         loop.call_soon_threadsafe(begin)
+
+    def shield(self, own: Any) -> Any:
+        return self.stand_in_for(own) if self.stand_in_for else own
 
     def open_frame(self, loop: WatchedLoop) -> Frame:
         return open_root(self, loop)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphstep.engine import lifecycle
 from graphstep.engine.history import ACTS, COMPLETED, History
@@ -17,6 +17,18 @@ from graphstep.storage.values.nodes import Frozen
 from graphstep.views import Status
 
 MOVED_ON = "Another graphstep has moved this run on. It now shows where that left it."
+
+
+class Batch(NamedTuple):
+    """What goes into one transaction, and the run's status and number of steps after it."""
+
+    after: int
+    """The place in the journal of the event before its first."""
+    events: list[tuple[Event, Frozen | None]]
+    work: list[Callable[[], object]]
+    values: list[tuple[Frozen, int]]
+    status: Status
+    steps: int
 
 
 class Recorder:
@@ -57,31 +69,37 @@ class Recorder:
             self.add("notice", {"text": text})
 
     def flush(self) -> None:
-        events, self._events = self._events, []
-        work, self._work = self._work, []
-        values, self._values = self._values, []
-        if not events and not work:
-            return
-        history, resources = self._history, self._resources
+        batch = self.take()
+        if batch.events or batch.work:
+            self.write(batch)
+            for event, _ in batch.events:
+                self._history.add(event)
+            if any(event.kind == "end" for event, _ in batch.events):
+                self._resources.keep_latest(self.run_id)
+
+    def take(self) -> Batch:
+        """All that has been gathered, which the recorder then forgets."""
+        status, steps = self._progress(self.events)
+        batch = Batch(self._history.last_seq, self._events, self._work, self._values, status, steps)
+        self._events, self._work, self._values = [], [], []
+        return batch
+
+    def write(self, batch: Batch) -> None:
+        resources = self._resources
         try:
             with resources.database.transaction():
-                if resources.journal.last_seq(self.run_id) not in (None, history.last_seq):
+                if resources.journal.last_seq(self.run_id) not in (None, batch.after):
                     raise RunStateError(MOVED_ON)
-                for job in work:
+                for job in batch.work:
                     job()
-                self._parts.write(values)
-                resources.journal.append(events)
-                status, steps = self._progress([event for event, _ in events])
-                if status != "stopped":
-                    lifecycle.before_steps(resources.database, steps)
-                resources.runs.progress(self.run_id, status, steps, time.time())
+                self._parts.write(batch.values)
+                resources.journal.append(batch.events)
+                if batch.status != "stopped":
+                    lifecycle.before_steps(resources.database, batch.steps)
+                resources.runs.progress(self.run_id, batch.status, batch.steps, time.time())
         except BaseException:
             self._parts = PartWriter(resources.database, self.run_id)
             raise
-        for event, _ in events:
-            history.add(event)
-        if any(event.kind == "end" for event, _ in events):
-            resources.keep_latest(self.run_id)
 
     def _progress(self, events: list[Event]) -> tuple[Status, int]:
         """The run's status and its number of steps, once these events count."""

@@ -49,7 +49,9 @@ class Resources:
         self.notice = ""
         """What each run that moves is to be marked with."""
         self._subgraphs: dict[str, Pregel[Any] | None] = {}
-        self._shapes: WeakKeyDictionary[Pregel[Any], dict[bool, Shape]] = WeakKeyDictionary()
+        self.shapes_by_graph: WeakKeyDictionary[Any, dict[bool, Shape]] = WeakKeyDictionary()
+        self.is_programs = False
+        """The graph is a watched program's, whose checkpointers and stores no run may write."""
 
     @cached_property
     def topology(self) -> Topology:
@@ -99,7 +101,7 @@ class Resources:
 
         A `shallow` one leaves out its own subgraphs, for the graph around it has drawn them.
         """
-        shapes = self._shapes.setdefault(graph, {})
+        shapes = self.shapes_by_graph.setdefault(graph, {})
         if shallow not in shapes:
             specs = channels.state_specs(graph)
             drawn = asdict(own_topology(graph) if shallow else topology(graph))

@@ -11,6 +11,7 @@ from langgraph.types import Command, Interrupt
 from graphstep import views
 from graphstep.common.layer_views import Action, Passage
 from graphstep.common.phrases import listed
+from graphstep.engine.awaiting import awaitable
 from graphstep.engine.breakpoints import Breakpoints, StopConditions
 from graphstep.engine.forks.edit import Edit
 from graphstep.engine.forks.messages import typed_reply
@@ -272,7 +273,7 @@ class Run(Stepping):
         rewind = None if stay else rewind_for(edit)
         if rewind:
             edit = self.edit(rewind.snapshot, set, unset=unset, level=rewind.level)
-        fork = self._debugger.fork(self, edit, route=route, replay=replay)
+        fork: Run = self._debugger.fork(self, edit, route=route, replay=replay)
         if rewind:
             recorder = fork.driver.recorder()
             recorder.notice(rewind.notice)
@@ -304,7 +305,7 @@ class Run(Stepping):
         edit = self.edit(snapshot_id)
         instead, output = stand_in_for(edit, node), typed_output(edit, node, output)
         self.driver.check_ready()
-        fork = self._debugger.fork(
+        fork: Run = self._debugger.fork(
             self, edit, replay=replay, instead=instead, what=f"wrote as {node}"
         )
 
@@ -354,7 +355,7 @@ class Run(Stepping):
         """A fork at the start of a task, which `replay_inside` takes to a point in it."""
         edit = self.edit(id_of(inside.snapshot(self.reader.history)))
         self.driver.check_ready()
-        fork = self._debugger.fork(self, edit, replay=True, what=inside.title)
+        fork: Run = self._debugger.fork(self, edit, replay=True, what=inside.title)
         inside.record(self.driver, fork.driver)
         return fork
 
@@ -374,6 +375,26 @@ class Run(Stepping):
             self._require("paused")
             inside = forking.changed_at(self.reader, action, value)
         return self.fork_inside(inside).replay_inside()
+
+    # The same for async code, whose event loop then runs the graph
+
+    astep = awaitable(Stepping.step)
+    astep_into = awaitable(Stepping.step_into)
+    astep_line = awaitable(Stepping.step_line)
+    astep_over = awaitable(Stepping.step_over)
+    astep_out = awaitable(Stepping.step_out)
+    aresume = awaitable(Stepping.resume)
+    arun_to = awaitable(Stepping.run_to)
+    aplay = awaitable(Stepping.play)
+    astop = awaitable(Stepping.stop)
+    aanswer = awaitable(answer)
+    aretry = awaitable(retry)
+    afollow_up = awaitable(follow_up)
+    arun_to_model = awaitable(run_to_model)
+    areply = awaitable(reply)
+    afork = awaitable(fork)
+    awrite_as = awaitable(write_as)
+    aevaluate = awaitable(evaluate)
 
     # Behind the commands
 

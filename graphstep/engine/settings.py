@@ -22,7 +22,7 @@ from graphstep.engine.values.plain import NESTING_LIMIT, fields_of
 from graphstep.errors import InputError, SecretsNeededError
 from graphstep.storage.codec import Codec
 from graphstep.storage.database import Database
-from graphstep.storage.journal import Journal
+from graphstep.storage.journal import Event, Journal
 from graphstep.storage.runs import Runs
 
 _WITHHELD = "__withheld__"
@@ -143,12 +143,16 @@ class Settings:
 
 
 def stored_settings(database: Database, run_id: str) -> Settings:
-    """What a run was started with; a fork has its first ancestor's."""
+    """What a run was last invoked with. A fork has those of its ancestors."""
     journal = Journal(database)
-    first_run, _ = Runs(database).lineage(run_id)[0]
-    for event in journal.events(first_run, upto=1, kind="settings"):
-        return Settings(**Codec().loads_typed(journal.value(event)))
+    for member, upto in reversed(Runs(database).lineage(run_id)):
+        for event in journal.events(member, upto, kind="settings")[-1:]:
+            return settings_in(journal, event)
     raise database.damaged(f"run {run_id} has no settings")
+
+
+def settings_in(journal: Journal, event: Event) -> Settings:
+    return Settings(**Codec().loads_typed(journal.value(event)))
 
 
 def _parts(value: object) -> list[tuple[Any, object, Any]] | None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
 from graphstep import views
 from graphstep.engine.breakpoints import Breakpoints, StopConditions
 from graphstep.engine.driver import Driver
 from graphstep.engine.gate import Gate, Goal, Hold, Ticket
+from graphstep.engine.known_names import KnownNames
 from graphstep.engine.lines import pausing
 from graphstep.engine.lines.goals import LineStop, NextLine
 from graphstep.engine.reader import RunReader
@@ -17,9 +18,6 @@ from graphstep.engine.stops import Stop, next_stop
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, RunStateError
 from graphstep.views import Budget
-
-if TYPE_CHECKING:
-    from graphstep.engine.debugger import Debugger
 
 _WHAT_NOW = {
     "running": "is busy. Wait for it, or pause it",
@@ -31,10 +29,33 @@ _WHAT_NOW = {
 }
 
 
+class RunOwner(Protocol):
+    """What a run needs of its `Debugger`."""
+
+    names: KnownNames
+
+    def check_open(self) -> None: ...
+
+    def ignored_keys(self, input: object) -> list[str]: ...
+
+    def delete(self, run_id: str) -> None: ...
+
+    def fork(
+        self,
+        source: Any,
+        edit: Any,
+        *,
+        replay: bool,
+        route: bool = False,
+        instead: str | None = None,
+        what: str = "",
+    ) -> Any: ...
+
+
 class Stepping:
     """The part of `Run` that moves it. Each command returns the run once it is at rest."""
 
-    def __init__(self, debugger: Debugger, driver: Driver, breakpoints: Breakpoints) -> None:
+    def __init__(self, debugger: RunOwner, driver: Driver, breakpoints: Breakpoints) -> None:
         self.id = driver.run_id
         self.driver = driver
         self.reader = RunReader(driver)
@@ -211,6 +232,7 @@ class Stepping:
     def _require(self, *allowed: views.Status) -> None:
         self._debugger.check_open()
         self.driver.refresh()
+        self.driver.check_loop()
         if (status := self.driver.status) not in allowed:
             raise RunStateError(f"This run {_WHAT_NOW[status]}.")
 

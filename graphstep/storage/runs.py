@@ -17,7 +17,10 @@ from graphstep.views import ON_OUR_LIBRARIES, Breakpoint, RunCard, Status
 
 TITLE_LIMIT = 200
 
-_CARD = "id, project, graph, title, status, steps, created, updated, CAST({size} AS BIGINT), parent"
+_CARD = (
+    "id, project, origin, graph, title, status, steps, created, updated, CAST({size} AS BIGINT),"
+    " parent"
+)
 # Each table that holds a part of a run: its column for the run, and its bytes in a row.
 _PARTS = {
     "graphstep_events": ("run_id", "length(data) + coalesce(length(value), 0)"),
@@ -89,8 +92,8 @@ class Runs:
     def add(self, card: RunCard, parent_seq: int | None = None) -> None:
         self._database.change(
             "INSERT INTO graphstep_runs (id, project, graph, title, status, steps, created,"
-            " updated, parent, parent_seq) VALUES (:id, :project, :graph, :title, :status,"
-            " :steps, :created, :updated, :parent, :parent_seq)",
+            " updated, parent, parent_seq, origin) VALUES (:id, :project, :graph, :title, :status,"
+            " :steps, :created, :updated, :parent, :parent_seq, :origin)",
             {
                 **vars(card),
                 "project": self._prefix + card.project,
@@ -101,6 +104,20 @@ class Runs:
 
     def progress(self, run_id: str, status: Status, steps: int, when: float) -> None:
         self._update(run_id, status=status, steps=steps, updated=when)
+
+    def has(self, run_id: str) -> bool:
+        query = "SELECT 1 FROM graphstep_runs WHERE id = ? AND deleted = 0"
+        return bool(self._database.rows(query, [run_id]))
+
+    def set_position(self, run_id: str, position: str) -> None:
+        """Note where a watched program's thread is, for its next turn to find the run."""
+        self._update(run_id, position=position)
+
+    def at_position(self, project: str, positions: Sequence[str]) -> str | None:
+        """The run whose program has left it at the first of these positions that any has."""
+        query = "SELECT id, project FROM graphstep_runs WHERE position = ? AND deleted = 0"
+        rows = (row for position in positions for row in self._database.rows(query, [position]))
+        return next((run for run, owner in rows if owner == self._prefix + project), None)
 
     def rename(self, run_id: str, title: str) -> None:
         title = _on_one_line(title)
@@ -190,8 +207,8 @@ class Runs:
         rows = self._database.rows(query, [self._prefix + first, self._prefix + last])
         return [project.removeprefix(self._prefix) for (project,) in rows]
 
-    def _card(self, run_id: str, project: str, *rest: Any) -> RunCard:
-        return RunCard(run_id, project.removeprefix(self._prefix), *rest)
+    def _card(self, run_id: str, project: str, origin: str, *rest: Any) -> RunCard:
+        return RunCard(run_id, project.removeprefix(self._prefix), *rest, origin=origin)
 
     def _size(self) -> str:
         return " + ".join(

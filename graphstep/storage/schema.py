@@ -85,5 +85,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "UPDATE graphstep_runs SET stock_seq = -1",
         "CREATE INDEX graphstep_runs_to_migrate ON graphstep_runs (id) WHERE stock_seq = -1",
         "CREATE INDEX graphstep_runs_to_purge ON graphstep_runs (id) WHERE deleted <> 0",
+        "ALTER TABLE graphstep_runs ADD COLUMN origin TEXT NOT NULL DEFAULT ''",
+        # A digest of the thread and the checkpoint at which a watched program has left the run.
+        "ALTER TABLE graphstep_runs ADD COLUMN position TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX graphstep_runs_by_position ON graphstep_runs (position)",
+        "CREATE INDEX graphstep_runs_by_use ON graphstep_runs (updated)",
     ),
 )

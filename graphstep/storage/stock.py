@@ -58,6 +58,8 @@ class _Stock(NamedTuple):
 
 def set_up_stock(database: Database) -> None:
     """Make LangGraph's tables, once however many graphs use the database."""
+    if database.backend in _set_up:  # A watched program must not wait for the connection.
+        return
     with database.reading() as connection:
         if database.backend in _set_up:
             return

@@ -155,7 +155,7 @@ def hook_lines(patches: Patches) -> None:
 def _breakpoint_hook(plain: Function) -> Function:
     def pause_here(*arguments: Any, **options: Any) -> Any:
         frame, task = sys._getframe(1), _task()
-        if task is None or at_terminal.get():
+        if task is None or at_terminal.get() or not task.execution.is_attended:
             return _from_frame(frame, plain, arguments, options)
         if os.environ.get("PYTHONBREAKPOINT") != "0" and _can_wait(task, frame):
             line = statement_at(frame.f_code.co_filename, frame.f_lineno)

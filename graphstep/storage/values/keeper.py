@@ -24,6 +24,12 @@ class Keeper:
     def key(self) -> bytes:
         return own_key()
 
+    def apart(self) -> Keeper:
+        """One with the same key, whose objects are let go of together with it."""
+        other = Keeper()
+        other.key = self.key
+        return other
+
     def keep(self, value: object, token: str = "") -> str:
         """Hold on to a value, and return the token that finds it."""
         token = token or self._token(value)

@@ -1,0 +1,1 @@
+"""Recording the graphs that a program invokes itself."""
