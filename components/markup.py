@@ -13,8 +13,12 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
+from components.messages import attachments, markdown
+from components.messages.exact import attribute, exact, is_long
+from components.messages.exchanges import exchanges
+from components.messages.json_tree import json_tree
 from graphstep import views
-from graphstep.common.phrases import counted, duration, short_name
+from graphstep.common.phrases import counted, duration, short_name, size
 
 
 def render(template: str, /, **values: object) -> str:
@@ -24,10 +28,6 @@ def render(template: str, /, **values: object) -> str:
 def literal(text: str) -> str:
     """`text` as Markdown that shows just that text, for the label of a Streamlit widget."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-
-
-def size(amount: int) -> str:
-    return f"{amount / 1e3:,.0f} kB" if amount < 1e6 else f"{amount / 1e6:,.1f} MB"
 
 
 def ago(timestamp: float) -> str:
@@ -107,7 +107,19 @@ _TEMPLATES.filters.update(
     choices=choices_of,
     pretty=pretty,
     compact=compact,
+    exact=exact,
+    attribute=attribute,
+    markdown=markdown.markdown,
+    json_tree=json_tree,
+    exchanges=lambda messages, first: exchanges(enumerate(messages, first)),
+    address=attachments.address_of,
     clipped=_clipped,
     quoted_code=_quoted_code,
     python_lines=_python_lines,
+)
+_TEMPLATES.tests.update(
+    long=is_long,
+    link=markdown.is_link,
+    picture=attachments.is_picture,
+    formattable=lambda text: len(text) <= markdown.LONGEST,
 )

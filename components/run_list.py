@@ -11,9 +11,10 @@ import streamlit as st
 
 from components.chrome import refusals_shown
 from components.graph_picker import COMPARE, DEBUGGER, address, graph_name, project_of
-from components.markup import render, size
+from components.markup import render
 from components.visitor import limits
 from graphstep import views
+from graphstep.common.phrases import size
 from graphstep.project.project import Project
 from graphstep.project.run_files.records import (
     RUN_FILE_LIMIT,

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from components.markup import render
+from components.messages import attachments
 from components.server import WEB, url
 from graphstep.server.streamlit_internals import index_page, mermaid_path
 
@@ -40,6 +41,7 @@ def routes() -> list[BaseRoute]:
 
     return [
         Route(f"{web}/{{name}}", serve_file),
+        Route(url(f"{attachments.PATH}/{{name}}"), attachments.serve),
         Route(url(""), serve_page),
         Route(url("{page}"), serve_page),
     ]

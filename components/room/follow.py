@@ -27,7 +27,17 @@ KEY = "follow"
 
 _TABS = ("state", "changes", "messages", "model", "layers", "source", "steps")
 _LOOKING = ("refresh", "look", "back", "forward", "fold", "tab", "page", "key", "history", "level")
-_IN_TABS = (*direct.IN_TRACE, "look_at_write", "call", "passage", "beat", "walk", "source")
+_READING = ("exact_text", "whole_message", "whole_request", "copy_value")
+_IN_TABS = (
+    *direct.IN_TRACE,
+    *_READING,
+    "look_at_write",
+    "call",
+    "passage",
+    "beat",
+    "walk",
+    "source",
+)
 
 
 @dataclass(kw_only=True)

@@ -3,8 +3,6 @@
 import { takeFile } from "./files.js";
 import { Page, reveal } from "./page.js";
 
-const COPIED_MS = 1500;
-
 const skeleton = (side) => `
   <div class="gs-lab-bar" data-part="bar"></div>
   <aside class="gs-lab-side" aria-label="${side}">
@@ -22,7 +20,6 @@ export class Composing extends Page {
     const { root } = this;
     this.unshown = new Map();
     root.addEventListener("change", ({ target }) => this.changed(target));
-    root.addEventListener("click", ({ target }) => copy(target.closest("[data-copy]")));
     root.addEventListener("submit", ({ target }) => target.closest("[popover]")?.hidePopover());
   }
 
@@ -77,11 +74,4 @@ function resetControl(control) {
   if (control.type === "checkbox") control.checked = control.defaultChecked;
   else if (control.options) for (const each of control.options) each.selected = each.defaultSelected;
   else if (control !== document.activeElement) control.value = control.defaultValue;
-}
-
-async function copy(button) {
-  if (!button) return;
-  await navigator.clipboard.writeText(button.dataset.copy);
-  button.toggleAttribute("data-copied", true);
-  setTimeout(() => button.removeAttribute("data-copied"), COPIED_MS);
 }

@@ -1,9 +1,11 @@
 // Turns clicks, forms and keys into events. An element says what it does in `data-action`.
 
+import { copyOnClick } from "./clipboard.js";
 import { leave } from "./focus.js";
 
 export function listen(root, send, signal) {
   dropStrayClicks(root);
+  copyOnClick(root);
   sendOnLeaving(root, send);
   root.addEventListener("click", ({ target }) => {
     const button = target.closest("button[data-action]");

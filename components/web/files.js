@@ -18,11 +18,15 @@ export async function save({ id, name, base64 }) {
 
 /** The name and the base64 of the file in a file box, which is then empty again. */
 export async function takeFile(box) {
-  const [file] = box.files;
+  const read = await readFile(box.files[0], Number(box.dataset.most));
+  box.value = "";
+  return read;
+}
+
+export async function readFile(file, mostBytes) {
   const reader = new FileReader();
   // One byte more than Python accepts is enough for it to refuse a file.
-  reader.readAsDataURL(file.slice(0, Number(box.dataset.most) + 1));
+  reader.readAsDataURL(file.slice(0, mostBytes + 1));
   await new Promise((onload, onerror) => Object.assign(reader, { onload, onerror }));
-  box.value = "";
   return [file.name, reader.result.split(",")[1] ?? ""];
 }

@@ -1,6 +1,8 @@
 // The workbench in the browser. Python sends two messages a rerun (see scene.py): the stage, then
 // the panels. All HTML comes from its escaping templates.
 
+import { listenForFiles } from "./attaching.js";
+import { copy } from "./clipboard.js";
 import { Diagram } from "./diagram.js";
 import { download } from "./files.js";
 import { cleanUp, Page, pageIn } from "./page.js";
@@ -8,6 +10,7 @@ import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
 
+const CLIPBOARD = "/clipboard"; // as in tabs/state.py
 const ADDRESS_REST_MS = 200;
 const loading = fetch(new URL("workbench.html", import.meta.url)).then((reply) => reply.text());
 export const benches = new Map();
@@ -37,6 +40,7 @@ class Workbench extends Page {
     this.trail = new Trail("");
     this.diagram = new Diagram(root, this.send);
     this.timeline = new Timeline(root.querySelector(".gs-timeline"), (at) => this.scrub(at));
+    listenForFiles(root, this.send);
     root.querySelector(".gs-skip").onclick = () => tabs.querySelector("[aria-selected=true]")?.focus();
     new ResizeObserver(() => fitTabs(tabs)).observe(tabs);
     document.fonts.ready.then(() => fitTabs(tabs));
@@ -124,7 +128,9 @@ class Workbench extends Page {
 
   async save(name) {
     const file = await this.link.fetchFile();
-    if (file) download(name, file);
+    if (!file) return;
+    if (name === CLIPBOARD) copy(await file.text(), this.root.querySelector(".gs-copy:focus"));
+    else download(name, file);
   }
 
   scrub(index) {

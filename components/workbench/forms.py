@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from components.markup import choices_of, compact, pretty
+from components.workbench.attached import FILE_LIMIT, text_and_blocks, view_of, with_blocks
 from graphstep import views
 from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
@@ -21,7 +22,7 @@ LONGEST_IN_A_BOX = 500_000
 def text_of(entry: views.Field, value: views.Json) -> str:
     """What the field's box holds for a value."""
     if entry.kind == "messages":
-        return _one_user_message(value) or ""
+        return _one_user_message(value) or (text_and_blocks(value) or [""])[0]
     return value if entry.kind == "text" and isinstance(value, str) else compact(value)
 
 
@@ -79,6 +80,8 @@ def _one_user_message(value: views.Json) -> str | None:
 
 def _holds(entry: views.Field, value: views.Json) -> bool:
     """Whether the field's box would give the value back unchanged."""
+    if entry.kind == "messages" and text_and_blocks(value):
+        return True
     text = text_of(entry, value)
     if not text.strip() or (entry.secret and "\n" in text):
         return False
@@ -97,15 +100,25 @@ class Form:
     as_json: bool = False
     texts: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
+    attached: dict[str, list[views.Json]] = field(default_factory=dict)
+    """The content blocks of the files that are attached to a chat box, by its name."""
     revision: int = field(default_factory=time.time_ns)
     """Changes when the texts are replaced, so that the browser replaces what was typed."""
 
     def __post_init__(self) -> None:
         self.as_json = not self.fields
 
+    @property
+    def file_limit(self) -> int:
+        """The bytes that a chat box takes in a file. Only a run's inputs take any."""
+        return FILE_LIMIT if self.name in ("input", "follow_up") else 0
+
     def box(self, entry: views.Field) -> str:
         """The name of a field's box. The JSON box has the form's own name."""
         return f"{self.name}.{entry.name}"
+
+    def attachments(self, box: str) -> list[views.Attachment]:
+        return [view_of(block) for block in self.attached.get(box, ())]
 
     def is_too_long(self, box: str) -> bool:
         return len(self.texts.get(box, "")) > LONGEST_IN_A_BOX
@@ -122,7 +135,10 @@ class Form:
             self.texts = {self.name: "" if value is None else pretty(value)}
         else:
             self.texts = {self.box(by_name[k]): text_of(by_name[k], v) for k, v in given.items()}
-        self.errors = {}
+        self.errors, self.attached = {}, {}
+        for entry in () if self.as_json else self.fields:
+            if entry.kind == "messages" and (parts := text_and_blocks(given.get(entry.name))):
+                self.attached[self.box(entry)] = parts[1]
         self.revision += 1
 
     def take(self, typed: Mapping[str, str]) -> None:
@@ -151,7 +167,10 @@ class Form:
     def _read(self, boxes: Sequence[tuple[str, views.Field]]) -> dict[str, views.Json]:
         values = {}
         for box, entry in boxes:
-            if (text := self.texts.get(box, "")).strip():
+            text = self.texts.get(box, "")
+            if blocks := self.attached.get(box):
+                values[entry.name] = with_blocks(text, blocks)
+            elif text.strip():
                 try:
                     values[entry.name] = value_of(entry, text)
                 except InputError as error:

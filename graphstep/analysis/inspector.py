@@ -72,10 +72,13 @@ class Inspector:
         page: int = 0,
         frame: str | None = None,
     ) -> views.Page:
+        return page_of(self.value_of(key, at, level, frame), page)
+
+    def value_of(self, key: str, at: int | None, level: int | None, frame: str | None) -> Any:
         values = {shown_name(name): item for name, item in self.values(at, level, frame).items()}
         if key not in values:
             raise NotFoundError(f"`{key}` has no value at this snapshot.")
-        return page_of(values[key], page)
+        return values[key]
 
     def values(
         self, at: int | None = None, level: int | None = None, frame: str | None = None
@@ -115,7 +118,7 @@ class Inspector:
             number = number_for(history, steps, snapshot.seq)
         if not 1 <= number <= len(calls):
             return None
-        return recorded_call(self.resources, calls[number - 1], number, len(calls))
+        return recorded_call(self.resources, history, number)
 
     def given(self) -> views.Example:
         """The run's first input, with its context and config."""

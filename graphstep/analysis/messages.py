@@ -9,9 +9,9 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
+from graphstep.analysis.content import read_content
 from graphstep.common.phrases import counted
 from graphstep.engine.values.plain import to_plain
-from graphstep.engine.values.spelling import one_line
 from graphstep.models.providers.replies import hit_token_limit
 from graphstep.views import Message, ToolCall
 
@@ -48,10 +48,12 @@ def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
         return Message("remove", "all messages" if everything else f"message {message.id}")
     fields = message if isinstance(message, Mapping) else vars(message)
     kind = str(fields.get("role") or fields.get("type")).removesuffix("MessageChunk").lower()
-    text = _text(fields.get("content"))
-    shown = text[:limit]
     calls = [_call(call) for call in _listed(fields, "tool_calls")]
     calls += [_unparsed(call) for call in _listed(fields, "invalid_tool_calls")]
+    extras = _part(fields, "additional_kwargs")
+    content = read_content(fields.get("content"), extras, has_calls=bool(calls))
+    text = content.text
+    shown = text[:limit]
     return Message(
         type=_KINDS.get(kind, kind),
         text=shown,
@@ -61,8 +63,9 @@ def message_view(message: Any, limit: int | None = TEXT_LIMIT) -> Message:
         tool_call_id=str(fields.get("tool_call_id") or ""),
         is_error=fields.get("status") == "error",
         omitted=len(text) - len(shown),
-        reasoning=_text(_part(fields, "additional_kwargs").get("reasoning_content"))[:limit],
+        reasoning=content.reasoning if limit != 0 else "",
         is_cut=hit_token_limit(_part(fields, "response_metadata")),
+        attachments=tuple(content.attachments),
     )
 
 
@@ -72,6 +75,7 @@ def in_words(messages: Sequence[object], limit: int) -> str:
     said = " ".join(last.text.split()) or ", ".join(
         f"{'fails to call' if call.error else 'calls'} {call.name}" for call in last.tool_calls
     )
+    said = said or ", ".join(each.name or each.kind for each in last.attachments)
     count = counted(len(messages), "message")
     return f"{count} · {last.type}: {said}{'…' if last.omitted else ''}"
 
@@ -97,21 +101,3 @@ def _call(call: Mapping[str, Any]) -> ToolCall:
     return ToolCall(
         str(call.get("id") or ""), str(inner.get("name") or "(no name)"), to_plain(arguments)
     )
-
-
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        return "\n".join(filter(None, map(_block, content)))
-    return content if isinstance(content, str) else "" if content is None else _block(content)
-
-
-def _block(block: object) -> str:
-    if not isinstance(block, Mapping):
-        return block if isinstance(block, str) else one_line(block, 200)[0]
-    kind = block.get("type")
-    if kind == "text":
-        return str(block.get("text", ""))
-    if kind in ("tool_use", "tool_call", "function_call"):
-        return ""  # These are in `tool_calls` too.
-    words = block.get("reasoning") or block.get("thinking")
-    return f"[{kind}] {words}" if isinstance(words, str) else f"[{kind}]"

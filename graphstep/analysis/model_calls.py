@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from graphstep.analysis.messages import message_view
 from graphstep.engine.history import History, upto
 from graphstep.engine.resources import Resources
 from graphstep.models.providers.dialects import ASKED_FOR_TOOL
+from graphstep.models.providers.usage import token_parts
 from graphstep.storage.journal import Event
 from graphstep.views import ModelCall
 
@@ -41,13 +43,16 @@ def _around(history: History, key: str) -> Iterator[str]:
         frame = boundary["outer"]
 
 
-def recorded_call(resources: Resources, event: Event, number: int, total: int) -> ModelCall:
+def recorded_call(resources: Resources, history: History, number: int) -> ModelCall:
+    event = history.model_calls[number - 1]
     value = resources.value(event)
+    previous, repeated = _repeated(resources, history, number, value["texts"])
+    parts = token_parts(value["replies"])
     replies = value["replies"]
     metadata = getattr(replies[0], "response_metadata", {}) if replies else {}
     return ModelCall(
         number,
-        total,
+        len(history.model_calls),
         event["name"],
         event["model"],
         **request_fields(resources.journal.texts(event.run_id, value["texts"])),
@@ -57,7 +62,42 @@ def recorded_call(resources: Resources, event: Event, number: int, total: int) -
         origin=event["origin"],
         asked_for_tool=str(metadata.get(ASKED_FOR_TOOL, "")),
         **event["tokens"],
+        cached_tokens=parts.get("cached", 0),
+        reasoning_tokens=parts.get("reasoning", 0),
+        previous=previous,
+        repeated=repeated,
     )
+
+
+def _repeated(
+    resources: Resources, history: History, number: int, digests: Sequence[str]
+) -> tuple[int, tuple[int, ...]]:
+    """The same agent's last call before this one, and which messages both were sent.
+
+    That is the same node in the same invocation of its graph. A sub-agent that is invoked anew
+    is the same only if it goes on with all of the last one's conversation.
+    """
+    calls = history.model_calls
+    own = calls[number - 1]
+    same_node = [n for n in range(number - 1, 0, -1) if calls[n - 1]["name"] == own["name"]]
+    if not same_node:
+        return 0, ()
+    frame = _frame(history, own)
+    same_frame = next((n for n in same_node if _frame(history, calls[n - 1]) == frame), 0)
+    previous = same_frame or same_node[0]
+    unmatched = Counter(resources.value(calls[previous - 1])["texts"][1:])
+    repeated = []
+    for index, digest in enumerate(digests[1:]):
+        if unmatched[digest]:
+            unmatched[digest] -= 1
+            repeated.append(index)
+    return (previous, tuple(repeated)) if same_frame or not unmatched.total() else (0, ())
+
+
+def _frame(history: History, call: Event) -> str | None:
+    """Calls that were stored in format 1 do not say it themselves."""
+    step = history.last_step.get(call["key"])
+    return call.get("frame") or (step["frame"] if step else None)
 
 
 def request_fields(texts: Sequence[str]) -> dict[str, Any]:

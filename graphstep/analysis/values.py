@@ -6,6 +6,7 @@ from typing import Any
 
 from graphstep import views
 from graphstep.analysis import messages
+from graphstep.common.base64_runs import without_base64
 from graphstep.common.paging import paged
 from graphstep.engine.states import shown_name
 from graphstep.engine.values.arrays import is_array
@@ -53,9 +54,18 @@ def conversation_in(
     assert key is not None
     total = len(found[key])
     page, pages = paged(total, PAGE_MESSAGES, page)
-    end = total - page * PAGE_MESSAGES
-    shown = tuple(map(messages.message_view, found[key][max(0, end - PAGE_MESSAGES) : end]))
-    return views.Conversation(key, tuple(found), shown, total, page, pages)
+    start, end = (_page_start(found[key], total - n * PAGE_MESSAGES) for n in (page + 1, page))
+    shown = tuple(map(messages.message_view, found[key][start:end]))
+    return views.Conversation(key, tuple(found), shown, total, page, pages, start)
+
+
+def _page_start(conversation: list[Any], wanted: int) -> int:
+    """A page begins earlier where that keeps results with their call. The first is never empty."""
+    if 0 < wanted < len(conversation):
+        for index in range(wanted, max(wanted - PAGE_MESSAGES, 0), -1):
+            if messages.message_view(conversation[index], 0).type != "tool":
+                return index
+    return max(wanted, 0)
 
 
 def page_of(value: Any, page: int) -> views.Page:
@@ -63,7 +73,7 @@ def page_of(value: Any, page: int) -> views.Page:
     if is_table(value) or (is_array(value) and value.ndim == 1):
         page, pages = paged(len(value), PAGE_ROWS, page)
         return views.Page("", page, pages, table_of(value, page * PAGE_ROWS, PAGE_ROWS))
-    text = in_full(value)
+    text = without_base64(in_full(value))
     page, pages = paged(len(text), PAGE_CHARACTERS, page)
     return views.Page(text[page * PAGE_CHARACTERS : (page + 1) * PAGE_CHARACTERS], page, pages)
 

@@ -9,9 +9,10 @@ from itertools import groupby
 
 import click
 
+from graphstep.analysis.content import read_content
 from graphstep.cli.output import printable
-from graphstep.common.phrases import counted
-from graphstep.views import Failure, Json, Question, RunView
+from graphstep.common.phrases import counted, size
+from graphstep.views import Attachment, Failure, Json, Question, RunView
 
 _WIDTH = 100
 _MAX_STOPS = 40
@@ -95,14 +96,20 @@ def _is_message(value: Json) -> bool:
 
 
 def _message(message: Json) -> str:
-    content = message["content"]
-    parts = [_shortened(content) if isinstance(content, str) else _value(content)]
+    content = read_content(message["content"], {}, has_calls=bool(message.get("tool_calls")))
+    parts = [f"(thinking) {_shortened(content.reasoning)}"] if content.reasoning else []
+    parts += [_shortened(content.text), *map(_attachment, content.attachments)]
     parts += [
         f"calls {call.get('name')} with {_value(call.get('args'))}"
         for call in message.get("tool_calls") or ()
     ]
     text = "\n".join(part for part in parts if part)
     return f"{message['type']!s:<7}{text}".replace("\n", "\n" + " " * 7)
+
+
+def _attachment(file: Attachment) -> str:
+    facts = (file.kind, file.name, file.media_type, size(file.size) if file.base64 else file.url)
+    return f"[{', '.join(filter(None, facts))}]"
 
 
 def _value(value: Json) -> str:

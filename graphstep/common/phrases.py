@@ -48,3 +48,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {' or '.join(names[other] for other in near[:3])}?"
     every = list(names.values())
     return f"Choose from: {', '.join(every[:20])}{', …' if len(every) > 20 else '.'}"
+
+
+def size(amount: int) -> str:
+    """A number of bytes."""
+    if 0 < amount < 1000:
+        return counted(amount, "byte")
+    return f"{amount / 1e3:,.0f} kB" if amount < 1e6 else f"{amount / 1e6:,.1f} MB"

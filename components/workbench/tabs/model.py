@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from components.markup import render
+from components.messages.exchanges import exchanges
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.playing import held_reply
@@ -18,13 +19,22 @@ class _PickedCall:
     number: int | None = None
 
 
+@dataclass
+class _Request:
+    is_whole: bool = False
+    """Whether it shows with the messages that the agent's last call was sent too."""
+
+
 def _render(session: Session) -> str:
     number = session.picked(_PickedCall).number or (session.place and session.place.model_call)
     reply = held_reply(session) if session.at is None and session.step is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
     call = held or session.workspace.model_call(session.run_id, session.at, number, session.step)
     clicked = session.clicked
-    shown, paging = newest_first(len(call.request) if call else 0, session.focus.page)
+    is_whole = session.kept(_Request).is_whole
+    left_out = set(call.repeated) if call and not is_whole else set()
+    request = [each for each in enumerate(call.request if call else ()) if each[0] not in left_out]
+    shown, paging = newest_first(len(request), session.focus.page)
     return render(
         "model",
         call=call,
@@ -33,10 +43,17 @@ def _render(session: Session) -> str:
         silent=clicked.name if clicked and not clicked.model_calls and number is None else "",
         rule_based=call and "rule-based" in call.model,
         can_play="continue" in allowed(session) and not reply,
-        shown=shown,
+        request=exchanges(request[shown]),
+        is_whole=is_whole,
         s=session,
         **paging,
     )
+
+
+@on("whole_request")
+def _switch_whole_request(session: Session, event: Event) -> None:
+    session.kept(_Request).is_whole ^= True
+    session.focus.page = 0
 
 
 @on("call")

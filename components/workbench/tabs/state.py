@@ -6,6 +6,11 @@ from components.markup import render
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Focus, Session
+from graphstep.analysis.views import File
+from graphstep.worker.reading.api import KeyAt, WholeValues
+
+_CLIPBOARD = "/clipboard"
+"""The browser copies a download of this name, which no file can have."""
 
 
 def _render(session: Session) -> str:
@@ -28,6 +33,13 @@ def _look_at_write(session: Session, event: Event) -> None:
     (at, level), page = map(int, event.value.split()), session.focus.page
     session.look_at(at)
     session.focus.level, session.focus.page = level, page
+
+
+@on("copy_value")
+def _copy_value(session: Session, event: Event) -> None:
+    place = KeyAt(event.value, session.at, session.focus.level, session.frame)
+    text = session.workspace.service(WholeValues).text(session.run_id, place)
+    session.download = File(_CLIPBOARD, text.encode(errors="replace"))
 
 
 @on("level")

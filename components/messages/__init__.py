@@ -1,0 +1,1 @@
+"""What `templates/message.html` needs to make a message readable."""

@@ -1,0 +1,60 @@
+"""A long conversation as a user reads it."""
+
+import base64
+
+from playwright.sync_api import expect
+
+from tests.browser.project.long_chat import REPLY, chart
+
+
+def open_long_chat(bench):
+    bench.open("long_chat").field("messages").fill("Hello")
+    bench.start().press("Continue", until="finished")
+    expect(bench.panel).to_contain_text("301 messages")
+
+
+def test_a_long_chat_is_formatted_folded_and_copied(bench, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    open_long_chat(bench)
+    talk = page.locator("[data-key=conversation]")
+    reply = talk.locator("> [data-type=ai]").last
+    assert talk.bounding_box()["height"] < 6000
+    expect(reply.get_by_role("cell", name="North")).to_be_visible()
+    expect(reply).to_contain_text("<b>Not bold</b>")
+    talk.locator("img").last.scroll_into_view_if_needed()
+    expect(talk.locator("img").last).to_have_js_property("naturalWidth", 250)
+    expect(talk.locator(".gs-file").last).to_contain_text("audio/wav, 12 kB")
+
+    def copied(button):
+        button.click()
+        expect(button).to_have_attribute("data-copied", "")
+        return page.evaluate("navigator.clipboard.readText()")
+
+    assert copied(reply.get_by_role("button", name="Copy the message")) == REPLY
+    report = talk.locator(".gs-exchange").last
+    report.get_by_role("button", name="Load the rest").click()
+    expect(report).to_contain_text("The end.")
+    assert report.bounding_box()["height"] < 250
+    report.get_by_text("Show all").click()
+    assert report.bounding_box()["height"] > 2000
+    page.get_by_role("switch", name="Exact text").click()
+    expect(reply).to_contain_text("| North | +12% |")
+    bench.tab("State")
+    assert chart(60) in copied(bench.button("Copy messages"))
+
+
+def test_the_chat_box_takes_attachments(bench, page):
+    bench.open("long_chat").field("messages").fill("Look")
+    picker = bench.panel.get_by_label("Attach a file")
+    picker.set_input_files({"name": "none.pdf", "mimeType": "", "buffer": b""})
+    expect(bench.panel.get_by_role("alert")).to_contain_text("none.pdf is empty")
+    files = {"chart.png": base64.b64decode(chart(1)), "a.pdf": b"%PDF", "b.pdf": b"%PDF"}
+    picker.set_input_files([{"name": n, "mimeType": "", "buffer": b} for n, b in files.items()])
+    bench.press("Remove b.pdf")
+    expect(bench.button("Remove b.pdf")).to_have_count(0)
+    bench.start()
+    expect(bench.panel.locator("img")).to_have_js_property("naturalWidth", 250)
+    expect(bench.panel.locator(".gs-file")).to_have_text("a.pdf application/pdf, 4 bytes")
+    page.reload()
+    expect(bench.tab("Input").locator(".gs-attached > *")).to_have_count(2)
+    expect(bench.field("messages")).to_have_value("Look")
