@@ -115,7 +115,7 @@ def _long_run(browser: Browser, folder: Path, project: Path) -> None:
 
         history: list[Any] = []
         with _peak(server) as their_memory:
-            _row(f"Continue over {_STEPS:,} steps", _ms(ours), _ms(theirs), "1")
+            _row(f"Continue over {_STEPS:,} steps", _ms(ours), _ms(theirs), "0.25")
             timeline = _ms(lambda: workspace.timeline(run))
             listing = _ms(lambda: history.extend(peer.threads.get_history(thread, limit=_STEPS)))
         assert workspace.run(run).card.steps == _STEPS <= len(history)

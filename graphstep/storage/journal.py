@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 
 from graphstep.common.encoded import Encoded
 from graphstep.storage.database import Database
+from graphstep.storage.lineage import lineage
 from graphstep.storage.parts import PartReader
 from graphstep.storage.values.from_stock import stock_node
 from graphstep.storage.values.nodes import Frozen
@@ -103,13 +104,21 @@ class Journal:
         )
 
     def texts(self, run_id: str, digests: list[str]) -> list[str]:
+        """Those of a run's request, of which a fork's ancestors may hold some."""
+        found = self._texts_of(run_id, digests)
+        if missing := [digest for digest in digests if digest not in found]:
+            for ancestor, _ in lineage(self._database, run_id)[:-1]:
+                found |= self._texts_of(ancestor, missing)
+        return [found[digest] for digest in digests if digest in found]
+
+    def _texts_of(self, run_id: str, digests: list[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         for start in range(0, len(digests), _BATCH):
             batch = digests[start : start + _BATCH]
             query = "SELECT digest, text FROM graphstep_texts WHERE run_id = ? AND digest IN ({})"
             marks = ", ".join("?" * len(batch))
             found.update(self._database.rows(query.format(marks), [run_id, *batch]))
-        return [found[digest] for digest in digests if digest in found]
+        return found
 
 
 def _columns(value: Frozen | None) -> tuple[str | None, bytes | None]:

@@ -10,8 +10,10 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, StateGraph, add_messages
 
 from graphstep import Debugger
+from graphstep.analysis.inspector import Inspector
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.importing import import_run
+from tests.engine.shapes import Model
 from tests.storage.samples import Cart, described
 
 STEPS = 150
@@ -85,3 +87,20 @@ def test_a_fork_and_a_reopened_run_store_no_large_value_again(tmp_path):
     with Debugger(graph, db) as debugger:
         debugger.open(run.id).step().step()
     assert db.stat().st_size < before + 50_000
+
+
+def test_a_fork_stores_no_text_of_an_earlier_request_again(tmp_path):
+    def ask(state):
+        return {"messages": [Model(rounds=0).invoke([*state["messages"], "Go on."])]}
+
+    graph, long = looping(ask), noise(10**6)
+    with Debugger(graph, tmp_path / "runs.sqlite") as debugger:
+        source = debugger.start({"messages": [long]}).step()
+        fork = source.fork(set={"text": "edited"}).step()
+        assert {card.id: card.size for card in debugger.runs()}[fork.id] < 20_000
+        debugger.delete(source.id)
+        content = export_run(debugger.resources, fork.id)
+        copy = import_run(debugger.resources.database, "python", content, lambda _: graph)
+        for run in (fork, debugger.open(copy.id)):
+            request = Inspector(run).model_call().request
+            assert [each.text[:9] for each in request] == [long[:9], "saw Go on", "Go on."]

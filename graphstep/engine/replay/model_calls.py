@@ -157,6 +157,9 @@ class ModelCalls:
             execution.gate.changed()
 
     def _store_texts(self, call: ModelCall) -> None:
+        if not self._stored_texts and (earlier := self.execution.history.model_calls):
+            # A fork finds those of its past with its ancestors.
+            self._stored_texts.update(self.execution.resources.value(earlier[-1])["texts"])
         new = {
             text.digest: text.json for text in call.texts if text.digest not in self._stored_texts
         }

@@ -17,6 +17,7 @@ def mask_chunks(records: list[list[Any]], mask: Callable[[bytes], bytes]) -> Non
     An importer names each part anew, so their names may stay.
     """
     parts = {record[1]: record for record in records if record[0] == "graphstep_parts"}
+    original = {name: record[2] for name, record in parts.items()}
     ends: dict[bytes, list[bytes]] = {}
 
     def chunks(code: int, data: bytes) -> list[bytes]:
@@ -25,23 +26,27 @@ def mask_chunks(records: list[list[Any]], mask: Callable[[bytes], bytes]) -> Non
             return [data]
         if code == nodes.PART:
             if data not in ends:
-                found = unpack(parts[data][2], chunks)
+                found = unpack(original[data], chunks)
                 ends[data] = found if type(found) is _Chunks else []
             return ends[data]
         if code <= nodes.LAST_STOCK_CODE:
             return []
         content = unpack(data, chunks)
         if code == nodes.PACKED:
-            unpack(b"".join(parts[name][2] for name in content), chunks)
+            unpack(b"".join(original[name] for name in content), chunks)
         if code != nodes.JOIN:
             return []
         names = _Chunks(name for piece in content for name in piece)
-        whole = b"".join(parts[name][2] for name in names)
+        whole = b"".join(original[name] for name in names)
         if (masked := mask(whole)) != whole:
             start = 0
             for name in names:
-                end = start + len(parts[name][2])
-                parts[name][2], start = masked[start:end], end
+                old, end = original[name], start + len(original[name])
+                if (new := masked[start:end]) not in (old, parts[name][2]):
+                    # Another version of the text, with other neighbours, may have masked it too.
+                    each = zip(old, parts[name][2], new, strict=True)
+                    parts[name][2] = bytes(now if to == was else to for was, now, to in each)
+                start = end
         return names
 
     for record in records:

@@ -309,9 +309,11 @@ class _Importer:
     def _check(self, run_id: str) -> None:
         """Look at the run as a screen would too, so that a broken one is refused now."""
         journal, viewer = self._resources.journal, self._resources.viewer.codec
+        line = self._resources.runs.lineage(run_id)
+        texts = {name for member, _ in line for name in self._texts[member]}
         for event in journal.events(run_id):
             value = viewer.loads_typed(journal.value(event)) if event.has_value else None
-            wellformed.check_event(event, value, self._texts[run_id])
+            wellformed.check_event(event, value, texts)
         run = self._debugger.open(run_id)
         history = run.driver.history
         wellformed.check_order(history.events)
