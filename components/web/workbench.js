@@ -5,6 +5,7 @@ import { listenForFiles } from "./attaching.js";
 import { copy } from "./clipboard.js";
 import { Diagram } from "./diagram.js";
 import { download } from "./files.js";
+import { Onion } from "./onion.js";
 import { cleanUp, Page, pageIn } from "./page.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
@@ -39,6 +40,7 @@ class Workbench extends Page {
     this.shown = {};
     this.trail = new Trail("");
     this.diagram = new Diagram(root, this.send);
+    this.onion = new Onion(root);
     this.timeline = new Timeline(root.querySelector(".gs-timeline"), (at) => this.scrub(at));
     listenForFiles(root, this.send);
     root.querySelector(".gs-skip").onclick = () => tabs.querySelector("[aria-selected=true]")?.focus();
@@ -74,6 +76,7 @@ class Workbench extends Page {
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
     this.focus.keep(() => this.showParts(stage.parts));
+    this.onion.follow(stage.ring);
     this.noteInAddress();
     if (stage.download) this.save(stage.download);
     if (!whole) return this.link.refresh();

@@ -38,6 +38,7 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "moments": [_moment(each, session.places) for each in session.moments[since:]],
         "only": session.followed and session.followed.moments,
         "present": _present(session),
+        "ring": _ring(run and run.where),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
         "longest": max((branch.snapshots for branch in session.family), default=0),
         "download": session.download and session.download.name,
@@ -112,6 +113,15 @@ def _name(moment: views.Moment) -> list[str]:
 def _outcomes(steps: Iterable[views.Step]) -> list[tuple[str, str, int]]:
     counts = Counter((step.name, step.outcome) for step in steps)
     return [(name, outcome, times) for (name, outcome), times in counts.items()]
+
+
+def _ring(where: views.Where | None) -> tuple[str, str] | None:
+    """The layer that the run is paused at, or none for the centre, and the way that it is going."""
+    if where is None or not where.hook:
+        return None
+    if where.kind != "layer":
+        return "", "centre"
+    return where.name, "out" if where.way == "out" else "in"
 
 
 def _present(session: Session) -> dict[str, object] | None:

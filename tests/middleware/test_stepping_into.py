@@ -4,6 +4,7 @@ import asyncio
 import copy
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from langchain.agents.middleware import PIIMiddleware, dynamic_prompt, wrap_model_call
@@ -12,12 +13,14 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from graphstep import Breakpoint, Debugger, InputError
 from graphstep.common.phrases import short_name
+from graphstep.engine.watching.watcher import Watcher
 from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import get_weather, refund
 from tests.middleware.random_stacks import INPUT, plainly, random_agent, said
 from tests.middleware.stacks import APPROVE, FLAKY, REFUND, WEATHER, AsyncOnly, blank, build, retry
 from tests.oracle import ask_oracle
+from tests.projects.support import until
 
 both_modes = pytest.mark.parametrize("mode", [[], [AsyncOnly()]], ids=["sync", "async"])
 
@@ -200,6 +203,32 @@ def test_a_pause_does_not_count_against_a_layers_own_time_out(start):
     run = start(build(hurried, tools=[]), saying("Hello")).step_into().step_into()
     time.sleep(1.1)
     assert run.resume().status == "finished"
+
+
+@both_modes
+def test_a_watched_program_pauses_in_a_layer_and_can_be_forked_there(tmp_path, mode):
+    graph, points = build(*mode, *wrappers("A", "B")), [Breakpoint(layer="A", when="tool")]
+
+    def program():
+        return asyncio.run(graph.ainvoke(WEATHER)) if mode else graph.invoke(WEATHER)
+
+    with (
+        ThreadPoolExecutor() as pool,
+        Watcher(tmp_path / "w.sqlite", breakpoints=points) as watcher,
+    ):
+        output = pool.submit(program)
+        run = watcher.open(until(watcher.waiting)[0])
+        until(lambda: run.where)
+        assert [place(run), *(place(run.step_into()) for _ in range(3))] == [
+            "A in",
+            "B in",
+            "tool",
+            "B out",
+        ]
+        fork = run.change_result("Hail.")
+        assert fork.resume().values["messages"][2].text == "Hail."
+        run.resume()
+        assert "Shanghai" in output.result(60)["messages"][2].text
 
 
 @pytest.mark.parametrize("seed", range(24))
