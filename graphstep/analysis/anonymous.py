@@ -28,11 +28,32 @@ from graphstep.errors import NotFoundError
 from graphstep.storage.journal import Event
 from graphstep.views import Json
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 _SHORTEST_ID = 5
 """A shorter one could be any word."""
 _LONGEST_WORD = 300
+
+Spans = list[tuple[float, float]]
+"""When some runs began and ended, in seconds since the epoch."""
+
+
+def is_clock_time(stamp: float, spans: Spans) -> bool:
+    return any(start - 1 <= stamp <= end + 1 for start, end in spans)
+
+
+def without_clock(text: str, spans: Spans) -> str:
+    """Mark each time that fell while a run went on. Without a zone, it is local or UTC."""
+
+    def marked(found: re.Match[str]) -> str:
+        with contextlib.suppress(ValueError, OverflowError, OSError):
+            time = datetime.datetime.fromisoformat(found[0])
+            zones = (time.tzinfo, time.tzinfo or datetime.UTC)
+            if any(is_clock_time(time.replace(tzinfo=zone).timestamp(), spans) for zone in zones):
+                return "<time>"
+        return found[0]
+
+    return _TIME.sub(marked, text)
 
 
 class _RunIds:
@@ -57,7 +78,7 @@ class _RunIds:
 
     def _learn(self, value: Json, *, made: bool) -> None:
         if isinstance(value, str):
-            for found in _UUID.findall(value):
+            for found in UUID.findall(value):
                 self.made.setdefault(found, made)
         elif isinstance(value, list):
             for item in value:
@@ -94,7 +115,7 @@ def _meaning(part: dict[str, Json]) -> str:
     content = part["content"]
     blocks = content if isinstance(content, list) else [content]
     texts = [block.get("text") if isinstance(block, dict) else block for block in blocks]
-    return _UUID.sub("", gist({**part, "content": texts}))
+    return UUID.sub("", gist({**part, "content": texts}))
 
 
 _known: WeakKeyDictionary[History, _RunIds] = WeakKeyDictionary()
@@ -136,7 +157,7 @@ class Anonymous:
         if self._lengths:
             words = rf"(?<![\w-])[\w-]{{{self._lengths[-1]},{_LONGEST_WORD}}}(?![\w-])"
             text = re.sub(words, self._without_ids, text, flags=re.ASCII)
-        return _TIME.sub(self._without_clock, text) if ":" in text else text
+        return without_clock(text, self._spans) if ":" in text else text
 
     def _without_ids(self, found: re.Match[str]) -> str:
         """An id may be a part of a longer word, such as a file's name."""
@@ -146,16 +167,6 @@ class Anonymous:
             for name in self._marks.keys() & parts:
                 word = word.replace(name, self._marks[name])
         return word
-
-    def _without_clock(self, found: re.Match[str]) -> str:
-        """A time that fell while one of the runs went on. Without a zone, it is local or UTC."""
-        with contextlib.suppress(ValueError, OverflowError, OSError):
-            time = datetime.datetime.fromisoformat(found[0])
-            for zone in (time.tzinfo, time.tzinfo or datetime.UTC):
-                stamp = time.replace(tzinfo=zone).timestamp()
-                if any(start - 1 <= stamp <= end + 1 for start, end in self._spans):
-                    return "<time>"
-        return found[0]
 
     @cached_property
     def _marks(self) -> dict[str, str]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 from langchain_core.messages import BaseMessage
 
@@ -22,6 +22,13 @@ class Listener(Protocol):
     def tool_call(self, request: ToolRequest) -> ToolCallWatch | None: ...
 
 
+class TaskFollower(Protocol):
+    """A listener may also follow the tasks."""
+
+    def task(self, task: Any) -> AbstractContextManager[None]:
+        """A `PregelTask` runs in this block, unless the follower gives it `cached` writes."""
+
+
 _listening: ContextVar[Listener | None] = ContextVar("graphstep_listener", default=None)
 
 
@@ -33,6 +40,11 @@ def may_be_heard() -> bool:
 def listener() -> Listener | None:
     """Whoever is to be told of the calls that this code makes."""
     return starting() or _listening.get()
+
+
+def task_follower() -> TaskFollower | None:
+    who = _listening.get()
+    return cast(TaskFollower, who) if hasattr(who, "task") else None
 
 
 @contextmanager

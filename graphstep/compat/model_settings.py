@@ -42,7 +42,7 @@ class ModelSettings(dict[str, Any]):
             name: value for name, value in vars(model).items() if _is_credential(name, value)
         }
         reported = {name: value for name, value in self.items() if name not in self.credentials}
-        self.sent = _without_transport({**_fields(model), **reported, **options})
+        self.sent = without_transport({**_fields(model), **reported, **options})
         """All that decides what is sent besides the messages, and where to.
 
         The model's own key is not part of it, since a new key asks the same model.
@@ -61,7 +61,7 @@ def _is_credential(name: str, value: object) -> bool:
     return value is not None and (is_secret_name(name) or is_wrapped_secret(value))
 
 
-def _without_transport(settings: Mapping[str, Any]) -> dict[str, Any]:
+def without_transport(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Unset ones go too, so that a library's new setting does not make a request another."""
     return {
         name: value

@@ -16,6 +16,7 @@ from langgraph._internal._constants import (
     CONFIG_KEY_CALL,
     CONFIG_KEY_CHECKPOINT_NS,
     CONFIG_KEY_SCRATCHPAD,
+    NS_SEP,
     PUSH,
     RETURN,
     TASKS,
@@ -26,6 +27,7 @@ from langgraph.errors import GraphInterrupt
 from langgraph.pregel import Pregel, _retry
 from langgraph.types import Interrupt, PregelExecutableTask, RetryPolicy, Send
 
+from graphstep.compat.listening import TaskFollower, task_follower
 from graphstep.compat.watching import TaskWatch, current
 
 # LangGraph keeps a key that begins like its own out of checkpoints, traces and streams.
@@ -42,6 +44,7 @@ class PregelTask:
         self.id = task.id
         self.name = task.name
         self.input = task.input
+        self.superstep: int = task.config.get("metadata", {}).get("langgraph_step", 0)
         self.position = repr(task.path)
         self.is_entry = task.name == START
         self.is_call = task.path[0] == PUSH and task.path[-1] is True
@@ -64,6 +67,11 @@ class PregelTask:
         self.has_retry_policy = False
         self.last_call: PregelTask | None = None
         self._answers: list[Any] = task.config[CONF][CONFIG_KEY_SCRATCHPAD].resume
+
+    @property
+    def ordinal(self) -> str:
+        """This is empty in the first subgraph that a task calls, then `1`, `2` and so on."""
+        return next(filter(str.isdigit, self.namespace.split(NS_SEP)[-2:-1]), "")
 
     def give_answers(self, answers: Sequence[Any]) -> None:
         """Set what the task's `interrupt()` calls return, in order."""
@@ -114,6 +122,11 @@ def run_with_retry(
     configurable: dict[str, Any] | None = None,
 ) -> Any:
     if (ours := watched(task)) is None:
+        if follower := task_follower():
+            with follower.task(heard := PregelTask(task)):
+                if heard.cached is not None:
+                    return _without_running(task, heard)
+                return _retry.run_with_retry(task, retry_policy, configurable)
         try:
             return _retry.run_with_retry(task, retry_policy, configurable)
         except BaseException as error:  # An unwatched graph's traceback has no frame of ours.
@@ -132,8 +145,22 @@ def arun_with_retry(
     task: PregelExecutableTask, retry_policy: Sequence[RetryPolicy] | None, **options: Any
 ) -> Awaitable[Any]:
     if (ours := watched(task)) is None:
+        if follower := task_follower():
+            return _arun_followed(task, follower, retry_policy, options)
         return _retry.arun_with_retry(task, retry_policy, **options)
     return _arun_watched(task, ours, retry_policy, options)
+
+
+async def _arun_followed(
+    task: PregelExecutableTask,
+    follower: TaskFollower,
+    retry_policy: Sequence[RetryPolicy] | None,
+    options: dict[str, Any],
+) -> Any:
+    with follower.task(heard := PregelTask(task)):
+        if heard.cached is not None:
+            return _without_running(task, heard)
+        return await _retry.arun_with_retry(task, retry_policy, **options)
 
 
 async def _arun_watched(

@@ -247,6 +247,24 @@ class Run(Stepping):
             call.typed = typed_reply(content, tool_calls)
             return self.step(hold.key)
 
+    def give_result(self, content: str, *, error: bool = False, tool: str | None = None) -> Self:
+        """Answer the tool call that the run is paused at, in the tool's place.
+
+        With `error`, the result is marked as one. `tool` picks among several calls that wait.
+        """
+        with self._monitor:
+            self._require("paused")
+            call = self.reader.held_tool_call(tool)
+            if call is None or (hold := call.hold) is None:
+                raise RunStateError(
+                    "This run is not paused at such a tool call. Step into one, or set a"
+                    " breakpoint on the tool."
+                )
+            if not isinstance(content, str):
+                raise InputError(f"A tool's result is a text, not a {type(content).__name__}.")
+            call.type_result(content, "error" if error else "success")
+            return self.step(hold.key)
+
     # Forking
 
     def fork(
@@ -258,6 +276,7 @@ class Run(Stepping):
         level: int | None = None,
         route: bool = False,
         replay: bool = True,
+        run_tools: bool | Collection[str] = False,
         stay: bool = False,
     ) -> Run:
         """A new run, paused at a snapshot of this one (by default the last). This one stays.
@@ -265,6 +284,8 @@ class Run(Stepping):
         Each value in `set` becomes that key's whole value, whatever its reducer. The tasks
         that were next stay next, unless `route` has the last routers read the new state.
         The fork reuses this run's model replies to the same requests, unless `replay` is off.
+        It reuses the results of the same tool calls, until a tool has really run. `run_tools`
+        has all tools run afresh, or those that it names.
 
         Inside a task that cannot be resumed as it was, the fork begins at that task's start and
         says so, unless `stay` is on or the edit is inside the task too.
@@ -273,7 +294,7 @@ class Run(Stepping):
         rewind = None if stay else rewind_for(edit)
         if rewind:
             edit = self.edit(rewind.snapshot, set, unset=unset, level=rewind.level)
-        fork: Run = self._debugger.fork(self, edit, route=route, replay=replay)
+        fork: Run = self._debugger.fork(self, edit, route=route, replay=replay, run_tools=run_tools)
         if rewind:
             recorder = fork.driver.recorder()
             recorder.notice(rewind.notice)
@@ -295,7 +316,13 @@ class Run(Stepping):
         return Edit(self.driver, snapshot_id, set, unset, level)
 
     def write_as(
-        self, node: str, output: Any, snapshot_id: str | None = None, *, replay: bool = True
+        self,
+        node: str,
+        output: Any,
+        snapshot_id: str | None = None,
+        *,
+        replay: bool = True,
+        run_tools: bool | Collection[str] = False,
     ) -> Run:
         """A fork in which `node` has returned `output` without running.
 
@@ -306,7 +333,7 @@ class Run(Stepping):
         instead, output = stand_in_for(edit, node), typed_output(edit, node, output)
         self.driver.check_ready()
         fork: Run = self._debugger.fork(
-            self, edit, replay=replay, instead=instead, what=f"wrote as {node}"
+            self, edit, replay=replay, run_tools=run_tools, instead=instead, what=f"wrote as {node}"
         )
 
         def aim(gate: Gate) -> None:
@@ -392,6 +419,7 @@ class Run(Stepping):
     afollow_up = awaitable(follow_up)
     arun_to_model = awaitable(run_to_model)
     areply = awaitable(reply)
+    agive_result = awaitable(give_result)
     afork = awaitable(fork)
     awrite_as = awaitable(write_as)
     aevaluate = awaitable(evaluate)

@@ -28,7 +28,8 @@ class PlainRun:
         checkpointer: BaseCheckpointSaver[Any] | None = None,
     ) -> None:
         self.graph = graph = copy.copy(graph)
-        graph.checkpointer, graph.store, graph.cache = checkpointer, InMemoryStore(), None
+        self.store = InMemoryStore()
+        graph.checkpointer, graph.store, graph.cache = checkpointer, self.store, None
         graph.interrupt_before_nodes = graph.interrupt_after_nodes = ()
         self._listener = listener
         self._is_async = is_async

@@ -21,7 +21,7 @@ from graphstep.common.secrets import Secrets, is_wrapped_secret
 from graphstep.compat.annotations import written_annotations
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.engine.resources import digest
-from graphstep.engine.values.plain import NESTING_LIMIT, fields_of, to_plain
+from graphstep.engine.values.plain import NESTING_LIMIT, essence, fields_of, to_plain
 
 # No provider is sent these parts of a message, and most of them differ from run to run.
 _NOT_SENT = frozenset({"id", "response_metadata", "usage_metadata", "artifact", "chunk_position"})
@@ -37,6 +37,9 @@ class Text:
         self.digest = digest(json.dumps(sent))
         self._shown = shown
         self._secrets = secrets
+
+    def data(self) -> Any:
+        return json.loads(self.json)
 
     @cached_property
     def json(self) -> str:
@@ -89,6 +92,14 @@ class Requests:
         text = Text(sent, to_plain(fields), self._secrets)
         messages[key] = _Known(sent, text, weakref.ref(message, lambda _: messages.pop(key, None)))
         return text
+
+
+def gist_of_request(settings: Any, messages: Sequence[Any]) -> dict[str, Any]:
+    """Pick what a test checks of a request, from its texts as data: messages and tools' names."""
+    offered = settings.get("tools") or ()
+    tools = [tool.get("function", tool).get("name") for tool in offered if isinstance(tool, dict)]
+    said = [essence({"id": None, **message}) for message in messages]
+    return {"messages": said, "tools": tools} if tools else {"messages": said}
 
 
 def exact(value: Any, depth: int = 0) -> Any:

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import os
 import pkgutil
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
+from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
@@ -20,21 +16,24 @@ from langgraph.pregel import Pregel
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
+from graphstep.common.secrets import Secrets
 from graphstep.compat import hooks
 from graphstep.compat.listening import listening
+from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.one_step import NOT_SENT, OneStep
 from graphstep.compat.replies import Reply
+from graphstep.engine.replay.requests import Requests, gist_of_request
 from graphstep.engine.resources import graphs_along
 from graphstep.engine.server_config import server_ids
 from graphstep.engine.values.plain import as_update, essence
 from graphstep.errors import NotFoundError
-from graphstep.project.environment import apply_env
-from graphstep.project.libraries import require_langgraph
-from graphstep.project.opener import Opener
-from graphstep.project.project import gallery, open_project
+from graphstep.project.regression.keyless import keys_wanted, without_keys
 from graphstep.project.settings import Settings
 from graphstep.structure.mode import needs_async
+from graphstep.testing.projects import entered
 from graphstep.views import Json
+
+T = TypeVar("T")
 
 
 class Built:
@@ -48,18 +47,38 @@ class Built:
 class StepResult:
     """Values are JSON data, and messages are without their ids and metadata."""
 
-    update: Json = field(default_factory=dict)
-    """What the node wrote, before the reducers."""
-    next: list[str] = field(default_factory=list)
-    """The nodes that it leads to, sorted."""
-    asked: list[Json] = field(default_factory=list)
-    """Its interrupts that `answers` did not cover."""
+    _update: Json = field(default_factory=dict)
+    _next: list[str] = field(default_factory=list)
+    _asked: list[Json] = field(default_factory=list)
     exception: Exception | None = None
+    """What the node raised. Reading `update`, `next` or `asked` then raises it too."""
+    requests: list[Json] = field(default_factory=list)
+    """What it asked its model: for each call the `messages`, and the names of any `tools`."""
+
+    @property
+    def update(self) -> Json:
+        """What the node wrote, before the reducers."""
+        return self._unless_raised(self._update)
+
+    @property
+    def next(self) -> list[str]:
+        """The nodes that it leads to, sorted."""
+        return self._unless_raised(self._next)
+
+    @property
+    def asked(self) -> list[Json]:
+        """Its interrupts that `answers` did not cover."""
+        return self._unless_raised(self._asked)
 
     @property
     def error(self) -> str | None:
         """The name of the exception's class."""
         return None if self.exception is None else type(self.exception).__name__
+
+    def _unless_raised(self, value: T) -> T:
+        if self.exception is not None:
+            raise self.exception
+        return value
 
 
 def run_step(
@@ -85,34 +104,24 @@ def run_step(
     `generation_info`, as an exported test shows. `db` is only for a stack, which is kept there.
     """
     settings = Settings.given({"configurable": dict(configurable or {})}, None).for_run_of(graph)
-    with _opened(project, graph, db, settings) as root, hooks.installed():
-        inner, name = _holder(root, node)
-        memory = InMemoryStore()
-        for namespace, key, value in _made(list(store)):
-            memory.put(namespace, key, value)
-        step = OneStep(inner, name, _made(dict(state)), _made(sent), memory, steps_left)
-        given = Settings(settings.config, _made(context))
-        with listening(_Replies(_made(list(replies)))):
-            return _run(step, given, root, _made(list(answers)))
 
+    def attempt() -> StepResult:
+        with entered(project, db) as loader, hooks.installed():
+            loaded = loader.load(graph, settings)
+            with loaded.resources:
+                inner, name = _holder(loaded.graph, node)
+                memory = InMemoryStore()
+                for namespace, key, value in _made(list(store)):
+                    memory.put(namespace, key, value)
+                step = OneStep(inner, name, _made(dict(state)), _made(sent), memory, steps_left)
+                given = Settings(settings.config, _made(context))
+                with listening(model := _Replies(_made(list(replies)))):
+                    result = _run(step, given, loaded.graph, _made(list(answers)))
+            if replies and result.exception and keys_wanted(result.exception):
+                raise result.exception
+        return replace(result, requests=model.requests)
 
-@contextlib.contextmanager
-def _opened(
-    path: str | Path | None, graph_id: str, db: str | Path, settings: Settings
-) -> Iterator[Pregel[Any]]:
-    require_langgraph()
-    project = gallery() if path is None else open_project(path)
-    argv, search_path = sys.argv, list(sys.path)
-    with contextlib.chdir(Path.cwd()), patch.dict(os.environ), contextlib.ExitStack() as held:
-        apply_env(project.manifest)
-        try:
-            opener = Opener(project, Path(db))
-            held.callback(opener.database.close)
-            loaded = opener.loader.load(graph_id, settings)
-            held.enter_context(loaded.resources)
-            yield loaded.graph
-        finally:
-            sys.argv, sys.path[:] = argv, search_path
+    return without_keys(attempt)
 
 
 def _holder(root: Pregel[Any], node: str) -> tuple[Pregel[Any], str]:
@@ -164,8 +173,14 @@ class _Replies:
 
     def __init__(self, replies: list[BaseMessage | dict[str, Any]]) -> None:
         self._replies = replies
+        self._describer = Requests(Secrets.of_process())
+        self.requests: list[Json] = []
 
-    def model_call(self, *_: object) -> _Replies:
+    def model_call(
+        self, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
+    ) -> _Replies:
+        first, *others = (text.data() for text in self._describer.describe(messages, settings)[1])
+        self.requests.append(gist_of_request(first, others))
         return self
 
     def tool_call(self, *_: object) -> None:

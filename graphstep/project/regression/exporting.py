@@ -1,0 +1,71 @@
+"""A run as a pytest file beside its run file, with no path of this machine in either."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import zipfile
+
+from graphstep.analysis.views import File
+from graphstep.engine.run import Run
+from graphstep.errors import InputError
+from graphstep.project.project import Project, gallery
+from graphstep.project.regression.case import require_replayable
+from graphstep.project.run_files.exporting import export_run
+from graphstep.project.run_files.records import RUN_FILE_SUFFIX
+
+_TEST = '''"""A recorded run, replayed against today's code. It needs no key and no network.
+
+Keep this file and its run file together, anywhere in the project. They need `graphstep-slim`.
+"""
+
+from pathlib import Path
+
+from graphstep.testing import {imports}
+
+
+def test_{name}():
+    # To record the run afresh, add update=True for once. To overlook a text: ignore=[r"pattern"].
+    replay(
+        {graph},
+        Path(__file__).with_name("{name}{suffix}"),
+{project}    )
+'''
+
+
+def relative_path(project: Project) -> str:
+    """Say where a project's file is, from the top of the repository or package that holds it."""
+    marks = ("pyproject.toml", ".git")
+    tops = (each for each in project.file.parents if any((each / name).exists() for name in marks))
+    return project.file.relative_to(next(tops, project.file.parent)).as_posix()
+
+
+def project_source(project: Project) -> str:
+    """Write the Python by which an exported test finds its project."""
+    return f"project_near(__file__, {json.dumps(relative_path(project), ensure_ascii=False)})"
+
+
+def run_test(project: Project, run: Run) -> File:
+    """Pack the run, without its other forks, and the test into one zip file."""
+    require_replayable(run)
+    graph = run.reader.resources.name
+    if (not project.is_bare and all(card.id != graph for card in project.cards)) or ":" in graph:
+        raise InputError(
+            "No file of the project names this graph. Download the run, and give it with the graph"
+            " to `graphstep.testing.replay(graph, file)`."
+        )
+    name = re.sub(r"\W+", "_", f"{graph[:40]}_{run.id[:6]}", flags=re.ASCII).strip("_").lower()
+    is_own = project != gallery()
+    test = _TEST.format(
+        name=name,
+        suffix=RUN_FILE_SUFFIX,
+        graph=json.dumps(graph, ensure_ascii=False),
+        imports="project_near, replay" if is_own else "replay",
+        project=f"        project={project_source(project)},\n" if is_own else "",
+    )
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr(f"test_{name}.py", test)
+        run_file = export_run(run.reader.resources, run.id, alone=True)
+        archive.writestr(name + RUN_FILE_SUFFIX, run_file)
+    return File(f"test_{name}.zip", content.getvalue())
