@@ -50,10 +50,10 @@ def main() -> None:
     loop = builder.add_conditional_edges("node", lambda state: "node" if state["left"] else END)
     agent_input = gallery().card("production_stack").examples[0].input
     print(f"Line breakpoints on Python {sys.version.split()[0]}, median of {ROUNDS}")
-    print(f"  {'':36}{'no support':>12}{'none set':>10}{'never hit':>11}")
+    print(f"  {'':42}{'no support':>12}{'none set':>10}{'never hit':>11}")
     _compare("production_stack", production_stack.graph, agent_input)
     _compare("100 small steps", loop, {"left": 100, "work": 10})
-    _compare("a hot loop beside the breakpoint", loop, {"left": 1, "work": 500_000})
+    _compare("a hot loop in the breakpoint's function", loop, {"left": 1, "work": 500_000})
     print("  targets: none set 1.0×, never hit at most 2×")
 
 
@@ -71,7 +71,7 @@ def _compare(title: str, graph: Any, input: Any) -> None:
         rounds = [list(map(_seconds, sides)) for _ in range(ROUNDS + 1)][1:]
     base = statistics.median(each[0] for each in rounds) * 1000
     none, never = (statistics.median(each[n] / each[0] for each in rounds) for n in (1, 2))
-    print(f"  {title:36}{base:9.1f} ms{none:9.2f}×{never:10.2f}×")
+    print(f"  {title:42}{base:9.1f} ms{none:9.2f}×{never:10.2f}×")
 
 
 def _seconds(work: Callable[[], None]) -> float:

@@ -148,8 +148,8 @@ class Breakpoint:
     layer: str | None = None
     on: str | None = None
     line: str | None = None
-    code: str = field(default="", compare=False)
-    """The text of that line, by which the breakpoint follows it when the file is edited."""
+    anchor: str = field(default="", compare=False)
+    """A digest of that line's text, by which the breakpoint follows it when the file is edited."""
 
     @property
     def is_inside_a_task(self) -> bool:

@@ -2,31 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, repeat, takewhile
+from typing import Any
 
 from graphstep.common.line_views import Variable
 from graphstep.common.secrets import HIDDEN, Secrets, is_named_secret, secrets_in
 from graphstep.engine.conditions import Condition
 from graphstep.engine.failures import summary
 from graphstep.engine.lines.call_stack import CallStack, StackFrame
+from graphstep.engine.values.plain import NESTING_LIMIT
 from graphstep.engine.values.spelling import in_full, one_line
 from graphstep.errors import InputError
 
-_PREVIEW = 160
+_PREVIEW = 90
 _IN_FULL = 20_000
 _LONGEST_SECRET = 10_000
+_SEARCHED = 1000
 _SCALARS = (str, bytes, int, float)
 
 
-def secrets_of(stack: CallStack, known: Secrets) -> Secrets:
-    """Those that a run knows, and those that only its frames and their modules hold."""
-    found = Secrets(known)
+def learn_secrets(stack: CallStack, secrets: Secrets, *, wholly: bool = False) -> None:
+    """Add the secrets that the frames and their modules hold, so that they show nowhere.
+
+    Unless `wholly`, only the start of a large value is searched: far more than a preview shows.
+    """
     for frame in stack.frames:
         constants = (each for each in frame.names().items() if isinstance(each[1], _SCALARS))
         for name, value in chain(frame.variables().items(), constants):
-            _learn(found, name, value)
-    return found
+            _learn(secrets, name, value if wholly else _start_of(value, repeat(True, _SEARCHED)))
+
+
+def _start_of(value: Any, budget: Iterator[bool], depth: int = 0) -> object:
+    """A copy of plain data that ends where the budget of items does."""
+    if type(value) in (str, bytes):
+        return value[: _LONGEST_SECRET * 2]
+    if type(value) not in (dict, list, tuple, set) or depth > NESTING_LIMIT:
+        return value
+    keys = takewhile(lambda _: next(budget, False), list(islice(value, _SEARCHED)))
+    if type(value) is dict:
+        return {key: _start_of(value.get(key), budget, depth + 1) for key in keys}
+    return type(value)(_start_of(item, budget, depth + 1) for item in keys)
 
 
 def _learn(secrets: Secrets, name: str, value: object) -> None:
@@ -39,6 +55,8 @@ def _learn(secrets: Secrets, name: str, value: object) -> None:
 def variable(name: str, value: object, secrets: Secrets, *, whole: bool = False) -> Variable:
     """As State shows a value, which runs no `__repr__` of the user's."""
     limit = _IN_FULL if whole else _PREVIEW
+    if whole:
+        _learn(secrets, name, value)
 
     def spelt() -> str:
         if value is None or isinstance(value, bool):
@@ -59,7 +77,7 @@ def watched(expression: str, frame: StackFrame, secrets: Secrets, *, whole: bool
     except Exception as error:
         why = str(error) if isinstance(error, InputError) else summary(error, secrets.scrub)
         return Variable(expression, "", secrets.scrub(why), is_error=True)
-    _learn(secrets, expression, value)
+    _learn(secrets, expression, _start_of(value, repeat(True, _SEARCHED)))
     return variable(expression, value, secrets, whole=whole)
 
 

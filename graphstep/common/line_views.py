@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 
 
@@ -9,6 +10,11 @@ def line_place(line: str) -> tuple[str, int]:
     """The path and the number of a breakpoint's `line`. The number is 0 if it has none."""
     path, _, number = line.rpartition(":") if isinstance(line, str) else ("", "", "")
     return path, int(number) if number.isdecimal() and len(number) < 10 else 0
+
+
+def anchor_of(text: str) -> str:
+    """What a breakpoint keeps of its line. It is stored, and the line itself may hold a key."""
+    return hashlib.sha256(text.strip().encode(errors="replace")).hexdigest()[:8]
 
 
 @dataclass(frozen=True)

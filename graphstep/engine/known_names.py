@@ -47,7 +47,7 @@ class KnownNames:
 
     def _check_names(self, point: Breakpoint, read: list[str]) -> None:
         if point.line:
-            if not point.code:  # An edit of its file must not keep a run from starting.
+            if not point.anchor:  # An edit of its file must not keep a run from starting.
                 check_line(point.line, read)
             return
         if point.node:

@@ -24,6 +24,7 @@ from langgraph.pregel import Pregel
 from graphstep.common.phrases import suggestion
 from graphstep.compat.agents import remember_agents
 from graphstep.compat.graphs import AnyGraph
+from graphstep.engine.lines.files import count_as_own
 from graphstep.errors import GraphstepError, LoadError
 from graphstep.project.environment import module_name
 from graphstep.project.factories import call_factory
@@ -137,6 +138,7 @@ def _find(project: Project, graph_id: str) -> object:
             " './agent.py:graph' or 'package.module:graph'."
         )
     module = _import(project, graph_id, place)
+    count_as_own(module)
     name, *attributes = name.split(".")
     if not hasattr(module, name):
         graphs = [key for key, value in vars(module).items() if isinstance(value, Pregel)]

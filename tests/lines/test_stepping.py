@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from graphstep import Breakpoint
+from graphstep.common.line_views import anchor_of
 from graphstep.errors import InputError, RunStateError
 from graphstep.views import Budget
 from tests.lines import subjects
@@ -218,7 +219,7 @@ def test_a_finished_run_has_no_line_to_step_to(debug):
 
 
 def test_a_breakpoint_follows_its_code_to_another_line(debug):
-    code = subjects.LINES[number("call") - 1].strip()
-    stale = Breakpoint(line=f"{subjects.__file__}:2", code=code)
+    anchor = anchor_of(subjects.LINES[number("call") - 1])
+    stale = Breakpoint(line=f"{subjects.__file__}:2", anchor=anchor)
     run = debug(shop()).start(ORDER, breakpoints=[stale]).resume()
     assert (mark_of(run), run.breakpoints) == ("call", (at("call"),))

@@ -1,5 +1,7 @@
 """Lines, frames and the console through a real worker, as the Source tab uses them."""
 
+import json
+
 import pytest
 
 from graphstep.errors import RunStateError
@@ -122,3 +124,14 @@ def test_a_post_mortem_has_the_same(workspace, lines):
     assert [each.text for each in lines.frames(run_id).variables][1:] == ["0"]
     assert typed(lines, run_id, "left + 1").reply == "1"
     assert "console was used" in workspace.run(run_id).notices[0]
+
+
+def test_a_graph_in_an_installed_package_is_stepped_through(tmp_path, monkeypatch):
+    package = tmp_path / "site-packages" / "shop"
+    package.mkdir(parents=True)
+    one_file_project(package, GRAPHS, "failing")
+    manifest = {"dependencies": ["."], "graphs": {"failing": "shop.agent:failing"}}
+    (tmp_path / "langgraph.json").write_text(json.dumps(manifest))
+    monkeypatch.setenv("PYTHONPATH", str(package.parent))
+    with connect(open_project(tmp_path), tmp_path / "runs.sqlite") as workspace:
+        assert workspace.run(run_until_rest(workspace, "failing", "line")).where.name == "fail"

@@ -25,6 +25,7 @@ from graphstep.project.project import open_project
 from graphstep.project.run_files.records import read_records, write_records
 from graphstep.views import Breakpoint
 from graphstep.worker.api import Command
+from graphstep.worker.lines.api import Lines
 from graphstep.worker.models.api import Models, Price
 from graphstep.worker.travel.api import Travel
 from graphstep.worker.wire import STOP_SECONDS
@@ -500,6 +501,31 @@ def test_patterns_and_conditions_cannot_hold_the_worker(teacher, ann):
         ):
             with pytest.raises(InputError, match="cannot use"):
                 attempt(point)
+
+
+def test_only_the_teacher_has_lines_locals_and_the_console(teacher, ann):
+    source = teacher.source("leaky", "fail")
+    point = Breakpoint(line=f"lesson.py:{source.first_line + 1}")
+
+    def attempts(who):
+        run, failed = who.start("notes", {}).card.id, ran(who, "leaky").card.id
+        lines = who.service(Lines)
+        return [
+            lambda: who.start("leaky", {}, breakpoints=[point]),
+            lambda: who.set_breakpoints(run, [point]),
+            lambda: who.command(run, Command("line")),
+            lambda: lines.file(source.file),
+            lambda: lines.frames(failed),
+            lambda: lines.evaluate(
+                failed, lines.frames(failed).key if who is teacher else "", 0, "1"
+            ),
+        ]
+
+    for attempt in attempts(teacher):
+        attempt()
+    for attempt in attempts(ann):
+        with pytest.raises(InputError, match="only the teacher"):
+            attempt()
 
 
 def test_stop_abandons_a_node_and_leaves_the_others_work_alone(teacher, ann, bob, tmp_path):

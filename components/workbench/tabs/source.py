@@ -11,7 +11,7 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from components.workbench.tabs.breakpoints import set_breakpoints
-from graphstep.common.line_views import Excerpt, Frames, line_place
+from graphstep.common.line_views import Excerpt, Frames, anchor_of, line_place
 from graphstep.errors import InputError
 from graphstep.views import Breakpoint
 from graphstep.worker.api import Command
@@ -168,7 +168,7 @@ def _toggle(session: Session, event: Event) -> None:
     if len(others) == len(session.breakpoints):
         whole = session.workspace.service(Lines).file(file)
         code = "".join(whole.text.split("\n")[line - 1 : line]) if whole else ""
-        others.append(Breakpoint(line=event.value, code=code.strip()))
+        others.append(Breakpoint(line=event.value, anchor=anchor_of(code)))
     set_breakpoints(session, others)
 
 

@@ -49,7 +49,8 @@ class StackFrame:
     def variables(self) -> dict[str, Any]:
         """Its locals in the order of its code, and then what the console has added."""
         own = dict(self.frame.f_locals)
-        return {name: value for name, value in own.items() if name.isidentifier()} | self.typed
+        written = (name for name in own if name.isidentifier() and not name.endswith("__"))
+        return {name: own[name] for name in written} | self.typed
 
     def names(self) -> dict[str, Any]:
         """All that its code can read by name, but for Python's built-ins."""

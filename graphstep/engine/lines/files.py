@@ -7,23 +7,27 @@ import os
 import sys
 from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 
 from graphstep.common.names import STANDARD_LIBRARY, is_installed
 
 _OURS = str(Path(__file__).parents[2]) + os.sep
 _DEMO_TOOLS = f"{_OURS}models{os.sep}tools.py"
-_own_folders: set[str] = {f"{_OURS}bundle{os.sep}graphs{os.sep}"}
+_own_places = {f"{_OURS}bundle{os.sep}graphs{os.sep}", _DEMO_TOOLS}
 
 
-def count_as_own(folder: str) -> None:
-    """Step through this folder's code although it is installed, as a project's package may be."""
-    _own_folders.add(folder.rstrip(os.sep) + os.sep)
-    is_own.cache_clear()
+def count_as_own(module: ModuleType) -> None:
+    """Step through the package that a graph's module is in, although it may be installed."""
+    file = Path(getattr(module, "__file__", None) or "")
+    if is_installed(str(file)) and not str(file).startswith(_OURS):
+        depth = module.__name__.count(".") + (file.stem == "__init__")
+        _own_places.add(f"{file.parents[depth - 1]}{os.sep}" if depth else str(file))
+        is_own.cache_clear()
 
 
 def _is_machinery(file: str) -> bool:
     is_pythons = file.startswith(STANDARD_LIBRARY + os.sep) and not is_installed(file)
-    return is_pythons or (file.startswith(_OURS) and file != _DEMO_TOOLS)
+    return is_pythons or file.startswith(_OURS)
 
 
 def has_text(file: str) -> bool:
@@ -33,7 +37,7 @@ def has_text(file: str) -> bool:
 @lru_cache(maxsize=8192)
 def is_own(file: str) -> bool:
     """Whether stepping pauses in a file. It skips libraries, and code that has no text."""
-    if file == _DEMO_TOOLS or file.startswith(tuple(_own_folders)):
+    if file.startswith(tuple(_own_places)):
         return True
     is_made_up = file.startswith("<") and not file.startswith(("<ipython", "<python-input"))
     return not (is_made_up or is_installed(file) or _is_machinery(file)) and has_text(file)

@@ -18,7 +18,7 @@ from itertools import dropwhile
 from types import CodeType
 
 from graphstep.common.expressions import PARSE_ERRORS
-from graphstep.common.line_views import line_place
+from graphstep.common.line_views import anchor_of, line_place
 from graphstep.common.phrases import listed, suggestion
 from graphstep.engine.lines.files import can_pause_in, files_meant, text_of
 from graphstep.errors import InputError, UnknownNameError
@@ -109,11 +109,11 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def followed(point: Breakpoint) -> Breakpoint:
-    """The breakpoint on the nearest line that has its `code`, if its file has been edited."""
+    """The breakpoint on the nearest line that fits its `anchor`, if its file has been edited."""
     path, line = line_place(point.line or "")
-    for file in files_meant(path)[:1] if line and point.code else ():
+    for file in files_meant(path)[:1] if line and point.anchor else ():
         numbered = enumerate(text_of(file).split("\n"), 1)
-        if same := [number for number, text in numbered if text.strip() == point.code]:
+        if same := [number for number, text in numbered if anchor_of(text) == point.anchor]:
             return replace(point, line=f"{path}:{min(same, key=lambda n: abs(n - line))}")
     return point
 

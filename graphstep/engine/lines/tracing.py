@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any, Protocol
 
@@ -26,6 +27,8 @@ class Wanted:
 
     places: frozenset[tuple[str, int]] = frozenset()
     all_own: bool = False
+    files: dict[str, bool] = field(default_factory=dict, compare=False)
+    """What `is_about` has said so far."""
     _by_file: dict[str, frozenset[int]] = field(default_factory=dict, compare=False)
     _by_code: dict[int, tuple[CodeType, Mapping[int, int]]] = field(
         default_factory=dict, compare=False
@@ -36,7 +39,7 @@ class Wanted:
         return bool(self.places or self.all_own)
 
     def __or__(self, other: Wanted) -> Wanted:
-        return Wanted(self.places | other.places, self.all_own or other.all_own)
+        return _wanted(self.places | other.places, self.all_own or other.all_own)
 
     def starts_in(self, code: CodeType) -> Mapping[int, int]:
         """The wanted statements of a function: their lines, by their first instructions."""
@@ -50,13 +53,18 @@ class Wanted:
         return found
 
     def is_about(self, file: str) -> bool:
-        return bool(self._lines_in(file)) or (self.all_own and is_own(file))
+        self.files[file] = bool(self._lines_in(file)) or (self.all_own and is_own(file))
+        return self.files[file]
 
     def _lines_in(self, file: str) -> frozenset[int]:
         if file not in self._by_file:
             lines = [line for path, line in self.places if means(path, file) and can_pause_in(file)]
             self._by_file[file] = frozenset(statement_at(file, line) for line in lines)
         return self._by_file[file]
+
+
+_wanted = lru_cache(maxsize=16)(Wanted)
+"""Each task wants the same again, and what was worked out for the last one still holds."""
 
 
 class Listener(Protocol):
@@ -162,11 +170,8 @@ else:
     class PythonTracer(Tracer):
         """A thread that finds nothing wanted turns its tracing off again."""
 
-        def __init__(self, listener: Listener) -> None:
-            super().__init__(listener)
-            self._is_about: dict[str, bool] = {}
-            """By file. It is asked at every call of a function, so it has to be quick."""
-            self._displaced = threading.local()
+        _displaced = threading.local()
+        _files: Mapping[str, bool] = {}
 
         def trace_this_thread(self) -> None:
             if not self._wanted:
@@ -176,7 +181,8 @@ else:
                 sys.settrace(self._called)
             frame: FrameType | None = sys._getframe(1)
             while frame:
-                frame.f_trace = self._called(frame, "call", None) or frame.f_trace
+                if self._called(frame, "call", None):
+                    frame.f_trace = self._within
                 frame = frame.f_back
 
         def rest(self) -> None:
@@ -184,17 +190,15 @@ else:
                 sys.settrace(self._displaced.__dict__.pop("trace", None))
 
         def _changed(self) -> None:
-            self._is_about = {}
+            self._files = self._wanted.files if self._wanted else {}
 
         def _called(self, frame: FrameType, _event: str, _argument: object) -> _Trace | None:
-            if self._is_about.get(frame.f_code.co_filename) is False:
+            """Every call of any function comes here, so the usual answer has to be quick."""
+            if self._files.get(frame.f_code.co_filename) is False:
                 return None
-            code, is_about, wanted = frame.f_code, self._is_about, self._wanted
-            if not wanted:
+            if not (wanted := self._wanted):
                 self.rest()
-                return None
-            is_about[code.co_filename] = wanted.is_about(code.co_filename)
-            return self._within if wanted.starts_in(code) else None
+            return self._within if wanted and wanted.starts_in(frame.f_code) else None
 
         def _within(self, frame: FrameType, event: str, _argument: object) -> _Trace:
             code = frame.f_code

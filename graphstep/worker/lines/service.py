@@ -7,7 +7,6 @@ import contextvars
 import inspect
 import io
 import textwrap
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -40,6 +39,7 @@ _LINES_AROUND = 10
 class _Pause:
     secrets: Secrets
     key: str = field(default_factory=lambda: uuid4().hex)
+    console: list[Exchange] = field(default_factory=list)
 
 
 class LineService:
@@ -47,8 +47,6 @@ class LineService:
         self._host = host
         self._files = lru_cache(_KEPT)(self._find_files)
         self._pauses: WeakKeyDictionary[CallStack, _Pause] = WeakKeyDictionary()
-        self._consoles: WeakKeyDictionary[Run, deque[list[Exchange]]] = WeakKeyDictionary()
-        """Each exchange is alone in a list, where its reply replaces it."""
 
     def node_code(self, graph_id: str, node: str) -> tuple[Excerpt, ...]:
         return tuple(map(_excerpt, node_sources(self._host.compiled(graph_id), node)))
@@ -82,7 +80,7 @@ class LineService:
                 _excerpt(_function_of(frame)),
                 tuple(variables.variable(*each, secrets, whole=each[0] == whole) for each in own),
                 tuple(variables.watched(w, frame, secrets, whole=w == whole) for w in watches),
-                tuple(each[0] for each in list(self._consoles.get(run, ()))),
+                tuple(pause.console[-_MOST_EXCHANGES:]),
             )
 
     def evaluate(self, run_id: str, key: str, chosen: int, typed: str) -> None:
@@ -91,19 +89,21 @@ class LineService:
             if stack is None or (pause := self._pause(run, stack)).key != key:
                 raise RunStateError("The run has moved on, so that was not run. Send it again.")
             secrets, context = pause.secrets, contextvars.copy_context()
-            kept = [Exchange(secrets.scrub(typed), is_running=True)]
-            self._consoles.setdefault(run, deque(maxlen=_MOST_EXCHANGES)).append(kept)
+            variables.learn_secrets(stack, secrets, wholly=True)
+            pause.console.append(asked := Exchange(secrets.scrub(typed), is_running=True))
 
         def work() -> None:
             output, is_error = io.StringIO(), False
             try:
                 value = context.run(run.evaluate, typed, chosen, output=output)
-                secrets.add(variables.secrets_of(stack, secrets))
+                variables.learn_secrets(stack, secrets)
                 reply = "" if value is None else variables.console_reply(typed, value, secrets)
             except BaseException as error:
                 reply, is_error = summary(error, secrets.scrub), True
             reply = variables.cut((secrets.scrub(output.getvalue()) + reply).rstrip())
-            kept[0] = Exchange(secrets.scrub(typed), reply, is_error)
+            pause.console[pause.console.index(asked)] = Exchange(
+                secrets.scrub(typed), reply, is_error
+            )
             run.touch()
 
         done: concurrent.futures.Future[None] = concurrent.futures.Future()
@@ -112,7 +112,8 @@ class LineService:
 
     def _pause(self, run: Run, stack: CallStack) -> _Pause:
         if stack not in self._pauses:
-            secrets = variables.secrets_of(stack, run.reader.settings.secrets)
+            secrets = Secrets(run.reader.settings.secrets)
+            variables.learn_secrets(stack, secrets)
             self._pauses.setdefault(stack, _Pause(secrets))
         return self._pauses[stack]
 
