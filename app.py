@@ -4,6 +4,7 @@ import streamlit as st
 
 from components import chrome, reloading, server, shell, top_bar, visitor, watching
 from components.room import navigation
+from components.runs import scene as runs
 from components.workbench import direct
 
 
@@ -30,6 +31,7 @@ app = st.App(
     routes=[
         *direct.routes(),
         *reloading.routes(),
+        *runs.routes(),
         *watching.routes(),
         *navigation.routes(),
         *shell.routes(),

@@ -1,14 +1,37 @@
-"""The Debugger page for a run of a watched program or of the Python API."""
+"""The Debugger page for a run of a watched program, or of any graph that is not at hand."""
 
 from __future__ import annotations
 
 import streamlit as st
 
-from components.chrome import refusals_shown
+from components.chrome import refusals_shown, show_error
 from components.markup import render
 from graphstep import views
+from graphstep.errors import LoadError, NotFoundError, UnsupportedError, WorkerError
+from graphstep.worker.freezing import FrozenError
+from graphstep.worker.programs.api import OutsideProject
 from graphstep.worker.programs.origins import Origin
 from graphstep.worker.programs.routing import OutsideWorkspace
+from graphstep.worker.workspaces import outside_workspace, project_of_run, stored_run
+from graphstep.worker.workspaces import workspace as workspace_of
+
+
+def unloadable_run(run_id: str) -> tuple[views.RunCard, OutsideWorkspace] | None:
+    """A run of one of the app's projects whose graph does not load, to be read without it."""
+    if (card := stored_run(run_id)) is None:
+        return None
+    try:
+        with st.spinner("Loading the graph…"):
+            workspace_of(project_of_run(card)).graph(card.graph)
+    except FrozenError:
+        return None
+    except (LoadError, NotFoundError, WorkerError) as error:
+        if isinstance(error, UnsupportedError):
+            show_error(error)
+        else:
+            st.html(render("watching/unloadable", error=error))
+        return card, outside_workspace(OutsideProject.of(card.project))
+    return None
 
 
 def outside_graph(card: views.RunCard, workspace: OutsideWorkspace) -> views.GraphView:

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from components.compare.mount import comparison
-from components.run_list import stored_runs
+from components.runs.stored import stored_runs
 
 with st.spinner("Reading the runs…"):
-    runs = stored_runs()
+    runs = stored_runs({st.query_params.get(name, "") for name in "ab"})
 comparison(runs)

@@ -5,14 +5,15 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from components.graph_picker import graph_picker, remember_address, return_to_last_address
-from components.outside_run import outside_graph
+from components.outside_run import outside_graph, unloadable_run
 from components.workbench.mount import workbench
 from graphstep.worker.api import Workspace
 from graphstep.worker.workspaces import outside_run, workspace
 
 return_to_last_address()
 graphs: Workspace
-if outside := outside_run(st.query_params.get("run", "")):
+run_id = st.query_params.get("run", "")
+if outside := outside_run(run_id) or unloadable_run(run_id):
     graphs, graph, lab_link = outside[1], outside_graph(*outside), ""
 else:
     choice = graph_picker()

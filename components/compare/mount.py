@@ -9,7 +9,7 @@ import streamlit as st
 from components.compare.actions import perform
 from components.compare.pair import Pair
 from components.compare.scene import scene
-from components.run_list import StoredRun
+from components.runs.stored import StoredRun
 from components.screen.mount import Page
 from graphstep.errors import GraphstepError
 from graphstep.views import RunCard

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
 from components.compare.labels import labels
-from components.run_list import StoredRun
+from components.runs.stored import StoredRun
 from components.screen.state import Screen
 from graphstep.analysis import views
 from graphstep.common.places import Places

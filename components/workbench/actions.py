@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from components.workbench.events import Event, on
 from components.workbench.session import Focus, Session
@@ -70,7 +71,7 @@ def _advance(session: Session, event: Event) -> None:
     if event.action == "play":
         command = Command("play", value=float(event.typed["pace"]))
     else:
-        command = Command(event.action, target=event.value)  # type: ignore[arg-type]
+        command = Command(event.action, target=_target(session, event))  # type: ignore[arg-type]
     try:
         send(session, command, event)
     except RunStateError:
@@ -78,6 +79,15 @@ def _advance(session: Session, event: Event) -> None:
         session.refresh()
         if session.run and session.run.card.status == "paused":
             raise
+
+
+def _target(session: Session, event: Event) -> str | None:
+    """The task that was picked, or else the sub-agent that is followed."""
+    if event.value or not (followed := session.followed) or event.action == "continue":
+        return cast(str | None, event.value)
+    if followed.has_ended:
+        raise InputError(f"`{followed.name}` has ended. Press Show all to step the others.")
+    return followed.id
 
 
 @on("pace")

@@ -36,10 +36,15 @@ def search(inspector: Inspector, text: str) -> tuple[Hit, ...]:
 
 
 def key_history(
-    inspector: Inspector, key: str, at: int | None, level: int | None, page: int
+    inspector: Inspector,
+    key: str,
+    at: int | None,
+    level: int | None,
+    page: int,
+    frame: str | None = None,
 ) -> KeyHistory:
     history, states = inspector.history, inspector.states
-    boundary = inspector.boundary(at, level)
+    boundary = inspector.boundary(at, level, frame)
     layout, frame = states.layout(boundary), boundary["frame"]
     key = layout.key(key)
     events = history.writers.get((frame, key), [])

@@ -40,11 +40,7 @@ class StoredRun:
         card = self.card
         if self.opener:
             return self.opener.reopen(self.held, card.id).reader.resources
-        if (graph := kept_graph(self.database, card.id)) is None:
-            raise NotFoundError(
-                f"The graph `{card.graph}` of this run is not to be found. Open its project"
-                " where it is now, or save the run with --stock."
-            )
+        graph = kept_graph(self.database, card.id)
         return Resources(graph, self.database, card.graph, card.project)
 
 

@@ -110,10 +110,9 @@ class Debugger:
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
         first: dict[str, Any] = {"own_store": own_store}
-        if self._owns_database:
-            shape = resources.shape("", resources.graph)
-            first["graph"] = graph_id_of(card.graph, shape)
-            recorder.defer(lambda: keep_graph(resources.database, card.graph, shape))
+        shape = resources.shape("", resources.graph)
+        first["graph"] = graph_id_of(card.graph, shape)
+        recorder.defer(lambda: keep_graph(resources.database, card.graph, shape))
         recorder.defer(lambda: resources.runs.set_breakpoints(card.id, run.breakpoints))
         stored = settings.stored(resources.codec)
         recorder.add("settings", first, resources.codec.encode(stored)[0])

@@ -64,7 +64,7 @@ class Frame(FrameScope):
         self._loader: Saver | None = None
         self._earlier = self._boundary_to_resume()
         self._shape: str | None = None
-        self._is_captioned = self._earlier is not None
+        self._is_captioned = False
         self._input: Mutation | None = None
         self._with_inputs: tuple[Frame, ...] = self.outer._with_inputs if self.outer else ()
         """The frames around it, and itself, that a node's own code has called."""
@@ -379,7 +379,7 @@ class Frame(FrameScope):
             # Only a StateGraph has a task of its own that leads on from the start.
             if loop.took_input and self.name_of(START) not in names:
                 data["edges"] = [(self.name_of(START), name) for name in names]
-        if not self._is_captioned:
+        if not self._is_captioned and (loop.took_input or self._earlier is None):
             self._is_captioned = True
             data |= captions.of_frame(self, self.execution.settings.secrets)
         if (limit := self.slots(0).limit) and names.total() > limit:

@@ -5,23 +5,26 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from graphstep.storage.events import (
-    Act,
-    Boundary,
-    End,
-    Enter,
-    Fork,
-    Inside,
-    Model,
-    Shape,
-    Snapshot,
-    Step,
-    Stream,
-    Tool,
-)
 from graphstep.storage.journal import Data, Event
 from graphstep.views import Status
+
+if TYPE_CHECKING:  # That module imports LangGraph, without which a run can still be read.
+    from graphstep.storage.events import (
+        Act,
+        Boundary,
+        End,
+        Enter,
+        Fork,
+        Inside,
+        Model,
+        Shape,
+        Snapshot,
+        Step,
+        Stream,
+        Tool,
+    )
 
 COMPLETED = ("done", "cached")
 ACTS = ("input", "answer", "retry")

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
 from langgraph.channels import LastValue
 from langgraph.pregel import Pregel
 
-from graphstep.errors import NotFoundError
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
+from graphstep.storage.kept_graphs import RECORDED as RECORDED
 from graphstep.storage.kept_graphs import kept_graph_id
 from graphstep.views import START, Edge, Node, Topology
-
-RECORDED = "recorded"
-"""The scheme, and the kind of document, of a graph that is known only by its shape."""
 
 
 class RecordedGraph(Pregel[Any]):
@@ -47,12 +43,10 @@ def graph_id_of(name: str, shape: Mapping[str, Any]) -> str:
     return f"{RECORDED}:{shape['id']}{crc32(name.encode(errors='replace')):08x}"
 
 
-def kept_graph(database: Database, run_id: str) -> RecordedGraph | None:
-    """The one that the first event of a run, or of its first ancestor, names."""
-    with suppress(NotFoundError):
-        shape = Documents(database).get(RECORDED, kept_graph_id(database, run_id))
-        return RecordedGraph(json.loads(shape))
-    return None
+def kept_graph(database: Database, run_id: str) -> RecordedGraph:
+    """The stand-in for a run's graph."""
+    shape = Documents(database).get(RECORDED, kept_graph_id(database, run_id))
+    return RecordedGraph(json.loads(shape))
 
 
 def topology_of(shape: Mapping[str, Any]) -> Topology:

@@ -14,6 +14,7 @@ from graphstep.engine.lines import pausing
 from graphstep.engine.lines.goals import LineStop, NextLine
 from graphstep.engine.reader import RunReader
 from graphstep.engine.scopes import Scope
+from graphstep.engine.stack import FrameScope
 from graphstep.engine.stops import Stop, next_stop
 from graphstep.engine.task import Task
 from graphstep.errors import InputError, RunStateError
@@ -139,16 +140,16 @@ class Stepping:
 
         return self._move(aim, one_task=True)
 
-    def step_out(self, budget: Budget | None = None) -> Self:
+    def step_out(self, budget: Budget | None = None, *, name: str | None = None) -> Self:
         """Run to the end of the subgraph that the next task is in.
 
         From a layer or a call, run until the layer round it has returned, or else the task. From
-        a line, run until the function has returned.
+        a line, run until the function has returned. `name` picks among the waiting tasks.
         """
         watch = self._watch(budget)
 
         def aim(gate: Gate) -> None:
-            ticket = gate.first_in_line()
+            ticket = pick(gate, name)
             if stop := _stepped_to(ticket):
                 gate.aim(Goal(task_of(ticket), watch, until=stop.further_out("out")), ticket)
                 return
@@ -298,7 +299,10 @@ def _stepped_to(ticket: Ticket) -> Stop | None:
 
 
 def pick(gate: Gate, wanted: str | None) -> Ticket:
-    """A waiting task by its id, by its name, or as `name#n` for the nth of that name."""
+    """A waiting task by its id, by its name, or as `name#n` for the nth of that name.
+
+    The id of a sub-agent in the trace stands for the next task inside it.
+    """
     if wanted is None:
         return gate.first_in_line()
     counts: dict[str, int] = {}
@@ -307,4 +311,7 @@ def pick(gate: Gate, wanted: str | None) -> Ticket:
         n = counts[ticket.name] = counts.get(ticket.name, -1) + 1
         if wanted in (ticket.key, ticket.name, f"{ticket.name}#{n}"):
             return ticket
+    frames = (scope for ticket in gate.waiting for scope in ticket.chain())
+    if frame := next((f for f in frames if isinstance(f, FrameScope) and f.key == wanted), None):
+        return max((t for t in gate.waiting if frame in t.chain()), key=lambda t: t.level)
     raise InputError(f"`{wanted}` is not waiting. These are: {', '.join(sorted(counts))}.")

@@ -17,10 +17,8 @@ from graphstep.views import ON_OUR_LIBRARIES, Breakpoint, RunCard, Status
 
 TITLE_LIMIT = 200
 
-_CARD = (
-    "id, project, origin, graph, title, status, steps, created, updated, CAST({size} AS BIGINT),"
-    " parent"
-)
+_BATCH = 500
+_CARD = "id, project, origin, graph, title, status, steps, created, updated, 0, parent"
 # Each table that holds a part of a run: its column for the run, and its bytes in a row.
 _PARTS = {
     "graphstep_events": ("run_id", "length(data) + coalesce(length(value), 0)"),
@@ -43,26 +41,50 @@ class Runs:
 
     def cards(self, project: str) -> tuple[RunCard, ...]:
         """A project's runs with their sizes, most recently used first."""
-        rows = self._database.rows(
-            f"SELECT {_CARD.format(size=self._size())} FROM graphstep_runs AS run"
-            " WHERE project = ? AND deleted = 0 ORDER BY updated DESC",
-            [self._prefix + project],
-        )
-        marked = self._on_our_libraries(project)
-        return tuple(replace(self._card(*row), on_our_libraries=row[0] in marked) for row in rows)
+        return self.in_detail(self._cards("project = ?", self._prefix + project))
 
-    def _on_our_libraries(self, project: str) -> set[str]:
+    def all_cards(self) -> list[RunCard]:
+        """The runs of every project without their sizes, most recently used first."""
+        return self._cards(f"substr(project, 1, {len(self._prefix)}) = ?", self._prefix)
+
+    def _cards(self, condition: str, value: str) -> list[RunCard]:
+        query = f"SELECT {_CARD} FROM graphstep_runs WHERE {condition} AND deleted = 0"
+        rows = self._database.rows(f"{query} ORDER BY updated DESC", [value])
+        return [self._card(*row) for row in rows]
+
+    def in_detail(self, cards: Sequence[RunCard]) -> tuple[RunCard, ...]:
+        """The cards with what takes a look at all that is stored for each."""
+        sizes: dict[str, int] = {}
+        marked: set[str] = set()
+        for start in range(0, len(cards), _BATCH):
+            ids = [card.id for card in cards[start : start + _BATCH]]
+            chosen = f"FROM graphstep_runs AS run WHERE id IN ({', '.join('?' * len(ids))})"
+            query = f"SELECT id, CAST({self._size()} AS BIGINT) {chosen}"
+            sizes.update(self._database.rows(query, ids))
+            marked |= self._on_our_libraries(chosen, ids)
+        return tuple(
+            replace(card, size=sizes[card.id], on_our_libraries=card.id in marked)
+            for card in cards
+            if card.id in sizes
+        )
+
+    def _on_our_libraries(self, chosen: str, ids: list[str]) -> set[str]:
         """The runs that have that notice, and the forks whose shared past has it."""
         opening = json.dumps({"text": ON_OUR_LIBRARIES}).removesuffix('"}')
         rows = self._database.rows(
-            "WITH RECURSIVE marked (id, seq) AS (SELECT id, seq FROM graphstep_runs"
-            " JOIN graphstep_events ON run_id = id WHERE project = ? AND kind = 'notice'"
-            " AND data LIKE ? UNION SELECT fork.id, seq FROM marked"
-            " JOIN graphstep_runs AS fork ON fork.parent = marked.id AND fork.parent_seq >= seq)"
-            " SELECT id FROM marked",
-            [self._prefix + project, opening + "%"],
+            "WITH RECURSIVE past (run, member, upto) AS"
+            f" (SELECT id, id, CAST(NULL AS INTEGER) {chosen} UNION SELECT run, parent, parent_seq"
+            " FROM past JOIN graphstep_runs ON id = member WHERE parent IS NOT NULL)"
+            " SELECT run FROM past WHERE EXISTS (SELECT 1 FROM graphstep_events WHERE"
+            " run_id = member AND kind = 'notice' AND seq <= coalesce(upto, seq) AND data LIKE ?)",
+            [*ids, opening + "%"],
         )
         return {run_id for (run_id,) in rows}
+
+    def change_mark(self) -> str:
+        """A text that changes whenever any run of the database begins, moves or goes."""
+        query = "SELECT (SELECT max(updated) FROM graphstep_runs), count(*) FROM graphstep_runs"
+        return "{} {}".format(*self._database.rows(query)[0])
 
     def size_between(self, first: str, last: str) -> int:
         """The bytes of all runs whose projects, as stored, sort between two names."""
@@ -74,7 +96,7 @@ class Runs:
 
     def card(self, run_id: str) -> RunCard:
         rows = self._database.rows(
-            f"SELECT {_CARD.format(size=0)} FROM graphstep_runs WHERE id = ? AND deleted = 0",
+            f"SELECT {_CARD} FROM graphstep_runs WHERE id = ? AND deleted = 0",
             [run_id],
         )
         if not rows or not rows[0][1].startswith(self._prefix):

@@ -34,7 +34,7 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "replay_inside": lambda run, _: run.replay_inside(budget=BUDGET),
     "line": lambda run, command: run.step_line(command.target, budget=BUDGET),
     "over": lambda run, command: run.step_over(command.target, budget=BUDGET),
-    "out": lambda run, _: run.step_out(budget=BUDGET),
+    "out": lambda run, command: run.step_out(budget=BUDGET, name=command.target),
     "continue": lambda run, _: run.resume(budget=BUDGET),
     "run_to": lambda run, command: run.run_to(command.target or "", budget=BUDGET),
     "play": lambda run, command: run.play(command.value, budget=BUDGET),

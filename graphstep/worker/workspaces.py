@@ -56,7 +56,7 @@ def client(project: Project) -> Client:
 def project_of_run(card: RunCard) -> Project:
     """The app's project that a run belongs to, or else one that stands for wherever it is from."""
     for project in app_projects():
-        if _is_key_of(project, card.project, _database()):
+        if _is_key_of(project, card.project, app_database()):
             return project
     return OutsideProject.of(card.project)
 
@@ -66,7 +66,7 @@ def stored_run(run_id: str) -> RunCard | None:
     if not run_id or is_shared():
         return None
     try:
-        return Runs(_database()).card(run_id)
+        return Runs(app_database()).card(run_id)
     except NotFoundError:
         return None
 
@@ -86,16 +86,19 @@ def outside_workspace(project: OutsideProject) -> OutsideWorkspace:
     with _lock:
         if key not in _outside:
             _outside[key] = OutsideWorkspace(
-                project.key, db, _database(), lambda: client(gallery())
+                project.key, db, app_database(), lambda: client(gallery())
             )
         return _outside[key]
 
 
+def started_clients() -> list[Client]:
+    with _lock:
+        return list(_clients.values())
+
+
 def frozen_clients() -> list[Client]:
     """The clients whose workers answer nothing, since a node keeps the interpreter lock."""
-    with _lock:
-        started = list(_clients.values())
-    return [each for each in started if each.is_frozen()]
+    return [each for each in started_clients() if each.is_frozen()]
 
 
 def share_workspaces(for_asker: Callable[[Client], Workspace]) -> None:
@@ -120,7 +123,7 @@ def _is_key_of(project: Project, key: str, database: Database) -> bool:
     return key == stored_key(project, database)
 
 
-def _database() -> Database:
+def app_database() -> Database:
     """The app's own connection to the default database."""
     with _lock:
         if (db := default_path()) not in _databases:

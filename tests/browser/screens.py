@@ -90,4 +90,4 @@ def go_to(page, name):
 
 
 def run_row(page, run_id):
-    return page.locator(f".st-key-run-{run_id}")
+    return page.locator(f"[data-run='{run_id}']")

@@ -109,7 +109,7 @@ def test_hostile_text_stays_text_everywhere(bench):
     bench.field("Answer").fill(HOSTILE)
     bench.press("Answer as text", until="failed in ask")
     shows_as_text(bench.prompt)
-    shows_as_text(bench.tab("Steps"))
+    shows_as_text(bench.tab("Trace"))
     bench.press("Ask again", until="interrupted")
 
 

@@ -18,7 +18,7 @@ def test_a_step_lights_the_next_node_and_shows_what_changed(bench):
     )
     expect(bench.tab("Changes")).to_contain_text("leads to send_coupon")
     expect(bench.tab("Source")).to_contain_text("def send_coupon")
-    expect(bench.tab("Steps").get_by_role("row")).to_have_count(2)
+    expect(bench.tab("Trace").locator("[data-span=task]")).to_have_count(1)
 
 
 def test_twenty_quick_clicks_on_slow_nodes_are_twenty_steps_also_after_a_reload(bench):
@@ -165,7 +165,7 @@ def test_a_page_at_rest_sends_nothing(bench):
     expect(bench.panel).to_contain_text("by classify")
     before = len(sent)
     bench.page.wait_for_timeout(600)  # longer than the slowest polling
-    bench.tab("Steps")
+    bench.tab("Trace")
     assert len(sent) == before + 1
 
 

@@ -29,7 +29,7 @@ def test_approve_a_refund_restart_and_find_the_run_again(own_app, bench, page):
     expect(bench.prompt).not_to_contain_text("{'order_id'")
     expect(bench.panel).to_contain_text("[REDACTED_EMAIL]")
     bench.press("Approve", until="paused before")
-    bench.tab("Steps")
+    bench.tab("Trace")
     bench.press("Step")
     bench.lit("tools")
     where, run_id = bench.status.inner_text(), bench.run_id

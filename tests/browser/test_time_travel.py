@@ -64,7 +64,7 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     expect(bench.panel.get_by_role("alert")).to_contain_text("no key reslt")
     bench.field("Output").fill('{"result": "Mine"}')
     bench.press("Write, in a fork", until="finished")
-    expect(bench.tab("Steps")).to_contain_text("written by hand")
+    expect(bench.tab("Trace")).to_contain_text("written by hand")
 
     go_to(page, "Runs")
     expect(run_row(page, fork).locator(".gs-forked")).to_contain_text("edited passed, amount")
@@ -105,7 +105,7 @@ def test_edit_a_tool_call_replay_and_play_the_model(bench, page):
     expect(bench.panel.get_by_role("note")).to_contain_text("get_weather")
     bench.press("Fork", until="paused before model")
     bench.press("Continue", until="finished")
-    expect(bench.tab("Steps").get_by_text("replayed")).to_have_count(2)
+    expect(bench.tab("Trace").get_by_text("replayed")).to_have_count(2)
 
     bench.timeline.fill("1")
     bench.says("before tools")

@@ -12,6 +12,7 @@ from components.experiments import actions as experiments
 from components.lab import actions as lab
 from components.lab import mount  # noqa: F401 (for the lab's other handlers)
 from components.room import follow  # noqa: F401 (for all the workbench's handlers)
+from components.runs import actions as runs
 from components.server import WEB
 from components.threads import actions as threads
 from components.workbench import events as workbench
@@ -23,6 +24,7 @@ PAGES = {
     "compare": compare,
     "experiments": experiments,
     "lab": lab,
+    "runs": runs,
     "threads": threads,
 }
 # These only hold macros, whose actions belong to whoever calls them.

@@ -27,6 +27,8 @@ IN_A_RUN = {
     "pitfall_unbound_tools": [("tools-not-bound", "llm", "tools")],
     "pitfall_mutation": [("changed-in-place", "messages", "llm")],
     "production_stack": [("retry-missed", "ToolRetryMiddleware", "get_weather")],
+    "runaway_agent": [("tool-call-repeated", "tools", "get_weather")],
+    "research_team": [("tool-call-repeated", "research/tools", "search")],
     "pitfall_big_result": [("big-result-resent", "model", "read_log")],
 }
 

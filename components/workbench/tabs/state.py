@@ -21,7 +21,7 @@ def _render(session: Session) -> str:
     if picked:
         place = session.run_id, picked.name, session.at, state.level, focus.page
         if focus.history:
-            history = session.travel.key_history(*place)
+            history = session.travel.key_history(*place, session.frame)
         elif picked.is_set:
             opened, value = picked, workspace.value(*place, session.frame)
     return render("state", state=state, opened=opened, value=value, history=history, s=session)

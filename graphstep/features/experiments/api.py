@@ -10,6 +10,15 @@ from graphstep.views import RunCard
 from graphstep.worker.services import call, served_by
 
 
+def shelf_of(experiment_id: str) -> str:
+    """The project that an experiment's runs are listed under, so that no list shows them."""
+    return f"experiment:{experiment_id}"
+
+
+def is_shelf(project: str) -> bool:
+    return project.startswith(shelf_of(""))
+
+
 @served_by("graphstep.features.experiments.service:ExperimentService")
 class Experiments(Protocol):
     @call(repeatable=True, who="guest")

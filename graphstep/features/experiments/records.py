@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 
 from graphstep.engine.recorded import topology_of
 from graphstep.errors import NotFoundError
+from graphstep.features.experiments.api import shelf_of as shelf_of
 from graphstep.features.experiments.cells import Case
 from graphstep.features.experiments.outcomes import Outcome
 from graphstep.features.experiments.views import Design, Experiment, Table, Variant
@@ -20,11 +21,6 @@ from graphstep.views import Json, Topology
 HEARTBEAT_SECONDS = 0.5
 _SILENCE_SECONDS = 4
 _PAGE = 500
-
-
-def shelf_of(experiment_id: str) -> str:
-    """The project that an experiment's runs are listed under, so that no list shows them."""
-    return f"experiment:{experiment_id}"
 
 
 class Records:

@@ -41,7 +41,7 @@ class Realm(Database):
 
     def __init__(self, shared: Database, visitor: Visitor, limits: Limits) -> None:
         self.__dict__ = vars(shared)  # All but the slots is the shared one's.
-        self.prefix = f"visitor{visitor.id}x:"
+        self.prefix = visitor.prefix
         self.largest_value = limits.unpacked_bytes * 10
         self._limits = limits
         self._due = 0.0

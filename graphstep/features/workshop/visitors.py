@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 HEADER = "x-graphstep-visitor"
@@ -17,6 +18,16 @@ class Visitor:
     @property
     def is_teacher(self) -> bool:
         return self == TEACHER
+
+    @property
+    def prefix(self) -> str:
+        """What the names of all that this visitor stores begin with."""
+        return f"visitor{self.id}x:"
+
+
+def is_visitors(project: str) -> bool:
+    """Whether a project's key, as the database has it, is under some visitor's prefix."""
+    return bool(re.match(r"visitor[^:/]*x:", project))
 
 
 TEACHER = Visitor("teacher")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from graphstep.engine.recorded import RECORDED
-from graphstep.errors import InputError, NotFoundError
+from graphstep.errors import InputError
 from graphstep.project.loader import Loaded, Loader
 from graphstep.project.opener import Opener
 from graphstep.project.run_models import RunModels
@@ -42,10 +42,7 @@ class OutsideLoader(Loader):
 
 class OutsideOpener(Opener):
     def graph_id_of(self, run_id: str) -> str:
-        card = self.card(run_id)
-        if graph_id := kept_graph_id(self.database, run_id):
-            return graph_id
-        raise NotFoundError(f"No shape of the graph `{card.graph}` was kept with this run.")
+        return kept_graph_id(self.database, self.card(run_id).id)
 
     def listed_name(self, graph_id: str, loaded: Loaded) -> str:
         return loaded.card.title

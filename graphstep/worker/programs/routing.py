@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ class OutsideWorkspace(Workspace):
         self._reader = reader
         self._lock = threading.Lock()
         self._loaded: dict[str, tuple[Client, Origin]] = {}
-        self._kept_id = lru_cache(_KEPT_IDS)(self._read_kept_id)
+        self._kept_id = lru_cache(_KEPT_IDS)(partial(kept_graph_id, database))
 
     def close(self) -> None:
         with self._lock:
@@ -116,12 +116,3 @@ class OutsideWorkspace(Workspace):
             except NotFoundError:
                 return "", run_id  # It can still be renamed and deleted.
         return given.get("graph_id") or next(iter(given.get("graph_ids", ())), ""), ""
-
-    def _read_kept_id(self, run_id: str) -> str:
-        card = Runs(self._database).card(run_id)
-        if graph_id := kept_graph_id(self._database, run_id):
-            return graph_id
-        raise NotFoundError(
-            f"This run is of the graph `{card.graph}` in {card.project}, which this app has not"
-            " opened. Start graphstep on that project to look at it."
-        )

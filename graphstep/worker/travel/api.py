@@ -51,9 +51,15 @@ class Travel(Protocol):
 
     @call(repeatable=True, who="viewer")
     def key_history(
-        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+        self,
+        run_id: str,
+        key: str,
+        at: int | None = None,
+        level: int | None = None,
+        page: int = 0,
+        frame: str | None = None,
     ) -> views.KeyHistory:
-        """Each write to a key in the whole run. `at` and `level` say which graph's key."""
+        """Each write to a key in the whole run. `at`, `level` and `frame` say which graph's key."""
 
     @call(repeatable=True, who="guest")
     def search(self, run_id: str, text: str) -> tuple[views.Hit, ...]:

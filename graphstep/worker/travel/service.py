@@ -91,10 +91,16 @@ class TravelService:
         return family.family(self._host.database, run_id)
 
     def key_history(
-        self, run_id: str, key: str, at: int | None = None, level: int | None = None, page: int = 0
+        self,
+        run_id: str,
+        key: str,
+        at: int | None = None,
+        level: int | None = None,
+        page: int = 0,
+        frame: str | None = None,
     ) -> views.KeyHistory:
         with self._inspecting(run_id) as inspector:
-            return search.key_history(inspector, key, at, level, page)
+            return search.key_history(inspector, key, at, level, page, frame)
 
     def search(self, run_id: str, text: str) -> tuple[views.Hit, ...]:
         with self._inspecting(run_id) as inspector:

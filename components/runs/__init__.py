@@ -1,0 +1,1 @@
+"""The Runs page: every run in the database, as it arrives."""
