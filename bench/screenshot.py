@@ -16,6 +16,7 @@ _IMAGES = ROOT / "docs" / "images"
 
 def main() -> None:
     scenes = {"workbench": _approval, "time-travel": _edit, "middleware": _lab, "builder": _draft}
+    scenes["lines"] = _line
     with TemporaryDirectory() as folder, graphstep(Path(folder)) as app, chromium() as browser:
         for name, scene in scenes.items():
             page = browser.new_page(viewport=SCREEN, device_scale_factor=1.5)
@@ -55,6 +56,18 @@ def _lab(page: Page, app: Server) -> None:
     page.goto(f"{app.url}/middleware?preset=production")
     page.get_by_role("button", name="Show it happening").first.click()
     page.get_by_text("swallowed").wait_for()
+
+
+def _line(page: Page, app: Server) -> None:
+    open_graph(page, app, "coupon")
+    page.get_by_role("tab", name="Source").click()
+    page.get_by_role("button", name="Breakpoint on line").first.click()
+    press(page, "Start", until="step 1")
+    press(page, "Continue", until="in check_blacklist, line")
+    console = page.get_by_role("textbox", name="Python to run in this frame")
+    console.fill("state['user_id'] in BLACKLIST")
+    console.press("Enter")
+    page.get_by_role("button", name="Dismiss").click()
 
 
 def _draft(page: Page, app: Server) -> None:

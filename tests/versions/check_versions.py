@@ -18,7 +18,12 @@ from tests.versions.environments import RELEASES, TOO_OLD, WITHOUT_LANGCHAIN, fr
 
 pytestmark = pytest.mark.timeout(900)
 
-SUITES = ("tests/engine", "tests/middleware", "--ignore=tests/middleware/test_service.py")
+SUITES = (
+    "tests/engine",
+    "tests/lines",
+    "tests/middleware",
+    "--ignore=tests/middleware/test_service.py",
+)
 PLAIN = """
 def first(state):
     return {"seen": ["first"], "value": 1}
