@@ -88,8 +88,8 @@ def runs_needed(subject: Subject, baseline: Baseline) -> int:
 
 
 def rows(before: Sequence[Passage], after: Sequence[Passage]) -> Iterator[Row]:
-    titles = [[each.title for each in side] for side in (before, after)]
-    for _, a, a_end, b, b_end in SequenceMatcher(None, *titles, autojunk=False).get_opcodes():
+    old, new = ([each.title for each in side] for side in (before, after))
+    for _, a, a_end, b, b_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         yield from (Row(*pair) for pair in zip_longest(before[a:a_end], after[b:b_end]))
 
 

@@ -6,6 +6,7 @@ import ast
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import cast
 
 from components.markup import render
 from components.onion import hook_table, onion
@@ -14,7 +15,7 @@ from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
-from graphstep.common.layer_views import Passage
+from graphstep.common.layer_views import Action, Passage
 from graphstep.common.phrases import short_name
 from graphstep.errors import GraphstepError
 from graphstep.features.middleware.api import Layers
@@ -67,7 +68,7 @@ def _shown(session: Session) -> bool:
 
 def _picked(session: Session) -> _Picked:
     """What was picked counts until the run moves."""
-    pick, where = session.picked(_Picked), session.run and session.run.where
+    pick, where = session.picked(_Picked), session.run.where if session.run else None
     if pick.where != where:
         pick.number, pick.beat, pick.form, pick.where = None, None, "", where
     return pick
@@ -180,7 +181,7 @@ def _open_form(session: Session, event: Event) -> None:
 @on("layer_change", place="layers")
 def _change(session: Session, event: Event) -> None:
     session.refresh()
-    passage, action = _passage(session), event.value or _picked(session).form
+    passage, action = _passage(session), cast(Action, event.value or _picked(session).form)
     if passage and (pause := passage.pause) and event.typed["at"] == _place_key(session, passage):
         value, layers = typed_change(action, pause, event.typed), session.workspace.service(Layers)
         session.open(layers.change_here(session.run_id, pause.point, action, value))

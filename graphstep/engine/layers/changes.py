@@ -59,6 +59,7 @@ def hook_update(typed: Json) -> dict[str, Any]:
 
 def described_error(error: object) -> Json:
     """An error to raise, from an exception, its class, or a text such as `TimeoutError: slow`."""
+    kind: type
     if isinstance(error, str):
         name, _, message = error.partition(":")
         kind, arguments = _error_class(name.strip()), [message.strip()] if message.strip() else []

@@ -77,8 +77,8 @@ def _step_so_far(reader: RunReader, stop: Stop | None) -> Event | None:
     if not isinstance(task, Task) or TOPIC not in task.notes:
         return None
     notes = reader.settings.secrets.scrub_data(task.notes[TOPIC])
-    data = {"key": task.key, "name": task.name, "frame": task.frame.key, "outcome": ""}
-    data |= {"notes": [TOPIC], "so_far": notes}
+    data: dict[str, Any] = {"key": task.key, "name": task.name, "frame": task.frame.key}
+    data |= {"outcome": "", "notes": [TOPIC], "so_far": notes}
     return Event(task.execution.run_id, reader.history.last_seq + 1, "step", data)
 
 

@@ -26,8 +26,9 @@ def actions_at(stop: LayerStop) -> tuple[Action, ...]:
 
 
 def describe(stop: LayerStop, secrets: Secrets) -> LayerPause:
-    parts = harmlessly(partial(_request, stop, secrets), {})
-    parts |= harmlessly(partial(_result, stop, secrets), {})
+    parts: dict[str, Any] = {}
+    for read in (_request, _result):
+        parts = parts | harmlessly(partial(read, stop, secrets), parts)
     return LayerPause(stop.where, stop.point, actions_at(stop), **parts)
 
 

@@ -5,7 +5,7 @@ A sighting holds texts and never the objects themselves, which a layer may chang
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sized
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -76,7 +76,7 @@ def system_prompt(request: Any) -> str:
 
 def tool_names(request: Any) -> list[str]:
     """A layer may hand on an iterator, which a look would use up."""
-    return list(map(tool_name, request.tools)) if isinstance(request.tools, Sized) else []
+    return list(map(tool_name, request.tools)) if isinstance(request.tools, Collection) else []
 
 
 def result_messages(result: Any) -> list[BaseMessage]:

@@ -184,7 +184,7 @@ class _Span(ABC):
         task = self._walk.task
         with task.gate.monitor:
             goal = task.gate.goal
-            reason = goal and goal.conditions.breakpoints.at_layer(task.frame, stop, did)
+            reason = goal.conditions.breakpoints.at_layer(task.frame, stop, did) if goal else None
             return task.hold(stop, reason)
 
     def _take_changes(self) -> None:

@@ -45,9 +45,10 @@ def _troubled_model(model: Any, trouble: Trouble) -> BaseChatModel:
         return model.model_copy(update={"endless_tool_calls": True})
     if not isinstance(model, BaseChatModel):
         raise InputError(f"A {type(model).__name__} is no chat model, and cannot be made to fail.")
-    if isinstance(model, OfflineModel):  # Two faults would add up to more than either says.
-        model = model.model_copy(update={"fault": None})
-    return model.model_copy(update={"rate_limiter": _Outage(_fault(trouble), model.rate_limiter)})
+    # Two faults would add up to more than either says.
+    own = {"fault": None} if isinstance(model, OfflineModel) else {}
+    outage = _Outage(_fault(trouble), model.rate_limiter)
+    return model.model_copy(update={**own, "rate_limiter": outage})
 
 
 def _troubled_tool(tool: BaseTool, trouble: Trouble) -> BaseTool:
