@@ -23,6 +23,8 @@ from graphstep.worker.trace.api import Traces
 from graphstep.worker.travel.api import Travel
 
 T = TypeVar("T")
+
+_LONG_RUN = 300
 _IDLE_TABS = ("state", "messages", "changes", "breakpoints")
 """They show nothing new as a run goes through layers, so Layers takes their place."""
 
@@ -91,6 +93,8 @@ class Session:
         self._read: dict[type, Any] = {}
         self._of_run: dict[type, Any] = {}
         self._revision = 0
+        self._traced = 0
+        """How many moments the run had when the worker was last told to read its trace."""
         self.places = Places()
         self._fetched: views.RunView | None = None
         self.topology = self.graph.topology
@@ -250,7 +254,7 @@ class Session:
         self.topology, self._fetched, self.family = self.graph.topology, None, ()
         self.dismissed, self.step, self.first_task, self._of_run = frozenset(), None, 0, {}
         self.places = Places()
-        self.place = self.followed = None
+        self.place, self.followed, self._traced = None, None, 0
         self.follow_up.fill(None)
         if run is None:
             self.tab = "input"
@@ -305,6 +309,9 @@ class Session:
         self.places.extend(timeline.moments)
         self.steps += [(each.index, step) for each in timeline.moments for step in each.steps]
         self.tail = timeline.tail
+        if len(self.moments) - self._traced > _LONG_RUN and not self.busy:
+            self._traced = len(self.moments)
+            self.workspace.service(Traces).prepare(run.card.id)
         if self.followed:
             self.followed = self.workspace.service(Traces).instance(run.card.id, self.followed.id)
         self.family = tuple(

@@ -108,6 +108,7 @@ def test_filters_keep_what_a_match_is_inside_of(looped):
         ("tool", False),
     ]
     assert not lines.page(TraceQuery(only="errors")).rows
+    assert lines.page(TraceQuery(only="loops")).matches == 8
     costly = [row for row in lines.page(TraceQuery(only="costly")).rows if not row.is_context]
     sizes = sorted(call.input_tokens + call.output_tokens for call in spans(trace, "model"))
     assert sorted(row.input_tokens + row.output_tokens for row in costly) == sizes[-10:]

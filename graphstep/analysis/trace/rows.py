@@ -93,7 +93,9 @@ class Outline:
         page = query.page
         if page is None:
             place = next((n for n, (line, *_) in enumerate(lines) if line is chosen), None)
-            page = pages - 1 if place is None and not matches else (place or 0) // ROWS_A_PAGE
+            is_over = [turn.outcome for turn in trace.root.children] == ["done"]
+            from_top = place is not None or matches or is_over
+            page = (place or 0) // ROWS_A_PAGE if from_top else pages - 1
         page = min(max(page, 0), pages - 1)
         busy = {around for span in running for around in span.chain()}
         rows = []
@@ -169,7 +171,7 @@ class Outline:
         """The lines that pass, and with them all that they are inside of."""
         asked = (query.only, query.tool, query.text, followed)
         if not self._filtered or self._filtered[0] != asked:
-            matches = {line_of(span) for span in _passing(followed or self.trace.root, query)}
+            matches = {line_of(span) for span in _passing(self.trace, followed, query)}
             shown: set[Span] = set()
             for match in matches:
                 for span in match.chain():
@@ -191,7 +193,8 @@ def _levels_that_fit(tops: Sequence[_Line], inside: Callable[[_Line], Sequence[_
     return levels
 
 
-def _passing(top: Span, query: TraceQuery) -> Iterator[Span]:
+def _passing(trace: Trace, followed: Span | None, query: TraceQuery) -> Iterator[Span]:
+    top = followed or trace.root
     spans: Iterator[Span] = (span for span in top.walk() if span.kind != "run")
     if query.tool:
         spans = (span for span in spans if span.kind == "tool" and span.name == query.tool)
@@ -199,6 +202,9 @@ def _passing(top: Span, query: TraceQuery) -> Iterator[Span]:
         spans = (span for span in spans if all(map(_text(span).__contains__, words)))
     if query.only == "errors":
         return (span for span in spans if span.error or span.retries)
+    if query.only == "loops":
+        equal = trace.equal_calls
+        return (span for span in spans if span.request and equal[span.owner, span.request] >= LOOP)
     if query.only == "slow":
         innermost = (span for span in spans if not span.children and span.seconds)
         return iter(heapq.nlargest(_WORST, innermost, key=attrgetter("seconds")))

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 Kind: TypeAlias = Literal["run", "turn", "task", "agent", "model", "tool", "mark", "repeat"]
 """An `agent` is one invocation of any subgraph. A `mark` is where the user acted."""
 
-Only: TypeAlias = Literal["", "errors", "slow", "costly"]
+Only: TypeAlias = Literal["", "errors", "loops", "slow", "costly"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class TraceQuery:
     others_open: bool | None = None
     """Whether the other rows are unfolded. By default as many levels are as fit a page."""
     page: int | None = None
-    """By default the page of the selected row, or else the last."""
+    """By default the page of the selected row, or else where the run has got to."""
     selected: str = ""
     """A row's id."""
     step: int | None = None

@@ -21,3 +21,7 @@ class Traces(Protocol):
     @call(repeatable=True, who="viewer")
     def instance(self, run_id: str, instance: str) -> Instance:
         """A sub-agent as it is now, by `TraceRow.instance`."""
+
+    @call(repeatable=True, who="viewer")
+    def prepare(self, run_id: str) -> None:
+        """Begin to read a long run's trace, so that it is there when it is asked for."""

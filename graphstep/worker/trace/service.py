@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from weakref import WeakKeyDictionary
 
 from graphstep.analysis.costs import stored_prices
@@ -13,7 +13,7 @@ from graphstep.analysis.trace.spans import Span, head_of
 from graphstep.analysis.trace.tree import Trace
 from graphstep.analysis.trace.views import Instance, Place, TracePage, TraceQuery
 from graphstep.engine.history import History, upto
-from graphstep.errors import NotFoundError
+from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.worker.host import Host
 
 _UNFINISHED = {"running": "running", "paused": "paused", "interrupted": "interrupted"}
@@ -36,6 +36,14 @@ class TraceService:
     def instance(self, run_id: str, instance: str) -> Instance:
         with self._reading(run_id) as (outline, _, _):
             return outline.trace.instance(_span(outline.trace, instance))
+
+    def prepare(self, run_id: str) -> None:
+        def read() -> None:
+            with suppress(GraphstepError), self._reading(run_id):
+                pass
+
+        if not self._lock.locked():
+            threading.Thread(target=read, daemon=True).start()
 
     @contextmanager
     def _reading(self, run_id: str) -> Iterator[tuple[Outline, list[Span], str]]:
