@@ -41,7 +41,9 @@ def test_stepping_into_layers_and_changing_things_there(bench, page):
     expect(current).to_contain_text("system prompt, by prompt")
     expect(bench.node("model")).to_contain_text("↓ tools_by_role")
     expect(page.get_by_role("region", name="source")).to_contain_text("def tools_by_role")
+    expect(bench.tab("Source").locator(".gs-source").first).to_contain_text("def tools_by_role")
 
+    bench.tab("Layers")
     bench.press("Request…")
     bench.press("Fork with this")
     expect(bench.panel.get_by_role("alert")).to_contain_text("Nothing is changed yet")

@@ -13,6 +13,7 @@ from components.workbench.session import Session
 from components.workbench.tabs.breakpoints import set_breakpoints
 from graphstep.common.line_views import Excerpt, Frames, anchor_of, line_place
 from graphstep.errors import InputError
+from graphstep.features.middleware.api import Layers
 from graphstep.views import Breakpoint
 from graphstep.worker.api import Command
 from graphstep.worker.lines.api import Lines
@@ -79,12 +80,28 @@ def _excerpts(session: Session, node: str | None, file: str | None) -> tuple[Exc
     return (Excerpt(source.file, source.first_line, source.text, frozenset()),) if source else ()
 
 
+def _layer_code(session: Session) -> Excerpt | None:
+    """The hook of the layer that the run is paused at, which has no frame yet or no longer."""
+    where = session.run.where if session.run and session.at is None else None
+    if where is None or where.kind != "layer" or where.way == "again":
+        return None
+    place, layers = where.task.rpartition("/")[0], session.workspace.service(Layers)
+    if (source := layers.layer_source(session.run_id, place, where.name, where.hook)) is None:
+        return None
+    file = session.workspace.service(Lines).file(source.file) if _is_owners(session) else None
+    return Excerpt(
+        source.file, source.first_line, source.text, file.pausing if file else frozenset()
+    )
+
+
 def _render(session: Session) -> str:
     frames, run, is_owners = _frames(session), session.run, _is_owners(session)
     picked, nodes = session.picked(_Picked), session.stops
     node = picked.node or _node_in_view(session) or next(iter(nodes), None)
     follows = frames is not None and not (picked.node or picked.file)
     excerpts = (frames.code,) if frames and follows else _excerpts(session, node, picked.file)
+    if not (picked.node or picked.file or picked.frame) and (layer := _layer_code(session)):
+        excerpts = (layer, *(excerpts if frames else ()))
     files = session.workspace.service(Lines).files(session.graph.card.id) if is_owners else ()
     failed = run.failure.frames if run and run.failure else ()
     here = run.where if run and session.at is None else None
