@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from graphstep.engine.run import Run
     from graphstep.engine.snapshot import Snapshot
     from graphstep.views import Breakpoint, Budget
+    from graphstep.worker.watch import watch
 
 __all__ = [
     "Breakpoint",
@@ -34,6 +35,7 @@ __all__ = [
     "Snapshot",
     "StorageError",
     "UnsupportedError",
+    "watch",
 ]
 
 # Imported on first use: the app and `graphstep --help` must not pay for LangGraph.
@@ -43,12 +45,13 @@ _HOMES = {
     "Debugger": "graphstep.engine.debugger",
     "Run": "graphstep.engine.run",
     "Snapshot": "graphstep.engine.snapshot",
+    "watch": "graphstep.worker.watch",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphstep' has no attribute {name!r}")
-    if _HOMES[name].startswith("graphstep.engine"):
+    if _HOMES[name] != "graphstep.views":
         import_module("graphstep.project.libraries").require_langgraph()
     return globals().setdefault(name, getattr(import_module(_HOMES[name]), name))

@@ -60,6 +60,7 @@ class Recipe:
 
 _recipes: WeakKeyDictionary[AnyBuilder, Recipe | None] = WeakKeyDictionary()
 _plain_compile = StateGraph.compile
+_rememberers: list[None] = []
 
 
 def remember_agents() -> None:
@@ -67,8 +68,16 @@ def remember_agents() -> None:
 
     The hook is on `compile`, so that a project without agents never imports LangChain's.
     """
+    _rememberers.append(None)
     if StateGraph.compile is _plain_compile:
         StateGraph.compile = _compile  # type: ignore[method-assign]
+
+
+def stop_remembering_agents() -> None:
+    """Undo one call of `remember_agents`. The last takes the hook away."""
+    _rememberers.pop()
+    if not _rememberers and StateGraph.compile is _compile:
+        StateGraph.compile = _plain_compile  # type: ignore[method-assign]
 
 
 @functools.wraps(_plain_compile)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import copy
 import os
 import threading
@@ -64,6 +65,8 @@ class Debugger:
         self.resources = Resources(compiled, database, name or compiled.get_name(), project)
         self.names = KnownNames(compiled)
         self.origin = this_program() if self._owns_database else ""
+        self.event_loop: asyncio.AbstractEventLoop | None = None
+        """The loop that the graph's clients belong to, if one does. Its runs are put on it."""
         self._open: WeakValueDictionary[str, Run] = WeakValueDictionary()
         self._unfinished: dict[str, Run] = {}
         """A finished run is in memory only for as long as the caller holds it."""
@@ -106,6 +109,7 @@ class Debugger:
         card = self.new_card(title or title_for(input, settings.secrets))
         card = replace(card, id=run_id or card.id)
         driver = Driver(resources, card.id, settings, History(), own_store=own_store)
+        driver.monitor.event_loop = self.event_loop
         run = Run(self, driver, Breakpoints(breakpoints))
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
@@ -134,6 +138,7 @@ class Debugger:
                 self.resources.runs.card(run_id)
                 breakpoints = Breakpoints(self.resources.runs.breakpoints(run_id))
                 driver = Driver(self.resources, run_id, self._given.get(run_id))
+                driver.monitor.event_loop = self.event_loop
                 run = Run(self, driver, breakpoints)
                 self._check_fits(run)
                 self._adopt(run)

@@ -146,14 +146,16 @@ class Run(Stepping):
     def answer(self, answers: Mapping[str, Any]) -> Self:
         """Answer interrupts by id. Their nodes run again, and the run pauses after them."""
         with self._monitor:
-            self.check_answers(answers)
-            end, earlier = self.driver.history.end, self.driver.answers()
-            given = {
-                asked["key"]: [*earlier.get(asked["key"], ()), answers[asked["id"]]]
-                for asked in (end["asked"] if end else ())
-                if asked["id"] in answers
-            }
-            return self._go_again("answer", given)
+            return self._go_again("answer", self._answers_by_task(answers))
+
+    def fork_with_answers(self, answers: Mapping[str, Any]) -> Run:
+        """A fork that has been given the answers, and is paused before the nodes that asked."""
+        with self._monitor:
+            given = self._answers_by_task(answers)
+        fork = self.fork(stay=True)
+        with fork.driver.command():
+            fork.driver.record_answers("answer", given)
+        return fork
 
     def retry(self, ask_again: bool = False) -> Self:
         """Run the failed node again, and pause after it. `ask_again` drops its last answer."""
@@ -432,6 +434,16 @@ class Run(Stepping):
             self.driver.record_answers(kind, answers)
             self.driver.launch(Goal(None, self._watch()))
         return self
+
+    def _answers_by_task(self, answers: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """For each task that is answered now, all of its answers so far."""
+        self.check_answers(answers)
+        end, earlier = self.driver.history.end, self.driver.answers()
+        return {
+            asked["key"]: [*earlier.get(asked["key"], ()), answers[asked["id"]]]
+            for asked in (end["asked"] if end else ())
+            if asked["id"] in answers
+        }
 
     def _check_answers(self, answers: Mapping[str, Any]) -> None:
         asked = {question.id: question for question in self.reader.questions()}

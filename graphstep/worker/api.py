@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, cast
 
 from graphstep import views
-from graphstep.analysis.views import OUTPUT_TOPIC as OUTPUT_TOPIC
 from graphstep.analysis.views import Printed
 from graphstep.common.limits import check_limits
 from graphstep.models.providers.choice import ModelChoice

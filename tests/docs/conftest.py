@@ -38,6 +38,7 @@ def folder(tmp_path):
     manifest, cards = blocks("projects.md", "json")
     files = {
         "langgraph.json": manifest.text,
+        "app.py": f"{ECHO}graph.invoke({{}})\n",
         "graphstep.json": cards.text,
         "refund.graph.json": blocks("builder.md", "json")[0].text,
         "support.stack.json": blocks("middleware.md", "json")[0].text,

@@ -33,6 +33,8 @@ def model(monkeypatch):
 def test_a_command_works(command, shown, folder, model, request):
     if command[0] == "make":
         opens_the_app([*command, "ARGS=--port 0"], ROOT, folder / "log", model)
+    elif command[1:2] == ["exec"]:
+        opens_the_app([*command[:2], "--port", "0", *command[2:]], folder, folder / "log", model)
     elif not SUBCOMMANDS & set(command[1:2]):
         here = ["--host", "127.0.0.1"] if "--workshop" in command else []
         opens_the_app([*command, *here, "--port", "0"], folder, folder / "log", model)

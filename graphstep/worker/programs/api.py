@@ -37,10 +37,6 @@ class Pausing:
     by_graph: Mapping[str, tuple[Breakpoint, ...]] = field(default_factory=dict)
     """The breakpoints that were set on the page, by the name of their graph."""
 
-    @property
-    def is_set(self) -> bool:
-        return bool(self.at_start or self.everywhere or any(self.by_graph.values()))
-
 
 @dataclass(frozen=True)
 class Activity:

@@ -32,9 +32,12 @@ class Process(Caller):
     """One attached process of a watched program."""
 
     def __init__(self, greeting: Greeting) -> None:
-        super().__init__(lambda _leaving: self.ask_to_quit())
+        super().__init__(self._hear_leaving)
         self.greeting = greeting
         self.pulse = Pulse(self)
+
+    def _hear_leaving(self, _news: object) -> None:
+        self.ask_to_quit()
 
     def call(self, call: Call) -> Any:
         """Wait for as long as a call takes, unless the process falls silent. May raise `Ended`."""
@@ -139,7 +142,7 @@ class Programs:
         with self._changing():
             self._of_launch = dict.fromkeys(self._of_launch, Pausing())
             self._of_graph.clear()
-        _ask(self.processes(), Call.to(Program.release))
+            _ask(self.processes(), Call.to(Program.release))
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
