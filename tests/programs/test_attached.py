@@ -96,6 +96,13 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
     assert go(workspace, piano, "answer", {question.id: "boat"}).card.id == piano
     assert log_of(workspace, piano) == ["priced piano", "by boat"]
 
+    source = tmp_path / "shop.py"
+    source.write_text(source.read_text().replace("[price, ship]", "[price]"))
+    workspace.reload()
+    changed = workspace.start(graph_id, {"item": "ink"}).card
+    assert changed.graph != graph_id
+    assert go(workspace, changed.id).card.steps == 1
+
 
 def test_a_server_serves_on_while_one_request_waits_and_after_a_reload(app, tmp_path):
     port, folder = free_port(), copy_samples(tmp_path)

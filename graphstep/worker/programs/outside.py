@@ -72,25 +72,27 @@ class Archive:
 
     def __init__(self, worker: Host) -> None:
         self._worker = worker
-        self._hosts: dict[tuple[str, str, str], Host] = {}
+        self._hosts: dict[tuple[str, str], Host] = {}
+        self._stands_for: dict[tuple[str, str], tuple[str, ...]] = {}
         self._lock = threading.Lock()
 
     @property
     def is_busy(self) -> bool:
         return any(host.is_busy() for host in list(self._hosts.values()))
 
-    def visit(self, project: str, call: Call, graph_id: str, name: str) -> object:
+    def visit(self, project: str, call: Call, name: str, graph_ids: tuple[str, ...]) -> object:
         """Answer a call about a project's runs.
 
-        With a `name`, the graph of that name in the worker's own project stands for `graph_id`.
+        With a `name`, the graph of that name in the worker's own project stands for `graph_ids`.
         """
-        worker = self._worker
+        worker, key = self._worker, (project, name)
+        self._stands_for[key] = graph_ids
 
         def find(wanted: str, settings: Settings | None) -> Loaded | None:
-            return worker.loader.load(name, settings) if name and wanted == graph_id else None
+            return worker.loader.load(name, settings) if wanted in self._stands_for[key] else None
 
         with self._lock:
-            if (key := (project, name and graph_id, name)) not in self._hosts:
+            if key not in self._hosts:
                 loader = OutsideLoader(project, worker.database, find)
                 models = RunModels(worker.database, worker.models.environment)
                 self._hosts[key] = OutsideHost(OutsideOpener.beside(loader, models))

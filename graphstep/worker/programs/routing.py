@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,15 @@ _ARCHIVE = "graphstep.worker.programs.outside:Archive"
 _KEPT_IDS = 1024
 
 
+@dataclass
+class _LoadedGraph:
+    """A worker that has imported a graph, and the kept shapes which that graph stands for."""
+
+    client: Client
+    name: str
+    graph_ids: set[str] = field(default_factory=set)
+
+
 class OutsideWorkspace(Workspace):
     """Sends each call to the watched program that has its run or its graph.
 
@@ -41,18 +50,18 @@ class OutsideWorkspace(Workspace):
         self._database = database
         self._reader = reader
         self._lock = threading.Lock()
-        self._loaded: dict[str, tuple[Client, Origin]] = {}
+        self._loaded: dict[str, _LoadedGraph] = {}
         self._kept_id = lru_cache(_KEPT_IDS)(partial(kept_graph_id, database))
 
     def close(self) -> None:
         with self._lock:
             while self._loaded:
-                self._loaded.popitem()[1][0].close()
+                self._loaded.popitem()[1].client.close()
 
     def reload(self, *, force: bool = False) -> Freshness:
         """Take up saved changes in the graphs that were loaded by name. A program's are its own."""
         with self._lock:
-            clients = [client for client, _ in self._loaded.values()]
+            clients = {loaded.client for loaded in self._loaded.values()}
         each = [client.reload(force=force) for client in clients]
         problem = next((one.problem for one in each if one.problem), "")
         return Freshness(sum(one.revision for one in each), problem)
@@ -72,10 +81,9 @@ class OutsideWorkspace(Workspace):
         except BaseException:
             client.close()
             raise
-        with self._lock:
-            earlier, self._loaded[graph_id] = self._loaded.get(graph_id), (client, origin)
-        if earlier:
-            earlier[0].close()
+        self._stand_in(loaded := _LoadedGraph(client, origin.name), graph_id)
+        if not loaded.graph_ids:  # Another tab was first.
+            client.close()
 
     def set_breakpoints(self, run_id: str, points: Sequence[Breakpoint]) -> RunView:
         """Those of a program's own run hold for its graph's later invocations too."""
@@ -101,11 +109,21 @@ class OutsideWorkspace(Workspace):
                     raise WorkerError(
                         "The program ended before it could reply. Every completed step is kept."
                     ) from None
-        client, origin = self._loaded.get(graph_id) or (self._reader(), None)
-        name = origin.name if origin else ""
-        visit = {"project": self._key, "call": call, "graph_id": graph_id, "name": name}
+        loaded = self._loaded.get(graph_id)
+        name, graph_ids = (loaded.name, tuple(loaded.graph_ids)) if loaded else ("", ())
+        visit = {"project": self._key, "call": call, "name": name, "graph_ids": graph_ids}
         rules = Rules(repeatable=call.rules.repeatable)
-        return client.deliver(Call("Archive.visit", visit, rules, _ARCHIVE))
+        client = loaded.client if loaded else self._reader()
+        result = client.deliver(Call("Archive.visit", visit, rules, _ARCHIVE))
+        if loaded and isinstance(result, RunView):
+            # A run that is started after the code was edited may be of a new shape.
+            self._stand_in(loaded, self.graph_id_of(result.card.id))
+        return result
+
+    def _stand_in(self, loaded: _LoadedGraph, graph_id: str) -> None:
+        with self._lock:
+            if self._loaded.setdefault(graph_id, loaded) is loaded:
+                loaded.graph_ids.add(graph_id)
 
     def _subject(self, call: Call) -> tuple[str, str]:
         """The ids of the graph and of the run that a call is about. Either may be empty."""
