@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import gc
 import math
 import random
 import tempfile
@@ -64,6 +65,7 @@ def agent(calls: int) -> tuple[Any, Any]:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    gc.collect()
     began = time.process_time()
     result = work()
     return time.process_time() - began, result

@@ -200,11 +200,10 @@ class Runs:
             database.change_anyway(done, [run_id])
             return
         remove(database, [run_id])
-        with database.transaction():
-            database.change("DELETE FROM graphstep_runs WHERE id = ?", [run_id])
-            # Less of a deleted parent may be shared now.
-            again = "UPDATE graphstep_runs SET title = id WHERE id = ? AND deleted <> 0"
-            database.change(again, [parent])
+        # Less of a deleted parent may be shared from now on.
+        again = "UPDATE graphstep_runs SET title = id WHERE id = ? AND deleted <> 0"
+        database.change_anyway(again, [parent])
+        database.change_anyway("DELETE FROM graphstep_runs WHERE id = ?", [run_id])
 
     def move(self, run_id: str, project: str) -> None:
         self._update(run_id, project=self._prefix + project)

@@ -75,7 +75,8 @@ class Blocks(ABC):
         groups: list[Part] = []
         blocks: dict[object, _Block] = {}
         pieces: list[Part] = []
-        start, before, group_key = 0, b"", ()
+        start, before = 0, b""
+        group_key: object = None
         while start < len(items):
             key: Any = (before, self._within, *map(id, items[start : start + 2]))
             group_key = group_key if blocks else (key,)
