@@ -1,5 +1,6 @@
 """Turning a database into what 0.2.0 would have stored, to have one of any graph and size."""
 
+import re
 from contextlib import closing
 
 from graphstep.compat.serde import pack
@@ -7,6 +8,7 @@ from graphstep.storage import stock
 from graphstep.storage.checkpoint_rows import CheckpointRows
 from graphstep.storage.database import Database
 from graphstep.storage.journal import Journal
+from graphstep.storage.schema import MIGRATIONS
 from graphstep.storage.values.keeper import Keeper
 from graphstep.storage.values.to_stock import StockThawer
 
@@ -29,10 +31,9 @@ def as_format_1(where):
                     " WHERE run_id = ? AND seq = ?",
                     [value, run_id, event.seq],
                 )
-        for statement in (
-            *(f"DROP TABLE graphstep_{table}" for table in ("parts", "checkpoints", "writes")),
-            *(f"DROP INDEX graphstep_runs_to_{what}" for what in ("migrate", "purge")),
-            "ALTER TABLE graphstep_runs DROP COLUMN stock_seq",
-            "UPDATE graphstep_format SET version = 1",
-        ):
-            database.change(statement)
+        for statement in reversed(MIGRATIONS[1]):
+            if made := re.match(r"CREATE (TABLE|INDEX) (\w+)", statement):
+                database.change(f"DROP {made[1]} {made[2]}")
+            elif added := re.match(r"(ALTER TABLE \w+) ADD COLUMN (\w+)", statement):
+                database.change(f"{added[1]} DROP COLUMN {added[2]}")
+        database.change("UPDATE graphstep_format SET version = 1")

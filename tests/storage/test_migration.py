@@ -111,7 +111,7 @@ def test_it_goes_on_after_a_full_disk(long_run, monkeypatch):
         connection.execute(f"PRAGMA max_page_count = {pages + len(said)}")
 
     monkeypatch.setattr(Sqlite, "tune", with_little_room)
-    while True:
+    while len(said) < pages / 4:
         try:
             Database(db).close()
             break
