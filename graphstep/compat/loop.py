@@ -24,7 +24,7 @@ from langgraph._internal._constants import (
     NS_SEP,
 )
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.errors import GraphInterrupt
+from langgraph.errors import GraphInterrupt, GraphRecursionError
 from langgraph.pregel import Pregel
 from langgraph.pregel._algo import prepare_next_tasks, task_path_str
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop, SyncPregelLoop
@@ -153,6 +153,14 @@ class WatchedLoop(PregelLoop):
     @property
     def is_done(self) -> bool:
         return self.status == "done"
+
+    @property
+    def coming_error(self) -> Exception | None:
+        """What LangGraph raises only after it has left the loop."""
+        if self.status != "out_of_steps":
+            return None
+        limit = self.config["recursion_limit"]
+        return GraphRecursionError(f"Recursion limit of {limit} reached.")
 
     @property
     def checkpoint_id(self) -> str:

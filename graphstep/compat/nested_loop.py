@@ -16,6 +16,11 @@ def can_nest(loop: asyncio.AbstractEventLoop) -> bool:
     return isinstance(loop, asyncio.BaseEventLoop)
 
 
+def is_stopping(loop: Any) -> bool:
+    """Whether it will stop as soon as the callback that we are inside of returns."""
+    return bool(loop._stopping)
+
+
 def run_once(loop: Any, timeout: float | None) -> None:
     """From a callback of the loop: run those that are due, or wait for one up to `timeout`."""
     ready, task = loop._ready, asyncio.current_task(loop)

@@ -38,10 +38,10 @@ def _has_stopped(loop: asyncio.AbstractEventLoop | None) -> bool:
     return loop is not None and not isinstance(loop, SharedLoop) and not loop.is_running()
 
 
-def _check_can_wait_on(loop: asyncio.AbstractEventLoop) -> None:
-    if not can_nest(loop):
+def _check_can_wait_on(loop: asyncio.AbstractEventLoop, *, is_at_line: bool = False) -> None:
+    if is_at_line or not can_nest(loop):
         raise RunStateError(
-            f"This call would block the event loop ({type(loop).__module__}) that the graph needs."
+            "This call would block the event loop that the graph needs."
             " Await it instead: `await debugger.astart(...)`, `await run.aresume()` and so on."
         )
 
@@ -220,12 +220,13 @@ class Driver:
 
     def check_loop(self) -> None:
         """Before a command: leave a loop that has stopped, or move to the one that awaits."""
-        live = self.live
+        live, wanted = self.live, awaiting_loop()
+        self.monitor.is_awaited = wanted is not None
         if live is None:
             return
-        loop, wanted = live.gate.event_loop, awaiting_loop()
+        loop = live.gate.event_loop
         if loop and loop is running_loop():
-            _check_can_wait_on(loop)
+            _check_can_wait_on(loop, is_at_line=live.gate.blocker is not None)
         elif _has_stopped(loop) or (loop and wanted not in (None, loop) and not live.gate.running):
             self.release()
 
@@ -233,6 +234,7 @@ class Driver:
         """Clients, locks and queues belong to the loop of the code that made or first used them."""
         last, here = self.monitor.event_loop, running_loop()
         if wanted := awaiting_loop():
+            self.monitor.is_awaited = True
             return wanted
         if not (last or self.resources.is_async):
             return None

@@ -31,6 +31,8 @@ class Monitor(threading.Condition):
     version = 0
     event_loop: asyncio.AbstractEventLoop | None = None
     """The loop that the run was last on, if it is async."""
+    is_awaited = False
+    """The code that commands the run is a coroutine on that loop."""
     nested_in: asyncio.AbstractEventLoop | None = None
     """That loop, while a blocking call on its own thread keeps it going."""
     _watchers = 0

@@ -16,6 +16,11 @@ Address = tuple[tuple[str, ...], str]
 """An item's namespace and key."""
 BY_HAND = ""
 """Stands for the writer of an edit that no node made."""
+SEEN = "the program"
+"""Stands for the writer of an item that a watched program read or wrote in its own store.
+
+Such a write also says whether it was a `put`, and `after` which event of the run it came.
+"""
 
 _UNKNOWN_TIME = datetime.fromtimestamp(0, UTC).isoformat()
 

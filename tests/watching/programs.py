@@ -14,7 +14,7 @@ from tests.engine.shapes import SHAPES
 
 MODES = ["values", "updates", "custom", "messages", "checkpoints", "tasks", "debug"]
 _RANDOM = re.compile(
-    r"[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{16,32}|0x[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:.+]+|\.0\.\d+(e-\d+)?"
+    r"\w+Loop\b|[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{16,32}|0x[0-9a-f]+|\d{4}-\d\d-\d\dT[\d:.+]+|\.0\.\d+(e-\d+)?"
 )
 _SET = re.compile(r"\{('\w+'(, '\w+')+)\}")
 
@@ -101,7 +101,7 @@ def observe(name, way):
     graph = copy.copy(case.graph)
     graph.checkpointer = None if WAYS[way][2] is None else InMemorySaver()
     thread = {"configurable": {"thread_id": "t", **case.config.get("configurable", {})}}
-    config = {**case.config, **thread, "callbacks": [callbacks]}
+    config = {"recursion_limit": 30, **case.config, **thread, "callbacks": [callbacks]}
     given, error = copy.deepcopy(case.input), None
     try:
         with warnings.catch_warnings():

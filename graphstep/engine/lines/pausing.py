@@ -129,6 +129,9 @@ def _pause(task: Task, frame: FrameType, line: int, reason: str) -> None:
             return
         if (step := _step_of(task)) and step.is_for(task):
             step.arrive()
+        if why := waiting.why_not_here(gate.monitor):
+            gate.pause(f"it ran on past {detail}, as {why}")
+            return
         if execution.is_on_trial:  # It is the router that follows START.
             execution.snapshot(task.frame, also=Counter([START]))
         gate.pause(reason)

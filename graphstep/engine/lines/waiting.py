@@ -14,10 +14,11 @@ from weakref import WeakKeyDictionary
 
 from graphstep.common.threads import fulfil
 from graphstep.compat.loop_lending import LendableLoop
+from graphstep.compat.nested_loop import can_nest, is_stopping, run_once
 from graphstep.compat.watching import current
 from graphstep.engine.event_loop import running_loop
 from graphstep.engine.execution import Execution
-from graphstep.engine.gate import Hold
+from graphstep.engine.gate import Hold, Monitor
 from graphstep.engine.lines.call_stack import Work
 from graphstep.engine.scopes import Scope
 from graphstep.errors import RunStateError
@@ -36,11 +37,27 @@ def note_loop(execution: Execution) -> None:
         _loops.setdefault(execution, loop)
 
 
+def why_not_here(monitor: Monitor) -> str:
+    """Why the present thread cannot wait at a line, if the command's caller needs it back."""
+    loop = running_loop()
+    if loop is None or loop is not monitor.event_loop:
+        return ""
+    if monitor.nested_in:
+        return (
+            "a blocking call cannot pause inside its own event loop. Use `await run.astep_line()`"
+        )
+    if monitor.is_awaited and not can_nest(loop):
+        return "only asyncio's own event loop can be paused inside a coroutine"
+    return ""
+
+
 def begin(execution: Execution, hold: Hold, on_arrival: Callable[[], object]) -> Callable[[], None]:
     """Call this with the monitor held, and then without it what this returns, to wait."""
     gate, loop, console = hold.gate, running_loop(), _Console(execution, hold)
     is_lent = isinstance(loop, LendableLoop)
-    if loop and not is_lent:
+    if loop and loop is gate.event_loop and gate.monitor.is_awaited and not is_lent:
+        console.nested_in = loop
+    elif loop and not is_lent:
         gate.pause(HOLDS_LOOP)
     gate.rest_within(_PATIENCE_SECONDS, blocker=hold if loop else None)
 
@@ -79,14 +96,21 @@ class _Console:
         self._hold = hold
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Work] | None] = queue.SimpleQueue()
         self._has_left = False
+        self.nested_in: asyncio.AbstractEventLoop | None = None
+        """The loop to keep going meanwhile, since the code that awaits the commands is on it."""
         assert hold.stop.stack is not None
         hold.stop.stack.carry_out = self._carry_out
         hold.when_released(self._leave)
 
     def serve(self) -> None:
         while True:
+            if (loop := self.nested_in) and self._jobs.empty():
+                run_once(loop, _LOOK_SECONDS)
+                if is_stopping(loop):
+                    self._execution.release()
+                    self.nested_in = None
             with suppress(queue.Empty):
-                if (job := self._jobs.get(timeout=_LOOK_SECONDS)) is None:
+                if (job := self._jobs.get(timeout=0 if loop else _LOOK_SECONDS)) is None:
                     return
                 fulfil(*job)
             if self._execution.over:  # It was cancelled, and no command will come.
@@ -95,12 +119,17 @@ class _Console:
 
     def _leave(self) -> None:
         self._has_left = True
-        self._jobs.put(None)
+        self._put(None)
+
+    def _put(self, job: tuple[Future[Any], Work] | None) -> None:
+        self._jobs.put(job)
+        if self.nested_in:
+            self.nested_in.call_soon_threadsafe(int, context=contextvars.Context())
 
     def _carry_out(self, work: Work) -> Any:
         future: Future[Any] = Future()
         with self._execution.monitor:
             if self._has_left:
                 raise RunStateError("This run has moved on from that line.")
-            self._jobs.put((future, work))
+            self._put((future, work))
         return future.result()

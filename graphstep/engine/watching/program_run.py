@@ -126,7 +126,8 @@ class ProgramRun(Debugger):
         with driver.monitor:
             resources.graph = _with_its_store(invocation)
             resources.is_async = invocation.is_async
-            driver.monitor.event_loop = running_loop() if invocation.is_async else None
+            self.event_loop = running_loop() if invocation.is_async else None
+            driver.monitor.event_loop = self.event_loop
             is_first = not driver.history.events
             driver.take_callers_context()
             if is_first:

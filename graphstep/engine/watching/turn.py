@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
-from collections.abc import Callable
-from types import TracebackType
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from langgraph.errors import GraphInterrupt
 
 from graphstep.compat import hooks
+from graphstep.compat.blocking import may_block
 from graphstep.compat.loop import WatchedLoop
+from graphstep.compat.store_calls import hook_stores
 from graphstep.engine.driver import Driver
 from graphstep.engine.execution import Execution
 from graphstep.engine.frame import Frame, open_root
 from graphstep.engine.stack import FrameScope
 from graphstep.engine.watching.late_recorder import Backlog, LateRecorder
+from graphstep.engine.watching.store_use import hear_store
 
 _GIVE_WAY_SECONDS = 0.005
 _LEFT = {
@@ -24,6 +27,8 @@ _LEFT = {
     concurrent.futures.CancelledError: "The program cancelled this invocation here.",
     KeyboardInterrupt: "The program was interrupted here.",
 }
+
+hooks.more_hooks.append(lambda patches: hook_stores(patches, hear_store))
 
 
 class Turn(Execution):
@@ -45,7 +50,6 @@ class Turn(Execution):
         self.on_end: Callable[[], None] = lambda: None
         self._backlog = backlog
         self._hooks = hooks.installed()
-        self._guard = _Guard(self)
 
     @property
     def saver(self) -> None:
@@ -62,8 +66,13 @@ class Turn(Execution):
         self.recorder.is_running = lambda: bool(self.gate.root.working)
         return open_root(self, loop)
 
-    def guarded(self) -> _Guard:
-        return self._guard
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            with may_block():
+                yield
+        except Exception as error:
+            self.crash(error)
 
     def store_version(self) -> int:
         return 0  # The program writes to its own store, and nothing to ours.
@@ -103,7 +112,7 @@ class Turn(Execution):
         if frame.caller:
             super().left(frame, error)
         else:
-            self.end(error)
+            self.end(error or frame.loop.coming_error)
 
     def end(self, error: BaseException | None) -> None:
         with self.monitor:
@@ -126,18 +135,3 @@ class Turn(Execution):
             self.recorder.add("end", {"status": "stopped"})
         else:
             super()._record_end(None if why else error)
-
-
-class _Guard:
-    """Ends the recording in place of the program. It is entered several times at each step."""
-
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
-
-    def __enter__(self) -> None:
-        return None
-
-    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
-        if isinstance(error, Exception):
-            self._turn.crash(error)
-        return isinstance(error, Exception)

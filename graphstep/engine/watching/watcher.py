@@ -16,6 +16,7 @@ from typing import Any, Self
 from graphstep.common.secrets import scrubbed_logger
 from graphstep.common.threads import fulfil_in_thread
 from graphstep.compat import hooks, program_loop
+from graphstep.compat.blocking import may_block
 from graphstep.compat.invocations import Invocation
 from graphstep.compat.watching import Caller
 from graphstep.engine.breakpoints import check_breakpoint
@@ -157,7 +158,8 @@ class Watcher:
         found = None
         if work := self._preparation(invocation):
             concurrent.futures.wait([found := _on_another_thread(work)], self._patience())
-        self._begin(invocation, take_over, found)
+        with may_block():
+            self._begin(invocation, take_over, found)
 
     async def aadopt(self, invocation: Invocation, take_over: Callable[[Caller], None]) -> None:
         found = None
@@ -178,7 +180,8 @@ class Watcher:
                 await done.wait()
             finally:
                 timer.cancel()
-        self._begin(invocation, take_over, found)
+        with may_block():
+            self._begin(invocation, take_over, found)
 
     def ended(self) -> None:
         """A script that goes on to read its run should find it, as with a checkpointer."""
