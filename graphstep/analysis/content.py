@@ -1,4 +1,7 @@
-"""What a message's content holds, in any provider's spelling: text, reasoning and attachments."""
+"""What a message's content holds, in any provider's spelling: text, reasoning and attachments.
+
+What needs LangChain is imported where it is used, so that `graphstep show` prints texts without it.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +11,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import AIMessage
-
-from graphstep.engine.values.plain import to_json
-from graphstep.engine.values.spelling import one_line
 from graphstep.views import Attachment
 
 WITHHELD = "(The provider did not disclose it.)"
@@ -52,8 +51,12 @@ def read_content(content: object, extras: Mapping[str, Any], *, has_calls: bool)
         if words := _words(extras.get(name)):
             found.reasonings.append(words)
     for block in content if isinstance(content, list) else [] if content is None else [content]:
-        if not isinstance(block, Mapping):
-            found.texts.append(block if isinstance(block, str) else one_line(block, 200)[0])
+        if isinstance(block, str):
+            found.texts.append(block)
+        elif not isinstance(block, Mapping):
+            from graphstep.engine.values.spelling import one_line
+
+            found.texts.append(one_line(block, 200)[0])
         elif not (has_calls and block.get("type") in _CALLS):
             _add(found, block)
     return found
@@ -69,6 +72,8 @@ def _add(found: Content, given: Mapping[str, Any]) -> None:
         elif kind in _MEDIA:
             found.attachments.append(_attachment(block))
         else:
+            from graphstep.engine.values.plain import to_json
+
             found.texts.append(to_json(block))
 
 
@@ -87,6 +92,8 @@ def _standard(block: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
         standard = {"type": family if family in _MEDIA else "file", "base64": encoded}
         blocks = [{**block, **standard, "url": block.get("file_uri")}]
     elif kind != "text":
+        from langchain_core.messages import AIMessage
+
         try:
             # The translators may change what they are given.
             content: Any = [copy.deepcopy(dict(block))]

@@ -35,7 +35,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         command: click.Command = pkgutil.resolve_name(f"{commands.__name__}.{cmd_name}:command")
         names = {parameter.name for parameter in command.params}
-        runs_code = "graph" in names or cmd_name in ("open", "save", "load")
+        runs_code = bool(names & {"graph", "run"}) or cmd_name in ("open", "load")
         if runs_code and _PYTHON not in command.params:
             command.params += [_PYTHON, _FALLBACK]
         if "graph" in names and "yes" not in names:
@@ -70,6 +70,7 @@ def graphstep() -> None:
     PROJECT is a folder, a langgraph.json or a .py file.
     GRAPH is a gallery id, path/file.py:name, path/langgraph.json:id,
     a *.graph.json draft or a *.stack.json stack.
+    RUN is the id of a stored run, or the start of one.
 
     \b
       graphstep                    explore the gallery in your browser

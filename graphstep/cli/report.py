@@ -15,6 +15,7 @@ from graphstep.common.phrases import counted, size
 from graphstep.views import Attachment, Failure, Json, Question, RunView
 
 _WIDTH = 100
+_ID_LENGTH = 8
 _MAX_STOPS = 40
 _MAX_CHARACTERS = 2000
 _HEADLINES = {
@@ -24,8 +25,27 @@ _HEADLINES = {
 }
 
 
-def report(view: RunView, result: Json) -> Iterator[str]:
+def document(view: RunView, path: Sequence[str], values: Json) -> dict[str, Json]:
+    """What `--json` gives of a run."""
+    error: Json = None
+    if failure := view.failure:
+        place = failure.frames[-1] if failure.frames else None
+        error = {"type": failure.type, "message": failure.message, "node": failure.node}
+        error |= {"file": place and place.file, "line": place and place.line}
+    return {
+        "run": view.card.id,
+        "status": view.card.status,
+        "path": list(path),
+        "values": values,
+        "interrupts": [{"id": asked.id, "value": asked.value} for asked in view.questions],
+        "error": error,
+        "notices": list(view.notices),
+    }
+
+
+def report(view: RunView, result: Json, trace: Sequence[str] = ()) -> Iterator[str]:
     """The lines to print. `result` is the document that `--json` would give."""
+    run = view.card.id[:_ID_LENGTH]
     words, colour = _HEADLINES.get(view.card.status, (view.card.status, "yellow"))
     facts = [counted(len(result["path"]), "step")]
     if view.model_calls:
@@ -33,10 +53,12 @@ def report(view: RunView, result: Json) -> Iterator[str]:
         facts += [counted(view.model_calls, "model call"), counted(tokens, "token")]
     headline = click.style(f"{printable(view.card.graph)} {words}", fg=colour, bold=True)
     yield f"{headline} after {', '.join(facts)}"
-    yield from _section("Path", _path(result["path"]))
-    yield from _section("State", _state(result["values"]))
+    yield from _section("Trace", iter(trace)) if trace else _section("Path", _path(result["path"]))
+    yield from _section("State", state_lines(result["values"]))
+    if inner := result.get("subgraph"):
+        yield from _section(f"State of {inner['path']}", state_lines(inner["values"]))
     for question in view.questions:
-        yield from _section(f"Question from {question.node}", _question(question))
+        yield from _section(f"Question from {question.node}", _question(question, run))
     if view.failure:
         place = f" in {view.failure.node}" if view.failure.node else ""
         yield from _section(f"Error{place}", _failure(view.failure))
@@ -48,7 +70,8 @@ def report(view: RunView, result: Json) -> Iterator[str]:
     yield from _section("Checks", _checks(result.get("checks", ())))
     yield from _section("Notes", iter(view.notices))
     yield ""
-    yield click.style(f"Saved as run {view.card.id}. Open it from the app's Runs page.", dim=True)
+    more = f"show {run} --calls" if trace else f"show {run}"
+    yield click.style(f"Saved as run {view.card.id}. See more with: graphstep {more}", dim=True)
 
 
 def _section(title: str, lines: Iterator[str]) -> Iterator[str]:
@@ -79,7 +102,7 @@ def _path(path: Sequence[str]) -> Iterator[str]:
     )
 
 
-def _state(values: Json) -> Iterator[str]:
+def state_lines(values: Json) -> Iterator[str]:
     if not isinstance(values, dict):
         yield "" if values is None else _value(values)
         return
@@ -121,21 +144,20 @@ def _value(value: Json) -> str:
 
 def _shortened(text: str) -> str:
     left = len(text) - _MAX_CHARACTERS
-    return (
-        text if left <= 0 else f"{text[:_MAX_CHARACTERS]} ... ({left:,} more characters in --json)"
-    )
+    mark = f"... ({left:,} more characters in --json, or in show --key)"
+    return text if left <= 0 else f"{text[:_MAX_CHARACTERS]} {mark}"
 
 
-def _question(question: Question) -> Iterator[str]:
+def _question(question: Question, run: str) -> Iterator[str]:
     if not question.approvals:
         yield _value(question.value)
-        yield "To answer, run it again with --answer JSON."
+        yield f"To answer: graphstep answer {run} JSON"
         return
     for approval in question.approvals:
         yield f"{approval.tool} with {_value(approval.args)}: {', '.join(approval.decisions)}?"
     decisions = [{"type": approval.decisions[0]} for approval in question.approvals]
     answer = {"decisions": decisions} if question.batched else decisions[0]
-    yield f"To answer, run it again with --answer '{json.dumps(answer)}'"
+    yield f"To answer: graphstep answer {run} '{json.dumps(answer)}'"
 
 
 def _failure(failure: Failure) -> Iterator[str]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import click
 
 from graphstep.analysis.symptoms import Examiner, tool_callers
 from graphstep.cli.output import Output
-from graphstep.cli.report import report
+from graphstep.cli.report import document, report
 from graphstep.engine.lines.pausing import at_terminal
 from graphstep.engine.run import Run
 from graphstep.engine.values.plain import to_plain
@@ -33,24 +33,41 @@ def run_graph(
     model: ModelChoice | None = None,
 ) -> int:
     """Run a graph, print how it ended, and return the exit status."""
-    hear_waits(lambda seconds: click.echo(wait_notice(seconds), err=True))
-    with ExitStack() as resources:
-        resources.callback(at_terminal.reset, at_terminal.set(sys.stdin.isatty()))
+    with at_this_terminal(), ExitStack() as resources:
         run = opener.start(resources, graph_id, job.input, job.context, job.config, model=model)
-        _drive(run, list(answers), budget)
-        result = _result(run) | _checks(run)
-        if output.as_json:
-            output.json(result)
-        else:
-            view, left = run.view(), _left(budget, run)
-            if 0 in (left.nodes, left.model_calls):
-                view = replace(view, reason="it has spent its budget")
-            for line in report(view, result):
-                output.line(line)
-        return 1 if run.status == "failed" else 0
+        drive(run, list(answers), budget)
+        left = _left(budget, run)
+        is_spent = 0 in (left.nodes, left.model_calls)
+        return print_run(output, run, "it has spent its budget" if is_spent else "")
 
 
-def _drive(run: Run, answers: list[Json], budget: Budget) -> None:
+@contextmanager
+def at_this_terminal() -> Iterator[None]:
+    """Tell of a provider's waits on stderr, and let `breakpoint()` use the keyboard."""
+    hear_waits(lambda seconds: click.echo(wait_notice(seconds), err=True))
+    token = at_terminal.set(sys.stdin.isatty())
+    try:
+        yield
+    finally:
+        at_terminal.reset(token)
+
+
+def print_run(output: Output, run: Run, reason: str = "") -> int:
+    """Print where a run has come to rest, and return the exit status."""
+    view, scrub = run.view(), run.reader.settings.secrets.scrub_state
+    questions = tuple(replace(asked, value=scrub(asked.value)) for asked in view.questions)
+    view = replace(view, reason=reason or view.reason, questions=questions)
+    result = document(view, run.path, scrub(to_plain(run.values))) | _checks(run)
+    if output.as_json:
+        output.json(result)
+    else:
+        for line in report(view, result):
+            output.line(line)
+    return 1 if run.status == "failed" else 0
+
+
+def drive(run: Run, answers: list[Json], budget: Budget) -> None:
+    """Continue a run, and give it the answers in the order that it asks."""
     given = 0
     while True:
         if run.status == "paused":
@@ -81,19 +98,3 @@ def _checks(run: Run) -> Json:
     fields = ("code", "severity", "message", "involves", "explanation", "before", "after")
     checks = [{name: getattr(each.check, name) for name in fields} for each in examination.symptoms]
     return {"checks": checks} if checks else {}
-
-
-def _result(run: Run) -> Json:
-    failure, scrub = run.error, run.reader.settings.secrets.scrub_state
-    return {
-        "run": run.id,
-        "status": run.status,
-        "path": list(run.path),
-        "values": scrub(to_plain(run.values)),
-        "interrupts": [
-            {"id": asked.id, "value": scrub(to_plain(asked.value))} for asked in run.interrupts
-        ],
-        "error": failure
-        and {"type": failure.type, "message": failure.message, "node": failure.node},
-        "notices": list(run.view().notices),
-    }

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from graphstep.engine.states import States
 from graphstep.storage.journal import Event
+
+if TYPE_CHECKING:
+    from graphstep.engine.states import States
 
 
 def snapshot_id(event: Event) -> str:

@@ -86,6 +86,7 @@ def test_people_get_a_conversation_and_the_answer_to_give():
     assert text.startswith("guarded_agent waits for an answer")
     assert "calls refund with" in text
     assert f"--answer '{APPROVE}'" in text
+    assert "To answer: graphstep answer " in text
 
 
 def test_a_graphs_prints_go_to_stderr_and_settings_arrive(root):
@@ -114,6 +115,8 @@ def test_a_budget_covers_the_whole_run(root):
 def test_a_failed_run_exits_with_1(root):
     result = document("run", "shop:failing", status=1)
     assert (result["status"], result["path"]) == ("failed", ["tick"])
+    file, line = result["error"].pop("file"), result["error"].pop("line")
+    assert "1 / 0" in (root / file).read_text().splitlines()[line - 1]
     assert result["error"] == {
         "type": "ZeroDivisionError",
         "message": "division by zero",

@@ -6,7 +6,8 @@ import click
 
 from graphstep.cli.arguments import database_path, db_option, json_flag
 from graphstep.cli.output import Output, printable
-from graphstep.cli.stored_runs import open_stored_run, replacing
+from graphstep.cli.stored_runs import open_stored_run
+from graphstep.common.files import replacing
 
 
 @click.command("save")
