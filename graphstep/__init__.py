@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from graphstep.engine.debugger import Debugger
     from graphstep.engine.run import Run
     from graphstep.engine.snapshot import Snapshot
+    from graphstep.project.run_functions import compare, load, save, trace
     from graphstep.views import Breakpoint, Budget
     from graphstep.worker.watch import watch
 
@@ -35,6 +36,10 @@ __all__ = [
     "Snapshot",
     "StorageError",
     "UnsupportedError",
+    "compare",
+    "load",
+    "save",
+    "trace",
     "watch",
 ]
 
@@ -46,6 +51,7 @@ _HOMES = {
     "Run": "graphstep.engine.run",
     "Snapshot": "graphstep.engine.snapshot",
     "watch": "graphstep.worker.watch",
+    **dict.fromkeys(("compare", "load", "save", "trace"), "graphstep.project.run_functions"),
 }
 
 

@@ -70,7 +70,7 @@ def open_stored_run(output: Output, start: str, db: Path | str) -> Iterator[Stor
         database = held.enter_context(closing(open_database(db)))
         card = Runs(database).card_starting(start)
         project = next(known_projects(database, card.project), None)
-        opener = project and held.enter_context(open_in(output, project, db))
+        opener = held.enter_context(open_in(output, project, db)) if project else None
         yield StoredRun(card, database, opener, held)
 
 

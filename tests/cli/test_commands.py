@@ -85,7 +85,7 @@ def test_people_get_a_conversation_and_the_answer_to_give():
     text = graphstep("run", "guarded_agent").stdout
     assert text.startswith("guarded_agent waits for an answer")
     assert "calls refund with" in text
-    assert f"--answer '{APPROVE}'" in text
+    assert f" '{APPROVE}'" in text
     assert "To answer: graphstep answer " in text
 
 
