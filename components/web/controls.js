@@ -100,7 +100,7 @@ function shortcut(root, event) {
 }
 
 function usesKey({ target, key }) {
-  if (target.matches("[type=range], [type=radio], [type=checkbox], select[name=pace]")) {
+  if (target.matches("[type=range], [type=radio], [type=checkbox], select[name=pace], [role=separator]")) {
     return key.startsWith("Arrow");
   }
   return isBox(target);

@@ -1,6 +1,8 @@
 // The switch for presenter view (pages/presenter.css). It is kept for each tab, so that the window
 // on the projector can have it while the one on the laptop does not.
 
+import { keepRoomFor } from "./top_bar.js";
+
 const NAME = "graphstep-presenter";
 
 export function show({ parentElement }) {
@@ -12,6 +14,7 @@ export function show({ parentElement }) {
     onclick: () => turn(button, button.ariaPressed !== "true"),
   });
   parentElement.append(button);
+  keepRoomFor(parentElement.closest(".st-key-top-bar"));
   turn(button, sessionStorage.getItem(NAME) === "true");
 }
 

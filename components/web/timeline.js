@@ -7,7 +7,6 @@ const WIDEST_GAP = 150;
 const LEAST_GAP_FOR_DOTS = 9;
 const LEAST_GAP_FOR_NAMES = 56;
 const PIXELS_A_LETTER = 7.2;
-const MOST_SQUEEZE = 2.5;
 const LINE_Y = 16;
 const TEXT_Y = 39;
 
@@ -16,7 +15,6 @@ export class Timeline {
     this.element = element;
     this.svg = element.querySelector("svg");
     this.slider = element.querySelector("input");
-    this.forks = element.querySelector(".gs-forks");
     this.moments = [];
     this.width = 0;
     this.slider.addEventListener("input", () => {
@@ -29,31 +27,16 @@ export class Timeline {
     }).observe(this.svg.parentElement);
   }
 
-  /** `longest` is how many snapshots the longest run of its family has. `only` are those to draw, if not all. */
-  show(all, index, most, only) {
+  /** `only` are the snapshots to draw, if not all. */
+  show(all, index, only) {
     this.only = only?.length ? only.filter((each) => each < all.length) : null;
     const moments = this.only?.map((each) => all[each]) ?? all;
-    const longest = this.only ? 0 : most;
     const before = this.only?.findLastIndex((each) => each <= (index ?? all.length));
     const at = this.only ? Math.max(before, 0) : index;
-    const same = moments === this.moments && longest === this.longest;
-    const changed = !same || moments.length !== this.drawn;
-    Object.assign(this, { moments, at, longest });
+    const changed = moments !== this.moments || moments.length !== this.drawn;
+    Object.assign(this, { moments, at });
     if (changed) this.redraw();
     else this.point();
-  }
-
-  /** Scrolls the tree to the current run, when that has become another. */
-  showBranch() {
-    const lane = this.forks.querySelector("[aria-current]");
-    if (lane && lane !== this.lane) {
-      const lanes = lane.parentElement;
-      const above = lane.offsetTop - lanes.scrollTop;
-      if (above < 0 || above + lane.offsetHeight > lanes.clientHeight) {
-        lanes.scrollTop = lane.offsetTop - lane.offsetHeight;
-      }
-    }
-    this.lane = lane;
   }
 
   redraw() {
@@ -63,11 +46,7 @@ export class Timeline {
     this.element.toggleAttribute("data-empty", last < 0);
     svg.replaceChildren();
     if (last < 0) return;
-    const gapFor = (gaps) => Math.min(WIDEST_GAP, this.width / Math.max(gaps, 1));
-    const treeGap = gapFor(Math.max(last, this.longest - 1));
-    // In line with the tree of forks, unless a far longer run would leave this one no room.
-    this.gap = treeGap * MOST_SQUEEZE >= gapFor(last) ? treeGap : gapFor(last);
-    this.forks.style.setProperty("--gap", `${treeGap}px`);
+    this.gap = Math.min(WIDEST_GAP, this.width / Math.max(last, 1));
     slider.max = last;
     slider.style.setProperty("--length", `${last * this.gap}px`);
     draw(svg, "line", { x2: last * this.gap, y1: LINE_Y, y2: LINE_Y });

@@ -6,7 +6,9 @@ import { copy } from "./clipboard.js";
 import { Diagram } from "./diagram.js";
 import { download } from "./files.js";
 import { Onion } from "./onion.js";
+import { revealBranch } from "./forks.js";
 import { cleanUp, Page, pageIn } from "./page.js";
+import { Split } from "./split.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
@@ -42,6 +44,7 @@ class Workbench extends Page {
     this.diagram = new Diagram(root, this.send);
     this.onion = new Onion(root);
     this.timeline = new Timeline(root.querySelector(".gs-timeline"), (at) => this.scrub(at));
+    this.split = new Split(root);
     listenForFiles(root, this.send);
     root.querySelector(".gs-skip").onclick = () => tabs.querySelector("[aria-selected=true]")?.focus();
     new ResizeObserver(() => fitTabs(tabs)).observe(tabs);
@@ -108,10 +111,16 @@ class Workbench extends Page {
   }
 
   showPart(name, body) {
-    if (name === "drawing") this.diagram.layOut(JSON.parse(body)[0], this.data);
+    if (name === "drawing") this.draw(JSON.parse(body)[0]);
     else super.showPart(name, body);
     if (name === "tabs") fitTabs(this.parts.get(name));
-    if (name === "forks") this.timeline.showBranch();
+    if (name === "forks") revealBranch(this.parts.get(name));
+  }
+
+  async draw(drawing) {
+    const { diagram } = this;
+    await diagram.layOut(drawing, this.data);
+    this.split.suit(diagram.graph, diagram.svg);
   }
 
   /** Scrubbing skips Streamlit's rerun, so the place in view gets into the address from here.
@@ -146,6 +155,6 @@ class Workbench extends Page {
     this.at = index !== null && index < moments.length - 1 ? index : null;
     this.root.toggleAttribute("data-past", this.at !== null);
     this.diagram.paint(this.trail.frame(this.at, this.data.present), this.data);
-    this.timeline.show(moments, this.at, this.data.longest, this.data.only);
+    this.timeline.show(moments, this.at, this.data.only);
   }
 }

@@ -40,7 +40,6 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "present": _present(session),
         "ring": _ring(run and run.where),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
-        "longest": max((branch.snapshots for branch in session.family), default=0),
         "download": session.download and session.download.name,
         "marks": [asdict(mark) for mark in marks],
         "parts": link.parts(

@@ -27,6 +27,10 @@ class Price:
 
     input: float
     output: float
+    cached: float | None = None
+    cache_written: float | None = None
+    reasoning: float | None = None
+    """These parts of the input and the output cost as the rest does, unless they have a price."""
 
 
 def stored_prices(database: Database) -> dict[str, Price]:
@@ -48,4 +52,14 @@ def cost_of(call: Event, prices: Mapping[str, Price]) -> float | None:
     read, written = call["tokens"]["input_tokens"], call["tokens"]["output_tokens"]
     if not read + written or (price := prices.get(call["model"])) is None:
         return None
-    return (read * price.input + written * price.output) / 1e6
+    parts = call.get("token_parts", {})
+    cost = 0.0
+    for rest, usual, priced in (
+        (read, price.input, {"cached": price.cached, "cache_written": price.cache_written}),
+        (written, price.output, {"reasoning": price.reasoning}),
+    ):
+        for name, own in priced.items():
+            count = min(parts.get(name, 0), rest)
+            cost, rest = cost + count * (usual if own is None else own), rest - count
+        cost += rest * usual
+    return cost / 1e6

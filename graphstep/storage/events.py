@@ -209,6 +209,8 @@ class Model(Call):
     model: str
     origin: Literal["model", "replayed", "typed"]
     tokens: Tokens
+    token_parts: NotRequired[dict[str, Count]]
+    """Those of the tokens that are `cached`, `cache_written` or `reasoning`."""
     cut: NotRequired[bool]
 
 

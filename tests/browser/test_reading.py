@@ -32,11 +32,11 @@ def test_a_long_chat_is_formatted_folded_and_copied(bench, page):
 
     assert copied(reply.get_by_role("button", name="Copy the message")) == REPLY
     report = talk.locator(".gs-exchange").last
-    report.get_by_role("button", name="Load the rest").click()
-    expect(report).to_contain_text("The end.")
     assert report.bounding_box()["height"] < 250
     report.get_by_text("Show all").click()
     assert report.bounding_box()["height"] > 2000
+    report.get_by_role("button", name="Load the rest").click()
+    expect(report).to_contain_text("The end.")
     page.get_by_role("switch", name="Exact text").click()
     expect(reply).to_contain_text("| North | +12% |")
     bench.tab("State")

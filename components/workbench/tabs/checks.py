@@ -98,4 +98,4 @@ def _show(session: Session, event: Event) -> None:
         session.look_at(int(at))
 
 
-TAB = Tab("checks", "Checks", 80, _render, count=_count, marks=_marks)
+TAB = Tab("checks", "Checks", 60, _render, count=_count, marks=_marks)

@@ -216,4 +216,4 @@ def _write(session: Session, pending: PendingEdit, event: Event) -> None:
     session.open(fork)
 
 
-TAB = Tab("edit", "Edit", 12, _render, shown=lambda s: bool(_pending(s)), marks=_marks, stays=True)
+TAB = Tab("edit", "Edit", 99, _render, shown=lambda s: bool(_pending(s)), marks=_marks, stays=True)

@@ -26,4 +26,4 @@ def _render(session: Session) -> str:
     return render("output", rows=rows[shown], output=output, end=shown.stop, **paging)
 
 
-TAB = Tab("output", "Output", 62, _render, shown=_has_output)
+TAB = Tab("output", "Output", 92, _render, shown=_has_output)

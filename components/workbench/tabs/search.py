@@ -47,7 +47,8 @@ def _find(session: Session, event: Event) -> None:
 TAB = Tab(
     "search",
     "Search",
-    75,
+    95,
     _render,
+    shown=lambda session: session.tab == "search",  # Its button is beside the timeline.
     before_start="Press Start. Then you can find the step in which a text first appears.",
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from graphstep.errors import InputError
 from graphstep.worker.models.api import CallUsage, Models, Price
 
 _MOST_BARS = 120
+_PARTS = {"cached": "cached", "cache_written": "put in the cache", "reasoning": "reasoning"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class _Sum:
     @property
     def output_tokens(self) -> int:
         return sum(call.output_tokens for call in self.calls)
+
+    @property
+    def parts(self) -> Counter[str]:
+        return sum((Counter(call.token_parts) for call in self.calls), Counter())
 
     @property
     def unknown(self) -> int:
@@ -70,6 +76,8 @@ def _render(session: Session) -> str:
         bars=_bars(usage.calls),
         rows=rows[shown],
         prices=usage.prices,
+        part_names=_PARTS,
+        parts_used={(call.model, name) for call in usage.calls for name in call.token_parts},
         s=session,
         **paging,
     )
@@ -85,11 +93,13 @@ def _bars(calls: Sequence[CallUsage]) -> list[CallUsage]:
 @on("price", place="usage")
 def _set_price(session: Session, event: Event) -> None:
     texts = [event.typed[name].strip() for name in ("input", "output")]
+    own = {name: text for name in _PARTS if (text := event.typed.get(name, "").strip())}
     try:
-        price = Price(*map(float, texts)) if any(texts) else None
+        parts = {name: float(text) for name, text in own.items()}
+        price = Price(*map(float, texts), **parts) if any(texts) else None
     except ValueError:
         raise InputError("Type both prices as plain numbers, such as 0.15 and 0.6.") from None
     session.workspace.service(Models).set_price(event.typed["model"], price)
 
 
-TAB = Tab("usage", "Usage", 64, _render, shown=lambda s: bool(s.run and s.run.model_calls))
+TAB = Tab("usage", "Usage", 90, _render, shown=lambda s: bool(s.run and s.run.model_calls))

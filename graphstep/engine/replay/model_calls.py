@@ -22,6 +22,7 @@ from graphstep.engine.replay.requests import Requests
 from graphstep.engine.stack import TaskScope
 from graphstep.engine.values.plain import to_json
 from graphstep.models.providers.running import charge_call
+from graphstep.models.providers.usage import token_parts
 from graphstep.storage.journal import Event
 
 
@@ -129,7 +130,8 @@ class ModelCalls:
         if "pieces" in reply and execution.settings.secrets.occur_in(_as_bytes(reply["replies"])):
             del reply["pieces"]  # Cut into pieces, the secret would not be found.
         # A reply that broke off was paid for too.
-        tokens = tokens_of(reply["replies"] or [getattr(result, "raw_message", None)])
+        paid = reply["replies"] or [getattr(result, "raw_message", None)]
+        tokens = tokens_of(paid)
         digests = [text.digest for text in call.texts]
         with execution.monitor:
             value, _ = self._freezer.freeze({"texts": digests, **reply})
@@ -146,6 +148,8 @@ class ModelCalls:
                 **call.caption,
                 **captions.of_reply(reply["replies"], execution.settings.secrets),
             }
+            if parts := token_parts(paid):
+                data["token_parts"] = parts
             if isinstance(result, BaseException):
                 data["error"] = summary(result, execution.settings.scrub)
             call.task.usage.update(tokens, model_calls=1)

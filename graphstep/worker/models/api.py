@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from graphstep.analysis.costs import Price as Price
@@ -60,6 +60,8 @@ class CallUsage:
     """The cost is None while the model has no price, and if the tokens are unknown."""
     is_unknown: bool = False
     """Whether a provider may have worked on it, and reported no tokens."""
+    token_parts: dict[str, int] = field(default_factory=dict)
+    """Those of its tokens that are `cached`, `cache_written` or `reasoning`."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import json
 import math
 import time
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from functools import lru_cache
 
 from graphstep.analysis.costs import PRICE, cost_of, is_free, stored_prices
@@ -122,7 +122,7 @@ class ModelService:
     def set_price(self, model: str, price: Price | None) -> None:
         if price is None:
             self._documents.delete(PRICE, model)
-        elif all(math.isfinite(each) and each >= 0 for each in (price.input, price.output)):
+        elif all(math.isfinite(each) and each >= 0 for each in astuple(price) if each is not None):
             self._documents.put(PRICE, model, json.dumps(asdict(price)))
         else:
             raise InputError("A price is a number from 0 up.")
@@ -149,5 +149,14 @@ def _call_usage(number: int, call: Event, step: int | None, prices: dict[str, Pr
     origin = "failed" if call.get("error") else call["origin"]
     cost, is_unknown = cost_of(call, prices), not (read + written or is_free(call))
     return CallUsage(
-        number, step, call["name"], call["model"], read, written, origin, cost, is_unknown
+        number,
+        step,
+        call["name"],
+        call["model"],
+        read,
+        written,
+        origin,
+        cost,
+        is_unknown,
+        dict(call.get("token_parts", {})),
     )
