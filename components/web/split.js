@@ -4,7 +4,7 @@ const LEAST = 0.15;
 const MOST = 0.75;
 const KEY_STEP = 0.03;
 const SMALL_DIAGRAM_PIXELS = 340;
-const DIAGRAM_MARGIN_PIXELS = 90;
+const DIAGRAM_MARGIN_PIXELS = 110;
 
 export class Split {
   constructor(root) {

@@ -38,7 +38,7 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "moments": [_moment(each, session.places) for each in session.moments[since:]],
         "only": session.followed and session.followed.moments,
         "present": _present(session),
-        "ring": _ring(run and run.where),
+        "ring": _ring(run.where if run else None),
         "breakpoints": [point.node for point in session.breakpoints if point.node],
         "download": session.download and session.download.name,
         "marks": [asdict(mark) for mark in marks],

@@ -23,7 +23,7 @@ def test_a_long_chat_is_formatted_folded_and_copied(bench, page):
     expect(reply).to_contain_text("<b>Not bold</b>")
     talk.locator("img").last.scroll_into_view_if_needed()
     expect(talk.locator("img").last).to_have_js_property("naturalWidth", 250)
-    expect(talk.locator(".gs-file").last).to_contain_text("audio/wav, 12 kB")
+    expect(talk.locator(".gs-attachment").last).to_contain_text("audio/wav, 12 kB")
 
     def copied(button):
         button.click()
@@ -54,7 +54,7 @@ def test_the_chat_box_takes_attachments(bench, page):
     expect(bench.button("Remove b.pdf")).to_have_count(0)
     bench.start()
     expect(bench.panel.locator("img")).to_have_js_property("naturalWidth", 250)
-    expect(bench.panel.locator(".gs-file")).to_have_text("a.pdf application/pdf, 4 bytes")
+    expect(bench.panel.locator(".gs-attachment")).to_have_text("a.pdf application/pdf, 4 bytes")
     page.reload()
     expect(bench.tab("Input").locator(".gs-attached > *")).to_have_count(2)
     expect(bench.field("messages")).to_have_value("Look")

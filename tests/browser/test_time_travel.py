@@ -91,11 +91,13 @@ def test_go_back_edit_route_again_and_compare(bench, page):
 
 def test_edit_a_tool_call_replay_and_play_the_model(bench, page):
     bench.open("weather_agent").start().press("Continue", until="finished")
+    page.get_by_role("separator", name="Width of the diagram").press("End")
     bench.button("More tabs").focus()
     for key in ("Enter", "ArrowUp", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_role("tab", selected=True)).to_have_text("Proof")
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Usage")
     assert len({tab.bounding_box()["y"] for tab in page.get_by_role("tab").all()}) == 1
+    page.get_by_role("separator", name="Width of the diagram").press("Enter")
     page.keyboard.press("/")
     bench.field("Text to find").fill("SHANGHAI")
     bench.press("Find", until="at the start")

@@ -31,7 +31,7 @@ FAULTS = """() => {
   const controls = "button, a[href], select, textarea, input:not([type=file], [type=range])";
   for (const e of document.querySelectorAll(controls)) {
     const apart = ".gs-skip, [href='#stMain'], .gs-viewport, [inert], [aria-hidden=true], "
-      + "[data-testid=stSidebar][aria-expanded=false]";
+      + "[data-testid=stSidebar][data-collapsed=true]";
     if (!e.checkVisibility({ visibilityProperty: true, opacityProperty: true })) continue;
     if (e.closest(apart) || e.getBoundingClientRect().width < 2) continue;
     for (let outer = e.parentElement; outer; outer = outer.parentElement) {
