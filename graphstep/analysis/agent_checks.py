@@ -40,6 +40,16 @@ class AgentChecks:
         """The failed tool calls that no model has been told of."""
         self._unread: dict[tuple[Span, str], Span] = {}
 
+    def glance(self, event: Event) -> None:
+        """Look for what the trace alone shows. This may be far ahead of `read`."""
+        if event.kind == "model" and event.get("cut"):
+            call = self._trace.by_event[event.seq]
+            self._cut.setdefault(call.owner, call)
+        elif event.kind == "tool":
+            call = self._trace.by_event[event.seq]
+            if self._trace.equal_calls[key := (call.owner, call.request)] >= LOOP:
+                self._loops.setdefault(key, call)
+
     def read(self, event: Event, resources: Resources) -> None:
         if event.kind == "model":
             self._model_call(event, resources)
@@ -63,17 +73,12 @@ class AgentChecks:
 
     def _tool_call(self, call: Span) -> None:
         key = (call.owner, call.request)
-        if self._trace.equal_calls[key] >= LOOP:
-            self._loops.setdefault(key, call)
         # A later try stands for an earlier one.
         self._unsent = [each for each in self._unsent if (each.owner, each.request) != key]
         if call.error:
             self._unsent.append(call)
 
     def _model_call(self, event: Event, resources: Resources) -> None:
-        call = self._trace.by_event[event.seq]
-        if event.get("cut"):
-            self._cut.setdefault(call.owner, call)
         _, *digests = resources.value(event)["texts"]
         new = [digest for digest in dict.fromkeys(digests) if digest not in self._sizes]
         for digest, text in zip(new, resources.journal.texts(event.run_id, new), strict=False):

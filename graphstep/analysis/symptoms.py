@@ -71,8 +71,11 @@ class Examiner:
         history = inspector.history
         with run.reader:
             events, total = history.events[self._read :], len(history.events)
-        for event in events:
+        # The trace is quick to read, so a loop is found at once however late in the run it is.
+        for event in events[upto(events, self._trace.seq) :]:
             self._trace.add(event)
+            self._agents.glance(event)
+        for event in events:
             self._agents.read(event, inspector.resources)
             span = self._trace.by_event.get(event.seq) or self._trace.spans.get(event.get("frame"))
             for check, tab in self._checks(event, inspector):

@@ -143,6 +143,7 @@ def test_costs_add_up(looped):
 def test_checks_names_the_agent_that_loops(looped):
     [found] = symptoms(looped).values()
     assert "`researcher` on “Search for tidal power”" in found.check.message
+    assert Examiner({}).examine(looped, 0).symptoms == (found,)
     assert "`search` was called 8 times" in found.check.message
     assert trace_of(looped).spans[found.row].owner.detail == "Search for tidal power"
 
