@@ -21,6 +21,9 @@ class _Asked:
     """The page in view, which stays while rows on it are folded or picked."""
     pinned_at: tuple[int | None, int] | None = None
     """Where the view and the run were when the page was picked. Once they move, it follows."""
+    picked: str = ""
+    """The row that was last clicked here."""
+    resets: int = 0
 
 
 def _position(session: Session) -> tuple[int | None, int]:
@@ -29,6 +32,9 @@ def _position(session: Session) -> tuple[int | None, int]:
 
 def _render(session: Session) -> str:
     asked, followed = session.of_run(_Asked), session.followed
+    if session.place and session.place.row != asked.picked:  # Another tab points at a row.
+        asked.query, asked.picked, asked.pinned_at = TraceQuery(), session.place.row, None
+        asked.resets += 1
     passed = session.moments[session.at].steps[-1:] if session.at is not None else ()
     query = replace(
         asked.query,
@@ -39,7 +45,7 @@ def _render(session: Session) -> str:
     )
     trace = session.workspace.service(Traces).page(session.run_id, query)
     asked.page = trace.page
-    return render("trace", trace=trace, query=query, money=money, s=session)
+    return render("trace", trace=trace, query=query, resets=asked.resets, money=money, s=session)
 
 
 def _ask(session: Session, *, stay: bool, **changes: object) -> None:
@@ -51,6 +57,7 @@ def _ask(session: Session, *, stay: bool, **changes: object) -> None:
 @on("trace_pick")
 def _pick(session: Session, event: Event) -> None:
     session.select(event.value)
+    session.of_run(_Asked).picked = event.value
     _ask(session, stay=True)
 
 
