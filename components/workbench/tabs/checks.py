@@ -68,6 +68,8 @@ def _count(session: Session) -> int:
 
 
 def _render(session: Session) -> str:
+    if not _known(session).examination.complete:  # It may have had only a glance so far.
+        _known(session).version = -1
     known = _update(session, _READING_SECONDS)
     return render("checks", known=known, s=session)
 
@@ -92,6 +94,7 @@ def _examine_further(session: Session, event: Event) -> None:
 @on("show_symptom")
 def _show(session: Session, event: Event) -> None:
     at, session.tab, *row = event.value.split()
+    session.followed = None
     if row:
         session.select(*row)
     else:
