@@ -58,6 +58,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'graphstep' has no attribute {name!r}")
-    if _HOMES[name] != "graphstep.views":
+    if name not in ("Breakpoint", "Budget", "watch"):
         import_module("graphstep.project.libraries").require_langgraph()
     return globals().setdefault(name, getattr(import_module(_HOMES[name]), name))

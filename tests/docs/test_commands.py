@@ -12,7 +12,7 @@ from tests.providers import endpoint
 COMMANDS = [
     pytest.param(words(line), shown, id=f"{block.page}: {' '.join(words(line))}")
     for block in BLOCKS
-    if block.language in ("sh", "console")
+    if block.language in ("sh", "console") and block.page != "terminal.md"  # It has its own test.
     for line, shown in block.commands()
     # `make test` is what runs this, and test_proxy.py types those with a public address.
     if words(line) != ["make", "test"] and "--url" not in line
