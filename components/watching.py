@@ -100,4 +100,14 @@ def _mark(activity: Activity, in_view: str) -> str:
     if not (programs.changes or programs.refusal):
         return ""
     waiting = [card.id for card in _waiting_elsewhere(activity, in_view)]
-    return f"{programs.changes} {programs.refusal} {activity.turns} {len(waiting)} {waiting[:1]}"
+    graphs = activity.graphs if in_view else 0
+    return str(
+        [
+            programs.changes,
+            programs.refusal,
+            activity.turns,
+            graphs,
+            waiting[:_MOST_LISTED],
+            len(waiting),
+        ]
+    )

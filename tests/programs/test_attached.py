@@ -16,6 +16,7 @@ from graphstep.errors import RunStateError
 from graphstep.storage.database import default_path
 from graphstep.views import Breakpoint
 from graphstep.worker.api import Command
+from graphstep.worker.diagnosis.api import Diagnosis
 from graphstep.worker.programs import meeting
 from graphstep.worker.programs.attached import programs
 from graphstep.worker.travel.api import Travel
@@ -59,6 +60,7 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
         assert "priced" in workspace.source(graph_id, "price").text
         assert [task.name for task in go(workspace, run, "step").waiting] == ["ship"]
 
+        assert workspace.service(Diagnosis).examine(run, 30).complete
         travel = workspace.service(Travel)
         fork = travel.fork(run, Edit(1, {"item": "jam"})).card.id
         assert go(workspace, fork).card.status == "finished"
@@ -87,6 +89,8 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
     assert log_of(workspace, started.id) == ["priced ink", "shipped ink"]
     assert travel.compare(run, fork).sides
     assert travel.export_run(run).content
+    step = workspace.timeline(run).moments[1].steps[0].id
+    assert b"shop.py" in travel.export_test(run, step).content
     with pytest.raises(RunStateError):
         go(workspace, piano, "answer", {question.id: "ship"})
 

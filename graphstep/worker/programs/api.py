@@ -46,6 +46,8 @@ class Activity:
     """Its invocations that are paused."""
     turns: int = 0
     """How many invocations it has recorded into the run that was asked about."""
+    graphs: int = 0
+    """How many live graphs it has."""
 
 
 class Claim(enum.IntEnum):

@@ -104,7 +104,8 @@ class Programs:
         self._used = time.monotonic()
         each = _ask(self.processes(), Call.to(Program.activity, run_id)).values()
         waiting = sorted((card for one in each for card in one.waiting), key=lambda c: c.created)
-        return Activity(tuple(waiting), sum(one.turns for one in each))
+        turns, graphs = sum(one.turns for one in each), sum(one.graphs for one in each)
+        return Activity(tuple(waiting), turns, graphs)
 
     def idle_seconds(self) -> float:
         """For how long no program has been attached and no page has been open."""

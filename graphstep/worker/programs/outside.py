@@ -14,6 +14,7 @@ from graphstep.project.run_models import RunModels
 from graphstep.project.settings import Settings
 from graphstep.storage.database import Database
 from graphstep.storage.kept_graphs import kept_graph_id
+from graphstep.views import RunView
 from graphstep.worker.host import Host
 from graphstep.worker.programs.api import OutsideProject
 from graphstep.worker.programs.origins import origin_of
@@ -21,7 +22,7 @@ from graphstep.worker.services import Call
 
 FindGraph = Callable[[str, Settings | None], Loaded | None]
 
-_ONLY_SHOWS = "Its program is not running, so this run shows but cannot go on."
+_ONLY_SHOWS = "Its program is not running, so this run is read-only."
 
 
 class OutsideLoader(Loader):
@@ -49,13 +50,20 @@ class OutsideOpener(Opener):
 
 
 class OutsideHost(Host):
-    """Stop abandons a busy node here, since the process is not this host's to restart."""
+    """The views that it gives of a run name the graph by its id here, and not by its name.
+
+    Stop abandons a busy node, since the process is not this host's to restart.
+    """
 
     def answer(self, call: Call) -> object:
         try:
-            return super().answer(call)
+            result = super().answer(call)
         finally:
             self._ending.clear()
+        return self._with_graph_id(result) if isinstance(result, RunView) else result
+
+    def run(self, run_id: str, after: int | None = None, wait: float = 0.0) -> RunView:
+        return self._with_graph_id(super().run(run_id, after, wait))
 
     def where_to_load(self, run_id: str) -> dict[str, str]:
         origin = origin_of(self.database, self.project.key, self._opener.graph_id_of(run_id))
@@ -65,6 +73,9 @@ class OutsideHost(Host):
                 " a module that can be imported."
             )
         return {"graph": origin.name, "project": origin.file}
+
+    def _with_graph_id(self, view: RunView) -> RunView:
+        return replace(view, card=replace(view.card, graph=self._opener.graph_id_of(view.card.id)))
 
 
 class Archive:

@@ -93,13 +93,6 @@ class OutsideWorkspace(Workspace):
         return view
 
     def send(self, call: Call) -> Any:
-        result = self._deliver(call)
-        if isinstance(result, RunView):
-            card = replace(result.card, graph=self.graph_id_of(result.card.id))
-            return replace(result, card=card)
-        return result
-
-    def _deliver(self, call: Call) -> Any:
         graph_id, run_id = self._subject(call)
         while graph_id and (process := programs.holder(self._key, graph_id, run_id)):
             try:
@@ -117,7 +110,7 @@ class OutsideWorkspace(Workspace):
         result = client.deliver(Call("Archive.visit", visit, rules, _ARCHIVE))
         if loaded and isinstance(result, RunView):
             # A run that is started after the code was edited may be of a new shape.
-            self._stand_in(loaded, self.graph_id_of(result.card.id))
+            self._stand_in(loaded, result.card.graph)
         return result
 
     def _stand_in(self, loaded: _LoadedGraph, graph_id: str) -> None:

@@ -116,7 +116,7 @@ class Watching(Watcher):
         for each in self.waiting():
             with suppress(NotFoundError):  # Its first step is not stored yet.
                 cards.append(Runs(self.database).card(each))
-        return Activity(tuple(cards), self._turns[run_id])
+        return Activity(tuple(cards), self._turns[run_id], len(self._graphs))
 
     # Behind the calls
 
