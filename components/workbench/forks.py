@@ -80,6 +80,11 @@ def _download_run(session: Session, event: Event) -> None:
     session.download = session.travel.export_run(session.run_id)
 
 
+@on("download_run_test")
+def _download_run_test(session: Session, event: Event) -> None:
+    session.download = session.travel.export_run_test(session.run_id)
+
+
 @on("download_test")
 def _download_test(session: Session, event: Event) -> None:
     session.download = session.travel.export_test(session.run_id, int(event.value))

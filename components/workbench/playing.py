@@ -1,4 +1,4 @@
-"""Playing the model: pausing at a model call, and replying in its place."""
+"""Playing the model or a tool: pausing at its call, and replying in its place."""
 
 from __future__ import annotations
 
@@ -36,9 +36,19 @@ def held_reply(session: Session) -> Reply | None:
 
 def composer(session: Session) -> str:
     """Into stops at every model call, and there it shows only beside the request."""
+    if (key := _held_tool(session)) and session.run and not session.busy:
+        return render("travel/tool_result", where=session.run.where, key=key, s=session)
     is_wanted = session.tab == "model" or (session.run and session.run.reason)
     reply = held_reply(session) if is_wanted and not session.busy else None
     return render("travel/reply", reply=reply, s=session) if reply else ""
+
+
+def _held_tool(session: Session) -> str:
+    """Name the tool call that the run is paused at. A walk through layers has its own form."""
+    run = session.run
+    if not (run and run.where and run.where.kind == "tool") or (run.where.hook and not run.reason):
+        return ""
+    return f"{run.card.id}-{run.snapshots}-{run.where.detail}"
 
 
 def _meant_for(session: Session, event: Event) -> Reply | None:
@@ -64,6 +74,14 @@ def _fork_at_model(session: Session, event: Event) -> None:
 def _reply(session: Session, event: Event) -> None:
     if (reply := _meant_for(session, event)) and (value := reply.value(event.typed)):
         send(session, Command("reply", value=value), event)
+
+
+@on("give_result", place="reply")
+def _give_result(session: Session, event: Event) -> None:
+    session.refresh()
+    if session.run and session.run.where and _held_tool(session) == event.typed["call"]:
+        result = {"content": event.typed["content"], "error": event.value == "error"}
+        send(session, Command("give_result", session.run.where.name, result), event)
 
 
 @on("let_model", place="reply")

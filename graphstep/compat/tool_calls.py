@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.tools import BaseTool
-from langgraph._internal._constants import CONF, CONFIG_KEY_SEND
+from langgraph._internal._constants import CONF, CONFIG_KEY_RUNTIME, CONFIG_KEY_SEND
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt, interrupt
@@ -26,6 +26,7 @@ def hooked_run(plain: Function) -> Function:
         if call.hold:
             call.hold.wait()
         tool = _twin(self, call.stand_in())
+        tool_input, options = _overheard(call, tool_input, options)
         with call.running():
             result = plain(tool, tool_input, *arguments, **options)
         call.returned(result)
@@ -41,6 +42,7 @@ def hooked_arun(plain: Function) -> Function:
         if call.hold:
             await call.hold.await_turn()
         tool = _twin(self, call.stand_in())
+        tool_input, options = _overheard(call, tool_input, options)
         with call.running():
             result = await plain(tool, tool_input, *arguments, **options)
         call.returned(result)
@@ -53,6 +55,30 @@ def _begin(tool: BaseTool, tool_input: Any, options: dict[str, Any]) -> ToolCall
     if (caller := listener()) is None:
         return None
     return caller.tool_call(ToolRequest(tool, tool_input, options.get("tool_call_id")))
+
+
+def _overheard(
+    call: ToolCallWatch, tool_input: Any, options: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """Have the call told of what its tool writes to a `custom` stream that somebody reads."""
+    config = options.get("config") or {}
+    runtime = config.get(CONF, {}).get(CONFIG_KEY_RUNTIME)
+    # Where nobody reads, LangGraph's writer is an empty function, which holds no stream.
+    if runtime is None or not getattr(plain := runtime.stream_writer, "__closure__", None):
+        return tool_input, options
+
+    def writer(chunk: Any) -> None:
+        call.streamed(chunk)
+        plain(chunk)
+
+    def heard(given: Any) -> Any:
+        is_runtime = dataclasses.is_dataclass(given) and getattr(given, "stream_writer", 0) is plain
+        return dataclasses.replace(given, stream_writer=writer) if is_runtime else given
+
+    if isinstance(tool_input, dict):
+        tool_input = {name: heard(value) for name, value in tool_input.items()}
+    config = {**config, CONF: {**config[CONF], CONFIG_KEY_RUNTIME: heard(runtime)}}
+    return tool_input, options | {"config": config}
 
 
 def _twin(tool: BaseTool, play: Callable[[], Any] | None) -> BaseTool:

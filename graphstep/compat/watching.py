@@ -58,6 +58,9 @@ class ToolCallWatch(Protocol):
     def running(self) -> AbstractContextManager[None]:
         """The call is made in this block, and its error comes out through it."""
 
+    def streamed(self, chunk: object) -> None:
+        """The tool has written to the `custom` stream."""
+
     def returned(self, result: object) -> None: ...
 
 

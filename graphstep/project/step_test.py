@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import enum
+import json
 import math
 import pathlib
 import re
@@ -25,10 +26,12 @@ from graphstep.compat.graphs import AnyGraph
 from graphstep.compat.optional import is_error_handler
 from graphstep.engine.history import COMPLETED, last_by, upto
 from graphstep.engine.notes import notes_of
+from graphstep.engine.replay.requests import gist_of_request
 from graphstep.engine.resources import graphs_along
 from graphstep.engine.server_config import SERVER_IDS, invocations, server_ids
 from graphstep.engine.values.plain import as_update, essence, fields_of
 from graphstep.errors import InputError, NotFoundError
+from graphstep.project.regression.exporting import project_source
 from graphstep.storage.journal import Event
 from graphstep.structure import code
 from graphstep.structure.reach import reach_all, user_functions
@@ -45,8 +48,10 @@ def step_test(inspector: Inspector, step_id: int, where: dict[str, str]) -> File
     if step.get("by_hand"):
         raise InputError(f"`{step['name']}` did not run here: its output was written by hand.")
     arguments = {**where, "node": step["name"], **_givens(inspector, step)}
+    if project := where.get("project"):
+        arguments["project"] = _Code(project_source(pathlib.Path(project)))
     name = re.sub(r"\W+", "_", step["name"], flags=re.ASCII).strip("_").lower() or "step"
-    expected = _expected(inspector, step)
+    expected = _expected(inspector, step) | _requests(inspector, step)
     secrets = inspector.settings.secrets.with_those_in([arguments, expected])
     call = "".join(
         f"        {key}={_source(value, secrets, 8, len(key) + 1)},\n"
@@ -57,7 +62,9 @@ def step_test(inspector: Inspector, step_id: int, where: dict[str, str]) -> File
         for key, value in expected.items()
     )
     hidden = f"# {HIDDEN} stands for a secret, which is not exported.\n" * (HIDDEN in call + checks)
-    imports = "Built, run_step" if "Built(" in call else "run_step"
+    imports = ", ".join(
+        [*(name for name in ("Built", "project_near") if f"{name}(" in call), "run_step"]
+    )
     text = (
         '"""One step of a recorded run. The node and its tools run; its model does not."""\n\n'
         f"from graphstep.testing import {imports}\n\n\n"
@@ -91,7 +98,6 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
             raise resources.database.damaged(f"the `Send` of `{step['name']}`") from error
     inside = _inside(inspector, step)
     keys = {event["key"] for event in inside}
-    calls = [call for call in history.model_calls if call["key"] in keys and call.seq < step.seq]
     answers = [
         given[-1]
         for event in history.answers
@@ -111,10 +117,26 @@ def _givens(inspector: Inspector, step: Event) -> dict[str, Any]:
         if channels.counts_steps(graph)
         else None,
         "store": _items(inspector, inside),
-        "replies": [_reply(resources.value(call)) for call in calls if "error" not in call.data],
+        "replies": [_reply(resources.value(call)) for call in _calls(inspector, step)],
         "answers": answers,
     }
     return givens | {name: value for name, value in optional.items() if value}
+
+
+def _calls(inspector: Inspector, step: Event) -> list[Event]:
+    """The step's model calls that got a reply."""
+    keys = {event["key"] for event in _inside(inspector, step)}
+    calls = (call for call in inspector.history.model_calls if call["key"] in keys)
+    return [call for call in calls if call.seq < step.seq and "error" not in call.data]
+
+
+def _requests(inspector: Inspector, step: Event) -> dict[str, Any]:
+    resources, requests = inspector.resources, []
+    for call in _calls(inspector, step):
+        texts = resources.journal.texts(call.run_id, resources.value(call)["texts"])
+        settings, *messages = map(json.loads, texts)
+        requests.append(gist_of_request(settings, messages))
+    return {"requests": requests} if requests else {}
 
 
 def _reads_ids(graph: AnyGraph) -> bool:
@@ -171,6 +193,10 @@ def _expected(inspector: Inspector, step: Event) -> dict[str, Any]:
     return {"update": as_update(writes), "next": sorted(set(targets) - {END})}
 
 
+class _Code(str):
+    """Python that is written into the test as it is."""
+
+
 class _Call:
     def __init__(self, function: str, *arguments: Any, **fields: Any) -> None:
         self.arguments, self.fields = (function, *arguments), fields
@@ -178,6 +204,8 @@ class _Call:
 
 def _source(value: Any, secrets: Secrets, indent: int, used: int) -> str:
     """Python for a value: on one line if it fits after `used` columns, else an item a line."""
+    if isinstance(value, _Code):
+        return value
     value = _as_call(value)
     if isinstance(value, _Call):
         ends, items = ("Built(", ")"), [("", item) for item in value.arguments]

@@ -370,6 +370,8 @@ class ToolValue(TypedDict):
     """What it wrote to the store, each as the fields of a `PutOp`."""
     writes: NotRequired[list[tuple[str, Any]]]
     """What it wrote to the state by way of its config, and not in its result."""
+    chunks: NotRequired[list[Any]]
+    """What it wrote to a `custom` stream that was being read."""
     echoes: NotRequired[dict[str, tuple[str, Count]]]
     """By their ids, the key and the index of the state's messages that its result repeats."""
 

@@ -18,11 +18,15 @@ from graphstep.project.project import gallery, open_project
 
 
 def project_near(test_file: str | Path, path: str) -> Path:
-    """Find a relative path from the test's folder, from one above it, or from the working one."""
-    folders = [*Path(test_file).absolute().parents, Path.cwd()]
-    for folder in folders:
-        if (folder / path).exists():
-            return folder / path
+    """Find a relative path from the test's folder, from one above it, or from the working one.
+
+    Its first folders may be missing, as when the project was taken out of a larger repository.
+    """
+    folders, parts = [*Path(test_file).absolute().parents, Path.cwd()], Path(path).parts
+    for first in range(len(parts)):
+        for folder in folders:
+            if (found := folder.joinpath(*parts[first:])).exists():
+                return found
     raise NotFoundError(
         f"There is no {path} in {folders[0]} or above it. Move the test into its project."
     )

@@ -40,6 +40,7 @@ class Command:
         "play",
         "answer",
         "reply",
+        "give_result",
         "retry",
         "follow_up",
     ]

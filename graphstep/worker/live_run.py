@@ -40,6 +40,7 @@ _ACTIONS: dict[str, Callable[[Run, Command], object]] = {
     "play": lambda run, command: run.play(command.value, budget=BUDGET),
     "to_model": lambda run, _: run.run_to_model(budget=BUDGET),
     "reply": lambda run, command: run.reply(**command.value),
+    "give_result": lambda run, command: run.give_result(**command.value, tool=command.target),
     "answer": lambda run, command: run.answer(command.value),
     "retry": lambda run, command: run.retry(ask_again=bool(command.value)),
     "follow_up": lambda run, command: run.follow_up(

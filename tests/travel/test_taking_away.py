@@ -1,6 +1,7 @@
 """Run files, and steps as tests."""
 
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -136,7 +137,9 @@ def test_each_step_exports_as_a_test_that_passes_and_can_fail(desk, shop, tmp_pa
     files.append(desk.travel.export_test(functional, last.id))
     with pytest.raises(InputError, match="cannot be run by itself"):
         desk.travel.export_test(functional, first.id)
+    shutil.copytree(shop.project.file.parent, tmp_path, dirs_exist_ok=True)
     for number, file in enumerate(files):
+        assert str(shop.project.file.parent).encode() not in file.content
         (tmp_path / f"test_{number}.py").write_bytes(file.content)
     wrong = next(file for file in files if file.name == "test_check_blacklist.py").content
     (tmp_path / "test_wrong.py").write_bytes(wrong.replace(b"U001", b"U666"))

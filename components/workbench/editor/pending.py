@@ -74,9 +74,11 @@ class PendingEdit:
             if not self._blame(edit, error):
                 raise
 
-    def write(self, *, replay: bool) -> views.RunView:
+    def write(self, *, replay: bool, run_tools: bool | tuple[str, ...] = False) -> views.RunView:
         output = parse_json(self.output, "The output")
-        return self.travel.write_as(self.run_id, self.node, output, self.at, replay=replay)
+        return self.travel.write_as(
+            self.run_id, self.node, output, self.at, replay=replay, run_tools=run_tools
+        )
 
     def _shortened(self, name: str, value: views.Json) -> views.Json:
         """The value with each untouched message as its id, which the worker need not compare."""

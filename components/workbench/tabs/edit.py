@@ -198,19 +198,30 @@ def _cancel(session: Session, pending: PendingEdit, event: Event) -> None:
     _end(session, pending)
 
 
+def _tools_to_run(event: Event) -> bool | tuple[str, ...]:
+    how, _, name = event.typed.get("run_tools", "").partition(" ")
+    return (name,) if how == "only" else how == "all"
+
+
 @_on_pending("fork")
 def _fork(session: Session, pending: PendingEdit, event: Event) -> None:
     if pending.reviewed is None or pending.stage != "review":
         raise InputError("Look at the difference first.")
     route, replay = bool(event.typed.get("route")), "afresh" not in event.typed
-    fork = session.travel.fork(pending.run_id, pending.reviewed[0], route=route, replay=replay)
+    fork = session.travel.fork(
+        pending.run_id,
+        pending.reviewed[0],
+        route=route,
+        replay=replay,
+        run_tools=_tools_to_run(event),
+    )
     _end(session, pending)
     session.open(fork)
 
 
 @_on_pending("write")
 def _write(session: Session, pending: PendingEdit, event: Event) -> None:
-    fork = pending.write(replay="afresh" not in event.typed)
+    fork = pending.write(replay="afresh" not in event.typed, run_tools=_tools_to_run(event))
     _end(session, pending)
     session.tab = "changes"
     session.open(fork)

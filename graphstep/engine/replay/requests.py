@@ -11,7 +11,6 @@ import json
 import re
 import weakref
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -50,7 +49,8 @@ class Text:
 
 
 class _Known(NamedTuple):
-    sent: Any
+    fields: dict[str, Any]
+    """The message's fields, with a copy of each that is sent."""
     text: Text
     alive: weakref.ref[BaseMessage]
 
@@ -62,6 +62,7 @@ class Requests:
         self._secrets = secrets
         self._settings: set[str] = set()
         self._messages: dict[int, _Known] = {}
+        self._last: tuple[list[dict[str, Any]], list[Text]] = [], []
 
     def describe(
         self, messages: Sequence[BaseMessage], settings: ModelSettings
@@ -74,24 +75,37 @@ class Requests:
         if first.digest not in self._settings:
             self._settings.add(first.digest)
             self._secrets.learn(sent)
-        texts = [first, *map(self._message, messages)]
-        return digest("".join(text.digest for text in texts)), texts
+        texts = [first, *self._conversation(messages)]
+        return digest("".join([text.digest for text in texts])), texts
 
-    def _message(self, message: BaseMessage) -> Text:
+    def _conversation(self, messages: Sequence[BaseMessage]) -> list[Text]:
+        """A request mostly begins with the whole of the last, which one comparison confirms."""
+        fields, texts = self._last
+        try:
+            is_continued = list(map(vars, messages[: len(fields)])) == fields
+        except ValueError:
+            is_continued = False
+        fields, texts = (fields, texts) if is_continued else ([], [])
+        new = [self._message(message) for message in messages[len(fields) :]]
+        texts = [*texts, *(each.text for each in new)]
+        self._last = [*fields, *(each.fields for each in new)], texts
+        return texts
+
+    def _message(self, message: BaseMessage) -> _Known:
         """A long conversation is sent again and again. Comparing costs far less than hashing."""
-        key, messages = id(message), self._messages
-        fields = {
-            name: value
-            for name, value in vars(message).items()
-            if name not in _NOT_SENT and (value or name == "content")
-        }
-        with suppress(ValueError):  # An array will not say whether it is equal.
-            if (known := messages.get(key)) and known.sent == fields:
-                return known.text
-        sent = exact(fields)
-        text = Text(sent, to_plain(fields), self._secrets)
-        messages[key] = _Known(sent, text, weakref.ref(message, lambda _: messages.pop(key, None)))
-        return text
+        key, messages, whole = id(message), self._messages, vars(message)
+        try:
+            if (known := messages.get(key)) and known.fields == whole:
+                return known
+        except ValueError:  # An array will not say whether it is equal.
+            pass
+        fields = {name: value for name, value in whole.items() if name not in _NOT_SENT}
+        copied = exact(fields)
+        fields = {name: value for name, value in fields.items() if value or name == "content"}
+        text = Text({name: copied[name] for name in fields}, to_plain(fields), self._secrets)
+        alive = weakref.ref(message, lambda _: messages.pop(key, None))
+        messages[key] = known = _Known(whole | copied, text, alive)
+        return known
 
 
 def gist_of_request(settings: Any, messages: Sequence[Any]) -> dict[str, Any]:

@@ -113,6 +113,10 @@ class ToolCall:
         finally:
             _running.reset(token)
 
+    def streamed(self, chunk: object) -> None:
+        if not self.data.get("subgraph"):
+            self.value.setdefault("chunks", []).append(self._calls.copy(chunk))
+
     def returned(self, result: object) -> None:
         self._end(result, None)
 
@@ -145,6 +149,7 @@ class ToolCalls:
     def __init__(self, execution: Recording, answers: Mapping[str, Sequence[Any]]) -> None:
         self._execution = execution
         self._answers = answers
+        self.copy = execution.resources.codec.copy
         self.secrets = execution.settings.secrets
         self._recordings = ToolRecordings(execution.resources, execution.run_id, execution.history)
         self._fingerprints: dict[int, tuple[BaseTool, Fingerprint]] = {}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage
-from langgraph.config import get_store
+from langgraph.config import get_store, get_stream_writer
 from langgraph.store.base import PutOp
 from langgraph.types import Command, Send
 
@@ -29,6 +29,8 @@ def play(recorded: ToolValue, old_id: str, request: ToolRequest) -> Any:
         get_store().batch([PutOp(tuple(namespace), *rest) for namespace, *rest in puts])  # type: ignore[arg-type]
     if writes := recorded.get("writes"):
         write_state([(key, value) for key, value in writes])
+    for chunk in recorded.get("chunks", ()):
+        get_stream_writer()(chunk)
     if "error" in recorded:
         error = error_of(recorded)
         if counts := tally.get():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -41,6 +41,9 @@ class Answer:
 
     def running(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def streamed(self, chunk: object) -> None:
+        """Nothing is recorded."""
 
     def returned(self, result: object) -> None:
         """Nothing is recorded."""
@@ -123,9 +126,9 @@ class RecordedModels(_Book):
         self._requests = Requests(case.settings.secrets)
         self._is_chosen = follows_choice(case.graph)
         self._texts = case.texts()
-        self._numbers: dict[str, int] = {}
-        """Each message is looked at once, and those that are alike get one number."""
-        self._alike: dict[str, int] = {}
+        self._marks: dict[str, str] = {}
+        """Each message is looked at once, and those that are alike get one mark."""
+        self._alike: dict[str, str] = {}
         for call in case.calls.models:
             value = case.resources.value(call)
             shown = partial(self._shown, value["texts"])
@@ -133,20 +136,18 @@ class RecordedModels(_Book):
 
     def answer(self, messages: Sequence[BaseMessage], settings: ModelSettings) -> Answer:
         _, texts = self._requests.describe(messages, settings)
-        for text in texts:
-            if text.digest not in self._texts:
-                self._texts[text.digest] = text.data()
         digests = [text.digest for text in texts]
+        if new := set(digests).difference(self._texts):
+            self._texts |= {text.digest: text.data() for text in texts if text.digest in new}
         found = self.take(self._key(digests), partial(self._shown, digests))
         return Answer(partial(_reply, found))
 
-    def _key(self, digests: Iterable[str]) -> tuple[int, ...]:
-        numbers = self._numbers
-        for place, digest in enumerate(digests):
-            if digest not in numbers:
-                text = as_key(self._part(digest, is_settings=not place))
-                numbers[digest] = self._alike.setdefault(text, len(self._alike))
-        return tuple(map(numbers.__getitem__, digests))
+    def _key(self, digests: Sequence[str]) -> tuple[str, ...]:
+        marks = self._marks
+        for digest in set(digests).difference(marks):
+            text = as_key(self._part(digest, is_settings=digest == digests[0]))
+            marks[digest] = self._alike.setdefault(text, digest)
+        return tuple(map(marks.__getitem__, digests))
 
     def _shown(self, digests: Sequence[str]) -> Json:
         messages = [self._part(digest, is_settings=False) for digest in digests[1:]]

@@ -14,8 +14,10 @@ from typing import Any, Literal
 from langgraph.checkpoint.base import Checkpoint
 from langgraph.store.base import Item
 
+from graphstep.common.collector import collector_paused
 from graphstep.compat import channels
 from graphstep.compat.graphs import AnyGraph
+from graphstep.engine.collected import NOT_KEPT
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.history import last_by, upto
@@ -55,7 +57,8 @@ class Calls:
 def open_case(content: bytes, graph: AnyGraph) -> Iterator[Case]:
     """Read a run file into memory. Nothing is stored, and none of the graph's code is run."""
     with closing(Database(":memory:")) as database:
-        card = import_run(database, "case", content, lambda _: graph)
+        with collector_paused():
+            card = import_run(database, "case", content, lambda _: graph)
         if card.graph.startswith("recorded:"):
             raise InputError("This file is a run of another graph: they have no node in common.")
         with Debugger(graph, database, name=card.graph, project="case") as debugger:
@@ -148,11 +151,17 @@ class Case:
         due = Counter({(n, b["superstep"]): count for b in lasts for n, count in b["next"].items()})
         return due - Counter({stage: len(steps) for stage, steps in self.route.items()})
 
+    @cached_property
+    def reads_streams(self) -> bool:
+        """Whether a node collects the stream of a graph that it calls."""
+        marks = (event.get("unresumable") for event in self.history.events)
+        return bool(self.history.streams) or NOT_KEPT in marks
+
     @property
     def needs_checkpoints(self) -> bool:
-        """A subgraph with `checkpointer=True` has a namespace without task ids."""
+        """A stream may tell of them, and a namespace without task ids has `checkpointer=True`."""
         lasting = (each[0]["ns"] for each in self.history.boundaries.values())
-        is_single = self.begins_blank and len(self.turns) == 1
+        is_single = self.begins_blank and len(self.turns) == 1 and not self.reads_streams
         return not is_single or any(name and ":" not in name for name in lasting)
 
     @property

@@ -6,6 +6,7 @@ import io
 import json
 import re
 import zipfile
+from pathlib import Path
 
 from graphstep.analysis.views import File
 from graphstep.engine.run import Run
@@ -34,22 +35,17 @@ def test_{name}():
 '''
 
 
-def relative_path(project: Project) -> str:
-    """Say where a project's file is, from the top of the repository or package that holds it."""
+def project_source(file: Path) -> str:
+    """Write the Python by which a test finds a project's file, from the top of its repository."""
     marks = ("pyproject.toml", ".git")
-    tops = (each for each in project.file.parents if any((each / name).exists() for name in marks))
-    return project.file.relative_to(next(tops, project.file.parent)).as_posix()
+    tops = (each for each in file.parents if any((each / name).exists() for name in marks))
+    path = file.relative_to(next(tops, file.parent)).as_posix()
+    return f"project_near(__file__, {json.dumps(path, ensure_ascii=False)})"
 
 
-def project_source(project: Project) -> str:
-    """Write the Python by which an exported test finds its project."""
-    return f"project_near(__file__, {json.dumps(relative_path(project), ensure_ascii=False)})"
-
-
-def run_test(project: Project, run: Run) -> File:
+def run_test(project: Project, graph: str, run: Run) -> File:
     """Pack the run, without its other forks, and the test into one zip file."""
     require_replayable(run)
-    graph = run.reader.resources.name
     if (not project.is_bare and all(card.id != graph for card in project.cards)) or ":" in graph:
         raise InputError(
             "No file of the project names this graph. Download the run, and give it with the graph"
@@ -62,7 +58,7 @@ def run_test(project: Project, run: Run) -> File:
         suffix=RUN_FILE_SUFFIX,
         graph=json.dumps(graph, ensure_ascii=False),
         imports="project_near, replay" if is_own else "replay",
-        project=f"        project={project_source(project)},\n" if is_own else "",
+        project=f"        project={project_source(project.file)},\n" if is_own else "",
     )
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr(f"test_{name}.py", test)

@@ -77,10 +77,12 @@ class Likeness:
     def _text(self, text: str) -> str:
         if text in self.prose:
             return "<the model's words>"
-        for pattern in self._ignore:
-            text = pattern.sub("<ignored>", text)
         text = _ID.sub(lambda found: found[0] if found[0] in self._given else "<id>", text)
-        return without_clock(text, self._spans()) if ":" in text else text
+        text = without_clock(text, self._spans()) if ":" in text else text
+        for pattern in self._ignore:
+            # A time in another zone is not known for one, and its pattern must then make it alike.
+            text = pattern.sub("<ignored>", text.replace("<time>", "<ignored>"))
+        return text
 
 
 def _pattern(given: str | re.Pattern[str]) -> re.Pattern[str]:

@@ -13,6 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt
 from langsmith import tracing_context
 
+from graphstep.common.collector import collector_paused
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.own_serializer import own_serializer
 from graphstep.compat.tasks import PregelTask
@@ -20,7 +21,7 @@ from graphstep.compat.tool_request import ToolRequest
 from graphstep.engine.failures import message_of
 from graphstep.engine.replay.plain_run import PlainRun
 from graphstep.engine.server_config import server_ids, with_ids
-from graphstep.engine.values.plain import as_update
+from graphstep.engine.values.plain import as_update, essence
 from graphstep.project.regression.calls import Answer, RecordedModels, RecordedTools
 from graphstep.project.regression.case import Case, Turn
 from graphstep.project.regression.differences import Difference, Differs
@@ -59,14 +60,12 @@ class Replay:
         """Today's open questions, by the key of the recorded task that each stands for."""
 
     def run(self) -> Difference | None:
-        self.prepare()
+        with collector_paused():
+            self.tools = RecordedTools(self.case, self.likeness, self.stop)
+            self._models = RecordedModels(self.case, self.likeness, self.stop)
         with tracing_context(enabled=False), suppress(Differs):
             contextvars.copy_context().run(self.converse)
         return self.difference
-
-    def prepare(self) -> None:
-        self.tools = RecordedTools(self.case, self.likeness, self.stop)
-        self._models = RecordedModels(self.case, self.likeness, self.stop)
 
     # As the graph's listener
 
@@ -104,7 +103,7 @@ class Replay:
         for item in case.first_items():
             plain.store.put(item.namespace, item.key, item.value)
         config, context = case.settings.ready(case.graph.context_schema)
-        options = {"durability": "exit"} if saver else {}
+        options = {"durability": "exit"} if saver and not case.reads_streams else {}
         for number, turn in enumerate(case.turns):
             own = with_ids(config, server_ids(config, number))
             own["configurable"] = {"thread_id": case.history.thread, **own.get("configurable", {})}
@@ -196,6 +195,8 @@ class Replay:
             recorded, now = (
                 {k: v for k, v in (d or {}).items() if k not in lost} for d in (recorded, now)
             )
+        if as_key(recorded := essence(recorded)) == as_key(now := essence(now)):
+            return None
         recorded, now = self.likeness(recorded), self.likeness(now)
         if as_key(recorded) == as_key(now):
             return None

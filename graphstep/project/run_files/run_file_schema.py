@@ -28,6 +28,7 @@ from graphstep.views import Topology
 
 _LAST_SEQ = 2**30
 _Time = Annotated[str, AfterValidator(datetime.fromisoformat)]
+_Write = tuple[str, str, Annotated[int, Field(ge=-9, lt=_LAST_SEQ)], str, str, int]
 
 
 class _Graph(Shape):
@@ -86,7 +87,7 @@ def check_links(links: object) -> None:
 
 
 def check_write(fields: object) -> None:
-    _json(tuple[str, str, Annotated[int, Field(ge=-9, lt=_LAST_SEQ)], str, str, int], fields)
+    _json(_Write, fields)
 
 
 def check_place(seq: object) -> None:

@@ -27,13 +27,26 @@ class Travel(Protocol):
 
     @call(who="guest")
     def fork(
-        self, run_id: str, edit: views.Edit, *, route: bool = False, replay: bool = True
+        self,
+        run_id: str,
+        edit: views.Edit,
+        *,
+        route: bool = False,
+        replay: bool = True,
+        run_tools: bool | tuple[str, ...] = False,
     ) -> RunView:
         """A new run, paused at the snapshot with the edit made."""
 
     @call(who="guest", starts_work=True)
     def write_as(
-        self, run_id: str, node: str, output: Json, at: int, *, replay: bool = True
+        self,
+        run_id: str,
+        node: str,
+        output: Json,
+        at: int,
+        *,
+        replay: bool = True,
+        run_tools: bool | tuple[str, ...] = False,
     ) -> RunView:
         """A fork in which the node has returned `output`, through the reducers."""
 
@@ -109,3 +122,7 @@ class Travel(Protocol):
     @call(repeatable=True, who="guest")
     def export_test(self, run_id: str, step: int) -> views.File:
         """A pytest file that runs one step again, by its `Step.id`."""
+
+    @call(repeatable=True, who="owner")
+    def export_run_test(self, run_id: str) -> views.File:
+        """A zip of the run's file and of a pytest file that replays it."""

@@ -19,6 +19,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.titles import fork_title
 from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.project.regression.exporting import run_test
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.importing import import_run
 from graphstep.project.run_files.records import RUN_FILE_SUFFIX
@@ -45,7 +46,13 @@ class TravelService:
             return edits.preview(run.edit(snapshot, edit.set, unset=edit.unset, level=edit.level))
 
     def fork(
-        self, run_id: str, edit: views.Edit, *, route: bool = False, replay: bool = True
+        self,
+        run_id: str,
+        edit: views.Edit,
+        *,
+        route: bool = False,
+        replay: bool = True,
+        run_tools: bool | tuple[str, ...] = False,
     ) -> RunView:
         with self._host.using(run_id) as run:
             fork = run.fork(
@@ -55,14 +62,24 @@ class TravelService:
                 level=edit.level,
                 route=route,
                 replay=replay,
+                run_tools=run_tools,
             )
             return self._host.adopt(fork)
 
     def write_as(
-        self, run_id: str, node: str, output: Json, at: int, *, replay: bool = True
+        self,
+        run_id: str,
+        node: str,
+        output: Json,
+        at: int,
+        *,
+        replay: bool = True,
+        run_tools: bool | tuple[str, ...] = False,
     ) -> RunView:
         with self._host.using(run_id) as run:
-            return self._host.adopt(run.write_as(node, output, _snapshot(run, at), replay=replay))
+            snapshot = _snapshot(run, at)
+            fork = run.write_as(node, output, snapshot, replay=replay, run_tools=run_tools)
+            return self._host.adopt(fork)
 
     def held_model_call(self, run_id: str) -> ModelCall | None:
         with self._inspecting(run_id) as inspector:
@@ -152,6 +169,11 @@ class TravelService:
         where = self._host.where_to_load(run_id)
         with self._inspecting(run_id) as inspector:
             return step_test(inspector, step, where)
+
+    def export_run_test(self, run_id: str) -> views.File:
+        graph = self._host.where_to_load(run_id)["graph"]
+        with self._host.using(run_id) as run:
+            return run_test(self._host.project, graph, run)
 
     def _own_graph(self, graph_id: str) -> AnyGraph | None:
         """Only one that the project lists: a file must not choose what is imported."""

@@ -8,10 +8,14 @@ from pathlib import Path
 import pytest
 
 from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.environment import Environment
+from graphstep.models.providers.running import RunModel, using_model
 from graphstep.project.project import gallery
+from graphstep.testing import ask_afresh, replay
 from graphstep.worker.api import Command
 from graphstep.worker.client import connect
 from graphstep.worker.models.api import Models
+from graphstep.worker.travel.api import Travel
 from tests.cli.support import free_port, get
 from tests.projects.support import settle, until
 
@@ -88,3 +92,15 @@ def test_a_wrong_key_is_explained_and_mended(workspace, choice):
 def test_a_request_that_is_too_long_is_explained(workspace, choice):
     failure = go(workspace, start(workspace, choice, "weather " * 3000)).failure
     assert "longer than the model can read" in failure.hint, failure
+
+
+def test_a_run_is_replayed_without_the_model_and_holds_when_it_is_asked(
+    workspace, choice, tmp_path
+):
+    go(workspace, run_id := start(workspace, choice), "continue")
+    file = tmp_path / "case.graphstep"
+    file.write_bytes(workspace.service(Travel).export_run(run_id).content)
+    replay("weather_agent", file)
+    with using_model(RunModel(choice, Environment())):
+        report = ask_afresh("weather_agent", file, times=2)
+    assert (report.same_path, report.same_outcome) == (2, 2), str(report)
