@@ -151,7 +151,7 @@ def tool_filter(layer: Middleware) -> Sequence[str] | None:
 def pattern_of(layer: Any) -> re.Pattern[str] | None:
     """The regular expression of a PII layer that was given one for its detector."""
     is_made = getattr(layer.detector, "__closure__", None)
-    pattern = held_by(layer.detector).get("pattern") if is_made else None
+    pattern = closure_variables(layer.detector).get("pattern") if is_made else None
     return pattern if isinstance(pattern, re.Pattern) else None
 
 
@@ -169,7 +169,7 @@ def with_node(graph: AnyGraph, name: str, subgraph: AnyGraph) -> AnyGraph:
 def links(chain: Any) -> Iterator[Callable[..., Any]]:
     """The wrap hooks that the factory has composed into one function, outermost first."""
     while made_by_factory(chain):
-        inside = held_by(chain)
+        inside = closure_variables(chain)
         if "outer" in inside:
             yield inside["outer"]
         chain = inside.get("inner") or inside.get("single_handler") or inside["result"]
@@ -177,7 +177,7 @@ def links(chain: Any) -> Iterator[Callable[..., Any]]:
         yield chain
 
 
-def held_by(function: Any) -> dict[str, Any]:
+def closure_variables(function: Any) -> dict[str, Any]:
     cells = zip(function.__code__.co_freevars, function.__closure__, strict=True)
     return {name: cell.cell_contents for name, cell in cells}
 
@@ -198,7 +198,7 @@ def _as_compiled(builder: AnyBuilder) -> Recipe | None:
     nodes: dict[str, Any] = {name: spec.runnable for name, spec in builder.nodes.items()}
     if (parts := agent_model_parts(getattr(nodes["model"], "func", None))) is None:
         return None
-    held = held_by(nodes["model"].func)
+    held = closure_variables(nodes["model"].func)
     rows: list[list[Any]] = [
         [getattr(node, "func", None) or getattr(node, "afunc", None) for node in nodes.values()],
         list(links(held["wrap_model_call_handler"])),
@@ -213,7 +213,7 @@ def _as_compiled(builder: AnyBuilder) -> Recipe | None:
         "response_format": held["initial_response_format"],
         "state_schema": builder.state_schema,
         "context_schema": builder.context_schema,
-        "name": held_by(parts["call"]).get("name"),
+        "name": closure_variables(parts["call"]).get("name"),
     }
     return Recipe(layers, arguments)
 

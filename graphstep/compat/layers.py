@@ -18,7 +18,7 @@ from langgraph._internal._runnable import RunnableCallable
 from graphstep.compat.agents import (
     UNRECOGNISED,
     Recipe,
-    held_by,
+    closure_variables,
     is_agent,
     links,
     recipe_of,
@@ -138,7 +138,7 @@ def _model(node: FunctionType, recipe: Recipe, tracer: Tracer, is_async: bool) -
         if is_async
         else ("_execute_model_sync", "wrap_model_call_handler", "_chain_model_call_handlers")
     )
-    held = held_by(node)
+    held = closure_variables(node)
     held[centre] = _within(tracer.centre, held[centre], is_async)
     held[chain] = _rechained(held[chain], compose, recipe, "wrap_model_call", tracer, is_async)
     cells = tuple(CellType(value) for value in held.values())

@@ -119,8 +119,11 @@ class Settings:
 
     def _redact(self, path: str, value: Any, codec: Codec, depth: int = 0) -> Any:
         """The value with a marker in the place of each secret and each live object."""
-        if _is_marker(value):
+        if value is None or _is_marker(value):
             return value
+        if type(value) is str:
+            is_known = self.secrets.occur_in(value.encode(errors="surrogatepass"))
+            return _marker(path, value) if is_known or holds_secret(value) else value
         parts = _parts(value) if depth < NESTING_LIMIT else None
         if parts is None:
             is_safe = codec.can_store(value) and not holds_secret(value)

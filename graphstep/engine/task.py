@@ -33,7 +33,6 @@ from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.replay.tool_calls import ToolCall, note_subgraph
 from graphstep.engine.scopes import Scope
 from graphstep.engine.stack import FrameScope, TaskScope
-from graphstep.engine.stack import task_key as task_key
 from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError

@@ -12,7 +12,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from graphstep.analysis.inspector import Inspector
 from graphstep.common.encoded import Encoded
-from graphstep.compat.foreign import UnreadableError, decode
+from graphstep.compat.stock_values import UnreadableError, decode
 from graphstep.errors import GraphstepError, InputError, StorageError
 from graphstep.features.threads import states
 from graphstep.features.threads.copying import copy_thread

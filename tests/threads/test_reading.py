@@ -16,7 +16,7 @@ from pydantic import BaseModel, SecretStr
 
 from graphstep.analysis.values import conversation_in
 from graphstep.common.encoded import Encoded
-from graphstep.compat.foreign import decode
+from graphstep.compat.stock_values import decode
 from graphstep.engine.values.plain import to_plain
 from graphstep.errors import NotFoundError
 from graphstep.features.threads import overview, states

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import types
 from collections import deque
@@ -63,12 +64,14 @@ def secrets_in(value: object, name: object = None, *, surely: bool = False) -> I
 
 def secrets_of_variables(variables: Mapping[str, str]) -> set[str]:
     """The secrets among environment variables."""
-    return {
-        text
-        for name, value in variables.items()
-        for text in secrets_in(value, None if name == "PWD" else name)
-        if len(text) >= _SHORTEST_WORDS or looks_random(text)
-    }
+    return {text for variable in variables.items() for text in _secrets_of_variable(*variable)}
+
+
+@functools.lru_cache(maxsize=2048)
+def _secrets_of_variable(name: str, value: str) -> tuple[str, ...]:
+    """A watched server asks this of each variable at each request."""
+    found = secrets_in(value, None if name == "PWD" else name)
+    return tuple(text for text in found if len(text) >= _SHORTEST_WORDS or looks_random(text))
 
 
 def named_parts(value: object) -> Iterator[tuple[Any, object, Any]]:

@@ -16,9 +16,9 @@ from graphstep.storage.journal import Event
 from graphstep.storage.write_behind import WriteBehindDatabase
 from graphstep.views import Status
 
-# With so many steps unstored, the program gives way to the writer, or recording is given up.
-_BUSY = 300
-_MOST = 30_000
+# With so many steps or runs unstored, the program gives way to the writer, or recording ends.
+_BUSY = 200
+_MOST = 5_000
 
 
 class Backlog:
@@ -30,14 +30,6 @@ class Backlog:
         self.recorders: set[LateRecorder] = set()
         self.cut_short: deque[Callable[[], None]] = deque(maxlen=1_000)
         """Jobs that mark a run as incomplete, for when the database can be written again."""
-
-    @property
-    def steps(self) -> int:
-        return sum(len(recorder.unstored) for recorder in list(self.recorders))
-
-    @property
-    def needs_time(self) -> bool:
-        return self.steps > _BUSY and not self.database.is_stalled
 
 
 class LateRecorder(Recorder):
@@ -59,6 +51,15 @@ class LateRecorder(Recorder):
         self._is_claimed = False
         self._stored_upto = history.last_seq
 
+    @property
+    def needs_time(self) -> bool:
+        """Whether the program should give way to the writer for a moment."""
+        return self._behind > _BUSY and not self._backlog.database.is_stalled
+
+    @property
+    def _behind(self) -> int:
+        return len(self.unstored) + len(self._backlog.recorders)
+
     def flush(self) -> None:
         batch = self.take()
         if self.failure or not (batch.events or batch.work):
@@ -68,7 +69,7 @@ class LateRecorder(Recorder):
         self.unstored.append(batch)
         self._backlog.recorders.add(self)
         self._backlog.database.later(self._store)
-        if self._backlog.database.is_stalled and self._backlog.steps > _MOST:
+        if self._backlog.database.is_stalled and self._behind > _MOST:
             name = self._backlog.database.name
             self.fail(UnavailableError(f"The database {name} has taken no writes for long."))
 

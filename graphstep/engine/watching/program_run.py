@@ -141,7 +141,7 @@ class ProgramRun(Debugger):
             else:
                 self._record_answers(invocation)
             self._set_breakpoints(breakpoints)
-            self.turn = turn = driver.execution = Turn(driver, recorder, self._backlog)
+            self.turn = turn = driver.execution = Turn(driver, recorder)
             turn.is_on_trial = is_first or not invocation.is_resuming
             turn.gate.event_loop = driver.monitor.event_loop
             turn.gate.goal = Goal(

@@ -17,7 +17,7 @@ from graphstep.engine.driver import Driver
 from graphstep.engine.execution import Execution
 from graphstep.engine.frame import Frame, open_root
 from graphstep.engine.stack import FrameScope
-from graphstep.engine.watching.late_recorder import Backlog, LateRecorder
+from graphstep.engine.watching.late_recorder import LateRecorder
 from graphstep.engine.watching.store_use import hear_store
 
 _GIVE_WAY_SECONDS = 0.005
@@ -36,7 +36,7 @@ class Turn(Execution):
 
     recorder: LateRecorder
 
-    def __init__(self, driver: Driver, recorder: LateRecorder, backlog: Backlog) -> None:
+    def __init__(self, driver: Driver, recorder: LateRecorder) -> None:
         super().__init__(
             driver.resources,
             driver.history,
@@ -48,7 +48,6 @@ class Turn(Execution):
         self.position_of: Callable[[str], str] = lambda checkpoint_id: ""
         self.on_first_step: Callable[[], None] | None = None
         self.on_end: Callable[[], None] = lambda: None
-        self._backlog = backlog
         self._hooks = hooks.installed()
 
     @property
@@ -78,7 +77,7 @@ class Turn(Execution):
         return 0  # The program writes to its own store, and nothing to ours.
 
     def seconds_before_task(self, *, is_async: bool) -> float:
-        return _GIVE_WAY_SECONDS if self._backlog.needs_time else 0.0
+        return _GIVE_WAY_SECONDS if self.recorder.needs_time else 0.0
 
     def flush(self) -> None:
         if self.over or self.is_on_trial:

@@ -7,7 +7,7 @@ from functools import partial
 from graphstep.common.locations import Location
 from graphstep.common.phrases import listed
 from graphstep.compat import channels
-from graphstep.compat.foreign_tasks import recursion_limit
+from graphstep.compat.stock_tasks import recursion_limit
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.failures import summary
 from graphstep.engine.history import History

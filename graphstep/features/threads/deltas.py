@@ -11,8 +11,8 @@ from langchain_core.messages import BaseMessage, RemoveMessage, convert_to_messa
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from graphstep.analysis.messages import written_messages
-from graphstep.compat.foreign import UnreadableError, decode
 from graphstep.compat.optional import Overwrite
+from graphstep.compat.stock_values import UnreadableError, decode
 from graphstep.features.threads.thread import Point, Thread
 
 

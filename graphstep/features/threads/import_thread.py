@@ -12,13 +12,13 @@ from typing import Any
 
 from langgraph.types import Interrupt
 
-from graphstep.compat.foreign import INTERRUPT, RESUME, Stored, UnreadableError
-from graphstep.compat.foreign_tasks import (
+from graphstep.compat.optional import answer_schema
+from graphstep.compat.stock_tasks import (
     Task,
     is_outside_write,
     split_namespace,
 )
-from graphstep.compat.optional import answer_schema
+from graphstep.compat.stock_values import INTERRUPT, RESUME, Stored, UnreadableError
 from graphstep.engine.execution import ROOT_FRAME
 from graphstep.engine.recorder import Recorder
 from graphstep.engine.resources import Resources

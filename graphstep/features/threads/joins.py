@@ -12,8 +12,8 @@ from collections import defaultdict
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from graphstep.compat.foreign import Stored, UnreadableError, decode
-from graphstep.compat.foreign_tasks import Join, read_join
+from graphstep.compat.stock_tasks import Join, read_join
+from graphstep.compat.stock_values import Stored, UnreadableError, decode
 from graphstep.features.threads.tables import Tables
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 
 from graphstep.common.secrets import Secrets
-from graphstep.compat.foreign import UnreadableError, decode, time_of
-from graphstep.compat.foreign_tasks import Superstep, state_keys
+from graphstep.compat.stock_tasks import Superstep, state_keys
+from graphstep.compat.stock_values import UnreadableError, decode, time_of
 from graphstep.engine.titles import title_for
 from graphstep.features.threads.tables import Tables
 from graphstep.features.threads.views import Search, ThreadCard, ThreadPage, ThreadStatus

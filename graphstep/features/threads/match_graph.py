@@ -11,8 +11,8 @@ from langgraph.pregel import Pregel
 
 from graphstep import views
 from graphstep.common.phrases import listed
-from graphstep.compat.foreign import Stored
-from graphstep.compat.foreign_tasks import state_keys
+from graphstep.compat.stock_tasks import state_keys
+from graphstep.compat.stock_values import Stored
 from graphstep.engine.resources import Resources, digest, graphs_along
 from graphstep.features.threads.thread import Point, Thread
 from graphstep.storage.events import Shape

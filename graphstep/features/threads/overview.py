@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from graphstep.common.secrets import Secrets
-from graphstep.compat.foreign import ERROR, INTERRUPT, RESUME, time_of
-from graphstep.compat.foreign_tasks import Task, own_metadata
+from graphstep.compat.stock_tasks import Task, own_metadata
+from graphstep.compat.stock_values import ERROR, INTERRUPT, RESUME, time_of
 from graphstep.engine.questions import question
 from graphstep.engine.values.plain import to_plain, to_text
 from graphstep.features.threads.listing import thread_card

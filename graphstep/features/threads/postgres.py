@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from graphstep.common.encoded import Encoded
 from graphstep.common.locations import Location
-from graphstep.compat.foreign import Stored, UnreadableError, split_checkpoint
+from graphstep.compat.stock_values import Stored, UnreadableError, split_checkpoint
 from graphstep.errors import InputError, StorageError
 from graphstep.features.threads.tables import QUERY_SECONDS, Tables
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from graphstep.common.encoded import Encoded
-from graphstep.compat.foreign import Stored, UnreadableError, split_checkpoint
+from graphstep.compat.stock_values import Stored, UnreadableError, split_checkpoint
 from graphstep.errors import StorageError
 from graphstep.features.threads.tables import QUERY_SECONDS, Tables
 

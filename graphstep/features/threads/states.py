@@ -10,8 +10,8 @@ from graphstep.analysis.changes import changes
 from graphstep.analysis.values import key_view, page_of, renamed, write_view
 from graphstep.common.encoded import Encoded
 from graphstep.compat.channels import RETURN
-from graphstep.compat.foreign import UnreadableError, decode
-from graphstep.compat.foreign_tasks import Task, delta_lags, is_state_key, state_keys
+from graphstep.compat.stock_tasks import Task, delta_lags, is_state_key, state_keys
+from graphstep.compat.stock_values import UnreadableError, decode
 from graphstep.errors import NotFoundError, StorageError
 from graphstep.features.threads.deltas import pieced_together
 from graphstep.features.threads.thread import Point, Thread

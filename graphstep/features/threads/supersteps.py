@@ -9,9 +9,9 @@ from typing import Any
 from langgraph.pregel import Pregel
 from langgraph.types import Send
 
-from graphstep.compat.foreign import TASKS
-from graphstep.compat.foreign_tasks import Task, is_state_key, triggered_node
-from graphstep.engine.task import task_key
+from graphstep.compat.stock_tasks import Task, is_state_key, triggered_node
+from graphstep.compat.stock_values import TASKS
+from graphstep.engine.stack import task_key
 from graphstep.features.threads.states import shown
 from graphstep.features.threads.thread import Callers, Point
 from graphstep.storage.events import Nesting, Outcome, Step

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from graphstep.common.encoded import Encoded
-from graphstep.compat.foreign import ERROR, INTERRUPT, Stored
+from graphstep.compat.stock_values import ERROR, INTERRUPT, Stored
 from graphstep.features.threads.views import Order, Search
 
 QUERY_SECONDS = 30

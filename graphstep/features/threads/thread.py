@@ -11,8 +11,8 @@ from typing import Any
 
 from langgraph.pregel import Pregel
 
-from graphstep.compat.foreign import Stored, UnreadableError, parse_metadata
-from graphstep.compat.foreign_tasks import Superstep, Task, nodes_along, split_namespace
+from graphstep.compat.stock_tasks import Superstep, Task, nodes_along, split_namespace
+from graphstep.compat.stock_values import Stored, UnreadableError, parse_metadata
 from graphstep.errors import NotFoundError
 from graphstep.features.threads.joins import Joins
 from graphstep.features.threads.tables import StoredWrite, Tables

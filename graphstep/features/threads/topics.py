@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from graphstep.common.encoded import Encoded
-from graphstep.compat.foreign import Stored, UnreadableError
-from graphstep.compat.foreign_tasks import is_state_key, is_update_write
+from graphstep.compat.stock_tasks import is_state_key, is_update_write
+from graphstep.compat.stock_values import Stored, UnreadableError
 from graphstep.features.threads.stored_lists import items_of, list_of
 from graphstep.features.threads.tables import Tables
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from graphstep.common.encoded import Encoded
-from graphstep.compat.foreign import CURRENT_FORMAT, RESUME, Stored, UnreadableError
-from graphstep.compat.foreign_tasks import Write, delta_lags, own_metadata
+from graphstep.compat.stock_tasks import Write, delta_lags, own_metadata
+from graphstep.compat.stock_values import CURRENT_FORMAT, RESUME, Stored, UnreadableError
 from graphstep.compat.vetting import Vetter
 from graphstep.errors import InputError
 from graphstep.features.threads.tables import StoredWrite

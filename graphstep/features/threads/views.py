@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from graphstep.common.outcomes import Outcome
 from graphstep.views import Json, Question, Write
 
 ThreadStatus: TypeAlias = Literal["paused", "interrupted", "finished", "failed", "unreadable"]
 """`paused` has tasks to run: a database cannot tell whether its owner is running them."""
 Order: TypeAlias = Literal["newest", "id"]
-Outcome: TypeAlias = Literal["waiting", "done", "interrupted", "failed", "handled"]
 
 
 @dataclass(frozen=True)

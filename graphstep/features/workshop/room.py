@@ -8,12 +8,13 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from graphstep.common.secrets import scrubbed_logger
-from graphstep.compat.patterns import limit_searched_text
+from graphstep.compat.pii import before_pii_search
 from graphstep.errors import GraphstepError
 from graphstep.features.workshop import policy, settings
 from graphstep.features.workshop.hiding import Hider
 from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.visitors import Visitor
+from graphstep.models.providers.running import current_model
 from graphstep.storage.values.thawing import Viewer
 from graphstep.worker.host import Host
 from graphstep.worker.services import Call
@@ -46,7 +47,7 @@ class Room:
         self._lock = threading.Lock()
         self._seats: OrderedDict[Visitor, _Seat] = OrderedDict()
         """The longest unused first."""
-        limit_searched_text(workshop.limits.pattern_text)
+        _limit_searched_text(workshop.limits.pattern_text)
         threading.Thread(target=self._keep_tidy, name="graphstep-room", daemon=True).start()
 
     @property
@@ -101,3 +102,17 @@ class Room:
                     if not seat.calls and seat.used == used:
                         gone.append(self._seats.pop(visitor).host)
         return gone
+
+
+def _limit_searched_text(characters: int) -> None:
+    """A regular expression holds the interpreter's lock, for a time that may grow quadratically."""
+
+    def check(text: str) -> None:
+        if len(text) > characters:
+            raise ValueError(
+                f"In this workshop, a PII layer searches messages of up to {characters:,}"
+                " characters, and this one is longer."
+            )
+
+    # Only a visitor's model has a budget.
+    before_pii_search(check, lambda: (model := current_model()) and model.charge)

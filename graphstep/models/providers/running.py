@@ -94,11 +94,6 @@ def real_model() -> RunModel | None:
     return current if current and current.choice else None
 
 
-def is_charged() -> bool:
-    """Whether the calling code works for someone with a budget: a workshop's visitor."""
-    return bool((current := current_model()) and current.charge)
-
-
 def charge_call(settings: Mapping[str, object]) -> None:
     """Just before a model with these settings is really asked."""
     if (current := current_model()) and current.charge:

@@ -30,8 +30,10 @@ from langgraph.pregel._algo import _uuid5_str, _xxhash_str, task_path_str
 from langgraph.types import Send
 
 from graphstep.common.encoded import Encoded
+from graphstep.common.outcomes import Outcome
 from graphstep.compat.channels import CONTROL_WRITES, ERROR_SOURCE_NODE
-from graphstep.compat.foreign import (
+from graphstep.compat.optional import error_handlers
+from graphstep.compat.stock_values import (
     CURRENT_FORMAT,
     ERROR,
     INTERRUPT,
@@ -40,8 +42,6 @@ from graphstep.compat.foreign import (
     UnreadableError,
     decode,
 )
-from graphstep.compat.optional import error_handlers
-from graphstep.features.threads.views import Outcome
 
 UNNAMED = "a task"
 _TRIGGER = re.compile(r"(?:branch|join|start):(?:.*:)?(.+)", re.DOTALL)
