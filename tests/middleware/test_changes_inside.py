@@ -21,7 +21,7 @@ from tests.middleware.stacks import (
     model_retry,
     retry,
 )
-from tests.middleware.test_stepping_into import both_modes, place, wrappers
+from tests.middleware.stepping import both_modes, place, wrappers
 
 
 def into(run, wanted, task):

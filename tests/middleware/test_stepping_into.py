@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import queue
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,23 +13,14 @@ from langchain_core.tools import tool
 from langgraph.graph import START, MessagesState, StateGraph
 
 from graphstep import Breakpoint, Debugger, InputError
-from graphstep.common.phrases import short_name
 from graphstep.engine.watching.watcher import Watcher
 from graphstep.features.middleware.scenarios import saying
 from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import get_weather, refund
 from tests.middleware.random_stacks import INPUT, plainly, random_agent, said
-from tests.middleware.stacks import APPROVE, FLAKY, REFUND, WEATHER, AsyncOnly, blank, build, retry
+from tests.middleware.stacks import APPROVE, FLAKY, REFUND, WEATHER, blank, build, retry
+from tests.middleware.stepping import both_modes, place, wrappers
 from tests.oracle import ask_oracle
-from tests.projects.support import until
-
-both_modes = pytest.mark.parametrize("mode", [[], [AsyncOnly()]], ids=["sync", "async"])
-
-
-def place(run):
-    where = run.where
-    name = short_name(where.name) if where.kind == "layer" else where.kind
-    return f"[{where.name}]" if where.kind == "task" else f"{name} {where.way}".strip()
 
 
 def walk(run, move=lambda run: run.step_into()):
@@ -36,10 +28,6 @@ def walk(run, move=lambda run: run.step_into()):
     while move(run).status == "paused":
         places.append(place(run))
     return places
-
-
-def wrappers(*names):
-    return [blank(name, "wrap_model_call", "wrap_tool_call") for name in names]
 
 
 @both_modes
@@ -216,9 +204,12 @@ def test_a_watched_program_pauses_in_a_layer_and_can_be_forked_there(tmp_path, m
         ThreadPoolExecutor() as pool,
         Watcher(tmp_path / "w.sqlite", breakpoints=points) as watcher,
     ):
+        begun = queue.SimpleQueue()
+        watcher.on_run.append(lambda run_id, _: begun.put(run_id))
         output = pool.submit(program)
-        run = watcher.open(until(watcher.waiting)[0])
-        until(lambda: run.where)
+        run = watcher.open(begun.get(timeout=60))
+        while not (view := run.view()).reason and not output.done():
+            run.wait_change(view.version, 0.05)
         assert [place(run), *(place(run.step_into()) for _ in range(3))] == [
             "A in",
             "B in",
