@@ -5,11 +5,20 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
+from graphstep.views import Breakpoint
+
 
 def line_place(line: str) -> tuple[str, int]:
     """The path and the number of a breakpoint's `line`. The number is 0 if it has none."""
     path, _, number = line.rpartition(":") if isinstance(line, str) else ("", "", "")
     return path, int(number) if number.isdecimal() and len(number) < 10 else 0
+
+
+def breakpoint_on(name: str, *, pending: bool = False) -> Breakpoint:
+    """On a line, for a name such as `agent.py:42`, and otherwise on the node of that name."""
+    path, line = line_place(name)
+    is_line = line and path.endswith(".py")
+    return Breakpoint(line=name, pending=pending) if is_line else Breakpoint(name, pending=pending)
 
 
 def anchor_of(text: str) -> str:

@@ -9,9 +9,13 @@ import asyncio
 import contextvars
 import sys
 import threading
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
+
+from graphstep.compat.nested_loop import is_stopping, run_once
 
 if sys.platform == "win32":
     _PlatformLoop = asyncio.ProactorEventLoop
@@ -54,6 +58,30 @@ def _is_task_or_timer(handle: asyncio.Handle) -> bool:
     """Any other callback may serve a connection that runs share."""
     owner = getattr(handle._callback, "__self__", None)  # type: ignore[attr-defined]
     return isinstance(handle, asyncio.TimerHandle) or isinstance(owner, asyncio.Task)
+
+
+def is_nested() -> bool:
+    """Whether code further down this thread's stack keeps the loop going, and waits to go on."""
+    frames = traceback.walk_stack(sys._getframe())
+    return any(frame.f_code is run_once.__code__ for frame, _ in frames)
+
+
+def run_inside(loop: Any, is_paused: ContextTest, until: Callable[[], bool]) -> None:
+    """From a callback of a loop that is not ours to lend: keep it going on this very thread.
+
+    It also returns if the loop is told to stop.
+    """
+    own, ready = loop._ready, _Ready(loop)
+    kept = ready.kept_back[is_paused] = []
+    loop._ready = ready
+    ready.extendleft(reversed(own))
+    own.clear()
+    try:
+        while not (until() or is_stopping(loop)):
+            sys.call_tracing(run_once, (loop, None))
+    finally:
+        loop._ready = own
+        own.extendleft(reversed([*kept, *ready]))
 
 
 class LendableLoop(_PlatformLoop):

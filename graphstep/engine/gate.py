@@ -249,6 +249,12 @@ class Gate:
         """The pause at a line of async code, if there is one. The run's other tasks wait too."""
         return self._blocker if self._blocker and self._blocker.waiting else None
 
+    @property
+    def is_held(self) -> bool:
+        """Whether nothing works, or what seems to is being kept from it by a pause at a line."""
+        is_due = self._rests_at is not None and self._rests_at <= time.monotonic()
+        return not self.root.working or bool(self.blocker) or (is_due and bool(self.waiting))
+
     def check(self) -> None:
         if self.halted:
             raise Halted

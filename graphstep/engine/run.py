@@ -113,9 +113,10 @@ class Run(Stepping):
         so the run is marked with a notice. `print` writes to `output`, if that is given.
         """
         with self._monitor:
-            self._require("paused", "failed")
+            self._debugger.check_open()
             stack = self.reader.call_stack()
             if stack is None or not stack.frames:
+                self._require("paused", "failed")
                 raise RunStateError(_NO_FRAME[self.status])
             stack.frame(frame)
             live = self.driver.live

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
+from graphstep.common.line_views import breakpoint_on
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.run import Run
 from graphstep.errors import RunStateError, WorkerError
@@ -42,7 +43,9 @@ def watch(
     """
     place = in_full(os.fspath(db) if db else default_path())
     given = [breakpoints] if isinstance(breakpoints, str | Breakpoint) else breakpoints
-    points = [Breakpoint(each, pending=True) if isinstance(each, str) else each for each in given]
+    points = [
+        breakpoint_on(each, pending=True) if isinstance(each, str) else each for each in given
+    ]
     for point in points:
         check_breakpoint(point)
     return Watch(place, pause, points, app, keep)

@@ -72,3 +72,47 @@ def test_time_at_a_line_trips_no_time_out(debug, kind):
     assert mark_of(run) == mark
     time.sleep(LIMIT * 1.2)
     assert (run.resume().status, run.error) == ("finished", None)
+
+
+def test_on_the_callers_loop_an_awaited_command_pauses_and_the_caller_goes_on(debug):
+    count = subjects.counting(box := {"count": 0})
+
+    async def main():
+        run = await debug(together(a=count, b=count)).astart({}, breakpoints=[at("write")])
+        seen = []
+        while (await run.aresume()).status == "paused":
+            await asyncio.sleep(0.01)
+            seen.append((run.evaluate("seen"), await run.aevaluate("seen")))
+            with pytest.raises(RunStateError, match="Await it instead"):
+                run.step_line()
+        return seen
+
+    assert (asyncio.run(main()), box["count"]) == ([(0, 0), (1, 1)], 2)
+
+
+def test_a_loop_that_ends_during_a_pause_leaves_the_run_before_its_task(debug):
+    async def main():
+        return await (await debug(shop(subjects.async_price)).astart(ORDER)).astep_line()
+
+    run = asyncio.run(main())
+    assert (run.where.kind, run.resume().values["total"]) == ("task", 45)
+
+
+def test_a_blocking_command_on_the_callers_loop_says_that_it_ran_on(debug):
+    async def main():
+        run = debug(shop(subjects.async_price)).start(ORDER, breakpoints=[at("late")]).resume()
+        return run.view().reason, run.path
+
+    reason, path = asyncio.run(main())
+    assert ("ran on past subjects.py" in reason, path) == (True, ["price"])
+
+
+def test_a_second_run_cannot_pause_on_top_of_the_first_there(debug):
+    async def main():
+        debugger = debug(shop(subjects.async_price))
+        first, second = [await debugger.astart(ORDER, breakpoints=[at("late")]) for _ in range(2)]
+        await first.aresume(), await second.aresume()
+        return second.view().reason, (await first.aresume()).status
+
+    reason, status = asyncio.run(main())
+    assert ("another run is already waiting" in reason, status) == (True, "finished")

@@ -3,6 +3,7 @@ from __future__ import annotations
 import secrets
 import signal
 from contextlib import closing, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -10,6 +11,7 @@ import click
 
 from graphstep.cli.arguments import database_path, db_option
 from graphstep.cli.wrapping import Wrapper, become, exit_as, heard
+from graphstep.common.line_views import breakpoint_on
 from graphstep.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +23,11 @@ if TYPE_CHECKING:
 @click.command("exec", context_settings={"allow_interspersed_args": False})
 @click.option("--pause", is_flag=True, help="Have each invocation wait before its first node.")
 @click.option(
-    "--break", "nodes", metavar="NODE", multiple=True, help="Pause before this node. Repeat it."
+    "--break",
+    "nodes",
+    metavar="NODE",
+    multiple=True,
+    help="Pause before this node, or at FILE.py:LINE. Repeat it.",
 )
 @click.option("--no-app", is_flag=True, help="Only record.")
 @click.option("--no-browser", is_flag=True, help="Only print the app's address.")
@@ -64,7 +70,7 @@ def command(
         own_version(),
         launch=secrets.token_hex(8),
         pause=pause,
-        breakpoints=tuple({"node": node, "pending": True} for node in nodes),
+        breakpoints=tuple(asdict(breakpoint_on(node, pending=True)) for node in nodes),
     )
     variables = watched_environment(place, greeting, app=held is not None)
     if held:

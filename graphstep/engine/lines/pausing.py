@@ -125,7 +125,7 @@ def _pause(task: Task, frame: FrameType, line: int, reason: str) -> None:
     where = Where("line", code.co_name, task.name, detail, file=file, line=line)
     stop = LineStop(task=task, where=where, frame=frame, stack=CallStack.at(frame))
     with gate.monitor:
-        if execution.over or task.ended:
+        if execution.over or task.ended or gate.root.unheld:
             return
         if (step := _step_of(task)) and step.is_for(task):
             step.arrive()

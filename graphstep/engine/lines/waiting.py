@@ -8,13 +8,13 @@ import queue
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from graphstep.common.threads import fulfil
-from graphstep.compat.loop_lending import LendableLoop
-from graphstep.compat.nested_loop import can_nest, is_stopping, run_once
+from graphstep.compat.loop_lending import LendableLoop, is_nested, run_inside
+from graphstep.compat.nested_loop import can_nest
 from graphstep.compat.watching import current
 from graphstep.engine.event_loop import running_loop
 from graphstep.engine.execution import Execution
@@ -39,25 +39,31 @@ def note_loop(execution: Execution) -> None:
 
 def why_not_here(monitor: Monitor) -> str:
     """Why the present thread cannot wait at a line, if the command's caller needs it back."""
-    loop = running_loop()
-    if loop is None or loop is not monitor.event_loop:
-        return ""
-    if monitor.nested_in:
+    loop = _callers_loop(monitor)
+    if loop and monitor.nested_in:
         return (
             "a blocking call cannot pause inside its own event loop. Use `await run.astep_line()`"
         )
-    if monitor.is_awaited and not can_nest(loop):
+    if loop and not can_nest(loop):
         return "only asyncio's own event loop can be paused inside a coroutine"
-    return ""
+    return "another run is already waiting inside this event loop" if loop and is_nested() else ""
+
+
+def _callers_loop(monitor: Monitor) -> asyncio.AbstractEventLoop | None:
+    """The loop that this code is on, if the run's next command has to come from it."""
+    loop = running_loop()
+    is_callers = loop is monitor.event_loop and (monitor.is_awaited or monitor.nested_in)
+    return loop if is_callers and not isinstance(loop, LendableLoop) else None
 
 
 def begin(execution: Execution, hold: Hold, on_arrival: Callable[[], object]) -> Callable[[], None]:
     """Call this with the monitor held, and then without it what this returns, to wait."""
-    gate, loop, console = hold.gate, running_loop(), _Console(execution, hold)
-    is_lent = isinstance(loop, LendableLoop)
-    if loop and loop is gate.event_loop and gate.monitor.is_awaited and not is_lent:
-        console.nested_in = loop
-    elif loop and not is_lent:
+    gate, loop, callers = hold.gate, running_loop(), _callers_loop(execution.monitor)
+    console = None if callers else _Console(execution, hold)
+    goes_on = bool(callers) or isinstance(loop, LendableLoop)
+    if callers:
+        hold.when_released(lambda: _wake(callers))
+    elif loop and not goes_on:
         gate.pause(HOLDS_LOOP)
     gate.rest_within(_PATIENCE_SECONDS, blocker=hold if loop else None)
 
@@ -68,9 +74,16 @@ def begin(execution: Execution, hold: Hold, on_arrival: Callable[[], object]) ->
 
     def wait() -> None:
         on_loop = [each for each, its in _loops.copy().items() if its is loop and not each.over]
-        held_up = [each for each in on_loop if each is execution or not is_lent]
+        held_up = [each for each in on_loop if each is execution or not goes_on]
         clocks, began = {each: _running_clocks(each) for each in held_up}, time.monotonic()
-        with loop.lent(is_paused, on_arrival) if isinstance(loop, LendableLoop) else nullcontext():
+        if console is None:
+            run_inside(loop, is_paused, until=lambda: hold.released)
+            if not hold.released:  # The loop is ending, and with it the code that held the run.
+                execution.release()
+        elif isinstance(loop, LendableLoop):
+            with loop.lent(is_paused, on_arrival):
+                console.serve()
+        else:
             console.serve()
         for each, scopes in clocks.items():
             with each.monitor:
@@ -78,6 +91,10 @@ def begin(execution: Execution, hold: Hold, on_arrival: Callable[[], object]) ->
                     scope.discount(time.monotonic() - began)
 
     return wait
+
+
+def _wake(loop: asyncio.AbstractEventLoop) -> None:
+    loop.call_soon_threadsafe(int, context=contextvars.Context())
 
 
 def _running_clocks(execution: Execution) -> set[Scope]:
@@ -96,21 +113,14 @@ class _Console:
         self._hold = hold
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Work] | None] = queue.SimpleQueue()
         self._has_left = False
-        self.nested_in: asyncio.AbstractEventLoop | None = None
-        """The loop to keep going meanwhile, since the code that awaits the commands is on it."""
         assert hold.stop.stack is not None
         hold.stop.stack.carry_out = self._carry_out
         hold.when_released(self._leave)
 
     def serve(self) -> None:
         while True:
-            if (loop := self.nested_in) and self._jobs.empty():
-                run_once(loop, _LOOK_SECONDS)
-                if is_stopping(loop):
-                    self._execution.release()
-                    self.nested_in = None
             with suppress(queue.Empty):
-                if (job := self._jobs.get(timeout=0 if loop else _LOOK_SECONDS)) is None:
+                if (job := self._jobs.get(timeout=_LOOK_SECONDS)) is None:
                     return
                 fulfil(*job)
             if self._execution.over:  # It was cancelled, and no command will come.
@@ -119,17 +129,12 @@ class _Console:
 
     def _leave(self) -> None:
         self._has_left = True
-        self._put(None)
-
-    def _put(self, job: tuple[Future[Any], Work] | None) -> None:
-        self._jobs.put(job)
-        if self.nested_in:
-            self.nested_in.call_soon_threadsafe(int, context=contextvars.Context())
+        self._jobs.put(None)
 
     def _carry_out(self, work: Work) -> Any:
         future: Future[Any] = Future()
         with self._execution.monitor:
             if self._has_left:
                 raise RunStateError("This run has moved on from that line.")
-            self._put((future, work))
+            self._jobs.put((future, work))
         return future.result()

@@ -89,7 +89,6 @@ class LineService:
             if stack is None or (pause := self._pause(run, stack)).key != key:
                 raise RunStateError("The run has moved on, so that was not run. Send it again.")
             secrets, context = pause.secrets, contextvars.copy_context()
-            variables.learn_secrets(stack, secrets, wholly=True)
             pause.console.append(asked := Exchange(secrets.scrub(typed), is_running=True))
 
         def work() -> None:
@@ -100,7 +99,7 @@ class LineService:
                 reply = "" if value is None else variables.console_reply(typed, value, secrets)
             except BaseException as error:
                 reply, is_error = summary(error, secrets.scrub), True
-            reply = variables.cut((secrets.scrub(output.getvalue()) + reply).rstrip())
+            reply = (variables.scrubbed(output.getvalue(), secrets) + reply).rstrip()
             pause.console[pause.console.index(asked)] = Exchange(
                 secrets.scrub(typed), reply, is_error
             )
