@@ -57,12 +57,12 @@ class Turn(Execution):
     @property
     def is_held(self) -> bool:
         """Whether it does nothing more until it is given a command."""
-        return not self.over and not self.gate.root.working
+        return not self.over and self.gate.is_held
 
     def open_frame(self, loop: WatchedLoop) -> Frame:
         self._hooks.__enter__()  # It may outlast the watcher.
         self.recorder.is_in_turn = True
-        self.recorder.is_running = lambda: bool(self.gate.root.working)
+        self.recorder.is_running = lambda: not self.gate.is_held
         return open_root(self, loop)
 
     @contextmanager
