@@ -89,14 +89,14 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
     assert log_of(workspace, started.id) == ["priced ink", "shipped ink"]
     assert travel.compare(run, fork).sides
     assert travel.export_run(run).content
-    step = workspace.timeline(run).moments[1].steps[0].id
-    assert b"shop.py" in travel.export_test(run, step).content
     with pytest.raises(RunStateError):
         go(workspace, piano, "answer", {question.id: "ship"})
 
     origin = workspace.origin(graph_id)
     assert str(origin) == "shop.py:graph"
     workspace.load(graph_id, origin)
+    step = workspace.timeline(run).moments[1].steps[0].id
+    assert b"shop.py" in travel.export_test(run, step).content
     assert go(workspace, piano, "answer", {question.id: "boat"}).card.id == piano
     assert log_of(workspace, piano) == ["priced piano", "by boat"]
 

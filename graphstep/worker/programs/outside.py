@@ -66,12 +66,15 @@ class OutsideHost(Host):
         return self._with_graph_id(super().run(run_id, after, wait))
 
     def where_to_load(self, run_id: str) -> dict[str, str]:
-        origin = origin_of(self.database, self.project.key, self._opener.graph_id_of(run_id))
+        graph_id = self._opener.graph_id_of(run_id)
+        origin = origin_of(self.database, self.project.key, graph_id)
         if origin is None:
             raise InputError(
                 "A test has to load this graph by name, and it has none: it is not a variable of"
                 " a module that can be imported."
             )
+        if not self.graph(graph_id).can_run:
+            raise InputError("Load this run's graph first: a test is written from its code.")
         return {"graph": origin.name, "project": origin.file}
 
     def _with_graph_id(self, view: RunView) -> RunView:
