@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -19,6 +21,16 @@ def can_nest(loop: asyncio.AbstractEventLoop) -> bool:
 def is_stopping(loop: Any) -> bool:
     """Whether it will stop as soon as the callback that we are inside of returns."""
     return bool(loop._stopping)
+
+
+@contextmanager
+def released(condition: Any) -> Iterator[None]:
+    """Let go of a `threading.Condition` for a block, however often this thread has taken it."""
+    held = condition._release_save()
+    try:
+        yield
+    finally:
+        condition._acquire_restore(held)
 
 
 def run_once(loop: Any, timeout: float | None) -> None:

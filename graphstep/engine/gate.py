@@ -11,7 +11,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from graphstep.compat.nested_loop import can_nest, run_once
+from graphstep.compat.nested_loop import can_nest, released, run_once
 from graphstep.compat.watching import Halted
 from graphstep.engine.breakpoints import StopConditions
 from graphstep.engine.event_loop import on_shared_loop, running_loop
@@ -55,11 +55,10 @@ class Monitor(threading.Condition):
         if loop is None or loop is not self.event_loop or not can_nest(loop):
             return super().wait(timeout)
         outer, self.nested_in = self.nested_in, loop
-        held = self._release_save()  # type: ignore[attr-defined]
         try:
-            run_once(loop, timeout)
+            with released(self):
+                run_once(loop, timeout)
         finally:
-            self._acquire_restore(held)  # type: ignore[attr-defined]
             self.nested_in = outer
         return True
 
