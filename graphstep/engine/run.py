@@ -424,6 +424,11 @@ class Run(Stepping):
     areply = awaitable(reply)
     agive_result = awaitable(give_result)
     afork = awaitable(fork)
+    achange_request = awaitable(change_request)
+    achange_result = awaitable(change_result)
+    askip_layer = awaitable(skip_layer)
+    araise_here = awaitable(raise_here)
+    adebug_from = awaitable(debug_from)
     awrite_as = awaitable(write_as)
     aevaluate = awaitable(evaluate)
 
