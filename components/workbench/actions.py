@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import cast
 
 from components.workbench.events import Event, on
 from components.workbench.session import Focus, Session
 from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError
+from graphstep.views import START
 from graphstep.worker.api import Command
 
 # Long enough for a quick node to show in the same reply, short enough that Stop feels at once.
 _WAIT = 0.15
 
 
+@dataclass
+class _Pace:
+    is_stepping: bool = False
+    """Whether the user last moved the run in some other way than by Continue."""
+
+
 def send(session: Session, command: Command, event: Event) -> None:
     """Give the run a command, from the present."""
     session.look_at(None)
+    if command.name not in ("answer", "retry", "follow_up"):
+        session.of_run(_Pace).is_stepping = command.name != "continue"
     wait = _WAIT if event.last else 0.0
     run = session.workspace.command(session.run_id, command, wait=wait)
     if run.card.id == session.run_id:
@@ -122,6 +131,14 @@ def _follow_up(session: Session, event: Event) -> None:
     if not form.errors:
         send(session, Command("follow_up", value=value), event)
         form.fill(None)
+        if not (session.of_run(_Pace).is_stepping or _breaks_at_the_start(session)):
+            _advance(session, replace(event, action="continue", value=None))
+
+
+def _breaks_at_the_start(session: Session) -> bool:
+    """A turn begins paused before its first node, and Continue would pass a breakpoint there."""
+    first = {edge.target for edge in session.topology.edges if edge.source == START}
+    return any(point.node in first for point in session.breakpoints)
 
 
 @on("decide", place="prompt")

@@ -29,7 +29,7 @@ from graphstep.engine.recorded import graph_id_of, keep_graph
 from graphstep.engine.resources import Resources
 from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
-from graphstep.engine.titles import fork_title, title_for
+from graphstep.engine.titles import edit_title, fork_title, title_for
 from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.storage.database import Database, default_path
 from graphstep.storage.runs import TITLE_LIMIT, new_run_id
@@ -212,7 +212,8 @@ class Debugger:
         what: str = "",
     ) -> Run:
         original = self.resources.runs.card(source.id)
-        title = fork_title(original.title, what, edit.keys)
+        what = what or edit_title(edit.values, edit.unset, source.driver.settings.secrets)
+        title = fork_title(original.title, what)
         card = replace(self.new_card(title, parent=edit.snapshot.run_id), origin=original.origin)
         history = Fork(
             edit, card, route=route, replay=replay, run_tools=run_tools, instead=instead

@@ -16,6 +16,7 @@ from graphstep.engine.values.plain import fields_of, to_plain
 from graphstep.engine.values.spelling import one_line
 
 _LENGTH = 80
+_VALUE_LENGTH = 40
 # Far more is read than shown, since half a secret would not be found.
 _READ = 5_000
 _FORKED = " ↳ "
@@ -70,9 +71,19 @@ def _is_block(item: object) -> bool:
     return isinstance(item, str) or (isinstance(kind, str) and kind in (*_SPOKEN, *_UNSPOKEN))
 
 
-def fork_title(source: str, what: str, edited: Sequence[str] = ()) -> str:
-    what = what or (f"edited {', '.join(edited)}" if edited else "fork")
-    return f"{source.partition(_FORKED)[0][:_LENGTH]}{_FORKED}{what[:_LENGTH]}"
+def fork_title(source: str, what: str) -> str:
+    return f"{source.partition(_FORKED)[0][:_LENGTH]}{_FORKED}{what[:_LENGTH] or 'fork'}"
+
+
+def edit_title(values: Mapping[str, object], unset: Sequence[str], secrets: Secrets) -> str:
+    """An edit in a few words: each new value that is simple and no secret, or else just its key."""
+    changes = []
+    for key, value in values.items():
+        is_simple = isinstance(value, str | int | float | Decimal | date | None)
+        text = _words(value) if is_simple and not is_secret(key, value) else ""
+        short = in_short(text, secrets, _VALUE_LENGTH)
+        changes.append(f"{key} = {short}" if short else f"edited {key}")
+    return ", ".join([*changes, *(f"unset {key}" for key in unset)]).replace(_FORKED, " ")
 
 
 def _words(value: object) -> str:

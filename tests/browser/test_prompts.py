@@ -51,11 +51,14 @@ def test_a_follow_up_goes_on_with_the_same_conversation(bench):
     bench.press("Back", until="looking at the past")
     expect(bench.prompt).to_be_hidden()
     bench.press("Return to the present")
-    bench.press("Send", until="paused before model")
-    bench.press("Continue", until="finished")
+    bench.press("Send", until="finished · 6 steps")
     expect(bench.panel.get_by_role("article")).to_have_count(8)
     expect(bench.tab("Model call")).to_contain_text("Call 4 of 4")
     expect(bench.panel).to_contain_text("rule-based, not a real model")
+    expect(bench.panel).to_contain_text("2 new since this agent’s call 3")
+    expect(bench.panel).not_to_contain_text("Shanghai")
+    bench.press("Show the whole request")
+    expect(bench.panel).to_contain_text("Shanghai")
 
 
 def test_edit_reject_and_respond(bench):

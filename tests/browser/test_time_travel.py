@@ -67,7 +67,7 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     expect(bench.tab("Trace")).to_contain_text("written by hand")
 
     go_to(page, "Runs")
-    expect(run_row(page, fork).locator(".gs-forked")).to_contain_text("edited passed, amount")
+    expect(run_row(page, fork).locator(".gs-forked")).to_contain_text("passed = false, unset amount")
     run_row(page, fork).get_by_role("button", name="Compare").click()
     bench.says("The runs part at step 2: A ran send_coupon, B ran reject")
     page.wait_for_url(re.compile(f"a={source}&b={fork}"))
@@ -107,7 +107,7 @@ def test_edit_a_tool_call_replay_and_play_the_model(bench, page):
     expect(bench.panel.get_by_role("note")).to_contain_text("get_weather")
     bench.press("Fork", until="paused before model")
     bench.press("Continue", until="finished")
-    expect(bench.tab("Trace").get_by_text("replayed")).to_have_count(2)
+    expect(bench.tab("Trace").get_by_text("replayed")).to_have_count(3)  # the tool too
 
     bench.timeline.fill("1")
     bench.says("before tools")

@@ -78,6 +78,9 @@ def test_no_page_overflows_or_hides_a_control(own):
     fork_at_the_last_call(own)
     own.press("Continue", until="finished")
     found = {"Debugger": faults_at_each_width(page)}
+    own.open("guarded_agent").start().press("Continue", until="interrupted")
+    own.tab("Layers")
+    found["Layers"] = faults_at_each_width(page)
     for name, ready in {
         "Gallery": ".gs-shelf",
         "Middleware": ".st-key-lab-bench [data-node]",
@@ -91,6 +94,14 @@ def test_no_page_overflows_or_hides_a_control(own):
         expect(page.locator(ready).first).to_be_visible()
         found[name] = faults_at_each_width(page)
     assert {name: faults for name, faults in found.items() if faults} == {}
+
+
+def test_a_phone_reaches_the_other_pages(own):
+    page = own.page
+    page.set_viewport_size({"width": 360, "height": 760})
+    own.open("long_chat").press("Expand sidebar")
+    page.get_by_role("link", name="Threads").click()
+    expect(own.field("SQLite file or Postgres URL")).to_be_visible()
 
 
 def test_the_split_is_dragged_and_remembered_and_a_side_fills_the_window(own):
