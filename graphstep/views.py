@@ -553,4 +553,4 @@ class ModelCall:
     previous: int = 0
     """The number of the same agent's last call before this one, or 0."""
     repeated: tuple[int, ...] = ()
-    """The indexes of the messages of `request` that the previous call was sent, or replied."""
+    """The indexes of the messages of `request` that the previous call was sent too."""

@@ -98,7 +98,8 @@ class Workbench extends Page {
       this.showParts(parts);
     });
     const grew = tab !== this.tab || newest() !== before || prompt !== this.digests.prompt;
-    if (newest() && grew) requestAnimationFrame(() => (panel.scrollTop = panel.scrollHeight));
+    const isPicked = panel.querySelector(".gs-exchange[aria-current]");
+    if (newest() && grew && !isPicked) requestAnimationFrame(() => (panel.scrollTop = panel.scrollHeight));
     this.tab = tab;
   }
 

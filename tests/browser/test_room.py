@@ -6,9 +6,10 @@ from contextlib import closing
 import segno
 from playwright.sync_api import expect
 
-from bench.app import Workshop
+from bench.app import SCREEN, Workshop
 from bench.workshop import Learner
 from tests.browser.screens import Workbench, go_to
+from tests.browser.test_widths import faults_at_each_width
 
 
 def type_size(locator):
@@ -69,6 +70,9 @@ def follow(teacher, visitor):
     expect(visitor.page.get_by_role("button", name=re.compile("^(Step|Approve)$"))).to_have_count(0)
     for tab, text in [("State", "jump_to"), ("Model call", "Call 1 of 1"), ("Layers", "model")]:
         expect(visitor.tab(tab)).to_contain_text(text)
+
+    assert faults_at_each_width(visitor.page) == {}
+    visitor.page.set_viewport_size(SCREEN)
 
     # A look at the past stays where it is, while the teacher goes on.
     visitor.press("Back", until="after step 2 of 3")

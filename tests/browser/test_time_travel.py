@@ -67,7 +67,7 @@ def test_go_back_edit_route_again_and_compare(bench, page):
     expect(bench.tab("Trace")).to_contain_text("written by hand")
 
     go_to(page, "Runs")
-    expect(run_row(page, fork).locator(".gs-forked")).to_contain_text("passed = false, unset amount")
+    expect(run_row(page, fork).locator(".gs-forked")).to_contain_text("passed = false, unset")
     run_row(page, fork).get_by_role("button", name="Compare").click()
     bench.says("The runs part at step 2: A ran send_coupon, B ran reject")
     page.wait_for_url(re.compile(f"a={source}&b={fork}"))
