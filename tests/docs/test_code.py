@@ -18,7 +18,7 @@ PYTHON = [each for each in BLOCKS if each.language == "python" and each != EMBED
 def test_no_block_is_left_untested():
     others = [each for each in BLOCKS if each.language not in ("sh", "console", "python")]
     assert [(each.page, each.language) for each in others] == [
-        ("architecture.md", "text"),
+        ("architecture.md", "mermaid"),
         ("builder.md", "json"),
         ("lessons.md", "toml"),
         ("middleware.md", "json"),
