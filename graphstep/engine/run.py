@@ -352,7 +352,7 @@ class Run(Stepping):
 
     # Forking among an agent's layers
 
-    def change_request(self, **parts: Any) -> Run:
+    def change_request(self, /, **parts: Any) -> Run:
         """A fork, paused here, whose request has another `system_prompt`, `tools` or `messages`.
 
         `tools` are the names to keep. `messages` gives a new text, or None, for each place that
