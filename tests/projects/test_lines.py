@@ -73,8 +73,8 @@ def test_a_node_shows_with_its_router_and_each_line_that_can_pause_does(workspac
     assert (work.text[:8], route.text[:9]) == ("def work", "def route")
     assert work.pausing == {work.first_line + 1, work.first_line + 2}
     assert lines.files("signer") == (work.file,)
-    assert lines.file(work.file).pausing > work.pausing | route.pausing
-    assert lines.file(work.file.removesuffix(".py") + ".env") is None
+    assert lines.file("signer", work.file).pausing > work.pausing | route.pausing
+    assert lines.file("signer", work.file.removesuffix(".py") + ".env") is None
     point = Breakpoint(line=f"{work.file}:{work.first_line + 2}")
     run_id = run_until_rest(workspace, "signer", breakpoints=[point])
     assert lines.frames(run_id).code == work

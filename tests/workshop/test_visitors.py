@@ -514,7 +514,7 @@ def test_only_the_teacher_has_lines_locals_and_the_console(teacher, ann):
             lambda: who.start("leaky", {}, breakpoints=[point]),
             lambda: who.set_breakpoints(run, [point]),
             lambda: who.command(run, Command("line")),
-            lambda: lines.file(source.file),
+            lambda: lines.file("leaky", source.file),
             lambda: lines.frames(failed),
             lambda: lines.evaluate(
                 failed, lines.frames(failed).key if who is teacher else "", 0, "1"

@@ -73,7 +73,7 @@ def _frames(session: Session) -> Frames | None:
 def _excerpts(session: Session, node: str | None, file: str | None) -> tuple[Excerpt, ...]:
     graph_id, lines = session.graph.card.id, session.workspace.service(Lines)
     if file:
-        return tuple(filter(None, [lines.file(file)]))
+        return tuple(filter(None, [lines.file(graph_id, file)]))
     if node and _is_owners(session):
         return lines.node_code(graph_id, node)
     source = session.workspace.source(graph_id, node) if node else None
@@ -183,7 +183,7 @@ def _toggle(session: Session, event: Event) -> None:
     file, line = line_place(event.value)
     others = [point for point in session.breakpoints if _line_in(point, file) != line]
     if len(others) == len(session.breakpoints):
-        whole = session.workspace.service(Lines).file(file)
+        whole = session.workspace.service(Lines).file(session.graph.card.id, file)
         code = "".join(whole.text.split("\n")[line - 1 : line]) if whole else ""
         others.append(Breakpoint(line=event.value, anchor=anchor_of(code)))
     set_breakpoints(session, others)

@@ -19,9 +19,9 @@ class Lines(Protocol):
     def files(self, graph_id: str) -> tuple[str, ...]:
         """The user's own files that the graph's code reaches."""
 
-    @call(repeatable=True)
-    def file(self, file: str) -> Excerpt | None:
-        """All of a Python file that the worker has loaded, as it was then."""
+    @call(repeatable=True, imports=True)
+    def file(self, graph_id: str, file: str) -> Excerpt | None:
+        """All of a Python file that the graph's process has loaded, as it was then."""
 
     @call(repeatable=True)
     def frames(

@@ -58,7 +58,8 @@ class LineService:
         functions = user_functions(reach_all(self._host.compiled(graph_id)))
         return tuple(sorted(filter(is_own, {each.__code__.co_filename for each in functions})))
 
-    def file(self, file: str) -> Excerpt | None:
+    def file(self, graph_id: str, file: str) -> Excerpt | None:
+        self._host.compiled(graph_id)
         if not (file.endswith(".py") and file in files_meant(file) and (text := text_of(file))):
             return None
         return _excerpt(Source(file, 1, text), is_whole=True)
