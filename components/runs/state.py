@@ -56,7 +56,7 @@ class RunsScreen(Screen):
         if self.until is not None:
             cards = [card for card in cards if card.created <= self.until]
         if words := text.casefold().split():
-            cards = [card for card in cards if all(map(_text_of(card).__contains__, words))]
+            cards = [card for card in cards if _has(card, words)]
         names = {graph_id: graph_name(graph_id) for graph_id in {card.graph for card in cards}}
         of_graph = [card for card in cards if not graph or names[card.graph] == graph]
         found = [card for card in of_graph if not status or card.status == status]
@@ -75,8 +75,10 @@ def _filters_in(typed: Mapping[str, str]) -> dict[str, str]:
     return {name: typed[name] for name in FILTERS if typed.get(name, "").strip()}
 
 
-def _text_of(card: RunCard) -> str:
-    return f"{card.title} {card.graph} {card.status} {card.origin} {card.id}".casefold()
+def _has(card: RunCard, words: Sequence[str]) -> bool:
+    """An id counts only from its start, since a short number is somewhere in many."""
+    text = f"{card.title} {card.graph} {card.status} {card.origin}".casefold()
+    return all(word in text or (len(word) > 3 and card.id.startswith(word)) for word in words)
 
 
 def _nested(cards: Sequence[RunCard]) -> list[tuple[RunCard, int]]:
