@@ -26,13 +26,13 @@ def search(query: str) -> str:
     return f"About {query}"
 
 
-def think(job: Job) -> None:
-    ParrotFakeChatModel().invoke(f"Topic {job['topic']}, round {job['round']}")
+def think(state: Job) -> None:
+    ParrotFakeChatModel().invoke(f"Topic {state['topic']}, round {state['round']}")
 
 
-def look_up(job: Job) -> Job:
-    search.invoke({"query": f"topic {job['topic']}, page {job['round']}"})
-    return {"round": job["round"] + 1}
+def look_up(state: Job) -> Job:
+    search.invoke({"query": f"topic {state['topic']}, page {state['round']}"})
+    return {"round": state["round"] + 1}
 
 
 def hand_out(team: Team) -> list[Send]:
@@ -44,7 +44,7 @@ def research(state: Any) -> None:
     agent.invoke(state)
 
 
-inner = StateGraph(Job).add_sequence([("think", think), ("look_up", look_up)])  # type: ignore[list-item]
+inner = StateGraph(Job).add_node(think).add_node(look_up).add_edge("think", "look_up")
 inner.add_edge(START, "think")
 inner.add_conditional_edges(
     "look_up", lambda job: END if job["round"] * 2 >= CALLS_AN_AGENT else "think"

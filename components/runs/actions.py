@@ -8,6 +8,9 @@ from components.graph_picker import COMPARE, DEBUGGER
 from components.runs.state import RunsScreen
 from components.runs.stored import stored_run
 from components.screen.events import Event, Handlers
+from graphstep.common.sharing import is_shared
+from graphstep.errors import LoadError, NotFoundError
+from graphstep.worker.programs.api import OutsideProject
 from graphstep.worker.travel.api import Travel
 from graphstep.worker.workspaces import workspace
 
@@ -51,7 +54,14 @@ def _compare(screen: RunsScreen, event: Event) -> None:
 
 @on("download")
 def _download(screen: RunsScreen, event: Event) -> None:
-    file = workspace(stored_run(event.value).project).service(Travel).export_run(event.value)
+    run = stored_run(event.value)
+    try:
+        file = workspace(run.project).service(Travel).export_run(run.card.id)
+    except (LoadError, NotFoundError):
+        if is_shared():
+            raise
+        without_graph = workspace(OutsideProject.of(run.card.project))
+        file = without_graph.service(Travel).export_run(run.card.id)
     screen.save_file(file.name, file.content)
 
 

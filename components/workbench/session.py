@@ -129,7 +129,9 @@ class Session:
     @property
     def frame(self) -> str | None:
         """The invocation of a graph whose state is in view. None is the snapshot's own."""
-        return self.place.frame if self.place else self.followed and self.followed.id
+        if self.place:
+            return self.place.frame
+        return self.followed.id if self.followed else None
 
     @property
     def tool_call(self) -> str:

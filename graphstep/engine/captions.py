@@ -64,7 +64,7 @@ def of_task(task: TaskScope, secrets: Secrets) -> dict[str, Any]:
     if not pregel.is_send:
         return {}
     call = _tool_call_in(pregel.input)
-    detail = call and first_words(call.get("name"), secrets)
+    detail = first_words(call.get("name"), secrets) if call else ""
     return {
         "send": pregel.send_index,
         **_given(detail=detail or _described(pregel.input, task.frame, secrets)),

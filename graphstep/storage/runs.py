@@ -229,7 +229,7 @@ class Runs:
         return [project.removeprefix(self._prefix) for (project,) in rows]
 
     def _card(self, run_id: str, project: str, origin: str, *rest: Any) -> RunCard:
-        return RunCard(run_id, project.removeprefix(self._prefix), *rest, origin=origin)
+        return RunCard(run_id, project.removeprefix(self._prefix), *rest, origin=origin)  # type: ignore[misc]
 
     def _size(self) -> str:
         return " + ".join(

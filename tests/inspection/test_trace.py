@@ -31,6 +31,8 @@ from graphstep.analysis.trace.tree import Trace, read_trace
 from graphstep.analysis.trace.views import TraceQuery
 from graphstep.models import chat_model
 from graphstep.models.tools import get_weather
+from tests.engine.driving import finish, start
+from tests.engine.random_graphs import random_case
 
 TOPICS = {"topics": ["solar power", "tidal power", "wind power"]}
 
@@ -285,6 +287,33 @@ def test_folding_and_paging_lose_no_step(seed):
     for row in rows[:: ROWS_A_PAGE // 2]:
         page = lines.page(TraceQuery(step=row.step))
         assert page.selected == row.id in [each.id for each in page.rows]
+
+
+def check_whole(run):
+    """Each step and call is in the tree once, where its name says, and the totals are the run's."""
+    history, trace = run.reader.history, trace_of(run)
+    inside = list(trace.root.walk())
+    assert len(inside) == len(set(inside)) == len(trace.spans) + 1
+    for step in history.steps:
+        span = trace.by_event[step.seq]
+        callers = [each.name for each in span.parent.chain() if each.kind == "task"]
+        assert span.name == step["name"]
+        assert span.name.startswith(f"{callers[0]}/") if callers else span.parent.kind == "turn"
+        assert span.owner.id == step["frame"] or span.owner.kind == "turn"
+    assert trace.root.model_calls == len(history.model_calls)
+    assert trace.root.tool_calls == sum(span.kind == "tool" for span in inside)
+    if run.status == "finished":
+        assert all(span.outcome for span in inside[1:])
+    assert trace_lines(trace)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_tree_of_a_random_graph_and_of_its_fork_is_whole(seed):
+    dice, case = random.Random(seed), random_case(seed, [])
+    with Debugger(case.graph) as debugger:
+        run = finish(start(debugger, case), lambda run: run.step(dice.choice(run.next)))
+        check_whole(run)
+        check_whole(finish(run.fork(dice.choice(run.history()).id)))
 
 
 def model_saying(*replies):

@@ -26,7 +26,8 @@ class _Request:
 
 
 def _render(session: Session) -> str:
-    number = session.picked(_PickedCall).number or (session.place and session.place.model_call)
+    clicked_call = session.place.model_call if session.place else None
+    number = session.picked(_PickedCall).number or clicked_call
     reply = held_reply(session) if session.at is None and session.step is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
     call = held or session.workspace.model_call(session.run_id, session.at, number, session.step)

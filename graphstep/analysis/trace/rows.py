@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import Any
 
 from graphstep.analysis.trace.spans import Span, head_of, line_of
 from graphstep.analysis.trace.tree import LOOP, Trace
@@ -17,7 +18,15 @@ _LONGEST_ROUND = 12
 """The most rows that one round of a loop may have, to be recognised."""
 _WORST = 10
 """How many rows the filters for the slow and the costly keep."""
-_SUMMED = ("model_calls", "tool_calls", "input_tokens", "output_tokens", "cost", "unpriced")
+_SUMMED = (
+    "model_calls",
+    "tool_calls",
+    "input_tokens",
+    "output_tokens",
+    "cost",
+    "unpriced",
+    "errors",
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -246,10 +255,9 @@ def _row(line: _Line, depth: int, is_open: bool | None, followed: Span | None) -
         is_open=is_open,
         seconds=line.seconds,
         bar=_bar(line, line.seconds, followed),
-        errors=line.errors,
         loop=head.loop if head.loop[0] else None,
         instance=head.id if head.kind == "agent" else "",
-        **{name: getattr(line, name) for name in _SUMMED},
+        **_totals([line]),
     )
 
 
@@ -288,9 +296,12 @@ def _repeat_row(
         is_open=is_open,
         seconds=seconds,
         bar=_bar(first, seconds, followed),
-        errors=sum(span.errors for span in members),
-        **{name: sum(map(attrgetter(name), members)) for name in _SUMMED},
+        **_totals(members),
     )
+
+
+def _totals(spans: Sequence[Span]) -> dict[str, Any]:
+    return {name: sum(map(attrgetter(name), spans)) for name in _SUMMED}
 
 
 def _bar(span: Span, seconds: float, followed: Span | None) -> tuple[float, float]:

@@ -87,6 +87,8 @@ class Span:
     def put_in(self, parent: Span) -> None:
         """Make it a child of `parent`, taking it and its totals from any that it had before."""
         if self.parent:
+            if self in parent.chain():  # Only a damaged journal puts a thing inside itself.
+                return
             self.parent.children.remove(self)
             self._count_around(-1)
         self.parent = parent
