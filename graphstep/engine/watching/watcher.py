@@ -143,13 +143,16 @@ class Watcher:
                 turn.let_go()
 
     def flush(self) -> None:
-        """Wait until all that has happened is stored."""
-        self._runs.wait_written(_EXIT_SECONDS)
+        """Wait until all that has happened is stored, and `on_run` has been told of it."""
+        if self._runs.wait_written(_EXIT_SECONDS):
+            concurrent.futures.wait(list(self._announcements), _EXIT_SECONDS)
 
     def close(self) -> None:
         """Record no new invocation. Those under way are recorded to their ends."""
         self._closing.close()
         self.release()
+        if self._announcements:
+            self.flush()
         self._runs.close(_EXIT_SECONDS)
 
     # For the hooks
@@ -242,7 +245,8 @@ class Watcher:
                 for callback in list(self.on_run):
                     self._tell(partial(callback, run_id, graph))
 
-        _on_another_thread(tell)
+        self._announcements.add(told := _on_another_thread(tell))
+        told.add_done_callback(self._announcements.discard)
 
     def _tell(self, callback: Callable[[], None]) -> None:
         try:
@@ -267,6 +271,7 @@ class Watcher:
         self._runs = self._new_runs()
         self._first_lock, self._has_begun = threading.Lock(), False
         self._reported: set[str] = set()
+        self._announcements: set[concurrent.futures.Future[Any]] = set()
 
 
 def _on_another_thread(work: Callable[[], object]) -> concurrent.futures.Future[Any]:
