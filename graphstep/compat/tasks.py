@@ -88,6 +88,14 @@ class PregelTask:
         further_out = set(map(id, outer.__closure__ or ()))
         return [cell for cell in inner.__closure__ or () if id(cell) not in further_out]
 
+    def arguments_by_name(self) -> dict[str, Any]:
+        """What a `@task` was called with. What has no name of its own is under `args`."""
+        arguments, options = self.input
+        code = function.__code__ if (function := self._function()) else None
+        names = code.co_varnames[: code.co_argcount] if code else ()
+        rest = {"args": list(arguments[len(names) :])} if len(arguments) > len(names) else {}
+        return {**dict(zip(names, arguments, strict=False)), **rest, **options}
+
     def _function(self) -> FunctionType | None:
         step = getattr(self._proc, "steps", [self._proc])[0]
         found = getattr(step, "func", None) or getattr(step, "afunc", None)

@@ -57,9 +57,8 @@ def of_task(task: TaskScope, secrets: Secrets) -> dict[str, Any]:
     """For a task as it is made, before its code can change what it was given."""
     pregel, caller = task.pregel, task.parent
     if pregel.is_call and isinstance(caller, TaskScope):
-        arguments, options = pregel.input
-        given = options if not arguments else arguments[0] if len(arguments) == 1 else [*arguments]
-        detail = _described(given, task.frame, secrets) if arguments or options else ""
+        given = pregel.arguments_by_name()  # By name, so that a secret among them is known.
+        detail = _described(given, task.frame, secrets) if given else ""
         return _given(detail=detail, caller=caller.key, called_at=round(caller.seconds(), 6))
     if not pregel.is_send:
         return {}

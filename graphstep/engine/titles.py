@@ -56,13 +56,11 @@ def text_of(content: object) -> str:
     """The words of a message's content. Of a block that is not text, only its type is told."""
     if not isinstance(content, list) or not all(map(_is_block, content)):
         return _words(content)
-    kinds = (
-        (block["type"], block) if isinstance(block, dict) else ("", block) for block in content
-    )
+    blocks = ({"type": "text", "text": each} if isinstance(each, str) else each for each in content)
     return " ".join(
-        str(block.get("text", "")) if kind == "text" else f"[{kind}]" if kind else block
-        for kind, block in kinds
-        if kind not in _UNSPOKEN
+        str(block.get("text", "")) if block["type"] == "text" else f"[{block['type']}]"
+        for block in blocks
+        if block["type"] not in _UNSPOKEN
     )
 
 

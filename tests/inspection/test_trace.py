@@ -233,19 +233,19 @@ def test_a_question_in_a_sub_agent_a_fork_and_a_second_turn():
 
 def test_tasks_stand_under_their_caller_and_an_error_counts_once():
     @task
-    def part(n):
+    def part(n, password):
         return 1 // n
 
     @entrypoint()
     def whole(numbers):
-        return [part(n).result() for n in numbers]
+        return [part(n, "hunter2-hunter2").result() for n in numbers]
 
     with Debugger(whole) as debugger:
         trace = trace_of(debugger.start([1, 0]).resume())
     caller, *parts = spans(trace, "task")
     assert [(each.parent, each.detail, each.outcome) for each in parts] == [
-        (caller, "1", "done"),
-        (caller, "0", "failed"),
+        (caller, "n 1", "done"),
+        (caller, "n 0", "failed"),
     ]
     assert trace.root.errors == 1
 
