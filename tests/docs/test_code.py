@@ -24,6 +24,8 @@ def test_no_block_is_left_untested():
         ("middleware.md", "json"),
         ("projects.md", "json"),
         ("projects.md", "json"),
+        ("proofs.md", "text"),
+        ("stored-formats.md", "text"),
         ("workshops.md", "nginx"),
     ]
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.docs.manual import PAGES
+from tests.docs.manual import PAGES, ROOT
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -19,4 +19,4 @@ def test_links_lead_to_files_and_headings(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []

@@ -20,6 +20,7 @@ from typing_extensions import TypedDict
 from graphstep import Debugger, NotFoundError, RunStateError, SecretsNeededError, StorageError
 from tests.engine.driving import ending, finish, plainly, start
 from tests.engine.shapes import SHAPES, State, asking, chain, line, visit
+from tests.secrets.stored import in_database
 from tests.versions.features import DeltaChannel, TranscriptChannel
 
 EMPTY = {"trail": []}
@@ -138,7 +139,7 @@ def test_secrets_are_not_stored_and_are_asked_for_again(db):
     with Debugger(graph, db) as debugger:
         run = debugger.start(EMPTY, {"configurable": given}, account).resume()
         assert run.error.message == "<secret> was refused"
-        assert not any(b"hush" in file.read_bytes() for file in db.parent.iterdir())
+        assert b"hush" not in in_database(db)
     with Debugger(graph, db) as debugger:
         run = debugger.open(run.id)
         with pytest.raises(SecretsNeededError, match=r"context\.api_key"):
@@ -185,7 +186,7 @@ def test_live_and_secret_untracked_values_are_not_stored_and_their_loss_is_told(
     run = debug(graph).open(debug(graph).start(EMPTY).step().id).step()
     assert run.values["trail"] == ["trail"]
     assert [notice.split()[0] for notice in run.view().notices] == ["`handle`", "`session_token`"]
-    assert not any(b"hush" in file.read_bytes() for file in db.parent.iterdir())
+    assert b"hush" not in in_database(db)
 
 
 def test_a_transcript_channel_runs_and_reopens(debug):

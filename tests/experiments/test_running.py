@@ -13,6 +13,7 @@ from graphstep.models.providers.choice import ModelChoice
 from graphstep.worker.api import Command
 from tests.projects.support import until
 from tests.providers.endpoint import Endpoint
+from tests.secrets.stored import in_database
 
 
 def counts(report):
@@ -20,7 +21,7 @@ def counts(report):
 
 
 def stored_bytes(desk):
-    return b"".join(file.read_bytes() for file in desk.db.parent.iterdir())
+    return in_database(desk.db)
 
 
 def test_no_row_stops_the_rest(desk, tmp_path):

@@ -98,7 +98,7 @@ def test_stepping_changes_nothing(every_example, load, example, context, tmp_pat
             assert stepped.pop(2) == "look_up_rate"
         if name == "swarm":  # and takes a Command to the parent for an error
             path, stepped = ([n for n in p if n == "model"] for p in (path, stepped))
-        in_order = sorted if name.startswith("parallel") else list
+        in_order = sorted if name.startswith(("parallel", "research_team")) else list
         assert in_order(stepped) == in_order(path)
         if name != "deep_agent":  # which sub-agent a tool calls shows only in a run
             assert Inspector(run).topology() == topology(load(name)), "not all drawn beforehand"

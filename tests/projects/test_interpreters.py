@@ -21,13 +21,13 @@ ours = ("dotenv", "platformdirs", "simpleeval", "langchain")
 lacking = [name for name in ours if not find_spec(name)]
 graph = giving([sys.prefix, shutil.which("python"), click.WHOSE, lacking])
 """
-# As a LangGraph would that made its loop in some new way, which our hooks do not reach.
+# As a LangGraph would that ran its tasks in some new way, which our hooks do not reach.
 OUT_OF_REACH = """
 import types
-from langgraph.pregel import main
-old = main.Pregel.stream
-main.Pregel.stream = types.FunctionType(old.__code__, dict(vars(main)), "stream", old.__defaults__)
-main.Pregel.stream.__kwdefaults__ = old.__kwdefaults__
+from langgraph.pregel import _runner
+old = _runner.PregelRunner.tick
+new = types.FunctionType(old.__code__, dict(vars(_runner)), "tick", old.__defaults__)
+new.__kwdefaults__, _runner.PregelRunner.tick = old.__kwdefaults__, new
 """
 
 

@@ -11,6 +11,7 @@ from graphstep.worker.api import Command
 from graphstep.worker.client import connect
 from graphstep.worker.lines.api import Lines
 from tests.projects.support import one_file_project, settle
+from tests.secrets.stored import in_database
 
 GRAPHS = """
     breakpoint()
@@ -105,7 +106,7 @@ def test_no_secret_is_shown_and_no_local_is_stored(root, workspace, lines):
     assert not [secret for secret in PRIVATE if secret in shown]
     workspace.command(run_id, Command("continue"))
     assert settle(workspace, run_id).card.status == "finished"
-    stored = b"".join(file.read_bytes() for file in root.glob("runs.sqlite*"))
+    stored = in_database(root / "runs.sqlite")
     assert not [text for text in (*PRIVATE, "never-stored") if text.encode() in stored]
 
 

@@ -1,9 +1,7 @@
 """Runs on real models, through a worker and over HTTP."""
 
 import itertools
-import sqlite3
 import threading
-from contextlib import closing
 from dataclasses import replace
 
 import psutil
@@ -20,6 +18,7 @@ from graphstep.worker.travel.api import Travel
 from tests.projects.support import one_file_project, settle, until
 from tests.providers import rules
 from tests.providers.endpoint import WORDS, Endpoint, Reply
+from tests.secrets.stored import in_database
 
 KEY, AMBIENT = "sk-typed-0123456789", "sk-ambient-0123456789"
 HELLO = {"messages": [{"role": "user", "content": "Weather in Oslo?"}]}
@@ -105,9 +104,8 @@ def last_words(workspace, view):
 
 
 def stored(root):
-    with closing(sqlite3.connect(root / "runs.sqlite")) as database:
-        dump = "\n".join(database.iterdump())
-    return lambda text: text in dump or text.encode().hex().upper() in dump
+    content = in_database(root / "runs.sqlite")
+    return lambda text: text.encode() in content
 
 
 def test_an_agent_calls_tools_through_the_chosen_model(workspace, endpoint, choice, root):

@@ -14,6 +14,7 @@ from graphstep.errors import GraphstepError, InputError, StorageError
 from graphstep.features import threads as foreign
 from graphstep.features.threads.copying import copy_thread
 from graphstep.features.threads.source import read
+from tests.secrets.stored import in_database
 from tests.threads.graphs import line, refund
 from tests.threads.owner import Owner, Reader, on
 
@@ -97,7 +98,7 @@ def test_a_copy_stores_no_password(pg, debug, tmp_path):
     debugger = debug(refund())
     copy_thread(debugger, pg.db, "t")
     debugger.close()
-    stored = b"".join(file.read_bytes() for file in tmp_path.glob("ours.sqlite*"))
+    stored = in_database(tmp_path / "ours.sqlite")
     assert b"review/ask" in stored
     assert PASSWORD.encode() not in stored
     assert b"sk-of-the-owner" not in stored

@@ -19,6 +19,7 @@ from graphstep.engine.watching.watcher import Watcher
 from graphstep.storage.database import Database
 from graphstep.storage.retention import dropped_runs
 from graphstep.storage.runs import Runs
+from tests.secrets.stored import in_database
 from tests.watching.graphs import line, only_run, visit
 
 KEY = "sk-proj-Zq8x7VbN3mK2pL9wR4tY6uH1"
@@ -131,7 +132,7 @@ def test_secrets_stay_out_of_the_database_and_forks_still_have_them(db):
             graph.invoke({"thing": True}, config, context={"api_key": KEY})
         run = only_run(watcher)
         assert run.fork(run.history()[0].id).resume().values == {"trail": [True]}
-    stored = b"".join(file.read_bytes() for file in db.parent.glob("runs.sqlite*"))
+    stored = in_database(db)
     assert b"refused" in stored
     assert KEY.encode() not in stored
     assert KEY[::-1].encode() not in stored
