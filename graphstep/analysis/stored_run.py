@@ -45,10 +45,10 @@ class StoredRunReader:
 
     def view(self) -> views.RunView:
         history, end = self.history, self.history.end
-        failure = end and end.get("failure")
-        if failure:
-            frames = tuple(views.CodeFrame(**frame) for frame in failure["frames"])
-            failure = views.Failure(**{**failure, "frames": frames})
+        failure = None
+        if end and (fields := end.get("failure")):
+            frames = tuple(views.CodeFrame(**frame) for frame in fields["frames"])
+            failure = views.Failure(**{**fields, "frames": frames})
         asked = zip(end["asked"], self._value(end), strict=True) if end and end.get("asked") else ()
         return views.RunView(
             self.card,

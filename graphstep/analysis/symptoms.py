@@ -77,7 +77,9 @@ class Examiner:
             self._agents.glance(event)
         for event in events:
             self._agents.read(event, inspector.resources)
-            span = self._trace.by_event.get(event.seq) or self._trace.spans.get(event.get("frame"))
+            span = self._trace.by_event.get(event.seq) or self._trace.spans.get(
+                event.get("frame", "")
+            )
             for check, tab in self._checks(event, inspector):
                 symptom = Symptom(naming_agent(check, span), history.shown_at(event), tab)
                 self._found.setdefault((check.code, check.involves), symptom)

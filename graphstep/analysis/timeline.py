@@ -45,8 +45,8 @@ def step_view(step: Event) -> Step:
 def _moment(history: History, index: int) -> Moment:
     snapshot, events = history.snapshots[index], leading_to(history, index)
     depth, frame = 0, snapshot["frame"]
-    while frame := history.boundaries[frame][0].get("outer"):
-        depth += 1
+    while outer := history.boundaries[frame][0].get("outer"):
+        depth, frame = depth + 1, outer
     notes = [
         "forked and edited" if event.get("edits") or event.get("action") else _NOTES[event.kind]
         for event in events

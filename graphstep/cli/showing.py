@@ -65,7 +65,7 @@ class Shown:
 
     def calls(self) -> None:
         history = self._run.history
-        numbered = [
+        numbered: list[tuple[Event, str, int]] = [
             (call, option, number)
             for option, calls in (("call", history.model_calls), ("tool", history.tool_calls))
             for number, call in enumerate(calls, 1)

@@ -105,4 +105,4 @@ def ask_again(asked: Interrupt) -> None:
 
 def write_state(writes: Sequence[tuple[str, Any]]) -> None:
     """Write to the state as code does that goes by the current task's config."""
-    get_config()[CONF][CONFIG_KEY_SEND](writes)  # type: ignore[literal-required]
+    get_config()[CONF][CONFIG_KEY_SEND](writes)

@@ -45,7 +45,7 @@ class ToolRequest:
     def bodies(self) -> list[Callable[..., Any]]:
         """The functions that do the tool's work."""
         given = [getattr(self.tool, name, None) for name in ("func", "coroutine")]
-        return [self.tool._run, self.tool._arun, *filter(callable, given)]  # type: ignore[list-item]
+        return [self.tool._run, self.tool._arun, *filter(callable, given)]
 
     @property
     def _injected(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.settings import Settings, check_config
 from graphstep.engine.titles import edit_title, fork_title, title_for
 from graphstep.errors import InputError, NotFoundError, RunStateError
+from graphstep.storage import events
 from graphstep.storage.database import Database, default_path
 from graphstep.storage.runs import TITLE_LIMIT, new_run_id
 from graphstep.views import Breakpoint, RunCard
@@ -113,7 +114,7 @@ class Debugger:
         run = Run(self, driver, Breakpoints(breakpoints))
         recorder = driver.recorder()
         recorder.defer(lambda: resources.runs.add(card))
-        first: dict[str, Any] = {"own_store": own_store}
+        first: events.Settings = {"own_store": own_store}
         shape = resources.shape("", resources.graph)
         first["graph"] = graph_id_of(card.graph, shape)
         recorder.defer(lambda: keep_graph(resources.database, card.graph, shape))

@@ -32,6 +32,7 @@ from graphstep.engine.settings import Settings
 from graphstep.engine.stack import FrameScope, TaskScope
 from graphstep.errors import GraphstepError, InputError
 from graphstep.storage.checkpoints import Saver
+from graphstep.storage.events import Asked, End, Snapshot
 from graphstep.storage.journal import Event
 from graphstep.storage.store_log import store_version
 from graphstep.structure.topology import is_drawn_inside
@@ -149,14 +150,14 @@ class Execution(Recording):
             and not (task.inner or task.pregel.is_entry or task in covered)
         ]
         upcoming = self.gate.waiting_names + Counter(task.name for task in innermost + held)
-        data = {
+        data: Snapshot = {
             "frame": frame.key,
             "next": upcoming + also if also else upcoming,
             "store": self.store_version(),
         }
-        self.recorder.add(
-            "snapshot", data | ({"calls": self._new_calls} if self._new_calls else {})
-        )
+        if self._new_calls:
+            data["calls"] = self._new_calls
+        self.recorder.add("snapshot", data)
         self.is_on_trial = self._moved = False
         self._new_calls = {}
 
@@ -247,7 +248,7 @@ class Execution(Recording):
         if error is not None and not isinstance(error, GraphDrained):
             self._record_failure(error)
         elif self.interrupts:
-            asked = [
+            asked: list[Asked] = [
                 {
                     "id": found.id,
                     "key": self._asked_by[found.id].key,
@@ -278,7 +279,7 @@ class Execution(Recording):
                 raise InputError(f"The graph refused this input: {reason}", failure.traceback)
             self.snapshot(self.root, also=Counter([START]))
         self.failed_at = CallStack.of_error(error)
-        data: dict[str, Any] = {"status": "failed", "failure": asdict(failure)}
+        data: End = {"status": "failed", "failure": asdict(failure)}
         if culprit:
             data |= {"key": culprit.key, "bad_answer": is_invalid_resume(error)}
         self.recorder.add("end", data)

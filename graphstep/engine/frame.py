@@ -26,6 +26,7 @@ from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
 from graphstep.storage.checkpoint_rows import CheckpointRow, write_rows
 from graphstep.storage.checkpoints import Reload, Saver, freeze_checkpoint
+from graphstep.storage.events import Boundary, Step
 from graphstep.storage.journal import Event
 from graphstep.storage.values.losses import stand_ins
 
@@ -170,7 +171,7 @@ class Frame(FrameScope):
             for task in (task for task in tasks if task.id not in known):
                 writes = untracked.storable_writes(self, list(task.writes))
                 self.store_writes(checkpoint_id, writes, task.id, "")
-                data = {
+                data: Step = {
                     "key": self.key_of(task),
                     "name": self.name_of(task.name),
                     "frame": self.key,
@@ -357,7 +358,7 @@ class Frame(FrameScope):
         loop, caller = self.loop, self.caller
         while self.at_end:
             self.at_end.popitem()[1]()
-        data: dict[str, Any] = {
+        data: Boundary = {
             "frame": self.key,
             "ns": self.namespace,
             "checkpoint": loop.checkpoint_id,
@@ -368,7 +369,7 @@ class Frame(FrameScope):
         if caller:
             data |= {
                 "path": self.path,
-                "shape": self._shape,
+                "shape": self._shape or "",
                 "caller": caller.key,
                 "outer": caller.frame.key,
                 "outer_checkpoint": caller.checkpoint_id,
@@ -381,7 +382,7 @@ class Frame(FrameScope):
                 data["edges"] = [(self.name_of(START), name) for name in names]
         if not self._is_captioned and (loop.took_input or self._earlier is None):
             self._is_captioned = True
-            data |= captions.of_frame(self, self.execution.settings.secrets)
+            data.update(captions.of_frame(self, self.execution.settings.secrets))
         if (limit := self.slots(0).limit) and names.total() > limit:
             data["places"] = limit
         self._unsaved = None

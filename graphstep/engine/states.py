@@ -79,7 +79,7 @@ class States:
     def stack(self, snapshot: Event) -> list[Event]:
         """The last boundary of each graph that a snapshot is inside of, the root first."""
         stack: list[Event] = []
-        frame = snapshot["frame"]
+        frame: str | None = snapshot["frame"]
         while frame and (boundary := last_by(self._history.boundaries[frame], snapshot.seq)):
             stack.append(boundary)
             frame = boundary.get("outer")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Protocol, Self
 
 from graphstep import views
@@ -47,6 +47,7 @@ class RunOwner(Protocol):
         edit: Any,
         *,
         replay: bool,
+        run_tools: bool | Collection[str] = False,
         route: bool = False,
         instead: str | None = None,
         what: str = "",

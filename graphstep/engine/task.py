@@ -37,6 +37,7 @@ from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
+from graphstep.storage.events import Enter, Outcome, Step, drop_empty
 from graphstep.storage.values.freezing import JsonData
 from graphstep.views import Where
 
@@ -146,15 +147,17 @@ class Task(TaskScope):
     def enter(self, *, direct: bool) -> None:
         if not self._entered:
             self._entered = True
-            data = {"key": self.key, "name": self.name, "direct": direct}
-            self.execution.recorder.add("enter", {**data, "frame": self.frame.key, **self.caption})
+            data: Enter = {"key": self.key, "name": self.name, "direct": direct}
+            data["frame"] = self.frame.key
+            data.update(self.caption)
+            self.execution.recorder.add("enter", data)
 
     def mark_unresumable(self, because: str) -> None:
         """Its code could not be brought back here by running it again, without what it called."""
         if not self._unresumable and not self.ended:
             self._unresumable = True
-            data = {"key": self.key, "name": self.name, "direct": False, "unresumable": because}
-            self.execution.recorder.add("enter", data)
+            data: Enter = {"key": self.key, "name": self.name, "direct": False}
+            self.execution.recorder.add("enter", data | {"unresumable": because})
 
     def _note_mutations(self) -> None:
         if self.caller and self._arguments and self._arguments.has_happened():
@@ -263,7 +266,7 @@ class Task(TaskScope):
             self._handover.end()
         self._handover = True
 
-    def _record(self, outcome: str, error: BaseException | None) -> None:
+    def _record(self, outcome: Outcome, error: BaseException | None) -> None:
         execution, frame, pregel = self.execution, self.frame, self.pregel
         scrub = execution.settings.scrub
         writes, path = self.to_save or ((), "")
@@ -276,7 +279,7 @@ class Task(TaskScope):
                 job()
         except StorageError as failure:
             execution.crash(failure)
-        data: dict[str, Any] = {
+        data: Step = {
             "key": self.key,
             "name": self.name,
             "frame": frame.key,
@@ -284,6 +287,7 @@ class Task(TaskScope):
             "task": pregel.id,
             "outcome": outcome,
             "seconds": round(self.seconds(), 6),
+            "wrote": [],
         }
         extra: dict[str, Any] = {}
         if isinstance(error, GraphInterrupt):
@@ -301,7 +305,7 @@ class Task(TaskScope):
             ]
         written = [(key, value) for key, value in pregel.writes if counts and key in frame.keys]
         data["wrote"] = list(dict.fromkeys(key for key, _ in written))
-        optional = {
+        data |= {
             "lost": bool(frame.store_writes(self.checkpoint_id, writes, pregel.id, path)),
             "retries": [summary(e, scrub) for e in self.errors if e is not error],
             "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
@@ -318,15 +322,15 @@ class Task(TaskScope):
                 topic: notes if topic == "store" else JsonData(scrubbed(notes))
                 for topic, notes in self.notes.items()
             }
-        data |= {name: value for name, value in optional.items() if value}
-        data |= self.caption
+        drop_empty(data, Step)
+        data.update(self.caption)
         if counts and (unsaved := untracked.of_task(execution, frame, pregel.writes)):
             extra["writes"] = unsaved
         if not pregel.asked:
             value = frame.freezer.freeze(extra)[0] if extra else None
             execution.recorder.add("entry" if pregel.is_entry else "step", data, value)
 
-    def _outcome(self, error: BaseException | None) -> str:
+    def _outcome(self, error: BaseException | None) -> Outcome:
         if error is None or isinstance(error, ParentCommand):
             return "done" if self.pregel.cached is None else "cached"
         if isinstance(error, GraphBubbleUp):

@@ -7,8 +7,6 @@ validated against them. To add a field, declare it here. To add a kind, also giv
 A task or a graph invocation (a frame) goes by a `key`, which is the same whenever it recurs.
 """
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 from langchain_core.messages import BaseMessage
@@ -40,6 +38,13 @@ Tasks: TypeAlias = dict[str, Annotated[int, Field(ge=0, le=1_000_000)]]
 """How many tasks there are of each name."""
 Edges: TypeAlias = list[tuple[str, str]]
 Outcome: TypeAlias = Literal["done", "cached", "failed", "handled", "interrupted"]
+
+
+def drop_empty(data: Any, kind: Any) -> None:
+    """Remove the fields that have nothing to say, of those that this kind of data may lack."""
+    for name in kind.__optional_keys__ & data.keys():
+        if not data[name]:
+            del data[name]
 
 
 # The data of each kind
@@ -97,7 +102,16 @@ class Nesting(TypedDict, total=False):
     outer_checkpoint: str
 
 
-class Boundary(Common, Nesting):
+class Invocation(TypedDict, total=False):
+    """A graph's first boundary says what it was asked, and where in its caller that was."""
+
+    graph: str
+    asked: str
+    at: Seconds
+    within: int
+
+
+class Boundary(Common, Nesting, Invocation):
     """A graph reached a checkpoint."""
 
     frame: str
@@ -110,10 +124,6 @@ class Boundary(Common, Nesting):
     origin: NotRequired[int]
     """In a fork's copy of a boundary, the place of the original."""
     edited: NotRequired[list[str]]
-    graph: NotRequired[str]
-    asked: NotRequired[str]
-    at: NotRequired[Seconds]
-    within: NotRequired[int]
     places: NotRequired[int]
 
 

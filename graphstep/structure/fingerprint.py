@@ -106,7 +106,7 @@ def _behaviour(code: CodeType, docstring: str | None = None) -> list[object]:
     return [code.co_code, code.co_names, constants]
 
 
-def _constant(value: object) -> object:
+def _constant(value: Any) -> object:
     """Spell a value that cannot change. Any other may have been changed by running the code."""
     if value is None or isinstance(value, str | bytes | int | float | complex):
         return repr(value)
@@ -114,10 +114,9 @@ def _constant(value: object) -> object:
         return list(map(_constant, value))
     if isinstance(value, frozenset):
         return sorted(repr(_constant(each)) for each in value)
-    is_frozen = getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False)
-    return (
-        [_constant(getattr(value, f.name)) for f in dataclasses.fields(value)] if is_frozen else ""
-    )  # type: ignore[arg-type]
+    if getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
+        return [_constant(getattr(value, field.name)) for field in dataclasses.fields(value)]
+    return ""
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

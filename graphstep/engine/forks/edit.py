@@ -50,9 +50,9 @@ class Edit:
         check_limits(given, "The edit")
         self.driver = driver
         self.resources = driver.resources
-        self.snapshot = _find(driver.history, snapshot)
+        self.snapshot: Event[Snapshot] = _find(driver.history, snapshot)
         self.past = History(driver.history.events[: upto(driver.history.events, self.snapshot.seq)])
-        self.states = States(driver.resources, self.past, driver.resources.viewer)
+        self.states: States = States(driver.resources, self.past, driver.resources.viewer)
         self.boundary = self._boundary([*given, *unset], level)
         self.layout = layout = self.states.layout(self.boundary)
         self.unset = [layout.key(name) for name in unset]

@@ -41,7 +41,13 @@ def note_store_use(ops: Iterable[Op]) -> None:
     for call in _running.get():
         for op in ops:
             if isinstance(op, PutOp):
-                put = (list(op.namespace), op.key, op.value, op.index, op.ttl)
+                put = (
+                    list(op.namespace),
+                    op.key,
+                    None if op.value is None else dict(op.value),
+                    op.index,
+                    op.ttl,
+                )
                 call.value.setdefault("puts", []).append(put)
             else:
                 place = op[0] if isinstance(op, GetOp | SearchOp) else ()
@@ -81,8 +87,8 @@ class ToolCall:
             "code": code.digest,
             "origin": "tool",
             "seconds": 0,
-            **captions.of_call(task),
         }
+        self.data.update(captions.of_call(task))
         if given := _given(request, code):
             self.data["given"] = _digest_of(given)
         self._calls = calls

@@ -113,7 +113,7 @@ class ToolRecordings:
         """One for each ancestor, the oldest first."""
         shelves: dict[str, Shelf[Event[Tool]]] = {}
         for source in sources_of(self._resources, self._run_id, self._history):
-            shelves[source] = shelf = Shelf()
+            shelf = shelves[source] = Shelf[Event[Tool]]()
             for call in reversed(self._resources.journal.events(source, kind="tool")):
                 shelf.put(call["request"], call["occurrence"], call["key"], call)
         return shelves

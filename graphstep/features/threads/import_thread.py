@@ -141,8 +141,8 @@ class Retelling:
             "superstep": number,
             "stop": number + self._limit + 1,
             "next": names,
-            **frame.nesting,
         }
+        data.update(frame.nesting)
         if point.source == "input" and start not in names:
             data["edges"] = [(start, name) for name in names]
         recorder.add("boundary", data)
