@@ -88,7 +88,8 @@ def _layer_code(session: Session) -> Excerpt | None:
     place, layers = where.task.rpartition("/")[0], session.workspace.service(Layers)
     if (source := layers.layer_source(session.run_id, place, where.name, where.hook)) is None:
         return None
-    file = session.workspace.service(Lines).file(source.file) if _is_owners(session) else None
+    lines, graph_id = session.workspace.service(Lines), session.graph.card.id
+    file = lines.file(graph_id, source.file) if _is_owners(session) else None
     return Excerpt(
         source.file, source.first_line, source.text, file.pausing if file else frozenset()
     )
