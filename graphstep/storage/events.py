@@ -204,14 +204,19 @@ class Placed(TypedDict, total=False):
     """The number of the tool call that made it."""
 
 
-class Call(Common, Numbered, Placed):
+class Said(TypedDict, total=False):
+    said: str
+    """The first words of what a call returned."""
+    cut: bool
+    """The reply ended at the limit of tokens."""
+
+
+class Call(Common, Numbered, Placed, Said):
     """A call ended. `key` and `name` are its task's."""
 
     key: str
     name: str
     seconds: Seconds
-    said: NotRequired[str]
-    """The first words of what it returned."""
     error: NotRequired[str]
 
 
@@ -221,7 +226,6 @@ class Model(Call):
     tokens: Tokens
     token_parts: NotRequired[dict[str, Count]]
     """Those of the tokens that are `cached`, `cache_written` or `reasoning`."""
-    cut: NotRequired[bool]
 
 
 class Tool(Call):

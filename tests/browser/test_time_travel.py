@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import zipfile
 
 from playwright.sync_api import expect
 
@@ -273,3 +274,22 @@ def test_a_run_file_without_its_graph_only_shows(bench, page, tmp_path):
     expect(bench.button("Step")).to_be_disabled()
     expect(page.get_by_role("button", name=re.compile("Edit|Fork here"))).to_have_count(0)
     expect(page.get_by_role("tab", name="Input")).to_have_count(0)
+
+
+def test_run_a_tool_afresh_type_its_result_and_keep_the_run_as_a_test(bench, page, tmp_path):
+    bench.open("react_prebuilt").start().press("Continue", until="finished")
+    bench.timeline.fill("1")
+    bench.says("before tools")
+    bench.press("Fork here")
+    bench.field("Tools").select_option("all")
+    bench.press("Fork", until="paused before tools")
+    expect(page.get_by_text("Going on may really run")).to_be_visible()
+    bench.press("Into")
+    bench.field("The tool's result").fill("It snows frogs.")
+    bench.press("Give this result", until="paused before")
+    bench.press("Continue", until="finished")
+    expect(bench.tab("Trace").get_by_text("typed")).to_have_count(1)
+    with page.expect_download() as test:
+        act(bench, "Keep this run as a test")
+    zipfile.ZipFile(test.value.path()).extractall(tmp_path)
+    subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, check=True)
