@@ -21,6 +21,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from graphstep.common.parsing import parse_module
 from graphstep.common.names import STANDARD_LIBRARY, is_installed
 from graphstep.structure.code import closure, defaults, references, words
 
@@ -147,7 +148,7 @@ def _assigned_in(file: str | None) -> dict[str, str]:
 @functools.lru_cache(maxsize=64)
 def _assigned_by(source: bytes) -> dict[str, str]:
     found = {}
-    for statement in ast.parse(source).body:
+    for statement in parse_module(source).body:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             for target in targets:

@@ -204,7 +204,9 @@ def test_sub_agents_stand_under_the_tool_calls_that_began_them(is_async):
     calls = [{"name": "ask", "args": {"city": city}, "id": city} for city in ("Paris", "Shanghai")]
     graph = one_node(ToolNode([tool("ask")(ask_async if is_async else ask)]), MessagesState)
     with Debugger(graph) as debugger:
-        trace = trace_of(debugger.start({"messages": [AIMessage("", tool_calls=calls)]}).resume())
+        run = debugger.start({"messages": [AIMessage("", tool_calls=calls)]}).resume()
+        assert (run.status, run.error) == ("finished", None)
+        trace = trace_of(run)
     assert {(agent.parent.call_id, agent.detail) for agent in spans(trace, "agent")} == {
         ("Paris", "Weather in Paris?"),
         ("Shanghai", "Weather in Shanghai?"),
