@@ -21,8 +21,8 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from graphstep.common.parsing import parse_module
 from graphstep.common.names import STANDARD_LIBRARY, is_installed
+from graphstep.common.parsing import parse_module
 from graphstep.structure.code import closure, defaults, references, words
 
 _assigned: WeakKeyDictionary[FunctionType, dict[str, str]] = WeakKeyDictionary()

@@ -11,6 +11,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
+from graphstep.common.parsing import parse_module
 from graphstep.structure import code
 from graphstep.structure.code import MISSING
 
@@ -121,7 +122,7 @@ def _parse(source: str) -> _File:
     changed: set[str] = set()
     found: defaultdict[int, list[Definition]] = defaultdict(list)
     try:
-        module = ast.parse(source)
+        module = parse_module(source)
     except (SyntaxError, ValueError):  # it has been edited since it was imported
         return _File({}, frozenset())
     for node in ast.walk(module):

@@ -19,6 +19,7 @@ from types import CodeType
 
 from graphstep.common.expressions import PARSE_ERRORS
 from graphstep.common.line_views import anchor_of, line_place
+from graphstep.common.parsing import parse_module
 from graphstep.common.phrases import listed, suggestion
 from graphstep.engine.lines.files import can_pause_in, files_meant, text_of
 from graphstep.errors import InputError, UnknownNameError
@@ -57,7 +58,7 @@ def _first_lines(text: str) -> Mapping[int, int]:
 def _tree(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+            return parse_module(text)
     except PARSE_ERRORS:
         return ast.Module([], [])
 
