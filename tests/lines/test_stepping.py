@@ -3,6 +3,7 @@
 import copy
 import sys
 import threading
+import time
 
 import pytest
 
@@ -190,9 +191,15 @@ def test_nothing_is_traced_without_a_line_breakpoint_or_after_one(debug):
         tools = map(sys.monitoring.get_tool, range(6)) if hasattr(sys, "monitoring") else ()
         return sys.gettrace(), list(tools)
 
-    before, seen = tracers(), []
+    def until_untraced():
+        while "graphstep" in tracers()[1]:  # It is turned off just after a run has ended.
+            time.sleep(0.01)
+        return tracers()
+
+    before, seen = until_untraced(), []
     debugger = debug(alone(lambda state: seen.append(tracers())))
     assert debugger.start({}, breakpoints=[at("add")]).resume().wait_ended(10)
+    until_untraced()
     debugger.start({}).resume()
     assert seen[0] != before == seen[1]
 

@@ -1,15 +1,13 @@
 from __future__ import annotations
 
-import re
-
 import click
 
 from graphstep.cli.arguments import JSON_OR_FILE, json_argument
 from graphstep.cli.going_on import going_on, run_options
 from graphstep.cli.output import Output
+from graphstep.common.line_views import breakpoint_on
 from graphstep.views import Breakpoint, Budget
 
-_LINE = re.compile(r".+\.py:[0-9]+")
 _KINDS = ("tool", "layer", "change", "when")
 
 
@@ -54,5 +52,5 @@ def command(
 def _breakpoint(place: str) -> Breakpoint:
     kind, _, name = place.partition("=")
     if kind not in _KINDS:
-        kind, name = "line" if _LINE.fullmatch(place) else "node", place
+        return breakpoint_on(place)
     return Breakpoint(**{kind: name})  # type: ignore[arg-type]

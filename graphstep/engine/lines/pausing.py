@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any, cast
@@ -58,7 +59,7 @@ def _step_of(task: Task) -> NextLine | None:
 
 def _wanted_by(task: Task) -> Wanted:
     goal, step = task.gate.goal, _step_of(task)
-    if goal is None or task.ended:
+    if goal is None or task.ended or task.execution.over:
         return _NOTHING
     places, steps = goal.conditions.breakpoints.lines, bool(step and step.is_for(task))
     return Wanted(places, steps) if places or steps else _NOTHING
@@ -70,7 +71,15 @@ def update(task: Task) -> None:
     _tracer.want(task, wanted)
     if wanted and task.execution not in _traced:
         _traced.add(task.execution)
-        task.execution.future.add_done_callback(lambda _: _tracer.rest())
+        task.execution.future.add_done_callback(partial(_forget, task.execution))
+
+
+def _forget(execution: Execution, _future: object) -> None:
+    """A task that was stopped or cancelled may never report its end."""
+    with execution.monitor:
+        for ticket in execution.gate.running:
+            _tracer.want(ticket, _NOTHING)
+    _tracer.rest()
 
 
 def follow(task: Task) -> None:

@@ -57,7 +57,8 @@ class Turn(Execution):
     @property
     def is_held(self) -> bool:
         """Whether it does nothing more until it is given a command."""
-        return not self.over and self.gate.is_held
+        with self.monitor:  # Without it, a task may be seen at the gate as it passes through.
+            return not self.over and bool(self.gate.waiting) and self.gate.is_held
 
     def open_frame(self, loop: WatchedLoop) -> Frame:
         self._hooks.__enter__()  # It may outlast the watcher.
