@@ -74,6 +74,7 @@ def graphstep() -> None:
 
     \b
       graphstep                    explore the gallery in your browser
+      graphstep exec -- COMMAND    watch the graphs of your own script, server or test
       graphstep .                  debug the project in this folder
       graphstep --workshop         open it to a room (see graphstep open --help)
       graphstep run guarded_agent  run a gallery graph's first example
