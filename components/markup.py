@@ -68,7 +68,13 @@ def compact(value: views.Json) -> str:
 
 def _quoted_code(text: str) -> Markup:
     """Escaped text, with the names that our messages put in backticks set as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(re.sub(r"`([^`\n]+)`", _as_code, str(escape(text))))
+
+
+def _as_code(quoted: re.Match[str]) -> str:
+    """Code that may not fit on a phone's line can break after its punctuation."""
+    code = quoted[1] if len(quoted[1]) < 28 else re.sub(r"[(_./]", r"\g<0><wbr>", quoted[1])
+    return f"<code>{code}</code>"
 
 
 def _clipped(text: str) -> str:

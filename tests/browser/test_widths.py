@@ -7,10 +7,20 @@ from tests.browser.screens import Workbench
 
 WIDTHS = (360, 768, 900, 1280, 2560)
 
-# A control is out of reach if no scrolling that a user can do brings its middle to the top.
+# What overflows, breaks in mid-word, or cannot be clicked however the user scrolls.
 FAULTS = """() => {
   const faults = [], width = document.documentElement.clientWidth;
   const scrolls = (e, way) => /auto|scroll/.test(getComputedStyle(e)[way]);
+  const isReached = (e, share) => {
+    for (let outer = e.parentElement; outer; outer = outer.parentElement) {
+      const own = e.getClientRects()[0], box = outer.getBoundingClientRect();
+      if (scrolls(outer, "overflowY")) outer.scrollTop += own.y - box.y - box.height * share;
+      if (scrolls(outer, "overflowX")) outer.scrollLeft += own.x - box.x - box.width / 3;
+    }
+    const box = e.getClientRects()[0];
+    const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+    return box.left >= -1 && box.right <= width + 1 && (e.closest("label") ?? e).contains(top);
+  };
   for (const e of document.querySelectorAll("html, .stMain, .gs-panel")) {
     if (e.scrollWidth > e.clientWidth + 1) faults.push(`${e.className || "the page"} overflows`);
   }
@@ -34,16 +44,8 @@ FAULTS = """() => {
       + "[data-testid=stSidebar][data-collapsed=true]";
     if (!e.checkVisibility({ visibilityProperty: true, opacityProperty: true })) continue;
     if (e.closest(apart) || e.getBoundingClientRect().width < 2) continue;
-    for (let outer = e.parentElement; outer; outer = outer.parentElement) {
-      const own = e.getClientRects()[0], box = outer.getBoundingClientRect();
-      if (scrolls(outer, "overflowY")) outer.scrollTop += own.y - box.y - box.height / 2;
-      if (scrolls(outer, "overflowX")) outer.scrollLeft += own.x - box.x - box.width / 3;
-    }
-    const box = e.getClientRects()[0];
-    const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
     const name = (e.ariaLabel || e.textContent || e.outerHTML).trim().slice(0, 40);
-    if (box.left < -1 || box.right > width + 1) faults.push(`${name} is off the screen`);
-    else if (!(e.closest("label") ?? e).contains(top)) faults.push(`${name} is covered`);
+    if (![0.5, 0.05, 0.8].some((share) => isReached(e, share))) faults.push(`${name} is hidden`);
   }
   return faults;
 }"""
@@ -51,6 +53,7 @@ FAULTS = """() => {
 
 def faults_at_each_width(page):
     found = {}
+    page.mouse.move(0, 0)  # or a tooltip may open under it
     for width in WIDTHS:
         page.set_viewport_size({"width": width, "height": 760})
         # Streamlit, the tabs and the diagrams follow a new width some frames later.
