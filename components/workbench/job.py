@@ -21,6 +21,9 @@ class SessionJob(Job):
         finish: Callable[[object], None],
         *,
         place: str,
+        doing: str = "",
     ) -> None:
         super().__init__(work)
         self.watch, self.finish, self.place = watch, finish, place
+        self.doing = doing
+        """What to say of a job that leaves the run where it is."""

@@ -28,6 +28,8 @@ def status(session: Session) -> Status:
     run = session.run
     if run is None:
         return Status("ready", "ready", "Check the input, then press Start.")
+    if session.job and session.job.doing:
+        return Status("running", session.job.doing)
     if session.at is not None:
         return _past(session, session.at)
     done = counted(run.card.steps, "step")
@@ -99,7 +101,8 @@ def allowed(session: Session) -> set[str]:
     """The actions of the toolbar that make sense now."""
     run: views.RunView | None = session.run
     if session.job:
-        return {"stop"} if run and run.card.status in ("paused", "running") else set()
+        moves = run and run.card.status in ("paused", "running") and not session.job.doing
+        return {"stop"} if moves else set()
     actions = set() if session.only_shows else {"start"}
     if run is None:
         return actions

@@ -13,6 +13,7 @@ from graphstep.analysis.anonymous import Anonymous
 from graphstep.analysis.changes import changes
 from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.messages import in_words, is_conversation, message_view, written_messages
+from graphstep.analysis.request_parting import request_parting
 from graphstep.analysis.values import PAGE_MESSAGES
 from graphstep.common.paging import paged
 from graphstep.compat import channels
@@ -34,11 +35,13 @@ def compare(first: Inspector, second: Inspector) -> views.Comparison:
     one, other = first.topology(), second.topology()
     nodes = {node.name: node for node in (*other.nodes, *one.nodes)}
     edges = {(edge.source, edge.target): edge for edge in (*other.edges, *one.edges)}
+    parting = _parting(first, second, seq)
     return views.Comparison(
         (_side(first, seq), _side(second, seq)),
         one if one == other else Topology(tuple(nodes.values()), tuple(edges.values())),
         upto(first.history.snapshots, seq),
-        _parting(first, second, seq),
+        parting,
+        request_parting(first, second, seq, parting),
     )
 
 

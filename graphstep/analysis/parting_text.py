@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import difflib
-import json
 from collections.abc import Iterator
 
-from graphstep.analysis.views import Parting
+from graphstep.analysis.request_changes import said
+from graphstep.analysis.views import Comparison, Parting
 from graphstep.views import Change, Json, Message
 
 
-def difference_of(parting: Parting) -> dict[str, Json]:
-    """The first run's lines begin with `-`, and the second's with `+`."""
+def difference_of(comparison: Comparison) -> dict[str, Json] | None:
+    """The first run's lines begin with `-`, and the second's with `+`. A request's come first."""
+    steps = _of_steps(comparison.parting) if comparison.parting else None
+    if (request := comparison.request) is None:
+        return steps
+    lines = [f"The request of model call {request.calls[0]}, in {request.node}, differs."]
+    lines += [line for change in request.changes for line in _lines(change)]
+    if steps is None:
+        steps = {"step": request.step, "node": request.node, "kind": "request"}
+    else:
+        lines += ["", "The steps differ.", str(steps["diff"])]
+    return steps | {"diff": "\n".join(lines)}
+
+
+def _of_steps(parting: Parting) -> dict[str, Json]:
     first, second = parting.nodes
     if parting.kind == "path":
         lines = [f"- {first or '(no further step)'}", f"+ {second or '(no further step)'}"]
@@ -32,8 +45,4 @@ def _lines(change: Change) -> Iterator[str]:
 def _text(value: object) -> str:
     if not isinstance(value, Message):
         return "" if value is None else str(value)
-    calls = (
-        f"calls {call.name} with {json.dumps(call.args, ensure_ascii=False)}"
-        for call in value.tool_calls
-    )
-    return f"{value.type}: " + "\n".join(filter(None, (value.text, *calls)))
+    return ": ".join(said(value))

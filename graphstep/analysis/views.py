@@ -132,6 +132,17 @@ class Parting:
 
 
 @dataclass(frozen=True)
+class RequestParting:
+    """The first model call whose request differs."""
+
+    step: int
+    node: str
+    calls: tuple[int, int]
+    """Its number in each run."""
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
 class Comparison:
     sides: tuple[Side, Side]
     topology: Topology
@@ -139,6 +150,7 @@ class Comparison:
     shared: int
     """How many snapshots the two have in common, as forks."""
     parting: Parting | None
+    request: RequestParting | None = None
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,8 @@ class _Call:
     def __init__(self, watch: ModelCallWatch | None, way: Way) -> None:
         self.watch = watch
         self.hold = watch.hold if watch else None
+        self.messages: list[BaseMessage] | None = getattr(watch, "rewritten", None)
+        """What to send in place of the caller's, in a fork that has another prompt."""
         self._way: Way = way
         self._tape = Tape(way)
         self._has_ended = watch is None
@@ -148,7 +150,7 @@ def _generate(plain: Callable[..., Any]) -> Callable[..., Any]:
                 list(callbacks_for(reply, self, run_manager, options, is_async=False))
                 result = reply.result()
             else:
-                result = plain(self, messages, stop, run_manager, **options)
+                result = plain(self, call.messages or messages, stop, run_manager, **options)
         call.returned(result)
         return result
 
@@ -172,7 +174,7 @@ def _agenerate(plain: Callable[..., Any]) -> Callable[..., Any]:
                     await told
                 result = reply.result()
             else:
-                result = await plain(self, messages, stop, run_manager, **options)
+                result = await plain(self, call.messages or messages, stop, run_manager, **options)
         call.returned(result)
         return result
 
@@ -188,7 +190,9 @@ def _stream(plain: Callable[..., Any], way: Way) -> Callable[..., Any]:
             call.hold.wait()
         with (
             call.reporting(),
-            closing(plain(call.streamer(self), input, *config, **options)) as pieces,
+            closing(
+                plain(call.streamer(self), call.messages or input, *config, **options)
+            ) as pieces,
         ):
             while True:
                 with call.working():
@@ -212,7 +216,9 @@ def _astream(plain: Callable[..., Any], way: Way) -> Callable[..., Any]:
         if call.hold:
             await call.hold.await_turn()
         with call.reporting():
-            async with aclosing(plain(call.streamer(self), input, *config, **options)) as pieces:
+            async with aclosing(
+                plain(call.streamer(self), call.messages or input, *config, **options)
+            ) as pieces:
                 while True:
                     with call.working():
                         if (piece := await anext(pieces, _END)) is _END:

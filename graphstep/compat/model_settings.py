@@ -36,6 +36,7 @@ class ModelSettings(dict[str, Any]):
     ) -> None:
         super().__init__(model._get_invocation_params(stop=stop, **options))
         self.name = str(self.get("model") or self.get("model_name") or model._llm_type)
+        self.model, self.stop, self.options = model, stop, options
         self.streamed = streamed
         """Whether the caller reads the reply piece by piece."""
         self.credentials = {

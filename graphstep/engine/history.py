@@ -19,6 +19,8 @@ if TYPE_CHECKING:  # That module imports LangGraph, without which a run can stil
         Fork,
         Inside,
         Model,
+        Prompt,
+        Sample,
         Shape,
         Snapshot,
         Step,
@@ -50,6 +52,8 @@ class History:
         self.steps: list[Event[Step]] = []
         self.model_calls: list[Event[Model]] = []
         self.tool_calls: list[Event[Tool]] = []
+        self.prompts: list[Event[Prompt]] = []
+        self.samples: list[Event[Sample]] = []
         self.answers: list[Event[Act]] = []
         self.completed: dict[str, Event[Step]] = {}
         self.last_step: dict[str, Event[Step]] = {}
@@ -137,6 +141,10 @@ class History:
                 self.totals.update(event["tokens"])
             case "tool":
                 self.tool_calls.append(event)
+            case "prompt":
+                self.prompts.append(event)
+            case "sample":
+                self.samples.append(event)
             case "shape":
                 self.shapes[event["id"]] = event
             case "notice":

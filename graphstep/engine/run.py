@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self, TextIO
 
@@ -23,12 +22,10 @@ from graphstep.engine.layers.passages import Passages
 from graphstep.engine.lines.call_stack import CONSOLE_NOTICE
 from graphstep.engine.questions import check_answer
 from graphstep.engine.recorder import Recorder
-from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.snapshot import Snapshot
 from graphstep.engine.snapshot import snapshot_id as id_of
 from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
-from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
 
 _NO_FRAME = {
@@ -212,30 +209,6 @@ class Run(Stepping):
     def run_to_model(self, budget: Budget | None = None) -> Self:
         """Continue, and pause inside the node that next calls a chat model, before it does."""
         return self._continue(self._watch(budget, model_call=lambda _: True))
-
-    def run_to_call_like(self, recorded: Event, earlier: int) -> Self:
-        """Run just the task that made a recorded model call, up to that call.
-
-        `earlier` is how many equal requests the task made before it.
-        """
-        equal = itertools.count()
-
-        def is_it(call: ModelCall) -> bool:
-            return call.repeats(recorded) and next(equal) == earlier
-
-        goal = Goal(None, self._watch(model_call=is_it))
-        with self._monitor:
-            self._require("paused")
-            with self.driver.command():
-                if self.driver.live is None:
-                    self.driver.launch(goal)
-                live = self.driver.live
-                waiting = live.gate.waiting if live else ()
-                task = next((task for task in waiting if task.key == recorded["key"]), None)
-                if live and task:
-                    live.gate.aim(goal, task)
-                    self.driver.rest()
-        return self
 
     def reply(self, content: str = "", tool_calls: Sequence[Mapping[str, Any]] = ()) -> Self:
         """Answer the model call that the run is paused at, in the model's place.

@@ -25,8 +25,7 @@ def trace(run: Run) -> list[Json]:
 
 def compare(first: Run, second: Run) -> dict[str, Json] | None:
     """Where two runs first differ, as `step`, `node`, `kind` and `diff`; None if they do not."""
-    parting = comparison.compare(Inspector(first), Inspector(second)).parting
-    return difference_of(parting) if parting else None
+    return difference_of(comparison.compare(Inspector(first), Inspector(second)))
 
 
 def save(run: Run, file: str | os.PathLike[str]) -> None:

@@ -292,6 +292,27 @@ class Inside(Common):
     action: NotRequired[Action]
 
 
+class Prompt(Common):
+    """From here on, a node's model calls are sent with the change to their prompt in the value."""
+
+    name: str
+
+
+class Sample(Common):
+    """The playground sent a variant of a request. The run itself did not get the reply."""
+
+    request: str
+    """The digest of the request that the run made."""
+    variant: str
+    """The digest of the one that was sent."""
+    model: str
+    origin: Literal["model"]
+    seconds: Seconds
+    tokens: Tokens
+    token_parts: NotRequired[dict[str, Count]]
+    error: NotRequired[str]
+
+
 class Notice(Common):
     """There is something to tell the user."""
 
@@ -390,6 +411,30 @@ class ToolValue(TypedDict):
     """By their ids, the key and the index of the state's messages that its result repeats."""
 
 
+@with_config(ConfigDict(extra="forbid"))
+class PromptValue(TypedDict):
+    role: StrictStr
+    old: StrictStr
+    new: StrictStr
+
+
+@with_config(ConfigDict(extra="forbid"))
+class _RequestEdit(TypedDict):
+    system_prompt: StrictStr | None
+    messages: dict[StrictStr, StrictStr | None]
+    added: list[tuple[StrictStr, StrictStr]]
+    tools: dict[StrictStr, StrictStr | dict[str, Any] | None]
+    settings: dict[StrictStr, Any]
+    model_name: StrictStr
+
+
+class SampleValue(TypedDict):
+    edit: _RequestEdit
+    changes: list[tuple[str, Literal["added", "removed", "changed"], str, str | None, str | None]]
+    """How the variant differs from the run's request."""
+    replies: list[InstanceOf[BaseMessage] | dict[str, Any]]
+
+
 class InsideValue(TypedDict):
     value: Any
 
@@ -404,6 +449,8 @@ Kind: TypeAlias = Literal[
     "retry",
     "fork",
     "inside",
+    "prompt",
+    "sample",
     "shape",
     "boundary",
     "enter",
@@ -427,6 +474,8 @@ class Kinds(TypedDict):
     retry: tuple[Act, Answers | None]
     fork: tuple[Fork, None]
     inside: tuple[Inside, InsideValue | None]
+    prompt: tuple[Prompt, PromptValue]
+    sample: tuple[Sample, SampleValue]
     shape: tuple[Shape, None]
     boundary: tuple[Boundary, StepValue | None]
     enter: tuple[Enter, None]

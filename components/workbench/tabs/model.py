@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from components.markup import render
 from components.messages.exchanges import exchanges
+from components.workbench import playground
 from components.workbench.events import Event, on
 from components.workbench.inspector import Tab
 from components.workbench.playing import held_reply
@@ -31,6 +32,9 @@ def _render(session: Session) -> str:
     reply = held_reply(session) if session.at is None and session.step is None else None
     held = reply.request if reply and number in (None, reply.request.number) else None
     call = held or session.workspace.model_call(session.run_id, session.at, number, session.step)
+    total = reply.request.total if reply else call and call.total
+    if call and playground.is_open(session):
+        return playground.panel(session, call.number, total or call.number)
     clicked = session.clicked
     is_whole = session.kept(_Request).is_whole
     left_out = set(call.repeated) if call and not is_whole else set()
@@ -39,7 +43,8 @@ def _render(session: Session) -> str:
     return render(
         "model",
         call=call,
-        total=reply.request.total if reply else call and call.total,
+        total=total,
+        prompts=playground.prompts_in_use(session),
         held=bool(held),
         silent=clicked.name if clicked and not clicked.model_calls and number is None else "",
         rule_based=call and "rule-based" in call.model,

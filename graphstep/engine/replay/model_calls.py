@@ -13,8 +13,11 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.replies import Reply
 from graphstep.engine import captions
+from graphstep.engine.event_loop import running_loop
 from graphstep.engine.failures import summary
 from graphstep.engine.gate import Hold
+from graphstep.engine.playground.callees import Callee, remember
+from graphstep.engine.playground.prompts import PromptChange
 from graphstep.engine.recording import Recording
 from graphstep.engine.replay.old_requests import digest_in_format_1
 from graphstep.engine.replay.replies import MATCH, Place, Recordings
@@ -24,6 +27,11 @@ from graphstep.engine.values.plain import to_json
 from graphstep.models.providers.running import charge_call
 from graphstep.models.providers.usage import token_parts
 from graphstep.storage.journal import Event
+
+_OTHER_PROMPT = (
+    "`{}` made a model call whose prompt lacks the lines that you changed, so that was sent as it"
+    " is."
+)
 
 
 def tokens_of(replies: Sequence[object]) -> dict[str, int]:
@@ -44,6 +52,10 @@ class ModelCall:
         messages: Sequence[BaseMessage],
         settings: ModelSettings,
     ) -> None:
+        self.rewritten = calls.with_prompts(task, messages)
+        """The messages that are sent, if the user has given this node another prompt."""
+        self.sent = messages = self.rewritten or messages
+        self.callee = Callee(settings.model, settings.stop, settings.options, running_loop())
         self.task = task
         self.task_key = task.key
         self.model = model
@@ -57,7 +69,6 @@ class ModelCall:
         self.began = time.monotonic()
         self.caption = captions.of_call(task)
         self._calls = calls
-        self._messages = messages
         self._settings = settings
 
     @property
@@ -75,12 +86,18 @@ class ModelCall:
         execution = self._calls.execution
         # That format scrubbed first, so two requests could look alike. An edit may make another.
         hidden = None if self._calls.recordings.is_edited else execution.settings
-        return digest_in_format_1(self._messages, self._settings, hidden)
+        return digest_in_format_1(self.sent, self._settings, hidden)
 
     def repeats(self, recorded: Event) -> bool:
         """Whether it is the same task that makes the same request as in a recorded call."""
         request = self.request if MATCH in recorded.data else self.request_in_format_1
         return (self.task.key, request) == (recorded["key"], recorded["request"])
+
+    def as_event(self, seq: int) -> Event:
+        """As much of its record as is known before it is sent."""
+        data = {"key": self.task.key, "name": self.task.name, "model": self.model, **self.caption}
+        data |= Place(self.request, 0).fields()
+        return Event(self._calls.execution.run_id, seq, "model", data)
 
     def stand_in(self) -> ChatResult | None:
         self.began = time.monotonic()
@@ -104,6 +121,25 @@ class ModelCalls:
         self._freezer = execution.resources.codec.freezer()
         self.requests = Requests(execution.settings.secrets)
         self.recordings = Recordings(execution.resources, execution.run_id, execution.history)
+        self._prompts = [
+            (event["name"], PromptChange(**execution.resources.value(event)))
+            for event in execution.history.prompts
+        ]
+
+    def with_prompts(
+        self, task: TaskScope, messages: Sequence[BaseMessage]
+    ) -> list[BaseMessage] | None:
+        """Make the changes that this fork has for a node's prompt. None if it has none."""
+        changed = None
+        for name, prompt in self._prompts:
+            if name != task.name:
+                continue
+            if applied := prompt.apply(changed or messages):
+                changed = applied
+            else:
+                with self.execution.monitor:
+                    self.execution.recorder.notice(_OTHER_PROMPT.format(name))
+        return changed
 
     def begin(
         self, task: TaskScope, model: str, messages: Sequence[BaseMessage], settings: ModelSettings
@@ -156,6 +192,7 @@ class ModelCalls:
             if call.origin != "model":
                 call.task.usage[call.origin] += 1
             self._store_texts(call)
+            remember(execution.history, digests[0], call.callee)
             execution.recorder.add("model", data, value)
             execution.flush()
             execution.gate.changed()

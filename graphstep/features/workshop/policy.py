@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, TypeAlias
 
+from graphstep.common.phrases import listed
 from graphstep.engine.settings import stored_settings
 from graphstep.errors import InputError
 from graphstep.features.builder.api import Drafts
@@ -21,6 +22,7 @@ from graphstep.features.middleware.observing import MOST_STEPS
 from graphstep.features.middleware.operations import planned
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.features.middleware.variants import variant_of
+from graphstep.features.playground.api import Playground
 from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.screening import NO_LINES, check_breakpoints, check_secrets
 from graphstep.features.workshop.unstored import within_limits
@@ -42,6 +44,7 @@ TEACHERS_ONLY = "In a workshop, only the teacher can do that."
 MOST_LANES = 2
 """How many runs of a visitor's experiment are made at once."""
 
+_SAMPLING = ("temperature", "top_p", "seed", "stop", "tool_choice")
 _NO_GRAPH = "In a workshop, a run file opens only if its graph is in the gallery or the project."
 
 
@@ -123,6 +126,16 @@ def _check_layers_are_open(host: VisitorHost, graph_id: str) -> None:
         )
 
 
+def _variant(host: VisitorHost, given: _Given, go: _Go) -> object:
+    """The teacher pays by the call, for the model that they chose."""
+    edit = given["edit"]
+    if edit.model_name or edit.settings.keys() - _SAMPLING:
+        raise InputError(
+            f"In a workshop, the model stays as it is, and you can set only {listed(_SAMPLING)}."
+        )
+    return go()
+
+
 def _project_export(host: VisitorHost, given: _Given, go: _Go) -> object:
     with host.setting_to_work(), within_limits(host):
         return go()
@@ -192,6 +205,7 @@ _GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object
     Experiments.start: _experiment,
     Layers.explore: _exploration,
     Layers.change_here: _change_among_layers,
+    Playground.send: _variant,
     Travel.export_run: _run_export,
     Travel.import_run: _run_import,
     Travel.export_test: _test_export,

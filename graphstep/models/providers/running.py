@@ -96,10 +96,14 @@ def real_model() -> RunModel | None:
 
 def charge_call(settings: Mapping[str, object]) -> None:
     """Just before a model with these settings is really asked."""
-    if (current := current_model()) and current.charge:
-        kind = model_type(settings)
-        if kind != OFFLINE_TYPE and "fake" not in kind:
-            current.charge()
+    if (current := current_model()) and current.charge and is_paid(settings):
+        current.charge()
+
+
+def is_paid(settings: Mapping[str, object]) -> bool:
+    """Whether a model with these settings is a real one."""
+    kind = model_type(settings)
+    return kind != OFFLINE_TYPE and "fake" not in kind
 
 
 @contextmanager

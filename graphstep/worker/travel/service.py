@@ -14,11 +14,11 @@ from graphstep.analysis import fork_tree as family
 from graphstep.analysis import store_view as memories
 from graphstep.analysis.inspector import Inspector
 from graphstep.compat.graphs import AnyGraph
-from graphstep.engine.history import last_by
+from graphstep.engine.playground.forking import CallSite
 from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.titles import fork_title
-from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.errors import GraphstepError
 from graphstep.project.regression.exporting import run_test
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.importing import import_run
@@ -87,21 +87,12 @@ class TravelService:
 
     def fork_at_model(self, run_id: str, number: int) -> RunView:
         with self._host.using(run_id) as run:
-            history = run.reader.history
-            if not 1 <= number <= len(history.model_calls):
-                raise NotFoundError(f"This run has no model call {number}.")
-            call, before = history.model_calls[number - 1], history.model_calls[: number - 1]
-            snapshot = last_by(history.snapshots, call.seq) or history.snapshots[0]
-            earlier = sum(
-                (each["key"], each["request"]) == (call["key"], call["request"])
-                and each.seq > snapshot.seq
-                for each in before
-            )
-            card = self._host.adopt(run.fork(snapshot_id(snapshot), stay=True)).card
+            site = CallSite(run, number)
+            card = self._host.adopt(site.fork()).card
         fork_id = card.id
         self._host.rename(fork_id, fork_title(card.title, f"reply at call {number}"))
         with self._host.using(fork_id) as fork:
-            fork.run_to_call_like(call, earlier)
+            site.reach(fork)
         return self._host.run(fork_id)
 
     def family(self, run_id: str) -> tuple[views.Branch, ...]:
