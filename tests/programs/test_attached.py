@@ -55,6 +55,8 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
     with executing("--pause", "--", sys.executable, "shop.py", cwd=copy_samples(tmp_path)) as shop:
         order(shop, "tea")
         run, workspace = paused()
+        with pytest.raises(RunStateError, match="Continue or stop it first"):
+            workspace.delete(run)
         assert f"{URL}/debugger?run={run}" in line_with(shop.stderr, "`shop` is paused")
         graph_id = workspace.graph_id_of(run)
         assert "priced" in workspace.source(graph_id, "price").text
@@ -67,6 +69,9 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
         assert log_of(workspace, fork) == ["priced tea", "shipped jam"]
         assert go(workspace, run).card.status == "finished"
         assert shop.stdout.readline() == "['priced tea', 'shipped tea'] 4\n"
+
+        more = go(workspace, run, "follow_up", {"item": "oat"}).card
+        assert (more.parent, more.status) == (run, "paused")
 
         # A breakpoint that is set on one run holds the next, and an answer is given in a fork.
         programs.pause_at_start(programs.processes()[0].greeting.launch, False)

@@ -10,7 +10,7 @@ from graphstep.compat.agents import stop_remembering_agents
 from graphstep.engine.debugger import Debugger
 from graphstep.engine.run import Run
 from graphstep.engine.watching.watcher import Watcher
-from graphstep.errors import NotFoundError
+from graphstep.errors import NotFoundError, RunStateError
 from graphstep.models.providers.environment import Environment
 from graphstep.models.providers.running import RunModel
 from graphstep.project.loader import Loaded
@@ -22,8 +22,8 @@ from graphstep.worker.programs.outside import OutsideHost, OutsideLoader, Outsid
 from graphstep.worker.progress import hear_tokens
 from graphstep.worker.services import Call
 
-_THE_PROGRAMS_OWN = frozenset({"answer", "retry", "follow_up"})
-"""The commands that would invoke the graph anew on the program's thread."""
+_INVOKES_ANEW = {"answer": "interrupted", "retry": "failed", "follow_up": "finished"}
+"""The commands that would invoke the graph anew, each with the status that it is for."""
 
 
 class _ProgramOpener(OutsideOpener):
@@ -82,7 +82,7 @@ class ProgramHost(OutsideHost):
     def command(self, run_id: str, command: Command, wait: float = 0.0) -> RunView:
         """What only the program may do to a run of its own is done to a new fork of that."""
         is_programs = run_id not in self._started_here and not self._opener.card(run_id).parent
-        if not (is_programs and command.name in _THE_PROGRAMS_OWN):
+        if not is_programs or _INVOKES_ANEW.get(command.name) != self.run(run_id).card.status:
             return super().command(run_id, command, wait)
         with self.using(run_id) as run:
             fork = run.fork_with_answers(command.value) if command.name == "answer" else run.fork()
@@ -94,6 +94,13 @@ class ProgramHost(OutsideHost):
         except Exception:
             self.delete(fork_id)
             raise
+
+    def delete(self, run_id: str) -> None:
+        if self._watcher.is_live(run_id):
+            raise RunStateError(
+                "Its program is in the middle of this run. Continue or stop it first."
+            )
+        super().delete(run_id)
 
     def close(self) -> None:
         """Let go of every open run. The database and the invocations are the watcher's."""
