@@ -17,6 +17,7 @@ from graphstep.compat.graphs import AnyGraph, task_name
 from graphstep.engine.breakpoints import check_breakpoint
 from graphstep.engine.layers.request_summary import CONDITION_NAMES
 from graphstep.engine.lines.statements import check_line
+from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.states import shown_name
 from graphstep.errors import UnknownNameError
 from graphstep.structure import code
@@ -38,7 +39,7 @@ class KnownNames:
         """Refuse a breakpoint that makes no sense, or that could never be met."""
         condition = check_breakpoint(point)
         try:
-            if not point.pending:
+            if not (point.pending or isinstance(self._graph, RecordedGraph)):
                 self._check_names(point, condition.keys if condition else [])
         except UnknownNameError as error:
             refusal = UnknownNameError(f"A breakpoint would never be met. {error}")

@@ -92,6 +92,8 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
     assert not workspace.graph(graph_id).can_run
     assert log_of(workspace, run) == ["priced tea", "shipped tea"]
     assert log_of(workspace, started.id) == ["priced ink", "shipped ink"]
+    workspace.set_breakpoints(run, [Breakpoint("price")])
+    assert programs.breakpoints() == [("shop", (Breakpoint("price"),))]
     assert travel.compare(run, fork).sides
     assert travel.export_run(run).content
     with pytest.raises(RunStateError):
