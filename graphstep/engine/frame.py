@@ -26,7 +26,7 @@ from graphstep.engine.task import Task
 from graphstep.errors import RunStateError
 from graphstep.storage.checkpoint_rows import CheckpointRow, write_rows
 from graphstep.storage.checkpoints import Reload, Saver, freeze_checkpoint
-from graphstep.storage.events import Boundary, Step
+from graphstep.storage.events import Boundary, Step, include
 from graphstep.storage.journal import Event
 from graphstep.storage.values.losses import stand_ins
 
@@ -382,7 +382,7 @@ class Frame(FrameScope):
                 data["edges"] = [(self.name_of(START), name) for name in names]
         if not self._is_captioned and (loop.took_input or self._earlier is None):
             self._is_captioned = True
-            data.update(captions.of_frame(self, self.execution.settings.secrets))
+            include(data, captions.of_frame(self, self.execution.settings.secrets))
         if (limit := self.slots(0).limit) and names.total() > limit:
             data["places"] = limit
         self._unsaved = None

@@ -37,7 +37,7 @@ from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
 from graphstep.storage.checkpoints import Saver
-from graphstep.storage.events import Enter, Outcome, Step, drop_empty
+from graphstep.storage.events import Enter, Outcome, Step, drop_empty, include
 from graphstep.storage.values.freezing import JsonData
 from graphstep.views import Where
 
@@ -149,7 +149,7 @@ class Task(TaskScope):
             self._entered = True
             data: Enter = {"key": self.key, "name": self.name, "direct": direct}
             data["frame"] = self.frame.key
-            data.update(self.caption)
+            include(data, self.caption)
             self.execution.recorder.add("enter", data)
 
     def mark_unresumable(self, because: str) -> None:
@@ -323,7 +323,7 @@ class Task(TaskScope):
                 for topic, notes in self.notes.items()
             }
         drop_empty(data, Step)
-        data.update(self.caption)
+        include(data, self.caption)
         if counts and (unsaved := untracked.of_task(execution, frame, pregel.writes)):
             extra["writes"] = unsaved
         if not pregel.asked:

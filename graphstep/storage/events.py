@@ -7,6 +7,7 @@ validated against them. To add a field, declare it here. To add a kind, also giv
 A task or a graph invocation (a frame) goes by a `key`, which is the same whenever it recurs.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NotRequired, TypeAlias
 
 from langchain_core.messages import BaseMessage
@@ -38,6 +39,11 @@ Tasks: TypeAlias = dict[str, Annotated[int, Field(ge=0, le=1_000_000)]]
 """How many tasks there are of each name."""
 Edges: TypeAlias = list[tuple[str, str]]
 Outcome: TypeAlias = Literal["done", "cached", "failed", "handled", "interrupted"]
+
+
+def include(data: Any, part: Mapping[str, object]) -> None:
+    """Add a part that has a type of its own, such as a `Caption`, which mypy's `update` refuses."""
+    data.update(part)
 
 
 def drop_empty(data: Any, kind: Any) -> None:

@@ -281,7 +281,7 @@ def test_run_a_tool_afresh_type_its_result_and_keep_the_run_as_a_test(bench, pag
     bench.timeline.fill("1")
     bench.says("before tools")
     bench.press("Fork here")
-    bench.field("Tools").select_option("all")
+    page.get_by_role("combobox", name="Tools").select_option("all")
     bench.press("Fork", until="paused before tools")
     expect(page.get_by_text("Going on may really run")).to_be_visible()
     bench.press("Into")

@@ -18,7 +18,6 @@ from langchain_core.tools import tool
 from langgraph.graph import START, StateGraph
 from langgraph.types import Send, interrupt
 
-from bench.postgres import new_database
 from graphstep import Debugger, InputError
 from graphstep.analysis.views import Edit
 from graphstep.project.project import open_project
@@ -221,6 +220,8 @@ def agent(tmp_path, monkeypatch):
 def test_the_downloaded_test_needs_no_key_and_fails_for_another_prompt(
     agent, server, tmp_path, monkeypatch
 ):
+    from bench.postgres import new_database  # Not every tested environment has its driver.
+
     file, endpoint = agent
     endpoint.will(*refunding())
     desk = Desk(open_project(file), new_database(server))

@@ -342,6 +342,7 @@ def test_a_visitor_sees_no_key_no_path_and_no_traceback(teacher, ann):
         with pytest.raises(GraphstepError) as refusal:
             who.graph("broken")
         assert view.failure.frames[-1].code.startswith("raise ValueError")
+        packed = zipfile.ZipFile(io.BytesIO(travel.export_run_test(run).content))
         return {
             "post-mortem": view,
             "list": who.runs(),
@@ -350,6 +351,7 @@ def test_a_visitor_sees_no_key_no_path_and_no_traceback(teacher, ann):
             "source": who.source("leaky", "fail"),
             "run file": list(read_records(travel.export_run(run).content)),
             "test": travel.export_test(run, steps[0]).content,
+            "run's test": list(read_records(packed.read(packed.namelist()[1]))),
             "experiment": who.service(Experiments).download(made, "jsonl", Query()),
             "error": (refusal.value, refusal.value.details),
         }

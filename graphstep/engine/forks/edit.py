@@ -132,7 +132,7 @@ class Edit:
             if not 0 <= level < len(stack):
                 raise InputError(f"The level must be 0 to {len(stack) - 1}, not {level}.")
             stack = [stack[level]]
-        for boundary in reversed(stack):
+        for boundary in stack[::-1]:
             layout = self.states.layout(boundary)
             if all(layout.key(name) in layout.reducers for name in names):
                 return boundary

@@ -40,4 +40,5 @@ def remember(history: History, settings: str, callee: Callee) -> None:
 
 
 def recall(history: History, settings: str) -> Callee | None:
-    return _of_runs.get(history, {}).get(settings)
+    known = _of_runs.get(history)
+    return known.get(settings) if known else None

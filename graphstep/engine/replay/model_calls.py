@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -26,6 +26,7 @@ from graphstep.engine.stack import TaskScope
 from graphstep.engine.values.plain import to_json
 from graphstep.models.providers.running import charge_call
 from graphstep.models.providers.usage import token_parts
+from graphstep.storage.events import Model, Tokens, include
 from graphstep.storage.journal import Event
 
 _OTHER_PROMPT = (
@@ -34,9 +35,12 @@ _OTHER_PROMPT = (
 )
 
 
-def tokens_of(replies: Sequence[object]) -> dict[str, int]:
+def tokens_of(replies: Sequence[object]) -> Tokens:
     usage = (getattr(replies[0], "usage_metadata", None) if replies else None) or {}
-    return {name: usage.get(name) or 0 for name in ("input_tokens", "output_tokens")}
+    return {
+        "input_tokens": usage.get("input_tokens") or 0,
+        "output_tokens": usage.get("output_tokens") or 0,
+    }
 
 
 def _as_bytes(replies: object) -> bytes:
@@ -61,7 +65,7 @@ class ModelCall:
         self.model = model
         self.hold: Hold | None = None
         self.typed: BaseMessage | None = None
-        self.origin = "model"
+        self.origin: Literal["model", "replayed", "typed"] = "model"
         self.place: Place | None = None
         """Which reply to which request it got, once that is known."""
         self.streamed = settings.streamed
@@ -96,7 +100,7 @@ class ModelCall:
     def as_event(self, seq: int) -> Event:
         """As much of its record as is known before it is sent."""
         data = {"key": self.task.key, "name": self.task.name, "model": self.model, **self.caption}
-        data |= Place(self.request, 0).fields()
+        data |= {"request": self.request, "occurrence": 0, MATCH: 2}
         return Event(self._calls.execution.run_id, seq, "model", data)
 
     def stand_in(self) -> ChatResult | None:
@@ -173,17 +177,20 @@ class ModelCalls:
             value, _ = self._freezer.freeze({"texts": digests, **reply})
             self._freezer.forget()
             place = call.place or self.recordings.new_place(call.request, failed=failed)
-            data = {
+            data: Model = {
                 "key": call.task.key,
                 "name": call.task.name,
                 "model": call.model,
-                **place.fields(),
+                "request": place.request,
+                "occurrence": place.occurrence,
                 "origin": call.origin,
                 "seconds": round(time.monotonic() - call.began, 6),
                 "tokens": tokens,
-                **call.caption,
-                **captions.of_reply(reply["replies"], execution.settings.secrets),
             }
+            if not place.is_format_1:
+                data["match"] = 2
+            include(data, call.caption)
+            include(data, captions.of_reply(reply["replies"], execution.settings.secrets))
             if parts := token_parts(paid):
                 data["token_parts"] = parts
             if isinstance(result, BaseException):

@@ -9,7 +9,7 @@ from graphstep.compat.replies import Reply
 from graphstep.engine.history import History
 from graphstep.engine.replay.shelf import Shelf, Turns
 from graphstep.engine.resources import Resources
-from graphstep.storage.events import Model, Numbered
+from graphstep.storage.events import Model
 from graphstep.storage.journal import Event
 
 MATCH = "match"
@@ -22,11 +22,6 @@ class Place(NamedTuple):
     request: str
     occurrence: int
     is_format_1: bool = False
-
-    def fields(self) -> Numbered:
-        """As the journal has it."""
-        fields: Numbered = {"request": self.request, "occurrence": self.occurrence}
-        return fields if self.is_format_1 else fields | {"match": 2}
 
 
 class Asking(Protocol):

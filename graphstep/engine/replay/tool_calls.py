@@ -28,7 +28,7 @@ from graphstep.engine.replay.tool_recordings import ToolRecordings, runs_afresh
 from graphstep.engine.resources import digest
 from graphstep.engine.stack import TaskScope
 from graphstep.engine.values.plain import to_json
-from graphstep.storage.events import Tool, ToolValue
+from graphstep.storage.events import Tool, ToolValue, include
 from graphstep.storage.journal import Event
 from graphstep.structure.fingerprint import Fingerprint
 
@@ -88,7 +88,7 @@ class ToolCall:
             "origin": "tool",
             "seconds": 0,
         }
-        self.data.update(captions.of_call(task))
+        include(self.data, captions.of_call(task))
         if given := _given(request, code):
             self.data["given"] = _digest_of(given)
         self._calls = calls

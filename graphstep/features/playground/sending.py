@@ -45,14 +45,22 @@ def send(request: Request, edit: RequestEdit, other: BaseChatModel | None) -> Ev
         charge_call(settings)
     except RuntimeError as refusal:
         raise InputError(str(refusal)) from None
-    data: dict[str, Any] = {"request": event["request"], "variant": variant, "origin": "model"}
-    began, replies = time.monotonic(), []
+    began, replies, failure = time.monotonic(), [], ""
     try:
         replies.append(run.driver.context_at(event.seq).copy().run(_ask, callee, messages))
     except Exception as error:
-        data["error"] = summary(error, secrets.scrub)
-    data |= {"model": settings.name, "seconds": round(time.monotonic() - began, 6)}
-    data |= {"tokens": tokens_of(replies), "token_parts": token_parts(replies)}
+        failure = summary(error, secrets.scrub)
+    data: Sample = {
+        "request": event["request"],
+        "variant": variant,
+        "origin": "model",
+        "model": settings.name,
+        "seconds": round(time.monotonic() - began, 6),
+        "tokens": tokens_of(replies),
+        "token_parts": token_parts(replies),
+    }
+    if failure:
+        data["error"] = failure
     value = {"edit": asdict(edit), "changes": [astuple(each) for each in changes]}
     return _keep(run, data, secrets.scrub_data(value) | {"replies": replies})
 
@@ -66,7 +74,7 @@ def _ask(callee: Callee, messages: list[BaseMessage]) -> BaseMessage:
     return asyncio.run_coroutine_threadsafe(asking, loop).result()
 
 
-def _keep(run: Run, data: dict[str, Any], value: dict[str, Any]) -> Event[Sample]:
+def _keep(run: Run, data: Sample, value: dict[str, Any]) -> Event[Sample]:
     driver = run.driver
     frozen, _ = driver.resources.codec.encode(value)
     with driver.monitor:

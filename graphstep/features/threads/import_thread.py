@@ -28,7 +28,7 @@ from graphstep.features.threads.overview import error_text
 from graphstep.features.threads.supersteps import Frame, Superstep
 from graphstep.features.threads.thread import Point, Thread, tasks_after
 from graphstep.features.threads.vet_checkpoints import Cargo
-from graphstep.storage.events import Asked, Boundary, Nesting, Snapshot, Step
+from graphstep.storage.events import Asked, Boundary, Nesting, Snapshot, Step, include
 from graphstep.storage.store_log import store_version
 from graphstep.views import START
 
@@ -142,7 +142,7 @@ class Retelling:
             "stop": number + self._limit + 1,
             "next": names,
         }
-        data.update(frame.nesting)
+        include(data, frame.nesting)
         if point.source == "input" and start not in names:
             data["edges"] = [(start, name) for name in names]
         recorder.add("boundary", data)

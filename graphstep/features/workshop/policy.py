@@ -10,7 +10,9 @@ import pickle
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from io import BytesIO
 from typing import Any, TypeAlias
+from zipfile import ZipFile
 
 from graphstep.common.phrases import listed
 from graphstep.engine.settings import stored_settings
@@ -28,7 +30,7 @@ from graphstep.features.workshop.screening import NO_LINES, check_breakpoints, c
 from graphstep.features.workshop.unstored import within_limits
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.project.project import gallery
-from graphstep.project.run_files.records import check_unpacked, graph_in
+from graphstep.project.run_files.records import RUN_FILE_SUFFIX, check_unpacked, graph_in
 from graphstep.project.settings import Settings
 from graphstep.storage.journal import Journal
 from graphstep.storage.runs import Runs
@@ -146,6 +148,15 @@ def _run_export(host: VisitorHost, given: _Given, go: _Go) -> object:
     return replace(file, content=host.hider.run_file(file.content))
 
 
+def _run_test_export(host: VisitorHost, given: _Given, go: _Go) -> object:
+    file = go()
+    with ZipFile(BytesIO(file.content)) as plain, ZipFile(hidden := BytesIO(), "w") as archive:
+        for name in plain.namelist():
+            is_run, content = name.endswith(RUN_FILE_SUFFIX), plain.read(name)
+            archive.writestr(name, host.hider.run_file(content) if is_run else content)
+    return replace(file, content=hidden.getvalue())
+
+
 def _run_import(host: VisitorHost, given: _Given, go: _Go) -> object:
     check_unpacked(given["content"], host.workshop.limits.unpacked_bytes)
     if not host.loader.is_listed(graph_id := graph_in(given["content"])):
@@ -207,6 +218,7 @@ _GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object
     Layers.change_here: _change_among_layers,
     Playground.send: _variant,
     Travel.export_run: _run_export,
+    Travel.export_run_test: _run_test_export,
     Travel.import_run: _run_import,
     Travel.export_test: _test_export,
 }

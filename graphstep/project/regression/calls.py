@@ -102,6 +102,11 @@ class RecordedTools(_Book):
     def __init__(self, case: Case, likeness: Likeness, stop: Stop) -> None:
         super().__init__(case, "tool call", stop)
         self._likeness = likeness
+        if not case.history.tool_calls and any("tools" in step.data for step in case.steps):
+            raise InputError(
+                "This run was stored by graphstep 0.2, without the results of its tools. Record it"
+                " afresh with --update, or update=True."
+            )
         for call in case.calls.tools:
             value = case.resources.value(call)
             shown = partial(self._shown, call["tool"], value["arguments"])

@@ -123,6 +123,6 @@ class Travel(Protocol):
     def export_test(self, run_id: str, step: int) -> views.File:
         """A pytest file that runs one step again, by its `Step.id`."""
 
-    @call(repeatable=True, who="owner")
+    @call(repeatable=True, who="guest")
     def export_run_test(self, run_id: str) -> views.File:
         """A zip of the run's file and of a pytest file that replays it."""
