@@ -102,6 +102,8 @@ def observe(name, way):
     graph.checkpointer = None if WAYS[way][2] is None else InMemorySaver()
     thread = {"configurable": {"thread_id": "t", **case.config.get("configurable", {})}}
     config = {"recursion_limit": 30, **case.config, **thread, "callbacks": [callbacks]}
+    if WAYS[way][0] is _stream:
+        config.pop("max_concurrency", None)  # With it, older LangGraphs hang in `stream()`.
     given, error = copy.deepcopy(case.input), None
     try:
         with warnings.catch_warnings():
