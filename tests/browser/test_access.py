@@ -73,6 +73,7 @@ def test_axe_finds_nothing_serious_on_the_main_screens(page, request):
     bench.open("guarded_agent").start().press("Continue", until="interrupted")
     page.evaluate(Axe().axe_script)
     judge(bench.button("Approve"))
+    judge(bench.tab("Trace").get_by_role("table"))
     bench.tab("State")
     bench.press("Fork here")
     bench.press("Fork", until="paused")

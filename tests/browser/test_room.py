@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from bench.app import SCREEN, Workshop
 from bench.workshop import Learner
-from tests.browser.screens import Workbench, go_to
+from tests.browser.screens import Workbench, go_to, run_row
 from tests.browser.test_widths import faults_at_each_width
 
 
@@ -71,6 +71,9 @@ def follow(teacher, visitor):
     for tab, text in [("State", "jump_to"), ("Model call", "Call 1 of 1"), ("Layers", "model")]:
         expect(visitor.tab(tab)).to_contain_text(text)
 
+    visitor.tab("Trace").get_by_role("button", name="model calls refund").click()
+    expect(visitor.panel).to_contain_text("Request and reply")
+
     assert faults_at_each_width(visitor.page) == {}
     visitor.page.set_viewport_size(SCREEN)
 
@@ -82,6 +85,10 @@ def follow(teacher, visitor):
     visitor.press("Continue", until="interrupted")
     visitor.press("Reject", until="paused")
     expect(visitor.button("Show to the room")).to_have_count(0)
+    own = visitor.run_id
+    go_to(visitor.page, "Runs")
+    expect(run_row(visitor.page, own)).to_be_visible()
+    expect(visitor.page.locator("[data-run]")).to_have_count(1)
 
     # Another run of the teacher's is not shown until the teacher says so.
     teacher.start()

@@ -162,3 +162,14 @@ def test_a_password_is_in_no_error(server):
             Database(url)
         assert "hush" not in "".join(traceback.format_exception_only(raised.value))
         assert raised.value.__cause__ is None
+
+
+def test_the_list_of_all_runs(url):
+    with Debugger(SHAPES["uneven_join"]([]).graph, url, project="listed") as debugger:
+        runs = debugger.resources.runs
+        before = runs.change_mark()
+        run = start(debugger, SHAPES["uneven_join"]([]))
+        fork = run.fork()
+        newest = runs.in_detail(runs.all_cards()[:2])
+        assert [(card.id, card.size > 0) for card in newest] == [(fork.id, True), (run.id, True)]
+        assert runs.change_mark() != before
