@@ -119,7 +119,12 @@ class Trace:
 
     def running(self, begun: Iterable[Mapping[str, Any]]) -> list[Span]:
         """The spans of tasks that have begun in a live run, of which no event may tell yet."""
-        return [self._task(told) for told in begun if told["frame"] in self._frames]
+        known = [(self._task(told), told) for told in begun if told["frame"] in self._frames]
+        for span, told in known:
+            if not _begun_by(span):
+                span.seconds = max(span.seconds, told["seconds"])
+                _stretch(span)
+        return [span for span, _ in known]
 
     def _task(self, told: Mapping[str, Any]) -> Span:
         """The span of a task that has begun, from what an event or the live run tells of it."""

@@ -58,6 +58,7 @@ class TraceService:
                 events = history.events[upto(history.events, outline.trace.seq) :]
                 begun = [
                     {"key": task.key, "name": task.name, "frame": task.frame.key, **task.caption}
+                    | {"seconds": task.seconds()}
                     for task in reader.running()
                     if not task.pregel.is_entry
                 ]
