@@ -139,6 +139,8 @@ class RunReader:
     def held_tool_call(self, task: str | None = None) -> ToolCall | None:
         """`task` is the id of a waiting task, or the name of a tool, to pick among several."""
         held = self._driver.live.tool_calls.held() if self._driver.live else []
+        stop = self.stop()  # That is the one which the user is shown.
+        held = sorted(held, key=lambda call: not (call.hold and call.hold.stop is stop))
         names = ((call, (None, call.request.name, call.hold and call.hold.key)) for call in held)
         return next((call for call, known_as in names if task in known_as), None)
 

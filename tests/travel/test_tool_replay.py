@@ -233,3 +233,12 @@ def test_a_tool_runs_when_its_code_has_changed(tmp_path, monkeypatch, old, new, 
     with debugger:
         assert again(debugger.open(run.id)).resume().status == "finished"
     assert bool(module.CALLS) == runs
+
+
+def test_a_typed_result_goes_to_the_parallel_call_that_is_shown(start, shop, ledger):
+    calls = [("refund", {"amount": amount}) for amount in (1, 2, 3)]
+    run = start(shop, calls, breakpoints=[Breakpoint(tool="refund")])
+    while run.status == "paused" and run.where.kind == "tool":
+        run.give_result(run.where.detail)
+    said = [text for text, _, _ in results(run.resume())]
+    assert (said, ledger) == ([f'refund {{"amount": {amount}}}' for amount in (1, 2, 3)], [])

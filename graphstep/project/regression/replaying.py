@@ -103,7 +103,11 @@ class Replay:
         for item in case.first_items():
             plain.store.put(item.namespace, item.key, item.value)
         config, context = case.settings.ready(case.graph.context_schema)
-        options = {"durability": "exit"} if saver and not case.reads_streams else {}
+        # Before LangGraph 1.3, saving only at the exit repeats the writes of tasks that were
+        # answered while others still ask.
+        asks_several = any(len(turn.end.get("asked", ())) > 1 for turn in case.turns if turn.end)
+        is_lazy = saver and not (case.reads_streams or asks_several)
+        options = {"durability": "exit"} if is_lazy else {}
         for number, turn in enumerate(case.turns):
             own = with_ids(config, server_ids(config, number))
             own["configurable"] = {"thread_id": case.history.thread, **own.get("configurable", {})}
