@@ -36,8 +36,8 @@ def _of_steps(parting: Parting) -> dict[str, Json]:
 
 def _lines(change: Change) -> Iterator[str]:
     yield f"{change.key}{change.place}:"
-    sides = (_text(side).splitlines() for side in (change.before, change.after))
-    for line in list(difflib.unified_diff(*sides, lineterm="", n=1))[2:]:  # type: ignore[call-overload]
+    before, after = (_text(side).splitlines() for side in (change.before, change.after))
+    for line in list(difflib.unified_diff(before, after, lineterm="", n=1))[2:]:
         if not line.startswith("@@"):
             yield f"{line[0]} {line[1:]}"
 

@@ -53,7 +53,8 @@ def request_parting(
             continue
         step = steps.get(call["key"], len(steps) + 1)
         is_cause = parting is None or step <= parting.step
-        settings, messages = zip(one.of(call), other.of(twin), strict=True)
+        sides = one.of(call), other.of(twin)
+        settings, messages = [side[0] for side in sides], [side[1] for side in sides]
         if found := request_changes(settings, messages, conversation=is_cause):
             return views.RequestParting(step, call["name"], (number, twin_number), found)
     return None

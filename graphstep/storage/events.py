@@ -302,6 +302,8 @@ class Prompt(Common):
     """From here on, a node's model calls are sent with the change to their prompt in the value."""
 
     name: str
+    agent: str
+    """It tells apart the sub-agents whose nodes have the same name."""
 
 
 class Sample(Common):

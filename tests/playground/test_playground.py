@@ -245,6 +245,36 @@ def test_an_async_stream_and_a_call_that_is_not_sent_yet(workspace, endpoint):
     assert difference_of(workspace.service(Travel).compare(run, fork))["kind"] == "request"
 
 
+def test_a_sub_agents_prompt_is_not_given_to_another(workspace, endpoint):
+    asks = [Reply(words=(), calls={"ask": {"who": who}}) for who in ("buyer", "seller", "buyer")]
+    endpoint.will(*(reply for ask in asks for reply in (ask, Reply())))
+    run, playground = ran(workspace, "team"), workspace.service(Playground)
+    playground.send(run, 2, RequestEdit("You are a buyer.\nBe kind."))
+    fork = playground.use_prompt(run, 2, playground.board(run, 2).variants[1].id).card.id
+    assert go(workspace, fork).card.status == "finished"
+    sent = [workspace.model_call(fork, None, number).request[0].text for number in (2, 3, 4, 6)]
+    kind = "You are a buyer.\nBe kind."
+    assert sent == [kind, OLD, "You are a seller.\nBe brief.", kind]
+
+
+def test_a_call_inside_a_tool(workspace, endpoint):
+    endpoint.will(Reply(words=(), calls={"translate": {"text": "tea"}}))
+    run, playground = ran(workspace, "team"), workspace.service(Playground)
+    endpoint.will(Reply(words=("thé",)))
+    reply = playground.send(run, 2, RequestEdit(messages={"0": "Into French.\ntea"}))
+    fork = playground.go_on(run, 2, reply.id).card.id
+    assert workspace.conversation(fork).messages[-1].text == "thé"
+    assert prompts(endpoint)[3:] == ["Into French.\ntea"]
+
+
+def test_a_call_that_failed_can_be_tried_and_mended(workspace, endpoint):
+    endpoint.will(Reply(status=400))
+    run, playground = ran(workspace), workspace.service(Playground)
+    reply = playground.send(run, 1, RequestEdit(NEW))
+    assert playground.go_on(run, 1, reply.id).card.status == "finished"
+    assert (workspace.run(run).card.status, prompts(endpoint)) == ("failed", [OLD, NEW])
+
+
 def test_the_ids_of_tool_calls_are_no_difference(workspace, endpoint):
     endpoint.will(SEARCHES, Reply(), SEARCHES, Reply())
     assert difference_of(workspace.service(Travel).compare(ran(workspace), ran(workspace))) is None

@@ -22,6 +22,11 @@ def test_a_change_holds_when_other_lines_have_changed(seed):
     assert patched(later, *change) == "\n".join(["Tuesday", *new, "Notes"])
 
 
+def test_a_sentence_is_changed_in_a_paragraph_that_has_the_time():
+    old, new = "It is 9:00. Be brief. Sell.", "It is 9:00. Be kind. Sell."
+    assert patched("It is 9:05. Be brief. Sell.", old, new) == "It is 9:05. Be kind. Sell."
+
+
 def test_another_agents_prompt_is_left_alone():
     change = PromptChange("system", "You sell.\n\nBe brief.", "You sell.\n\nBe kind.")
     assert change.apply([SystemMessage("You sum up.\n\nBe exact.")]) is None

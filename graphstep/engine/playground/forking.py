@@ -8,7 +8,7 @@ from dataclasses import asdict
 from graphstep.engine.breakpoints import Breakpoints, StopConditions
 from graphstep.engine.gate import Goal
 from graphstep.engine.history import last_by
-from graphstep.engine.playground.prompts import PromptChange
+from graphstep.engine.playground.prompts import PromptChange, agent_of
 from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
@@ -33,6 +33,7 @@ class CallSite:
                 self.held.as_event(history.last_seq + 1) if self.held else calls[number - 1]
             )
             self._snapshot = last_by(history.snapshots, self.event.seq) or history.snapshots[0]
+            self._agent = agent_of(history, self.event.get("frame", ""))
             # The task's calls that a fork gets replayed.
             self._replayed = [
                 call for call in calls if call["key"] == self.event["key"] and call["occurrence"]
@@ -49,7 +50,7 @@ class CallSite:
         if prompt:
             resources, recorder = fork.driver.resources, fork.driver.recorder()
             value, _ = resources.codec.encode(asdict(prompt))
-            recorder.add("prompt", {"name": self.event["name"]}, value)
+            recorder.add("prompt", {"name": self.event["name"], "agent": self._agent}, value)
             # A fork of this fork begins at this snapshot, and so keeps the prompt.
             last = fork.driver.history.snapshots[-1]
             recorder.add("snapshot", {**last.data, "store": store_version(resources.database)})

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from langchain_core.messages import BaseMessage, SystemMessage
+
+from graphstep.engine.history import History
+
+_SENTENCES = re.compile(r"[^.!?。\n]+[.!?。]*|[.!?。\n]")
 
 
 def is_system(message: BaseMessage) -> bool:
@@ -56,13 +61,22 @@ def changed_lines(old: str, new: str) -> Iterator[tuple[list[str], list[str]]]:
 
 
 def patched(text: str, old: str, new: str) -> str | None:
-    """Make in `text` the change that turned `old` into `new`. None if its lines are not there."""
+    """Make in `text` the change that turned `old` into `new`. None if it does not fit there.
+
+    It fits if its lines are there, or else its sentences, as in a prompt of one paragraph.
+    """
     if text == old:
         return new
-    before, lines = old.split("\n"), text.split("\n")
+    for joint, split in (("\n", re.compile("\n").split), ("", _SENTENCES.findall)):
+        if (parts := _patched(split(text), split(old), split(new))) is not None:
+            return joint.join(parts)
+    return None
+
+
+def _patched(lines: list[str], before: list[str], after: list[str]) -> list[str] | None:
     blocks = difflib.SequenceMatcher(None, before, lines, autojunk=False).get_matching_blocks()
     now_at = {a + n: b + n for a, b, size in blocks for n in range(size) if before[a + n].strip()}
-    edits = difflib.SequenceMatcher(None, before, after := new.split("\n"), autojunk=False)
+    edits = difflib.SequenceMatcher(None, before, after, autojunk=False)
     for kind, start, end, new_start, new_end in reversed(edits.get_opcodes()):
         if kind == "equal":
             continue
@@ -74,7 +88,15 @@ def patched(text: str, old: str, new: str) -> str | None:
         if at < 0 or lines[at : at + end - start] != before[start:end]:
             return None
         lines[at : at + end - start] = after[new_start:new_end]
-    return "\n".join(lines)
+    return lines
+
+
+def agent_of(history: History, frame: str) -> str:
+    """The name of an invoked graph, or if it has none, that of the tool which invoked it."""
+    for first in history.boundaries.get(frame, ())[:1]:
+        caller = history.entered.get(first.get("caller", "")) if first.get("within") else None
+        return first.get("graph") or (caller.get("detail", "") if caller else "")
+    return ""
 
 
 @dataclass(frozen=True)

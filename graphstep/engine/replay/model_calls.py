@@ -17,7 +17,7 @@ from graphstep.engine.event_loop import running_loop
 from graphstep.engine.failures import summary
 from graphstep.engine.gate import Hold
 from graphstep.engine.playground.callees import Callee, remember
-from graphstep.engine.playground.prompts import PromptChange
+from graphstep.engine.playground.prompts import PromptChange, agent_of
 from graphstep.engine.recording import Recording
 from graphstep.engine.replay.old_requests import digest_in_format_1
 from graphstep.engine.replay.replies import MATCH, Place, Recordings
@@ -126,7 +126,7 @@ class ModelCalls:
         self.requests = Requests(execution.settings.secrets)
         self.recordings = Recordings(execution.resources, execution.run_id, execution.history)
         self._prompts = [
-            (event["name"], PromptChange(**execution.resources.value(event)))
+            (event["name"], event["agent"], PromptChange(**execution.resources.value(event)))
             for event in execution.history.prompts
         ]
 
@@ -135,8 +135,8 @@ class ModelCalls:
     ) -> list[BaseMessage] | None:
         """Make the changes that this fork has for a node's prompt. None if it has none."""
         changed = None
-        for name, prompt in self._prompts:
-            if name != task.name:
+        for name, agent, prompt in self._prompts:
+            if name != task.name or agent != agent_of(self.execution.history, task.frame.key):
                 continue
             if applied := prompt.apply(changed or messages):
                 changed = applied

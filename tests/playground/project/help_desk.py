@@ -53,11 +53,31 @@ async def stream(state):
     return {"messages": [("ai", "".join(piece.text for piece in pieces))]}
 
 
+buyer, seller = (
+    create_agent(model, system_prompt=f"You are a {name}.\nBe brief.", name=name)
+    for name in ("buyer", "seller")
+)
+
+
+@tool
+def ask(who: str) -> str:
+    """Ask a colleague."""
+    agent = buyer if who == "buyer" else seller
+    return agent.invoke({"messages": [("user", "Well?")]})["messages"][-1].text
+
+
+@tool
+def translate(text: str) -> str:
+    """Put a text into French."""
+    return model.invoke(f"Translate this.\n{text}").text
+
+
 def alone(node):
     return StateGraph(MessagesState).add_node(node).add_edge(START, node.__name__).compile()
 
 
 desk = create_agent(model, [search, refund], system_prompt=PROMPT, name="desk")
+team = create_agent(model, [ask, translate], system_prompt=PROMPT, name="team")
 notes, streams = alone(write), alone(stream)
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from graphstep.features.playground.api import Playground
+from graphstep.features.playground.views import RequestEdit
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.environment import Environment
 from graphstep.models.providers.running import RunModel, using_model
@@ -104,3 +106,18 @@ def test_a_run_is_replayed_without_the_model_and_holds_when_it_is_asked(
     with using_model(RunModel(choice, Environment())):
         report = ask_afresh("weather_agent", file, times=2)
     assert (report.same_path, report.same_outcome) == (2, 2), str(report)
+
+
+def test_the_playground_tries_variants_and_a_fork_goes_on_with_one(workspace, choice):
+    go(workspace, run_id := start(workspace, choice))
+    playground, prompt = workspace.service(Playground), "You report the weather. Be brief."
+    reply, _ = (playground.send(run_id, 1, RequestEdit(prompt)) for _ in range(2))
+    playground.send(run_id, 1, RequestEdit(tools={"get_weather": None}))
+    own, reworded, toolless = playground.board(run_id, 1).variants
+    [group] = reworded.groups
+    assert (group.does, len(group.replies)) == ("calls `get_weather`", 2)
+    assert not toolless.groups[0].replies[0].message.tool_calls
+    assert 0 < toolless.input_tokens < own.input_tokens
+    assert [task.name for task in playground.go_on(run_id, 1, reply.id).waiting] == ["tools"]
+    go(workspace, fork := playground.use_prompt(run_id, 1, reworded.id).card.id, "continue")
+    assert workspace.model_call(fork, None, 2).request[0].text == prompt
