@@ -54,7 +54,7 @@ def _without_shared_start(texts: Sequence[str]) -> dict[str, str]:
     groups = defaultdict(set)
     for text in texts:
         groups[text[:_SHARED_LETTERS]].add(text)
-    shortened = {}
+    shortened: dict[str, str] = {}
     for group in groups.values():
         shared = commonprefix(list(group)) if len(group) > 1 else ""  # noqa: RUF071
         cut = shared.rfind(" ") + 1 or max(len(shared) - 4, 0)

@@ -15,7 +15,10 @@ export function fitTabs(strip) {
   const others = tabs.slice(fixed);
   const guest = others.find(isSelected) ?? others.find(hasCount) ?? others[0];
   for (const tab of others) tab.hidden = tab !== guest;
-  more.toggleAttribute("data-counts", others.some((tab) => tab.hidden && hasCount(tab)));
+  more.toggleAttribute(
+    "data-counts",
+    others.some((tab) => tab.hidden && hasCount(tab)),
+  );
   for (const [n, item] of strip.querySelectorAll("[role=menuitem]").entries()) item.hidden = !tabs[n].hidden;
 }
 
