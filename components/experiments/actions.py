@@ -12,8 +12,9 @@ from components.experiments.state import ExperimentsScreen, Pending, Shown, expe
 from components.graph_picker import DEBUGGER, address, project_of
 from components.screen.events import Event, Handlers
 from graphstep.errors import InputError
+from graphstep.features.builder.api import Drafts
 from graphstep.features.experiments.presets import sample_tables
-from graphstep.features.experiments.views import RAN, Estimate, Query, Variant
+from graphstep.features.experiments.views import RAN, Estimate, Variant
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.project.project import gallery
 from graphstep.worker.workspaces import workspace
@@ -57,6 +58,9 @@ def _pick_graph(screen: ExperimentsScreen, event: Event) -> None:
             "gallery",
             workspace(gallery()).service(Stacks).open_saved(graph).graph.card.id,
         )
+    elif side == "draft":
+        drafts = workspace(gallery()).service(Drafts)
+        side, graph = "gallery", drafts.graph(drafts.open(graph)[0].draft).card.id
     setup, project = screen.setup, project_of({"project": side})
     variants = setup.variants()
     variants[place] = Variant(graph)
@@ -180,12 +184,12 @@ def _fold(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
 
 @on_results("count_by")
 def _count_by(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
-    shown.look(Query(event.value))
+    shown.look(shown.service.count_by(shown.id, event.value))
 
 
 @on_results("expect")
 def _expect(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
-    shown.look(Query(shown.report.field, event.value))
+    shown.look(shown.service.expect(shown.id, event.value))
 
 
 @on_results("list")
@@ -215,11 +219,13 @@ def _cancel(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
 
 @on_results("resume")
 def _resume(screen: ExperimentsScreen, shown: Shown, event: Event) -> None:
+    model, failed = model_picker.chosen(), event.value == "failed"
+
     def go() -> None:
-        shown.service.resume(shown.id)
+        shown.service.resume(shown.id, model, failed=failed)
         shown.look()
 
-    _once_agreed(screen, shown.service.estimate_rest(shown.id), go)
+    _once_agreed(screen, shown.service.estimate_rest(shown.id, model, failed=failed), go)
 
 
 @on_results("debug")

@@ -10,6 +10,7 @@ from components.experiments.setup import Setup
 from components.graph_picker import project_of, side_of
 from components.screen.state import Screen
 from graphstep.errors import GraphstepError, LoadError, NotFoundError
+from graphstep.features.builder.api import Drafts
 from graphstep.features.experiments.api import Experiments
 from graphstep.features.experiments.presets import presets
 from graphstep.features.experiments.views import (
@@ -75,6 +76,8 @@ class ExperimentsScreen(Screen):
         self.pending: Pending | None = None
         self.stacks: tuple[str, ...] = ()
         """The titles of those saved on the Middleware page."""
+        self.drafts: Mapping[str, str] = {}
+        """The title of each draft in the builder, by its key."""
         self.setup = _first_setup()
 
     @property
@@ -84,6 +87,7 @@ class ExperimentsScreen(Screen):
 
     def follow(self, query: Mapping[str, str]) -> None:
         self.stacks = workspace(gallery()).service(Stacks).saved()
+        self.drafts = workspace(gallery()).service(Drafts).saved()
         with suppress(GraphstepError):  # it is reported if the user starts that graph
             self.setup.follow_code()
         if "graph" in query:

@@ -72,7 +72,10 @@ def run(
     """See an experiment to its end, print it, and return the exit status."""
     experiment = _follow(service, experiment)
     if experiment.problem:
-        raise GraphstepError(f"After {experiment.done:,} runs: {experiment.problem}")
+        raise GraphstepError(
+            f"After {experiment.done:,} runs: {experiment.problem}\n"
+            "The Experiments page can run the rest."
+        )
     query = Query(show="unfinished")
     report = service.report(experiment.id, query)
     if out:

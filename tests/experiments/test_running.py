@@ -12,7 +12,7 @@ from graphstep.features.experiments.views import Design, Query, Share, Variant
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.worker.api import Command
 from tests.projects.support import until
-from tests.providers.endpoint import Endpoint
+from tests.providers.endpoint import Endpoint, Reply
 from tests.secrets.stored import in_database
 
 
@@ -182,3 +182,62 @@ def test_a_column_for_an_untracked_secret_is_used_and_is_in_no_record_or_downloa
     query = "SELECT text FROM graphstep_documents"
     with closing(sqlite3.connect(desk.db)) as connection:
         assert "hush" not in str(connection.execute(query).fetchall())
+
+
+@pytest.mark.parametrize("column", ["Category", "Team"])
+def test_an_expected_column_brings_its_field_and_both_are_kept(gallery_desk, column):
+    rows = "I was charged twice for my invoice.,Billing\nThe export stops with an error.,technical"
+    experiment_id = gallery_desk.ran("triage", f"Ticket,{column}\n{rows}").experiment.id
+    service = gallery_desk.service
+    assert service.expect(experiment_id, column) == Query("category", column)
+    assert service.count_by(experiment_id, "category") == Query("category", column)
+    report = gallery_desk.report(experiment_id)
+    assert (report.field, report.summaries[0].agreement) == ("category", Share(2, 2))
+    assert [entry["agrees"] for entry in gallery_desk.entries(report)] == [True, True]
+    assert service.count_by(experiment_id, "urgency") == Query("urgency", "")
+    assert service.expect(experiment_id, column) == Query("category", column)
+
+
+def test_misses_are_not_split_by_case_and_downloads_name_the_variants(desk):
+    design = Design((Variant("moody"), Variant("moody", {"shout": True})))
+    report = desk.ran(design, "do,expected\nsay a,Bee\nsay a,BEE\n")
+    assert [(wanted, got.value, got.runs) for wanted, got in report.mistakes] == [
+        ("Bee", "a", (2, 2))
+    ]
+    text = desk.service.download(report.experiment.id, "csv", Query()).decode("utf-8-sig")
+    second = list(csv.DictReader(io.StringIO(text)))[1]
+    assert (second["run.label"], second["run.context"]) == ("moody · shout true", '{"shout": true}')
+
+
+@pytest.mark.parametrize("graph", ["chatty", "apologetic"])
+def test_a_refused_key_halts_counts_nothing_and_a_new_key_goes_on(desk, graph):
+    with Endpoint() as endpoint:
+        endpoint.replies.extend([Reply(), *[Reply(status=401, message="No {key}.")] * 3])
+        first, second = (ModelChoice("big", endpoint.url, key=f"sk-{n}-abcdefgh") for n in "12")
+        report = desk.ran(graph, "amount\n" + "1\n" * 6, first, at_once=1)
+        experiment = report.experiment
+        assert (experiment.state, experiment.done, len(endpoint.requests)) == ("halted", 1, 4)
+        assert "refused the key (401)" in experiment.problem
+        assert first.key.encode() not in stored_bytes(desk)
+        assert counts(report) == {"Hello from the endpoint.": (1,)}
+        other = ModelChoice("small", endpoint.url)
+        assert "5 runs. Each may call big" in desk.service.estimate_rest(experiment.id, other).text
+
+        desk.service.resume(experiment.id, second)
+        report = desk.ended(experiment.id)
+        assert [request.key for request in endpoint.requests[4:]] == [second.key] * 5
+    assert (report.experiment.state, report.experiment.problem) == ("finished", "")
+    assert counts(report) == {"Hello from the endpoint.": (6,)}
+
+
+def test_a_request_that_is_refused_fails_its_run_is_no_call_and_can_be_run_again(desk):
+    with Endpoint() as endpoint:
+        endpoint.replies.append(Reply(status=400))
+        report = desk.ran("chatty", "amount\n1\n1\n", ModelChoice("big", endpoint.url), at_once=1)
+        assert (report.experiment.state, report.experiment.failed) == ("finished", 1)
+        failed, good = desk.entries(report)
+        assert (failed["model_calls"], good["model_calls"]) == (0, 1)
+        desk.service.resume(report.experiment.id, failed=True)
+        report = desk.ended(report.experiment.id)
+    assert (report.experiment.failed, report.summaries[0].statuses) == (0, {"finished": 2})
+    assert desk.entries(report)[1] == good

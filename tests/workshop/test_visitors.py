@@ -386,7 +386,8 @@ def test_the_lent_model_has_a_budget_for_each_visitor(ann, bob, lent, endpoint):
     for view in (asks(ann), ran(ann, "own_model")):
         assert "used up" in view.failure.message
     made = experiment(ann, Design((Variant("own_model"),)), table(1))
-    assert b"used up" in ann.service(Experiments).download(made, "jsonl", Query())
+    halted = ann.service(Experiments).report(made, Query()).experiment
+    assert (halted.state, halted.done, "used up" in halted.problem) == ("halted", 0, True)
     assert [request.key for request in endpoint.requests] == [LENT_KEY, "k"]
     assert asks(ann, None).card.status == asks(bob).card.status == "finished"
 

@@ -34,11 +34,19 @@ class Experiments(Protocol):
         """Runs that are under way are dropped. Those that have ended stay."""
 
     @call(who="guest", starts_work=True)
-    def resume(self, experiment_id: str) -> None:
-        """Make the runs that are still missing, with the model that it began with."""
+    def resume(
+        self, experiment_id: str, model: ModelChoice | None = None, *, failed: bool = False
+    ) -> None:
+        """Make the runs that are still missing, and with `failed` those that failed, again.
+
+        It keeps the model that it began with. `model` may bring that a new key or time-out, and
+        takes its place if it has answered no run that still counts.
+        """
 
     @call(repeatable=True, who="guest")
-    def estimate_rest(self, experiment_id: str) -> Estimate:
+    def estimate_rest(
+        self, experiment_id: str, model: ModelChoice | None = None, *, failed: bool = False
+    ) -> Estimate:
         """What `resume` would do."""
 
     @call(repeatable=True, who="guest")
@@ -50,6 +58,14 @@ class Experiments(Protocol):
 
     @call(repeatable=True, who="guest")
     def report(self, experiment_id: str, query: Query) -> Report: ...
+
+    @call(who="guest")
+    def count_by(self, experiment_id: str, field: str) -> Query:
+        """Choose the field. Reports and downloads whose query names none then count by it."""
+
+    @call(who="guest")
+    def expect(self, experiment_id: str, column: str) -> Query:
+        """Choose the expected column likewise, and with it the field that it is about."""
 
     @call(who="guest")
     def open_run(self, experiment_id: str, index: int) -> RunCard:

@@ -14,7 +14,8 @@ from graphstep.engine.run import Run
 from graphstep.errors import GraphstepError
 from graphstep.features.experiments.batch_worker import BatchWorker, Workplace, timed_out
 from graphstep.features.experiments.cells import Case
-from graphstep.features.experiments.outcomes import Outcome
+from graphstep.features.experiments.outages import OutageError
+from graphstep.features.experiments.outcomes import Outcome, failures
 from graphstep.features.experiments.records import HEARTBEAT_SECONDS, Records
 from graphstep.features.experiments.views import Design, Experiment, State
 from graphstep.models.providers.running import RunModel
@@ -22,6 +23,9 @@ from graphstep.structure.merge import merge
 from graphstep.views import Json
 from graphstep.worker.jobs import Job
 from graphstep.worker.wire import portable
+
+_OUTAGES_IN_A_ROW = 3
+"""After so many it halts. Fewer may be a hiccup, or one row that the provider cannot take."""
 
 
 class Batch(Job):
@@ -44,7 +48,12 @@ class Batch(Job):
         self._records = records
         self._design = design
         self._cases = cases
-        self._waiting = deque(index for index in range(experiment.runs) if index not in outcomes)
+        self._put_off = dict.fromkeys(experiment.put_off)
+        order = [*(n for n in range(experiment.runs) if n not in self._put_off), *self._put_off]
+        self._waiting = deque(index for index in order if index not in outcomes)
+        self._outage = ""
+        self._outages_in_a_row = 0
+        self._halted = False
         self._workers: dict[BatchWorker, tuple[int, float] | None] = {}
         """For each worker, the index of the run that it is making, and when its time is up."""
         self._stopped: list[Run] = []
@@ -80,7 +89,11 @@ class Batch(Job):
         try:
             while (index := self._take(worker)) is not None:
                 row, _, variant = self._design.place(index)
-                outcome, values, run = worker.make(index, self._cases[variant][row])
+                try:
+                    outcome, values, run = worker.make(index, self._cases[variant][row])
+                except OutageError as outage:
+                    self._note_outage(index, str(outage))
+                    continue
                 with self._changed:
                     if worker in self._workers:
                         self._keep(outcome, values, run)
@@ -91,9 +104,18 @@ class Batch(Job):
                 self._workers.pop(worker, None)
                 self._changed.notify()
 
+    def _note_outage(self, index: int, reason: str) -> None:
+        with self._changed:
+            self._put_off.pop(index, None)
+            self._put_off[index] = None
+            self._outage = reason
+            self._outages_in_a_row += 1
+            self._halted |= self._outages_in_a_row >= _OUTAGES_IN_A_ROW
+
     def _take(self, worker: BatchWorker) -> int | None:
         with self._changed:
-            if worker not in self._workers or not self._waiting or self._cancelled or self._problem:
+            is_ending = self._cancelled or self._halted or self._problem
+            if worker not in self._workers or not self._waiting or is_ending:
                 return None
             index = self._waiting.popleft()
             self._workers[worker] = index, time.monotonic() + self._design.max_seconds
@@ -104,6 +126,9 @@ class Batch(Job):
             self._note_shape(self._design.place(outcome.index)[2], run)
         self._records.put_outcome(self.experiment.id, outcome, values)
         self.outcomes[outcome.index] = outcome
+        self._put_off.pop(outcome.index, None)
+        if outcome.model_calls:
+            self._outages_in_a_row = 0
 
     def _note_shape(self, variant: int, run: Run) -> None:
         """Add the routes and subgraphs that only a run can show to the variant's diagram."""
@@ -153,7 +178,13 @@ class Batch(Job):
 
     def _progress(self) -> Experiment:
         seconds = time.monotonic() - self._began
-        self.experiment = replace(self.experiment, done=len(self.outcomes), seconds=seconds)
+        self.experiment = replace(
+            self.experiment,
+            done=len(self.outcomes),
+            failed=len(failures(self.outcomes.values())),
+            put_off=tuple(self._put_off),
+            seconds=seconds,
+        )
         return self.experiment
 
     def _end(self) -> None:
@@ -165,6 +196,9 @@ class Batch(Job):
                     self._stop(run)
         is_whole = len(self.outcomes) == self.experiment.runs
         state: State = "finished" if is_whole else "cancelled" if self._cancelled else "cut off"
-        self.experiment = replace(self._progress(), state=state, problem=self._problem)
+        if state == "cut off" and self._outage and not self._problem:
+            state, self._problem = "halted", self._outage
+        with self._changed:
+            self.experiment = replace(self._progress(), state=state, problem=self._problem)
         with suppress(GraphstepError):  # then it shows as cut off, with all that was stored
             self._records.update(self.experiment)

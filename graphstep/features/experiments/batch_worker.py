@@ -18,6 +18,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.values.plain import essence, to_plain
 from graphstep.errors import InputError, RunStateError, StorageError
 from graphstep.features.experiments.cells import Case
+from graphstep.features.experiments.outages import OutageError, OutageWatch
 from graphstep.features.experiments.outcomes import LIMIT, Outcome, fields_in
 from graphstep.features.experiments.records import shelf_of
 from graphstep.features.experiments.views import Design, Variant
@@ -78,7 +79,10 @@ class BatchWorker:
         return self.run
 
     def make(self, index: int, case: Case) -> tuple[Outcome, Json, Run | None]:
-        """A run's outcome and its final state. Whatever a graph does wrong is an outcome too."""
+        """A run's outcome and its final state. Whatever a graph does wrong is an outcome too.
+
+        Raises `OutageError` if the model was not to be had.
+        """
         variant = self._design.variants[self._design.place(index)[2]]
         # A node may change in place what it is given.
         settings = copy.deepcopy(Settings.given(variant.config, variant.context))
@@ -89,7 +93,7 @@ class BatchWorker:
                 raise InputError(case.problem)
             with self._debugger(variant, settings, run_id) as debugger, using_model(self._model):
                 return self._make(index, debugger, run_id, copy.deepcopy(case.input), settings)
-        except StorageError:
+        except (StorageError, OutageError):
             raise
         except Exception as error:
             secrets = Secrets.of_process()
@@ -101,21 +105,24 @@ class BatchWorker:
     def _make(
         self, index: int, debugger: Debugger, run_id: str, input: Json, settings: Settings
     ) -> tuple[Outcome, Json, Run]:
-        tools, began = _ToolLog(), time.perf_counter()
-        config = {**(settings.config or {}), "callbacks": [tools]}
+        tools, outages, began = _ToolLog(), OutageWatch(), time.perf_counter()
+        config = {**(settings.config or {}), "callbacks": [tools, outages]}
         context = settings.context_for(debugger.resources.graph.context_schema)
         input = typed_input(debugger.resources.graph, input)
         run = debugger.start(input, config, context, run_id=run_id, own_store=True)
         self._place.models.attach(run, self._model)
+        is_counted = False
         try:
             self.run = run
             self._drive(run)
+            outages.check(run)
+            is_counted = not self._abandoned
             outcome, values = self._outcome(index, run, time.perf_counter() - began)
             return replace(outcome, tools=sorted({*tools.returned})), values, run
         finally:
             self.run = None
             self._place.models.detach(run_id)
-            (debugger.delete if self._abandoned else debugger.release)(run_id)
+            (debugger.release if is_counted else debugger.delete)(run_id)
 
     @contextmanager
     def _debugger(self, variant: Variant, settings: Settings, run_id: str) -> Iterator[Debugger]:
@@ -163,6 +170,7 @@ class BatchWorker:
         keys = run.reader.resources.graph.output_channels
         output = values if isinstance(keys, str) else {k: values[k] for k in keys if k in values}
         scrub = run.reader.settings.secrets.scrub_state
+        answered = [call for call in history.model_calls if not call.get("error")]
         outcome = Outcome(
             index,
             status,
@@ -171,8 +179,8 @@ class BatchWorker:
             fields=fields_in(scrub(essence(output))) if status == "finished" else {},
             path=run.path,
             edges=[list(edge) for edge in history.edges],
-            models=sorted({call["model"] for call in history.model_calls}),
-            model_calls=len(history.model_calls),
+            models=sorted({call["model"] for call in answered}),
+            model_calls=len(answered),
             input_tokens=history.totals["input_tokens"],
             output_tokens=history.totals["output_tokens"],
             seconds=round(seconds, 6),

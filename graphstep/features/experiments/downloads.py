@@ -21,6 +21,8 @@ _FORMULA = re.compile(
     rf"^(?=[\t\r]|\s*[{_SIGN}])|(?<=[;\t\r\n])(?=[ \"]{{0,20}}(?!- \w+[ \r\n])[{_SIGN}])"
 )
 _MEASURES = ("model_calls", "input_tokens", "output_tokens", "seconds")
+_VARIANT = ("variant", "label", "graph", "context", "config")
+_COLUMNS = ("row", "repeat", *_VARIANT, "status", "agrees", *_MEASURES)
 
 
 def inert(value: Json) -> str:
@@ -44,7 +46,10 @@ def entry(
         "row": row + 1,
         "repeat": repeat + 1,
         "variant": LETTERS[variant],
+        "label": design.labels[variant],
         "graph": design.variants[variant].graph,
+        "context": design.variants[variant].context,
+        "config": design.variants[variant].config,
         "run": outcome.run,
         "path": outcome.path,
         "expected": to_plain(judge.expected(row)),
@@ -73,15 +78,14 @@ def _rows(
     design: Design, table: Table, outcomes: Sequence[Outcome], entries: Iterable[Json]
 ) -> Iterator[list[Json]]:
     outputs = list(dict.fromkeys(name for outcome in outcomes for name in outcome.fields))
-    before, after = ("row", "repeat", "variant", "graph", "status"), ("agrees", *_MEASURES)
-    ours = [f"run.{name}" for name in (*before, *after, "path", "error")]
+    ours = [f"run.{name}" for name in (*_COLUMNS, "path", "error")]
     yield [*table.columns, *(f"output.{name}" for name in outputs), *ours]
     for outcome, found in zip(outcomes, entries, strict=True):
         whole = fields_in(found["values"], whole=True) if outcome.fields else {}
         yield [
             *table.rows[design.place(outcome.index)[0]],
             *(whole.get(name, outcome.fields.get(name)) for name in outputs),
-            *(found[name] for name in (*before, *after)),
+            *(found[name] for name in _COLUMNS),
             route(outcome.path),
             outcome.error_text,
         ]

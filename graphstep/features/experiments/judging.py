@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import islice
 
 from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
@@ -17,6 +18,8 @@ from graphstep.features.experiments.views import PATH, RAN, STATUS, Design, Quer
 from graphstep.views import Json
 
 _EXPECTED = "expected"
+_SAMPLE = 200
+"""How many runs are looked at to tell which field a column is about."""
 
 
 class Judge:
@@ -25,14 +28,16 @@ class Judge:
     def __init__(
         self, design: Design, table: Table, outcomes: Collection[Outcome], query: Query
     ) -> None:
-        self._table = table
-        outputs = list(dict.fromkeys(name for outcome in outcomes for name in outcome.fields))
+        self._design, self._table, self._outcomes = design, table, outcomes
+        self._outputs = outputs = list(
+            dict.fromkeys(name for outcome in outcomes for name in outcome.fields)
+        )
         ran = dict.fromkeys(name for each in outcomes for name in (*each.path, *each.tools))
         named = query.expected
         if named is None and query.field in ("", design.field):
             named = design.expected or None
         column = named and column_named(table, named)
-        self.field = query.field or design.field or _likely_field(table, outputs, column)
+        self.field = query.field or design.field or self._likely_field(column)
         self.column = _column_for(table, self.field) if column is None else column
         names = [*outputs, STATUS, PATH, *(RAN + name for name in ran), self.field]
         self.fields = tuple(dict.fromkeys(names))
@@ -46,6 +51,48 @@ class Judge:
         """Whether a run gave the expected value. None if nothing is expected of its row."""
         expected = self.expected(row)
         return None if expected is None else self._same(expected, outcome.value(self.field))
+
+    def with_column(self, column: str, *, field_was_chosen: bool) -> Query:
+        """How to count once the user picks a column: by the field that the column is about."""
+        if not column or (field_was_chosen and self._fits(self.field, column)):
+            return Query(self.field if self._outputs else "", column)
+        if not self._outputs:
+            return Query("", column)
+        return Query(self._field_for(column) or self.field, column)
+
+    def with_field(self, field: str) -> Query:
+        """How to count once the user picks a field. The column stays unless it is another's."""
+        if own := _column_for(self._table, field):
+            return Query(field, own)
+        column = self.column
+        is_anothers = column and not self._fits(field, column) and self._field_for(column)
+        return Query(field, "" if is_anothers or field in (STATUS, PATH) else column)
+
+    def _likely_field(self, column: str | None) -> str:
+        """The output that an expected column is about, or else the first that is no input."""
+        columns = [column] if column else filter(is_expected, self._table.columns)
+        named = [name for each in columns for name in self._outputs if _names(each, name)]
+        found = column and not named and self._field_for(column)
+        return found or (*named, *self._made(), *self._outputs, STATUS)[0]
+
+    def _made(self) -> list[str]:
+        given = {spelling(name) for name in self._table.columns}
+        return [name for name in self._outputs if spelling(name) not in given]
+
+    def _field_for(self, column: str) -> str:
+        """The output that a column names, or else the one that has its values most often."""
+        if named := [name for name in self._outputs if _names(column, name)]:
+            return named[0]
+        hits = {name: self._hits(name, column) for name in self._made()}
+        return max(filter(hits.get, hits), key=hits.__getitem__, default="")
+
+    def _fits(self, field: str, column: str) -> bool:
+        return _names(column, field) or self._hits(field, column) > 0
+
+    def _hits(self, field: str, column: str) -> int:
+        sample = list(islice(self._outcomes, _SAMPLE))
+        judge = Judge(self._design, self._table, (), Query(field, column))
+        return sum(bool(judge.agrees(self._design.place(each.index)[0], each)) for each in sample)
 
     def _same(self, expected: Json, value: Json) -> bool:
         text = as_text(expected)
@@ -67,14 +114,8 @@ class Judge:
         return shortened(text) == value or folded(text) == folded(value)
 
 
-def _likely_field(table: Table, outputs: list[str], column: str | None) -> str:
-    """The output that an expected column names, or else the first that is no input."""
-    columns = [column] if column else [name for name in table.columns if is_expected(name)]
-    subjects = {_subject(name) for name in columns}
-    given = {spelling(name) for name in table.columns}
-    named = [name for name in outputs if subjects.intersection(_spellings(name))]
-    made = [name for name in outputs if spelling(name) not in given]
-    return (*named, *made, *outputs, STATUS)[0]
+def _names(column: str, field: str) -> bool:
+    return _subject(column) in _spellings(field)
 
 
 def _column_for(table: Table, field: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 
@@ -60,6 +60,15 @@ class Outcome:
         if self.status != "finished":
             return _UNFINISHED.get(self.status, "(failed)")
         return self.fields.get(name, NOT_SET)
+
+
+def failures(outcomes: Iterable[Outcome]) -> list[int]:
+    """The indexes of the runs that raised or timed out, which another try might mend."""
+    return [
+        each.index
+        for each in outcomes
+        if each.status == "stopped" or (each.status == "failed" and each.run)
+    ]
 
 
 def route(path: list[str]) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import asdict, replace
 
 from graphstep.engine.recorded import topology_of
@@ -12,7 +13,7 @@ from graphstep.errors import NotFoundError
 from graphstep.features.experiments.api import shelf_of as shelf_of
 from graphstep.features.experiments.cells import Case
 from graphstep.features.experiments.outcomes import Outcome
-from graphstep.features.experiments.views import Design, Experiment, Table, Variant
+from graphstep.features.experiments.views import Design, Experiment, Query, Table, Variant
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.storage.runs import Runs
@@ -83,6 +84,23 @@ class Records:
             self._put(f"{shelf_of(experiment_id)} outcome", outcome.index, vars(outcome))
             self._put(f"{shelf_of(experiment_id)} values", outcome.index, values)
 
+    def forget_outcomes(self, experiment: Experiment, indexes: Iterable[int]) -> None:
+        """Have those runs be missing again, in the experiment as it is given."""
+        with self._database.transaction():
+            for index in indexes:
+                for part in ("outcome", "values"):
+                    self._documents.delete(f"{shelf_of(experiment.id)} {part}", str(index))
+            self.update(experiment)
+
+    def put_counting(self, experiment_id: str, query: Query) -> None:
+        self._put(f"{shelf_of(experiment_id)} counting", "", [query.field, query.expected])
+
+    def counting(self, experiment_id: str) -> Query:
+        """The field and the expected column that the user last chose."""
+        with suppress(NotFoundError):
+            return Query(*self._get(f"{shelf_of(experiment_id)} counting", ""))
+        return Query()
+
     def outcomes(self, experiment_id: str) -> Iterator[Outcome]:
         # In pages, since other runs wait while the database is being read.
         last = ""
@@ -101,7 +119,7 @@ class Records:
         shelf = shelf_of(experiment_id)
         with self._database.transaction():
             self._documents.delete(self._kind, experiment_id)
-            for part in ("table", "inputs", "shape", "outcome", "values"):
+            for part in ("table", "inputs", "shape", "outcome", "values", "counting"):
                 query = "DELETE FROM graphstep_documents WHERE kind = ?"
                 self._database.change(query, [self._documents.stored_as(f"{shelf} {part}")])
         Runs(self._database).delete_project(shelf)
@@ -117,5 +135,6 @@ def _experiment(fields: Json, updated: float) -> Experiment:
     design = fields["design"]
     variants = tuple(Variant(**variant) for variant in design["variants"])
     found = Experiment(**fields | {"design": Design(**design | {"variants": variants})})
+    found = replace(found, put_off=tuple(found.put_off))
     is_dead = found.state == "running" and time.time() - updated > _SILENCE_SECONDS
     return replace(found, state="cut off") if is_dead else found

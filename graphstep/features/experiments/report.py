@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import TypeAlias, TypeVar, get_args
 
 from graphstep.common.paging import paged
+from graphstep.features.experiments.cells import folded
 from graphstep.features.experiments.judging import Judge
 from graphstep.features.experiments.outcomes import Outcome
 from graphstep.features.experiments.views import (
@@ -53,6 +54,7 @@ class Tally:
         self._rows: dict[int, _Runs] = defaultdict(lambda: [[] for _ in design.variants])
         self._value: dict[int, str] = {}
         self._agrees: dict[int, bool | None] = {}
+        self._spellings: dict[tuple[str, str], tuple[str, str]] = {}
         for outcome in outcomes:
             row, _, variant = design.place(outcome.index)
             self._rows[row][variant].append(outcome)
@@ -95,7 +97,12 @@ class Tally:
     def _mistake(self, outcome: Outcome) -> tuple[str, str] | None:
         if self._agrees[outcome.index] is not False:
             return None
-        return self._expected(self._design.place(outcome.index)[0]), self._value[outcome.index]
+        wanted, got = (
+            self._expected(self._design.place(outcome.index)[0]),
+            self._value[outcome.index],
+        )
+        # Agreement is blind to case and spacing, so a miss has one line, as it was first spelled.
+        return self._spellings.setdefault((folded(wanted), folded(got)), (wanted, got))
 
     def _expected(self, row: int) -> str:
         expected = self._judge.expected(row)

@@ -16,7 +16,7 @@ from graphstep.features.experiments.batch import Batch
 from graphstep.features.experiments.batch_worker import Workplace
 from graphstep.features.experiments.cells import Case, cases_for
 from graphstep.features.experiments.judging import Judge, column_named
-from graphstep.features.experiments.outcomes import Outcome
+from graphstep.features.experiments.outcomes import Outcome, failures
 from graphstep.features.experiments.records import Records
 from graphstep.features.experiments.report import Tally
 from graphstep.features.experiments.views import Design, Estimate, Experiment, Query, Report, Table
@@ -73,10 +73,13 @@ class ExperimentService:
     def estimate(self, design: Design, rows: int, model: ModelChoice | None = None) -> Estimate:
         return self._estimate(design, design.runs(rows), model)
 
-    def estimate_rest(self, experiment_id: str) -> Estimate:
+    def estimate_rest(
+        self, experiment_id: str, model: ModelChoice | None = None, *, failed: bool = False
+    ) -> Estimate:
         experiment, _, outcomes = self._state(experiment_id)
-        model = self._place.models.stored(experiment_id).choice
-        return self._estimate(self._design(experiment), experiment.runs - len(outcomes), model)
+        kept = _kept(outcomes, failed=failed)
+        choice = self._model_for_rest(experiment_id, model, kept).choice
+        return self._estimate(self._design(experiment), experiment.runs - len(kept), choice)
 
     def start(self, design: Design, table: Table, model: ModelChoice | None = None) -> Experiment:
         design.runs(len(table.rows))
@@ -104,17 +107,29 @@ class ExperimentService:
         self._records.add(experiment, *inputs_without(secrets, table, cases), topologies)
         return self._launch(experiment, cases, chosen, {})
 
-    def resume(self, experiment_id: str) -> None:
+    def resume(
+        self, experiment_id: str, model: ModelChoice | None = None, *, failed: bool = False
+    ) -> None:
         with self._lock:
             experiment, _, outcomes = self._state(experiment_id)
-            if experiment.state in ("running", "finished"):
+            kept = _kept(outcomes, failed=failed)
+            if experiment.state == "running" or len(kept) == experiment.runs:
                 return
-            model = self._place.models.stored(experiment_id)
-            if model.lacks_key:
-                raise InputError("The model's key was not stored. Start the experiment again.")
+            chosen = self._model_for_rest(experiment_id, model, kept)
+            if chosen.lacks_key:
+                raise InputError(
+                    "The model's key was not stored. Choose the same model again, with its key."
+                )
+            self._design(experiment)  # Nothing is forgotten if it cannot be run.
             whole = self._whole.get(experiment_id)
             cases = whole[1] if whole else self._records.cases(experiment_id)
-            self._launch(experiment, cases, model, outcomes)
+            experiment = replace(
+                experiment, state="cut off", done=len(kept), failed=len(failures(kept.values()))
+            )
+            self._records.forget_outcomes(experiment, outcomes.keys() - kept.keys())
+            self._place.models.store(experiment_id, chosen)
+            self._counted = None
+            self._launch(experiment, cases, chosen, kept)
 
     def wait(self, experiment_id: str, seconds: float) -> Experiment:
         """How far it has come, once it has ended or that time has passed."""
@@ -137,7 +152,7 @@ class ExperimentService:
 
     def report(self, experiment_id: str, query: Query) -> Report:
         experiment, table, outcomes = self._state(experiment_id)
-        began = time.monotonic()
+        query, began = self._as_chosen(experiment_id, query), time.monotonic()
         if self._counted and experiment.state == "running":
             asked, last, good_until = self._counted
             if (asked, last.experiment.id) == (query, experiment_id) and began < good_until:
@@ -145,10 +160,25 @@ class ExperimentService:
         variants = range(len(experiment.design.variants))
         topologies = [self._records.topology(experiment_id, variant) for variant in variants]
         ended = _in_order(outcomes)
-        report = Tally(replace(experiment, done=len(ended)), table, ended, query).report(topologies)
+        experiment = replace(experiment, done=len(ended), failed=len(failures(ended)))
+        report = Tally(experiment, table, ended, query).report(topologies)
         self._counted = query, report, began + _COUNTING_SHARE * (time.monotonic() - began)
         batch = self._batches.get(experiment_id)
         return replace(report, still_busy=batch.still_busy if batch else 0)
+
+    def count_by(self, experiment_id: str, field: str) -> Query:
+        query = self._judge(experiment_id).with_field(field)
+        self._records.put_counting(experiment_id, query)
+        return query
+
+    def expect(self, experiment_id: str, column: str) -> Query:
+        design = self._state(experiment_id)[0].design
+        was_chosen = bool(self._records.counting(experiment_id).field or design.field)
+        query = self._judge(experiment_id).with_column(column, field_was_chosen=was_chosen)
+        if column:
+            column_named(self.table(experiment_id), column)
+        self._records.put_counting(experiment_id, query)
+        return query
 
     def open_run(self, experiment_id: str, index: int) -> RunCard:
         outcome = self._state(experiment_id)[2].get(index)
@@ -181,6 +211,30 @@ class ExperimentService:
             self._batches.forget(experiment_id)
             self._whole.pop(experiment_id, None)
             self._read = self._counted = None
+
+    def _as_chosen(self, experiment_id: str, query: Query) -> Query:
+        if query.field or query.expected is not None:
+            return query
+        chosen = self._records.counting(experiment_id)
+        return replace(query, field=chosen.field, expected=chosen.expected)
+
+    def _judge(self, experiment_id: str) -> Judge:
+        experiment, table, outcomes = self._state(experiment_id)
+        chosen = self._records.counting(experiment_id)
+        return Judge(experiment.design, table, _in_order(outcomes), chosen)
+
+    def _model_for_rest(
+        self, experiment_id: str, offered: ModelChoice | None, kept: dict[int, Outcome]
+    ) -> RunModel:
+        """The counted runs of one experiment never come from two models."""
+        models = self._place.models
+        first = models.stored(experiment_id)
+        if offered is None or first.choice is None:
+            return first
+        is_same = len({_answers_as(offered), _answers_as(first.choice)}) == 1
+        if is_same or not any(outcome.model_calls for outcome in kept.values()):
+            return RunModel(offered, models.environment)
+        return first
 
     def _estimate(self, design: Design, runs: int, model: ModelChoice | None) -> Estimate:
         graphs = [graph for graph, _ in self.graphs(design)]
@@ -231,12 +285,24 @@ class ExperimentService:
     def _entries(
         self, experiment: Experiment, table: Table, outcomes: list[Outcome], query: Query
     ) -> Iterator[Json]:
-        design = experiment.design
+        design, query = experiment.design, self._as_chosen(experiment.id, query)
         judge, cases = Judge(design, table, outcomes, query), self._records.cases(experiment.id)
         for outcome in outcomes:
             row, _, variant = design.place(outcome.index)
             values = self._records.values(experiment.id, outcome.index)
             yield downloads.entry(design, judge, outcome, cases[variant][row].input, values)
+
+
+def _answers_as(choice: ModelChoice) -> tuple[str, ...]:
+    return choice.endpoint, choice.model, choice.cheap_model, repr(choice.extra_body)
+
+
+def _kept(outcomes: dict[int, Outcome], *, failed: bool) -> dict[int, Outcome]:
+    """The outcomes that stay when the rest is run, and with `failed` the failed ones again."""
+    kept = outcomes.copy()
+    for index in failures(kept.values()) if failed else ():
+        del kept[index]
+    return kept
 
 
 def _in_order(outcomes: dict[int, Outcome]) -> list[Outcome]:

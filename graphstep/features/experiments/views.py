@@ -32,7 +32,7 @@ OFFLINE_CAUTION = (
     " real models."
 )
 
-State: TypeAlias = Literal["running", "finished", "cancelled", "cut off"]
+State: TypeAlias = Literal["running", "finished", "cancelled", "cut off", "halted"]
 Show: TypeAlias = Literal["all", "wrong", "unstable", "differing", "unfinished"]
 
 
@@ -132,6 +132,10 @@ class Experiment:
     problem: str = ""
     """Why the experiment could not go on."""
     has_secrets: bool = False
+    failed: int = 0
+    """How many of the runs that are done raised or timed out."""
+    put_off: tuple[int, ...] = ()
+    """The runs that had no model to answer them. They are not counted, and are made last."""
 
     @property
     def runs(self) -> int:

@@ -104,6 +104,12 @@ def model_hint(error: BaseException) -> str:
     return next((hint for name, hint in _BY_CLASS.items() if name in classes), "")
 
 
+def is_unavailable(error: BaseException) -> bool:
+    """Whether a model failed for its account or its endpoint, whatever it was asked."""
+    statuses = (_BY_STATUS[status] for status in (401, 402, 403, 404, 429))
+    return model_hint(error).startswith((*statuses, _TIMED_OUT, _UNREACHED, _OWN_FAULT, _NO_REPLY))
+
+
 def _from_answer(error: BaseException) -> str:
     """By the provider's own code, or by the status, which inside a stream is given as the code."""
     codes = [str(getattr(error, name, "")) for name in ("status_code", "code", "type")]

@@ -63,6 +63,13 @@ def chat(state: State):
     return {"result": [model.invoke("Hello").text for _ in range(state["amount"])][-1]}
 
 
+def apologise(state: State):
+    try:
+        return chat(state)
+    except Exception:
+        return {"result": "Sorry."}
+
+
 def one_node(node, **options):
     return StateGraph(State, **options).add_node(node).add_edge(START, node.__name__).compile()
 
@@ -78,3 +85,4 @@ def made(runtime: ServerRuntime):
 moody = one_node(act, context_schema=Context)
 remembering = one_node(remember)
 chatty = one_node(chat)
+apologetic = one_node(apologise)
