@@ -1,6 +1,7 @@
 // The switch for presenter view (pages/presenter.css). It is kept for each tab, so that the window
 // on the projector can have it while the one on the laptop does not.
 
+import { forThisTab } from "./storage.js";
 import { keepRoomFor } from "./top_bar.js";
 
 const NAME = "graphstep-presenter";
@@ -15,11 +16,11 @@ export function show({ parentElement }) {
   });
   parentElement.append(button);
   keepRoomFor(parentElement.closest(".st-key-top-bar"));
-  turn(button, sessionStorage.getItem(NAME) === "true");
+  turn(button, forThisTab.getItem(NAME) === "true");
 }
 
 function turn(button, on) {
   button.ariaPressed = on;
-  sessionStorage.setItem(NAME, on);
+  forThisTab.setItem(NAME, on);
   document.documentElement.toggleAttribute("data-presenter", on);
 }

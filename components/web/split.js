@@ -1,5 +1,7 @@
 // How the diagram and the inspector share the window. The browser remembers it for each graph.
 
+import { forThisBrowser } from "./storage.js";
+
 const LEAST = 0.15;
 const MOST = 0.75;
 const KEY_STEP = 0.03;
@@ -37,7 +39,7 @@ export class Split {
 
   restore() {
     const suited = Math.min(0.5, Math.max(0.25, this.needed / this.root.clientWidth));
-    this.show(Number(localStorage.getItem(this.storedAs)) || suited);
+    this.show(Number(forThisBrowser.getItem(this.storedAs)) || suited);
   }
 
   get storedAs() {
@@ -46,11 +48,11 @@ export class Split {
 
   choose(share) {
     this.show(share);
-    localStorage.setItem(this.storedAs, this.share);
+    forThisBrowser.setItem(this.storedAs, this.share);
   }
 
   forget() {
-    localStorage.removeItem(this.storedAs);
+    forThisBrowser.removeItem(this.storedAs);
     this.restore();
   }
 
