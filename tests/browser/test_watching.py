@@ -42,3 +42,8 @@ def test_a_paused_script_is_debugged_and_its_graph_is_loaded_after_its_end(app, 
     bench.press("Load it")
     expect(bench.button("Start")).to_be_enabled()
     bench.press("Start", until="paused before price")
+
+    # In a notebook's cell the page is another site's frame, which gets no storage.
+    cell = page.context.new_page()
+    cell.set_content(f'<iframe src="{page.url}" width="1000" height="700"></iframe>')
+    expect(cell.frame_locator("iframe").locator("[data-node=price]")).to_be_visible()
