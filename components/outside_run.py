@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import streamlit as st
 
-from components.chrome import refusals_shown, show_error
+from components.chrome import show_error
 from components.markup import render
 from graphstep import views
-from graphstep.errors import LoadError, NotFoundError, UnsupportedError, WorkerError
+from graphstep.errors import GraphstepError, LoadError, NotFoundError, UnsupportedError, WorkerError
 from graphstep.worker.freezing import FrozenError
 from graphstep.worker.programs.api import OutsideProject
 from graphstep.worker.programs.origins import Origin
 from graphstep.worker.programs.routing import OutsideWorkspace
 from graphstep.worker.workspaces import outside_workspace, project_of_run, stored_run
 from graphstep.worker.workspaces import workspace as workspace_of
+
+_FAILURE = "graph-not-loaded"
 
 
 def unloadable_run(run_id: str) -> tuple[views.RunCard, OutsideWorkspace] | None:
@@ -46,17 +48,23 @@ def outside_graph(card: views.RunCard, workspace: OutsideWorkspace) -> views.Gra
     with st.container(key="graph-picker", width=230):
         if origin is None:
             st.html(render("watching/graph", graph=graph, problem=problem))
-        elif st.button("Load the graph to go on", icon=":material/play_circle:", width="stretch"):
+        else:
             _offer_to_load(workspace, graph_id, origin)
     return graph
 
 
-@st.dialog("Load this graph?")
 def _offer_to_load(workspace: OutsideWorkspace, graph_id: str, origin: Origin) -> None:
-    # The place comes from the database, so the user must see it before anything runs.
-    st.html(render("watching/origin", origin=origin))
-    if st.button("Load it", type="primary"):
-        with refusals_shown():
-            with st.spinner("Importing the file…"):
-                workspace.load(graph_id, origin)
-            st.rerun()
+    """The place comes from the database, so the user must see it before anything runs."""
+
+    # A callback, because the news of another program may cut a rerun short.
+    def load() -> None:
+        try:
+            workspace.load(graph_id, origin)
+        except GraphstepError as error:
+            st.session_state[_FAILURE] = error
+
+    with st.popover("Load the graph to go on", width="stretch"):
+        st.html(render("watching/origin", origin=origin))
+        st.button("Load it", type="primary", on_click=load)
+        if error := st.session_state.pop(_FAILURE, None):
+            st.html(render("error", message=str(error), details=error.details))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import streamlit as st
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -17,12 +19,15 @@ from graphstep.worker.programs.attached import programs
 from graphstep.worker.programs.meeting import Greeting
 
 _MOST_LISTED = 5
+_CHOSEN = "paused-run-chosen"
 
 
 def follow() -> None:
     """Show the attached programs, and rerun the page when they or their invocations change."""
     if not programs.is_listening:
         return
+    if chosen := st.session_state.pop(_CHOSEN, None):
+        st.switch_page(DEBUGGER, query_params={"run": chosen})
     in_view = st.query_params.get("run", "")
     activity = programs.activity(in_view)
     data = {"url": _url(), "shown": _mark(activity, in_view), "run": in_view}
@@ -70,8 +75,9 @@ def _switch(greeting: Greeting, key: str) -> None:
 
 def _waiting_run(card: RunCard, place: str) -> None:
     st.html(render("watching/waits", card=card))
-    if st.button("Debug it", key=f"{place}-waits-{card.id}", type="primary"):
-        st.switch_page(DEBUGGER, query_params={"run": card.id})
+    # A callback, because the next invocation's news may cut a rerun short.
+    choose = partial(st.session_state.update, {_CHOSEN: card.id})
+    st.button("Debug it", key=f"{place}-waits-{card.id}", type="primary", on_click=choose)
 
 
 def _launches() -> list[tuple[Greeting, int]]:

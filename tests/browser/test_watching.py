@@ -37,8 +37,8 @@ def test_a_paused_script_is_debugged_and_its_graph_is_loaded_after_its_end(app, 
         shop.stdin.close()
         assert shop.wait(30) == 0
 
-    bench.press("Load the graph to go on")
-    expect(page.get_by_role("dialog")).to_contain_text(str(tmp_path / "shop.py"))
+    page.get_by_role("button", name="Load the graph to go on").click()
+    expect(page.get_by_text(str(tmp_path / "shop.py"))).to_be_visible()
     bench.press("Load it")
     expect(bench.button("Start")).to_be_enabled()
     bench.press("Start", until="paused before price")
