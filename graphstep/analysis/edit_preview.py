@@ -12,7 +12,7 @@ from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.messages import is_conversation
 from graphstep.analysis.values import renamed
 from graphstep.compat.graphs import routers
-from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.edit import CheckedEdit
 from graphstep.engine.forks.fork import tools_run_again, upcoming
 from graphstep.engine.forks.rerouting import last_routing, node_of
 from graphstep.engine.values.plain import to_plain
@@ -41,7 +41,7 @@ def editable(inspector: Inspector, name: str, at: int, level: int | None) -> vie
     return views.Editable(replace(field, secret=False), key in values, to_plain(value))
 
 
-def preview(edit: Edit) -> views.Preview:
+def preview(edit: CheckedEdit) -> views.Preview:
     rerouted, note = None, ""
     try:
         if rerouting := edit.rerouting:
@@ -59,7 +59,7 @@ def preview(edit: Edit) -> views.Preview:
     )
 
 
-def _chosen_by_command(edit: Edit) -> str:
+def _chosen_by_command(edit: CheckedEdit) -> str:
     start, steps = last_routing(edit.past, edit.boundary, edit.states)
     known = edit.resources.topology.edges
     fixed = {(edge.source, edge.target) for edge in known if not edge.conditional}

@@ -20,7 +20,7 @@ from graphstep.compat.graphs import ROOT_KEY
 from graphstep.engine.awaiting import awaitable
 from graphstep.engine.breakpoints import Breakpoints
 from graphstep.engine.driver import Driver
-from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.edit import CheckedEdit
 from graphstep.engine.forks.fork import Fork
 from graphstep.engine.history import History
 from graphstep.engine.known_names import KnownNames
@@ -204,7 +204,7 @@ class Debugger:
     def fork(
         self,
         source: Run,
-        edit: Edit,
+        edit: CheckedEdit,
         *,
         replay: bool,
         run_tools: bool | Collection[str] = False,

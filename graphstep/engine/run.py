@@ -12,7 +12,7 @@ from graphstep.common.layer_views import Action, Passage
 from graphstep.common.phrases import listed
 from graphstep.engine.awaiting import awaitable
 from graphstep.engine.breakpoints import Breakpoints, StopConditions
-from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.edit import CheckedEdit
 from graphstep.engine.forks.messages import typed_reply
 from graphstep.engine.forks.rewinding import rewind_for
 from graphstep.engine.forks.writing import stand_in_for, typed_output
@@ -284,12 +284,12 @@ class Run(Stepping):
         *,
         unset: Collection[str] = (),
         level: int | None = None,
-    ) -> Edit:
+    ) -> CheckedEdit:
         """Check what `fork` would be given, to look at the outcome first. Stores nothing."""
         with self._monitor:
             self._debugger.check_open()
             self.driver.refresh()
-        return Edit(self.driver, snapshot_id, set, unset, level)
+        return CheckedEdit(self.driver, snapshot_id, set, unset, level)
 
     def write_as(
         self,

@@ -29,7 +29,7 @@ from graphstep.storage.events import Snapshot
 from graphstep.storage.journal import Event
 
 
-class Edit:
+class CheckedEdit:
     """Making one stores nothing. With no values, it stands for the snapshot as it is.
 
     `level` says which graph of the stack of subgraphs is edited, the root being 0. By

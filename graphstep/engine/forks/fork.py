@@ -15,7 +15,7 @@ from langgraph.checkpoint.base import Checkpoint
 from graphstep.common.phrases import suggestion
 from graphstep.compat import channels, routing
 from graphstep.engine import untracked
-from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.edit import CheckedEdit
 from graphstep.engine.forks.rerouting import Rerouting, last_routing
 from graphstep.engine.history import History, upto
 from graphstep.engine.recorder import Recorder
@@ -30,14 +30,14 @@ from graphstep.storage.values.nodes import Frozen
 from graphstep.views import RunCard
 
 
-def tools_run_again(edit: Edit) -> list[str]:
+def tools_run_again(edit: CheckedEdit) -> list[str]:
     """The tools that the source called after the snapshot."""
     steps = edit.driver.history.steps
     later = steps[upto(steps, edit.snapshot.seq) :]
     return list(dict.fromkeys(tool for step in later for tool in step.get("tools", ())))
 
 
-def _chosen_tools(edit: Edit, chosen: bool | Collection[str]) -> bool | list[str]:
+def _chosen_tools(edit: CheckedEdit, chosen: bool | Collection[str]) -> bool | list[str]:
     """Check which tools a fork is to run afresh. A source without recordings leaves no choice."""
     history = edit.driver.history
     called = dict.fromkeys(tool for step in history.steps for tool in step.get("tools", ()))
@@ -51,7 +51,7 @@ def _chosen_tools(edit: Edit, chosen: bool | Collection[str]) -> bool | list[str
     return names
 
 
-def upcoming(edit: Edit, own_next: Counter[str]) -> Counter[str]:
+def upcoming(edit: CheckedEdit, own_next: Counter[str]) -> Counter[str]:
     """The tasks that a fork begins with, given those of the edited graph's superstep."""
     tasks = Counter(edit.snapshot["next"])
     tasks.update(own_next)
@@ -66,7 +66,7 @@ class Fork:
 
     def __init__(
         self,
-        edit: Edit,
+        edit: CheckedEdit,
         card: RunCard,
         *,
         route: bool,

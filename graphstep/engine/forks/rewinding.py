@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import takewhile
 from typing import NamedTuple
 
-from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.edit import CheckedEdit
 from graphstep.engine.history import ACTS, History, last_by, upto
 from graphstep.engine.mutation import INPUT_CHANGED
 from graphstep.engine.snapshot import snapshot_id
@@ -18,7 +18,7 @@ class Rewind(NamedTuple):
     notice: str
 
 
-def rewind_for(edit: Edit) -> Rewind | None:
+def rewind_for(edit: CheckedEdit) -> Rewind | None:
     """The start of the enclosing task that cannot be resumed, if the edit can be made there."""
     past, found = edit.past, None
     while marks := past.unresumable_now() + _later_marks(edit.driver.history, past):

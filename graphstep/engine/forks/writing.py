@@ -12,7 +12,7 @@ from langgraph.types import Command
 from graphstep.common.limits import check_limits
 from graphstep.engine.failures import summary
 from graphstep.engine.forks import sends
-from graphstep.engine.forks.edit import Edit
+from graphstep.engine.forks.edit import CheckedEdit
 from graphstep.engine.forks.messages import typed_message
 from graphstep.engine.forks.values import UNSET, typed
 from graphstep.engine.states import Layout
@@ -20,7 +20,7 @@ from graphstep.errors import InputError
 from graphstep.storage.journal import Event
 
 
-def stand_in_for(edit: Edit, node: str) -> str | None:
+def stand_in_for(edit: CheckedEdit, node: str) -> str | None:
     """The node's name in its own graph if it must be made next; None if it is next anyway."""
     if node in edit.snapshot["next"]:
         return None
@@ -36,7 +36,7 @@ def stand_in_for(edit: Edit, node: str) -> str | None:
     return names[node]
 
 
-def typed_output(edit: Edit, node: str, output: Any) -> Any:
+def typed_output(edit: CheckedEdit, node: str, output: Any) -> Any:
     """The output with its values typed. One that a reducer would refuse is an `InputError`."""
     check_limits(output, "The output")
     boundary = _graph_of(edit, node)
@@ -55,7 +55,7 @@ def typed_output(edit: Edit, node: str, output: Any) -> Any:
     return update
 
 
-def _graph_of(edit: Edit, node: str) -> Event:
+def _graph_of(edit: CheckedEdit, node: str) -> Event:
     """Parallel subgraphs may each have a task waiting."""
     heads = reversed(edit.past.open_frames())
     return next((head for head in heads if node in head["next"]), edit.boundary)
