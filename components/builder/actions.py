@@ -14,7 +14,7 @@ from components.lab.state import preset
 from components.screen.events import Event, Handlers
 from graphstep.common.limits import parse_json
 from graphstep.errors import GraphstepError, InputError
-from graphstep.features.builder.edits import edited
+from graphstep.features.builder.edits import Guesses, edited, guess_fields
 from graphstep.features.builder.files import DRAFT
 from graphstep.features.codegen.files import file_text, slug
 from graphstep.views import END, START, Json
@@ -49,7 +49,9 @@ def perform(builder: Builder, event: Event) -> None:
 def _apply(builder: Builder, name: str, *arguments: Json, is_typed: bool = True) -> object:
     """Make one of `edits.EDITS`. Python that the user types needs no further accepting."""
     draft, result = edited(builder.draft, name, *arguments)
+    guesses = guess_fields(builder.draft, draft, name, arguments[0], builder.opened.guesses)
     builder.change(draft, accept=is_typed and not builder.opened.reading.unaccepted)
+    builder.opened.guesses = guesses
     return result
 
 
@@ -87,6 +89,8 @@ def _go_to_flaw(builder: Builder, value: str) -> None:
     builder.selected = tuple(name for name in selection if name)
     builder.tab = "state" if place.startswith("fields") else "selection"
     builder.view = "build" if builder.view == "run" else builder.view
+    if place.startswith("examples"):
+        builder.tab = "about"
     builder.focus_on(f"gs-at-{place}")
 
 
@@ -172,6 +176,7 @@ def _travel(builder: Builder, ahead: Any, behind: Any) -> None:
         builder.save(ahead[-1][0], accept=False)
         builder.selected = ahead.pop()[1]
         behind.append(present)
+        builder.opened.guesses = Guesses()
 
 
 @on("restore")

@@ -86,8 +86,9 @@ def _marks(reading: CheckedDraft) -> list[dict[str, object]]:
         if flaw.node and reading.draft["nodes"]
     }
     return [
-        {"on": on, "style": "bad" if flaw.blocks else "wait", "badge": "!" if flaw.blocks else "?"}
+        {"on": on, "style": "bad" if is_bad else "wait", "badge": "!" if is_bad else "?"}
         for on, flaw in worst.items()
+        for is_bad in [flaw.blocks or flaw.fails]
     ]
 
 

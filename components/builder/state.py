@@ -11,6 +11,7 @@ from graphstep import views
 from graphstep.common.phrases import suggestion
 from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.features.builder.api import Drafts
+from graphstep.features.builder.edits import Guesses
 from graphstep.features.builder.files import DRAFT, SCHEME, starters
 from graphstep.features.builder.views import CheckedDraft, Risk, Saved
 from graphstep.project.project import gallery
@@ -46,6 +47,7 @@ class Opened:
     redos: deque[tuple[views.Json, Selection]] = field(default_factory=deque)
     renamed: dict[str, str] = field(default_factory=dict)
     """A click may come from a diagram that still shows a node's old name."""
+    guesses: Guesses = field(default_factory=Guesses)
 
 
 @dataclass

@@ -14,6 +14,8 @@ const BOARD = `
   </div>`;
 
 const PAUSE_IN_TYPING_MS = 900;
+const PATIENCE_MS = 4000;
+const EDITING = new Set("edit add_node add_field rename connect delete use_stack use_draft undo redo restore".split(" "));
 
 class Builder extends Composing {
   constructor(parent) {
@@ -31,6 +33,8 @@ class Builder extends Composing {
       window.addEventListener(type, () => setTimeout(() => this.release()), { signal });
     }
     window.addEventListener("keydown", (event) => this.key(event), { signal });
+    window.addEventListener("beforeunload", (event) => this.isUnsaved() && event.preventDefault(), { signal });
+    root.addEventListener("focusout", () => setTimeout(() => this.showSaving()));
   }
 
   isHeld() {
@@ -68,12 +72,44 @@ class Builder extends Composing {
     this.patch();
   }
 
-  /** A long text is saved in the pauses too, so that closing the tab loses none of it. */
+  /** A text or a value is saved in the pauses too, so that closing the tab loses none of it. */
   typing(box) {
     clearTimeout(this.pause);
-    if (!box.matches("textarea:not([data-enter])")) return;
+    if (box.dataset.change) this.unsent = box;
+    this.showSaving();
+    if (!box.matches("textarea")) return;
     const save = () => box === document.activeElement && this.changed(box);
     this.pause = setTimeout(save, PAUSE_IN_TYPING_MS);
+  }
+
+  changed(control) {
+    if (control === this.unsent) this.unsent = null;
+    return super.changed(control);
+  }
+
+  showWaiting() {
+    super.showWaiting();
+    this.showSaving();
+  }
+
+  isSending() {
+    return this.link.pending.some(({ action }) => EDITING.has(action));
+  }
+
+  isUnsaved() {
+    return this.isSending() || this.unsent === document.activeElement;
+  }
+
+  /** "Saved" shows only while Python has answered every edit, and no box holds more. */
+  showSaving() {
+    const { dataset } = this.root;
+    if (!this.isSending()) {
+      clearTimeout(this.patience);
+      dataset.saving = this.isUnsaved() ? "typing" : "saved";
+    } else if (!["sending", "unanswered"].includes(dataset.saving)) {
+      dataset.saving = "sending";
+      this.patience = setTimeout(() => (dataset.saving = "unanswered"), PATIENCE_MS);
+    }
   }
 
   key(event) {

@@ -94,6 +94,7 @@ function shortcut(root, event) {
   const name = keyName(event);
   const button = [...root.querySelectorAll("[aria-keyshortcuts]")].find((each) => keysOf(each).includes(name));
   if (!button) return;
+  if (button.dataset.noKeysIn && event.target.closest(button.dataset.noKeysIn)) return;
   event.preventDefault();
   event.stopPropagation();
   if (!event.repeat || button.dataset.action) button.click(); // a held key must not pile up runs

@@ -187,3 +187,49 @@ def test_a_bad_file_leaves_the_draft_and_python_is_shown_before_it_runs(builder,
     assert not trace.exists()
     bench.press("Step", until="finished")
     assert trace.exists()
+
+
+def test_saved_is_true_and_keys_in_the_form_delete_nothing(builder, bench):
+    page = builder.open("start=blank").page
+    saved = page.get_by_text("Saved", exact=True)
+    builder.add("Set fields", "count")
+    builder.type("Field", "rounds")
+    expect(saved).to_be_visible()
+    builder.box("Value").fill("rounds + 1")
+    assert not saved.is_visible()
+    expect(saved).to_be_visible()
+    expect(builder.checks).to_have_text(re.compile(r"^\s*Ready to run\s*$"))
+    page.reload()
+    builder.select("count")
+    expect(builder.box("Value")).to_have_value("rounds + 1")
+    builder.type("Value", "rounds + 'a'")
+    expect(builder.checks).to_contain_text("1 thing can go wrong")
+
+    builder.editor.get_by_role("tab", name="State").click()
+    builder.box("Input").press("Backspace")
+    builder.box("Input").press("Delete")
+    builder.settle()
+    expect(builder.node("count")).to_be_visible()
+
+
+def test_an_edit_that_the_server_does_not_answer_is_not_called_saved(builder):
+    page, is_up = builder.page, [True]
+
+    def relay(browser):
+        server = browser.connect_to_server()
+        browser.on_message(lambda message: is_up[0] and server.send(message))
+
+    page.route_web_socket(re.compile("stream"), relay)
+    builder.open("start=blank").add("Set fields", "first")
+    saved = page.get_by_text("Saved", exact=True)
+    expect(saved).to_be_visible()
+    is_up[0] = False
+    builder.box("Field").fill("total")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("Not saved: the server does not answer")).to_be_visible(timeout=15000)
+    expect(saved).to_be_hidden()
+    is_up[0] = True
+    expect(saved).to_be_visible(timeout=15000)
+    page.reload()
+    builder.select("first")
+    expect(builder.box("Field")).to_have_value("total")

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from graphstep.features.builder.checks import flaws
+from graphstep.features.builder.edits import Guesses, edited, guess_fields
 from graphstep.features.builder.loading import build_graph
 from graphstep.features.builder.model import read_draft
 from graphstep.views import END, START
@@ -30,6 +31,16 @@ def draft(fields, nodes, edges=None, **more):
 
 def graph(document):
     return build_graph(read_draft(document))
+
+
+def after(document, *edits):
+    """The draft after some edits in one sitting, made as the page makes them."""
+    guesses = Guesses()
+    for name, *arguments in edits:
+        before = read_draft(document).model_dump()
+        document, _ = edited(before, name, *arguments)
+        guesses = guess_fields(before, document, name, arguments[0], guesses)
+    return read_draft(document).model_dump()
 
 
 def messages_of(document):

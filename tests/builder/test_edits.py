@@ -4,19 +4,12 @@ import pytest
 
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.builder.checks import flaws
-from graphstep.features.builder.edits import edited
 from graphstep.features.builder.files import starters
 from graphstep.features.builder.model import read_draft
 from graphstep.views import END, START
-from tests.builder.drafts import draft, edge, field, graph, messages_of, sets
+from tests.builder.drafts import after, draft, edge, field, graph, messages_of, sets
 
 X = [field("x", input=True)]
-
-
-def after(document, *edits):
-    for each in edits:
-        document, _ = edited(read_draft(document).model_dump(), *each)
-    return read_draft(document).model_dump()
 
 
 def pairs(document):

@@ -17,8 +17,9 @@ from graphstep.features.codegen.export import write_files
 from graphstep.features.codegen.presets import PRESETS
 from graphstep.features.workshop.settings import Workshop
 from graphstep.project.project import gallery
+from graphstep.views import END, START
 from graphstep.worker.client import connect
-from tests.builder.drafts import draft, field, graph, sets
+from tests.builder.drafts import draft, edge, field, graph, sets
 from tests.cli.support import document
 from tests.exports import RUN_TESTS, python
 
@@ -41,9 +42,19 @@ MIXED = draft(
         },
     ],
     state="dataclass",
-    examples=[{"title": "Approval", "input": {"order_id": "B123"}}, {"title": "No input"}],
+    examples=[{"title": "Approval", "input": {"order_id": "B123"}}],
 )
-EXPORTED = {name: each for name, each in starters().items() if name != "blank"} | {"mixed": MIXED}
+UNORDERED = draft(
+    [field("tags", "texts"), field("line"), field("count", "integer"), field("said")],
+    [
+        sets("tag", {"tags": "list({'a', 'b', 'c', 'd', 'e', 'f'})", "count": "len({'a', 'b'})"}),
+        sets("join", {"line": "' '.join(tags)"}),
+        {"kind": "ask", "name": "ask", "question": "How many of {line}?", "into": "said"},
+        sets("add", {"count": "count + int(said)"}),
+    ],
+)
+EXPORTED = {name: each for name, each in starters().items() if name != "blank"}
+EXPORTED |= {"mixed": MIXED, "unordered": UNORDERED}
 
 
 def with_python(trace):
@@ -78,6 +89,49 @@ def test_every_export_passes_its_tests_with_nothing_of_ours(exports):
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(" passed") == len(EXPORTED)
     assert '"result": "No coupon: U666' in (exports / "coupon_export/test_graph.py").read_text()
+
+
+def test_exported_tests_go_past_each_question_and_leave_out_a_sets_order(exports):
+    refund, mixed, unordered = (
+        (exports / f"{name}_export/test_graph.py").read_text("utf-8")
+        for name in ("refund_approval", "mixed", "unordered")
+    )
+    assert '["look_up", "ask_manager", "refund"]' in refund
+    assert '["look_up", "ask_manager", "console"]' in refund
+    assert "Refunded 99 on order B123" in mixed
+    assert 'assert state == {"count": 3, "said": "1"}' in unordered
+
+
+def test_an_example_that_fails_is_not_exported():
+    failing = MIXED | {"examples": [{"title": "No input"}]}
+    with pytest.raises(InputError, match=r"“No input” cannot be exported.*order_id"):
+        export_draft(read_draft(failing))
+    late = json.loads(json.dumps(starters()["refund_approval"]))
+    late["nodes"][3]["sets"][0]["value"] = "order_id[99]"
+    with pytest.raises(InputError, match="once it is answered “reject”, with IndexError"):
+        export_draft(read_draft(late))
+    edges = [edge(START, "a", "list({'a', 'b'})[0] == 'a'"), edge(START, END)]
+    with pytest.raises(InputError, match="a rule depends on the order of a set"):
+        export_draft(read_draft(draft([field("x")], [sets("a", {})], edges)))
+
+
+def test_check_names_a_drafts_findings_with_their_fixes(tmp_path):
+    fields = [field("amount", input=True), field("big", "boolean")]
+    file = saved(tmp_path, draft(fields, [sets("size", {"big": "amount > 100"})]))
+    [found] = document("check", file.name, cwd=tmp_path, status=1)
+    assert found["involves"] == ["size"]
+    assert found["message"].endswith("`amount` holds text. Fix: Make it hold number.")
+
+
+def test_drafts_of_one_title_can_be_told_apart(workspace):
+    drafts = workspace.service(Drafts)
+    keys = [
+        drafts.save(draft([], [sets(name, {})]), None, accept=False)[1].key
+        for name in ("greet", "sort", "sort")
+    ]
+    labels = [drafts.saved()[key] for key in keys]
+    assert len(set(labels)) == 3
+    assert labels[0].startswith("My graph · greet · ")
 
 
 def test_every_export_is_clean_for_ruff_and_holds_the_source_that_ran(exports):

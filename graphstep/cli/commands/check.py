@@ -2,14 +2,17 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 
 import click
 
 from graphstep.cli.arguments import json_flag
-from graphstep.cli.graphs import read_graph
+from graphstep.cli.graphs import made_with, read_graph
 from graphstep.cli.output import Output, printable
 from graphstep.common.findings import Check
+from graphstep.common.limits import read_json
 from graphstep.common.phrases import counted
+from graphstep.views import Json
 
 _WIDTH = 96
 
@@ -23,10 +26,11 @@ def command(output: Output, graph: str) -> int:
 
     The exit status is 1 if there is a finding. Advice does not count.
     """
+    draft = read_json(Path(graph)) if made_with(Path(graph)) == "draft" else None
     with read_graph(output, graph) as compiled:
         from graphstep.features.middleware.operations import checks_of, fixed_listings
 
-        checks = checks_of(compiled)
+        checks = [*(_draft_checks(draft) if draft else ()), *checks_of(compiled)]
         listings = {} if output.as_json else fixed_listings(compiled)
     findings = sum(check.severity == "finding" for check in checks)
     if output.as_json:
@@ -38,6 +42,22 @@ def command(output: Output, graph: str) -> int:
         output.line(printable(f"{_where(place)}With the findings fixed:\n\n{text}\n"))
     output.line(f"{counted(findings, 'finding')}, {len(checks) - findings} advice.")
     return int(findings > 0)
+
+
+def _draft_checks(document: Json) -> Iterator[Check]:
+    """What the Builder page lists for a draft that can be started."""
+    from graphstep.features.builder.checks import flaws
+    from graphstep.features.builder.model import read_draft
+
+    for flaw in flaws(read_draft(document)):
+        node = f" (`{flaw.node}`)" if flaw.node else ""
+        fix = f" Fix: {flaw.fix.label}." if flaw.fix else ""
+        yield Check(
+            "draft",
+            "finding" if flaw.fails else "advice",
+            f"{flaw.place}{node}: {flaw.message}{fix}",
+            tuple(filter(None, (flaw.node, flaw.target))),
+        )
 
 
 def _where(place: str) -> str:

@@ -32,7 +32,10 @@ class Drafts(Protocol):
 
     @call(repeatable=True, who="guest")
     def saved(self) -> dict[str, str]:
-        """The title of each saved draft by its key, the latest first."""
+        """The title of each saved draft by its key, the latest first.
+
+        A title that several have is followed by ` · `, the first nodes and when it was saved.
+        """
 
     @call(repeatable=True, who="guest")
     def open(self, key: str) -> tuple[CheckedDraft, Saved]:

@@ -10,8 +10,9 @@ from graphstep.common.phrases import suggestion
 from graphstep.common.sharing import is_shared
 from graphstep.errors import InputError
 from graphstep.features.builder import trust, usage
-from graphstep.features.builder.expressions import PROSE, ExpressionError, type_of
-from graphstep.features.builder.field_checks import Names, field_flaws
+from graphstep.features.builder.choice_checks import choice_findings
+from graphstep.features.builder.expressions import PROSE, ExpressionError
+from graphstep.features.builder.field_checks import Names, field_flaws, retyping
 from graphstep.features.builder.model import (
     AgentNode,
     AskNode,
@@ -26,22 +27,44 @@ from graphstep.features.builder.model import (
 )
 from graphstep.features.builder.python_body import body_error
 from graphstep.features.builder.route_checks import route_flaws
-from graphstep.features.builder.views import Fix, Flaw
+from graphstep.features.builder.set_order import shows_order
+from graphstep.features.builder.type_checks import Types
+from graphstep.features.builder.unset_checks import unset_findings
+from graphstep.features.builder.views import Fix, Flaw, finding
 from graphstep.features.codegen.python import quoted
 from graphstep.features.codegen.stack import DEMO_TOOLS
 from graphstep.views import START
 
-_SUITS = {
-    "integer": {"integer", "number"},
-    "number": {"integer", "number"},
-    "list": {"list", "texts", "messages"},
-    "text": {"text", "messages"},
-    "object": {"object", "messages"},
-}
-
 
 def flaws(draft: Draft) -> tuple[Flaw, ...]:
-    """A draft's flaws, with those that keep it from running first."""
+    """A draft's flaws: what keeps it from running, then the findings, then the hints."""
+    found = [*_form_flaws(draft), *_findings(draft)]
+    return tuple(sorted(found, key=lambda flaw: (not flaw.blocks, not flaw.fails)))
+
+
+def blockers(draft: Draft) -> list[Flaw]:
+    return [flaw for flaw in _form_flaws(draft) if flaw.blocks]
+
+
+def _findings(draft: Draft) -> Iterator[Flaw]:
+    yield from Types(draft, Names(draft)).findings()
+    yield from unset_findings(draft)
+    yield from choice_findings(draft)
+    for place, name, target, text in usage.expressions(draft):
+        if shows_order(text):
+            message = "A set's order differs from run to run. Put `sorted(…)` round it."
+            yield Flaw(place, message, name, target, blocks=False)
+    for index, node in enumerate(draft.nodes):
+        if isinstance(node, SubgraphNode) and (inner := node.draft):
+            # Its examples are not what it is given here.
+            for flaw in flaws(inner.model_copy(update={"examples": []}))[:1]:
+                where = f", at `{flaw.node}`" if flaw.node else ""
+                message = f"In “{inner.title}”{where}: {flaw.message}"
+                if flaw.fails:
+                    yield finding(f"nodes.{index}.draft", message, node.name)
+
+
+def _form_flaws(draft: Draft) -> tuple[Flaw, ...]:
     if not draft.nodes:
         return (Flaw("nodes", "The graph has no node yet.", START), *field_flaws(draft))
     names = Names(draft)
@@ -53,14 +76,12 @@ def flaws(draft: Draft) -> tuple[Flaw, ...]:
         ]
     if not draft.fields and not any(flaw.blocks for flaw in found):
         found.append(Flaw("fields", "The state has no field yet. Add one for the input."))
-    return tuple(sorted(found, key=lambda flaw: not flaw.blocks))
+    return tuple(found)
 
 
 def require_finished(draft: Draft, subject: str = "The draft") -> None:
-    if blockers := [flaw for flaw in flaws(draft) if flaw.blocks]:
-        lines = (
-            f"{f.place}{f' (`{f.node}`)' if f.node else ''}: {f.message}" for f in blockers[:10]
-        )
+    if found := blockers(draft):
+        lines = (f"{f.place}{f' (`{f.node}`)' if f.node else ''}: {f.message}" for f in found[:10])
         raise InputError(f"{subject} is not finished. {' '.join(lines)}")
 
 
@@ -140,27 +161,17 @@ def _of_its_kind(draft: Draft, node: Node, item: str | None) -> Iterator[Flaw]:
 def _holding(draft: Draft, place: str, name: str, *kinds: str) -> Iterator[Flaw]:
     if (field := draft.field_named.get(name)) and field.type not in kinds:
         message = f"`{name}` holds {field.type}, and this needs {' or '.join(kinds)}."
-        yield Flaw(place, message, fix=_retyping(name, kinds[0]))
-
-
-def _retyping(name: str, kind: str) -> Fix:
-    return Fix(f"Make it hold {kind}", "change_field", (name, "type", kind))
+        yield Flaw(place, message, fix=retyping(name, kinds[0]))
 
 
 def _assignments(draft: Draft, node: SetNode) -> Iterator[Flaw]:
     earlier: set[str] = set()
     for index, each in enumerate(node.sets):
-        place, field = f"sets.{index}.value", draft.field_named.get(each.field)
+        place = f"sets.{index}.value"
         try:
             expression = usage.parsed(draft, node, place, each.value)
         except ExpressionError:
             continue
-        kind = type_of(expression.tree)
-        if field and kind and field.type not in _SUITS.get(kind, {kind}):
-            wants_list = field.type in _SUITS["list"]
-            hint = " Put one item in square brackets." if wants_list else ""
-            message = f"This gives {kind}, and `{field.name}` holds {field.type}.{hint}"
-            yield Flaw(place, message, blocks=False, fix=_retyping(field.name, kind))
         for name in sorted(earlier.intersection(expression.reads)):
             message = f"This reads `{name}` as it was before this node, and not as set above."
             yield Flaw(place, message, blocks=False)
@@ -168,7 +179,7 @@ def _assignments(draft: Draft, node: SetNode) -> Iterator[Flaw]:
 
 
 def _subgraph(draft: Draft, inner: Draft, item: str | None) -> Iterator[Flaw]:
-    for flaw in [each for each in flaws(inner) if each.blocks][:1]:
+    for flaw in blockers(inner)[:1]:
         where = f", at `{flaw.node}`" if flaw.node else ""
         yield Flaw("draft", f"“{inner.title}” is not finished{where}: {flaw.message}")
     for field in inner.inputs:

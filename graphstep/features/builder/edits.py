@@ -11,13 +11,16 @@ import json
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
 from graphstep.common.limits import parse_json
 from graphstep.errors import InputError, NotFoundError
-from graphstep.features.builder.expressions import ExpressionError, parse, type_of
+from graphstep.features.builder.expressions import ExpressionError, parse
+from graphstep.features.builder.inference import Uses, empty_value
 from graphstep.features.builder.renaming import rename_field, rename_in_node
+from graphstep.features.builder.value_types import fits
 from graphstep.structure.paths import spread
 from graphstep.views import END, START, Json
 
@@ -33,6 +36,16 @@ def _edit(function: _Edit) -> _Edit:
     return function
 
 
+@dataclass(frozen=True)
+class Guesses:
+    """The fields that the builder looks after, until the user changes them by hand."""
+
+    made: frozenset[str] = frozenset()
+    """Made by typing a new name into a node, so that mending the name takes them away again."""
+    typed: frozenset[str] = frozenset()
+    """Their type and default follow the values that they are set to."""
+
+
 def edited(draft: Json, name: str, *arguments: Json) -> tuple[Json, object]:
     """A changed copy of the draft, and what the edit returns."""
     changed = copy.deepcopy(draft)
@@ -40,6 +53,44 @@ def edited(draft: Json, name: str, *arguments: Json) -> tuple[Json, object]:
         return changed, EDITS[name](changed, *arguments)
     except (KeyError, IndexError, StopIteration):
         raise NotFoundError("That part of the draft is no longer there.") from None
+
+
+def guess_fields(before: Json, draft: Json, edit: str, path: Json, guesses: Guesses) -> Guesses:
+    """Bring the guessed fields of an edited draft up to date. `path` is the first argument."""
+    earlier = {field["name"]: field for field in before["fields"]}
+    kept = {field["name"] for field in draft["fields"] if field == earlier.get(field["name"])}
+    made, typed = guesses.made & kept, guesses.typed & kept
+    if edit not in ("name_field", "assign"):
+        return Guesses(made, typed)
+    holder, key = _place(draft, path)
+    if edit == "name_field":
+        made |= _names(draft["fields"]) - _names(before["fields"])
+        old = _place(before, path)[0][key]
+        if old in made and not _is_mentioned(draft, old):
+            delete_field(draft, old)
+    name = holder.get("field")
+    if "value" in holder and name in _names(draft["fields"]):
+        field = _named(draft["fields"], name)
+        is_blank = (field["type"], field.get("default"), field["input"]) == ("text", None, False)
+        if name in typed or (is_blank and field["reducer"] == "replace" and _set_once(draft, name)):
+            typed |= {name}
+            _infer(draft, field)
+    return Guesses(made, typed)
+
+
+def _set_once(draft: Json, name: str) -> bool:
+    parts = (p for n in draft["nodes"] for p in (n, *n.get("sets", ()), *n.get("outputs", ())))
+    return sum(name in (part.get("field"), part.get("into")) for part in parts) == 1
+
+
+def _infer(draft: Json, field: Json) -> None:
+    """Give a field the type that its uses call for, and a start if it is worked out from itself."""
+    name = field["name"]
+    field |= {"type": Uses(draft).kind(name), "default": None}
+    for each in (each for node in draft["nodes"] for each in node.get("sets", ())):
+        with suppress(ExpressionError):
+            if each["field"] == name and name in parse(each["value"]).reads and not field["input"]:
+                start_empty(draft, name)
 
 
 def _place(draft: Json, path: str) -> tuple[Json, str | int]:
@@ -124,8 +175,14 @@ def add_node(draft: Json, kind: str, source: str | None = None, target: str | No
     draft["nodes"].append(node)
     edges = draft["edges"]
     if source in (None, END):
+        last = [START, *(each["name"] for each in draft["nodes"][:-1])]
+        edges += [{"source": each, "target": END} for each in last if not _targets(draft, each)]
         source, split = None, [edge for edge in edges if edge["target"] == END]
-        split = split if len(split) == 1 else []
+        # Branches that all run are waited for, or the node would run once for each.
+        is_plain = not any(edge.get("when") or edge.get("each") for edge in edges)
+        reached = spread([START], partial(_targets, draft))
+        if is_plain and split[1:] and all(edge["source"] in reached for edge in split):
+            node["join"] = True
     elif target is None:
         split = [edge for edge in edges if edge["source"] == source]
         # A node that leads on already gets a second branch.
@@ -237,7 +294,39 @@ def change_field(draft: Json, name: str, key: str, value: Json) -> None:
     field[key] = typed_value(field, value) if key == "default" else value
     if key == "type" and (value == "messages" or field["reducer"] == "messages"):
         field["reducer"] = "messages" if value == "messages" else "replace"
+    if key == "type":
+        field["default"] = _converted(field, field["default"])
+        for given in (each["input"] for each in draft["examples"] if name in each["input"]):
+            given[name] = _converted(field, given[name])
     return None
+
+
+def _converted(field: Json, value: Json) -> Json:
+    """A value in a field's new type, if it reads as one, as "150" does as a number."""
+    if value is None or fits(value, field["type"]):
+        return value
+    if not value:
+        return empty_value(field["type"])
+    with suppress(InputError):
+        new = typed_value(field, value if isinstance(value, str) else json.dumps(value))
+        return new if fits(new, field["type"]) else value
+    return value
+
+
+@_edit
+def add_used_field(draft: Json, name: str, is_input: bool) -> None:
+    """Add a field that nodes or rules name already, of the type that they use it as."""
+    add_field(draft, name, "text", is_input)
+    if (field := draft["fields"][-1])["type"] == "text":
+        _infer(draft, field)
+    if field["type"] == "messages":
+        field["reducer"] = "messages"
+
+
+@_edit
+def start_empty(draft: Json, name: str) -> None:
+    field = _named(draft["fields"], name)
+    field["default"] = empty_value(field["type"])
 
 
 @_edit
@@ -251,48 +340,21 @@ def delete_field(draft: Json, name: str) -> None:
 def name_field(draft: Json, path: str, name: str) -> None:
     """Name the field that a node writes or converses in. A new name makes a new field."""
     holder, key = _place(draft, path)
-    old, holder[key] = holder[key], name.strip()
-    if not holder[key] or holder[key] in _names(draft["fields"]):
-        return
-    # A typing mistake leaves no field behind.
-    if _is_as_made(draft, old) and not _is_mentioned(draft, old):
-        _named(draft["fields"], old)["name"] = holder[key]
-    else:
+    holder[key] = name.strip()
+    if holder[key] and holder[key] not in _names(draft["fields"]):
         add_field(draft, name, "messages" if key == "history" else "text", key == "history")
-        _infer_type(draft["fields"][-1], holder.get("value", ""))
 
 
 @_edit
 def assign(draft: Json, path: str, value: str) -> None:
-    """Set an assignment's value. A field that nothing else sets takes the type of the value."""
-    holder, key = _place(draft, path)
-    holder[key] = value
-    setting = [
-        s for node in draft["nodes"] for s in node.get("sets", ()) if s["field"] == holder["field"]
-    ]
-    if len(setting) == 1 and _is_as_made(draft, holder["field"]):
-        _infer_type(_named(draft["fields"], holder["field"]), value)
-
-
-def _is_as_made(draft: Json, name: str) -> bool:
-    """Whether a field is still as `name_field` made it, but perhaps for its type."""
-    return any(
-        (each["name"], each["input"], each["default"], each["reducer"])
-        == (name, False, None, "replace")
-        for each in draft["fields"]
-    )
+    """Set an assignment's value, which `guess_fields` then takes its field's type from."""
+    change(draft, path, value)
 
 
 def _is_mentioned(draft: Json, name: str) -> bool:
     """Errs towards yes: the name counts wherever it stands as a word, even in a text."""
     text = json.dumps([draft["nodes"], draft["edges"]], ensure_ascii=False).replace("\\n", " ")
     return not name.isidentifier() or bool(re.search(rf"\b{name}\b", text))
-
-
-def _infer_type(field: Json, value: str) -> None:
-    with suppress(ExpressionError):
-        if field["type"] == "text":
-            field["type"] = type_of(parse(value).tree) or "text"
 
 
 @_edit

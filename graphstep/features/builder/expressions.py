@@ -106,31 +106,6 @@ def is_hole(name: str, fields: Collection[str]) -> bool:
     return name in fields or name.isidentifier()
 
 
-def type_of(node: ast.expr) -> str | None:
-    """The type of field that a value certainly suits, where its form alone tells."""
-    match node:
-        case ast.Constant(bool()) | ast.Compare() | ast.UnaryOp(ast.Not()):
-            return "boolean"
-        case ast.Constant(str()) | ast.JoinedStr():
-            return "text"
-        case ast.Constant(int()):
-            return "integer"
-        case ast.Constant(float()) | ast.BinOp(_, ast.Div()):
-            return "number"
-        case ast.List() | ast.ListComp():
-            return "list"
-        case ast.Dict():
-            return "object"
-        case ast.Call(ast.Name(name)):
-            kinds = {"len": "integer", "int": "integer", "float": "number", "str": "text"}
-            return "boolean" if name in ("any", "all", "bool") else kinds.get(name)
-        case ast.IfExp(_, first, second) | ast.BoolOp(_, [first, second]):
-            return kind if (kind := type_of(first)) == type_of(second) else None
-        case ast.BinOp(left, ast.Add() | ast.Sub(), right):
-            return type_of(right) or type_of(left)
-    return None
-
-
 class _Checker:
     def __init__(self) -> None:
         self.reads: dict[str, None] = {}

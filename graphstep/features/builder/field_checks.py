@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import cached_property
 
 from graphstep.features.builder import usage
-from graphstep.features.builder.model import Draft, StateField
+from graphstep.features.builder.inference import Uses
+from graphstep.features.builder.model import Draft
 from graphstep.features.builder.printing import is_plain
+from graphstep.features.builder.value_types import fits
 from graphstep.features.builder.views import Fix, Flaw
 from graphstep.features.codegen.forms import is_pydantics
 
-_HOLDS: dict[str, tuple[type, ...]] = {
-    "text": (str,),
-    "integer": (int,),
-    "number": (int, float),
-    "boolean": (bool,),
-    "object": (dict,),
-}
 # In the body of a class, an attribute would hide these from the lines below it.
 _USED_BY_CLASSES = {"str", "int", "float", "bool", "list", "dict", "Any", "AnyMessage", "Literal"}
 _USED_BY_CLASSES |= {"Annotated", "operator", "add_messages", "field", "Field", "self"}
@@ -45,28 +41,30 @@ def field_flaws(draft: Draft) -> Iterator[Flaw]:
             yield Flaw(f"{place}.reducer", f"`{field.name}` holds yes or no, which do not add up.")
         if field.default is None:
             continue
-        if not _fits(field):
+        if not fits(field.default, "list" if field.type == "messages" else field.type):
             yield Flaw(f"{place}.default", f"The default of `{field.name}` is not {field.type}.")
         elif field.default and (field.reducer != "replace" or field.type == "messages"):
             message = f"`{field.name}` begins empty: LangGraph gives a reducer no default."
             yield Flaw(f"{place}.default", message)
 
 
-def _fits(field: StateField) -> bool:
-    if field.type == "texts":
-        return isinstance(field.default, list) and all(type(e) is str for e in field.default)
-    return type(field.default) in _HOLDS.get(field.type, (list,))
+def retyping(name: str, kind: str) -> Fix:
+    return Fix(f"Make it hold {kind}", "change_field", (name, "type", kind))
 
 
 class Names:
     """Judges the names that nodes and edges use."""
 
     def __init__(self, draft: Draft) -> None:
-        self._fields = draft.field_named
-        self._given = set(
-            draft.field_named if usage.has_python(draft) else usage.all_written(draft)
-        )
+        self._draft, self._fields = draft, draft.field_named
         self._guesses = 0
+
+    @cached_property
+    def uses(self) -> Uses:
+        return Uses(self._draft.model_dump())
+
+    def adding_input(self, name: str) -> Fix:
+        return Fix(f"Add `{name}` as an input", "add_used_field", (name, True))
 
     def reading(self, place: str, names: Iterable[str], item: str | None = None) -> Iterator[Flaw]:
         for name in (each for each in names if each != item):
@@ -76,21 +74,20 @@ class Names:
             elif field is None:
                 is_prompt = place in usage.PROMPTS
                 other = f"For the braces themselves, write {{{{{name}}}}}." if is_prompt else ""
-                hint = self._guess(name) or other or f'As text, it is "{name}".'
-                fix = Fix(f"Add `{name}` as an input", "add_field", (name, "text", True))
-                yield Flaw(place, f"There is no field `{name}`. {hint}", fix=fix)
-            elif not (field.input or name in self._given or field.default is not None):
-                fix = Fix("Make it an input", "change_field", (name, "input", True))
-                yield Flaw(place, f"Nothing gives `{name}` a value.", blocks=False, fix=fix)
+                hint = self.guess(name) or other or f'As text, it is "{name}".'
+                yield Flaw(
+                    place, f"There is no field `{name}`. {hint}", fix=self.adding_input(name)
+                )
 
     def unwritable(self, place: str, name: str) -> Flaw:
         if not name:
             return Flaw(place, f"Name the field {_PURPOSES.get(place, 'to set')}.")
-        kind = "messages" if place == "history" else "text"
-        fix = Fix(f"Add `{name}`", "add_field", (name, kind, False))
-        return Flaw(place, f"There is no field `{name}`. {self._guess(name)}".strip(), fix=fix)
+        fix = Fix(f"Add `{name}`", "add_used_field", (name, False))
+        if place == "history":
+            fix = Fix(fix.label, "add_field", (name, "messages", False))
+        return Flaw(place, f"There is no field `{name}`. {self.guess(name)}".strip(), fix=fix)
 
-    def _guess(self, name: str) -> str:
+    def guess(self, name: str) -> str:
         # Each guess looks at every field, and a large draft may have lost them all.
         self._guesses += 1
         near = self._guesses <= _MOST_GUESSES and get_close_matches(name, self._fields, 1, 0.75)

@@ -20,6 +20,7 @@ from pydantic import (
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.features.builder.files import DRAFT, MOST_NODES
+from graphstep.features.builder.inference import empty_value
 from graphstep.features.codegen.forms import (
     Line,
     Part,
@@ -313,8 +314,7 @@ class Draft(Part):
 
 def initial(field: StateField) -> Any:
     """A field's default, or else the empty value of its type."""
-    empty = {"text": "", "integer": 0, "number": 0.0, "boolean": False, "object": {}}
-    return empty.get(field.type, []) if field.default is None else field.default
+    return empty_value(field.type) if field.default is None else field.default
 
 
 def _sample(field: StateField) -> Any:

@@ -10,7 +10,7 @@ from graphstep.features.builder.expressions import ExpressionError, parse
 from graphstep.features.builder.field_checks import Names
 from graphstep.features.builder.model import Draft, Edge
 from graphstep.features.builder.printing import is_plain
-from graphstep.features.builder.views import Fix, Flaw
+from graphstep.features.builder.views import Fix, Flaw, finding
 from graphstep.structure.paths import spread
 from graphstep.views import END, START
 
@@ -85,13 +85,13 @@ def _clashes(draft: Draft, source: str) -> Iterator[Flaw]:
             fix = Fix("Add them up", "change_field", (name, "reducer", "add"))
             if edge.each.strip():
                 message = f"Each task sets `{name}`, which fails with more than one."
-                yield Flaw("edges", message, edge.target, blocks=False, fix=fix)
+                yield finding("edges", message, edge.target, fix=fix)
             elif first != edge.target and not draft.chooses(source):
                 message = (
                     f"`{first}` and `{edge.target}` both run, and both set `{name}`, which fails."
                     " To choose between them, give an edge a condition."
                 )
-                yield Flaw("edges", message, source, blocks=False)
+                yield finding("edges", message, source)
                 return
 
 
@@ -107,7 +107,7 @@ def _loose_ends(draft: Draft) -> Iterator[Flaw]:
         elif name not in ending and not is_told:
             is_told = True
             message = "From here no edge leads to END, so the loop never stops."
-            yield Flaw("edges", message, name, blocks=False)
+            yield finding("edges", message, name)
         elif not draft.leaving[name]:
             fix = Fix("Connect it to END", "connect", (name, END))
             yield Flaw("edges", "Nothing follows this node.", name, blocks=False, fix=fix)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import secrets
 import threading
+import time
+from collections import Counter
 from contextlib import suppress
 
 from graphstep.common.sharing import is_shared
@@ -27,6 +29,7 @@ from graphstep.worker.host import Host
 
 _SAVED = "saved draft"
 _TITLE = "title of a draft"
+_NODES_NAMED = 3
 
 
 class DraftService:
@@ -34,6 +37,7 @@ class DraftService:
         self._host = host
         self._documents = Documents(host.database)
         self._saving = threading.Lock()
+        self._details: dict[tuple[str, float], str] = {}
 
     def offer(self) -> Palette:
         kinds = {name: kind.__doc__ or "" for name, kind in KINDS.items()}
@@ -62,7 +66,32 @@ class DraftService:
 
     def saved(self) -> dict[str, str]:
         with self._saving:
-            return {key: self._documents.get(_TITLE, key) for key in self._documents.names(_SAVED)}
+            query = (
+                "SELECT name, text, updated FROM graphstep_documents WHERE kind = ?"
+                " ORDER BY updated DESC"
+            )
+            rows = list(self._host.database.rows(query, [self._documents.stored_as(_TITLE)]))
+            shared = Counter(title for _, title, _ in rows)
+            self._details = {
+                (key, updated): self._details.get((key, updated)) or self._detail(key, updated)
+                for key, title, updated in rows
+                if shared[title] > 1
+            }
+            labels = {
+                key: " · ".join(filter(None, [title, self._details.get((key, updated))]))
+                for key, title, updated in rows
+            }
+        same = Counter(labels.values())
+        return {key: f"{text} · {key}" if same[text] > 1 else text for key, text in labels.items()}
+
+    def _detail(self, key: str, updated: float) -> str:
+        names = []
+        with suppress(NotFoundError, ValueError):  # One that is damaged can still be deleted.
+            nodes = json.loads(self._documents.get(_SAVED, key)).get("nodes", ())
+            names = [node["name"] for node in nodes]
+        more = f" and {len(names) - _NODES_NAMED} more" if names[_NODES_NAMED:] else ""
+        when = time.strftime("%b %d, %H:%M", time.localtime(updated))
+        return f"{', '.join(names[:_NODES_NAMED]) or 'no nodes'}{more} · {when}"
 
     def open(self, key: str) -> tuple[CheckedDraft, Saved]:
         text = self._documents.get(_SAVED, key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from graphstep.features.builder import node_source, route_source, usage
-from graphstep.features.builder.checks import flaws
+from graphstep.features.builder.checks import blockers
 from graphstep.features.builder.field_checks import suits_a_class
 from graphstep.features.builder.model import (
     AgentNode,
@@ -61,7 +61,7 @@ def source(draft: Draft) -> tuple[str, BuildFunction]:
 
 
 def _write_graph(namespace: Namespace, draft: Draft, function: str, prefix: str) -> tuple[str, ...]:
-    unfinished = frozenset(flaw.node for flaw in flaws(draft) if flaw.blocks)
+    unfinished = frozenset(flaw.node for flaw in blockers(draft))
     if not all(suits_a_class(each.name) for each in draft.fields):
         # That is a flaw in any other kind of state, whose source would hold the name as code.
         draft = draft.model_copy(update={"state": "typeddict"})

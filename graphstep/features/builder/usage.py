@@ -33,17 +33,34 @@ def parsed(draft: Draft, node: Node, place: str, text: str) -> Expression:
     return parse_prompt(text, {*draft.field_named, sender.item} if sender else draft.field_named)
 
 
-def reads(draft: Draft, node: Node) -> list[str]:
-    """The fields that a node reads, and any item that it is sent. Python code is not looked at."""
-    names = [history] if (history := vars(node).get("history")) else []
+def expressions(draft: Draft) -> Iterator[tuple[str, str, str | None, str]]:
+    """Each expression's place in the draft, its node, its edge's target, and its text."""
+    for index, node in enumerate(draft.nodes):
+        for place, text in texts(node):
+            if place not in PROMPTS:
+                yield f"nodes.{index}.{place}", node.name, None, text
+    for index, edge in enumerate(draft.edges):
+        for key, text in (("when", edge.when), ("each", edge.each)):
+            if text.strip():
+                yield f"edges.{index}.{key}", edge.source, edge.target, text
+
+
+def readings(draft: Draft, node: Node) -> Iterator[tuple[str, str]]:
+    """Each place of a node with a name that it reads there. Python code is not looked at."""
+    if history := vars(node).get("history"):
+        yield "history", history
     for place, text in texts(node):
         with suppress(ExpressionError):
-            names += parsed(draft, node, place, text).reads
+            yield from ((place, name) for name in parsed(draft, node, place, text).reads)
     if isinstance(node, SubgraphNode) and node.draft:
         sender = draft.sender(node.name)
         known = {*draft.field_named, sender and sender.item}
-        names += [field.name for field in node.draft.inputs if field.name in known]
-    return list(dict.fromkeys(names))
+        yield from (("draft", field.name) for field in node.draft.inputs if field.name in known)
+
+
+def reads(draft: Draft, node: Node) -> list[str]:
+    """The fields that a node reads, and any item that it is sent."""
+    return list(dict.fromkeys(name for _, name in readings(draft, node)))
 
 
 def written(draft: Draft, node: Node) -> dict[str, str]:

@@ -28,8 +28,21 @@ class Flaw:
     target: str | None = None
     """Where its edge leads, if it is about an edge."""
     blocks: bool = True
-    """False for advice, with which the draft still runs."""
+    """False for a finding or a hint, with which the draft still runs."""
     fix: Fix | None = None
+    fails: bool = False
+    """True for a finding: the draft can be started, but a run may fail or go the wrong way."""
+
+
+def finding(
+    place: str,
+    message: str,
+    node: str | None = None,
+    target: str | None = None,
+    fix: Fix | None = None,
+) -> Flaw:
+    """A finding never blocks, so the source of a draft that has run before stays as it was."""
+    return Flaw(place, message, node, target, blocks=False, fix=fix, fails=True)
 
 
 @dataclass(frozen=True)
@@ -53,6 +66,10 @@ class CheckedDraft:
     @property
     def blockers(self) -> tuple[Flaw, ...]:
         return tuple(flaw for flaw in self.flaws if flaw.blocks)
+
+    @property
+    def findings(self) -> tuple[Flaw, ...]:
+        return tuple(flaw for flaw in self.flaws if flaw.fails)
 
 
 @dataclass(frozen=True)
