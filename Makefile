@@ -47,7 +47,7 @@ bench: browser postgres
 
 # After a change to the dependencies in pyproject.toml. ARGS=--upgrade moves to the newest.
 pins: $(VENV)/.installed-dev
-	$(PIN) $(ARGS) --output-file requirements.txt
+	$(PIN) $(ARGS) --extra deep --output-file requirements.txt
 	$(PIN) $(ARGS) --extra dev --constraints requirements.txt --output-file requirements-dev.txt
 
 browser: $(VENV)/.installed-dev

@@ -17,6 +17,16 @@ from graphstep.worker.freezing import FrozenError
 
 
 @dataclass(frozen=True)
+class Bookmark:
+    """What a tab keeps in the debugger's address, under the tab's name, to outlast a reload."""
+
+    write: Callable[[Session], str]
+    """A blank leaves it out of the address."""
+    read: Callable[[Session, str], None]
+    """Anyone may have written the text. A `GraphstepError` shows above the run."""
+
+
+@dataclass(frozen=True)
 class Tab:
     name: str
     title: str
@@ -32,6 +42,7 @@ class Tab:
     """Drawn on the diagram while the tab is in view."""
     stays: bool = False
     """Whether the tab stays in the page while hidden, so that what is typed there is kept."""
+    bookmark: Bookmark | None = None
 
 
 @cache

@@ -15,7 +15,7 @@ from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep import views
-from graphstep.errors import NotFoundError
+from graphstep.errors import GraphstepError, NotFoundError
 from graphstep.worker.api import Workspace
 
 WHOLE_PAGE = "var(--gs-page-height)"
@@ -34,6 +34,7 @@ def workbench(
     tab: str | None = None,
     at: int | None = None,
     lab_link: str = "",
+    bookmarks: bool = False,
     moved: Callable[[], None] = lambda: None,
 ) -> Session:
     """Show a graph, with that run or else the address's, and keep `run` in the address current.
@@ -41,7 +42,8 @@ def workbench(
     `height` is a CSS length. With `keep`, what was typed and the breakpoints outlast a change of
     `graph`. `tab` brings that tab into view, and `at` the snapshot of that index, in place of
     the address's `step`. `lab_link` leads to this graph on the Middleware page. `moved` is called
-    whenever the address may have changed. A page has at most one workbench.
+    whenever the address may have changed. With `bookmarks`, the address also keeps the
+    tabs' own. A page has at most one workbench.
     """
     linked: direct.LinkedSession | None = st.session_state.get(f"{key}-session")
     is_new = is_address_new(key)
@@ -65,8 +67,31 @@ def workbench(
             linked.session.look_at(at)
         elif is_new and linked.session.run:
             _look_at_place(linked.session, st.query_params.get("step"))
-    live(linked, key, height, moved)
+        if bookmarks and is_new:
+            _read_bookmarks(linked.session)
+    live(linked, key, height, moved, bookmarks=bookmarks)
     return linked.session
+
+
+def _read_bookmarks(session: Session) -> None:
+    for tab in inspector.all_tabs():
+        text = st.query_params.get(tab.name, "")
+        if tab.bookmark and text and text != tab.bookmark.write(session):
+            try:
+                tab.bookmark.read(session, text)
+            except GraphstepError as error:
+                session.errors["run"] = error
+
+
+def _write_bookmarks(session: Session) -> None:
+    for tab in inspector.all_tabs():
+        if tab.bookmark and (text := tab.bookmark.write(session)) != st.query_params.get(
+            tab.name, ""
+        ):
+            if text:
+                st.query_params[tab.name] = text
+            else:
+                del st.query_params[tab.name]
 
 
 def _look_at_place(session: Session, name: str | None) -> None:
@@ -80,7 +105,12 @@ def _look_at_place(session: Session, name: str | None) -> None:
 
 @st.fragment
 def live(
-    linked: direct.LinkedSession, key: str, height: str, moved: Callable[[], None] = lambda: None
+    linked: direct.LinkedSession,
+    key: str,
+    height: str,
+    moved: Callable[[], None] = lambda: None,
+    *,
+    bookmarks: bool = False,
 ) -> None:
     session = linked.session
     with linked.link.lock:
@@ -98,6 +128,8 @@ def live(
             st.query_params["run"] = session.run_id
         else:
             del st.query_params["run"]
+    if bookmarks and not session.job:  # A job may be halfway through a change.
+        _write_bookmarks(session)
     moved()
     if session.run and session.run.card.graph != session.graph.card.id:  # Start left faults out.
         st.query_params["graph"] = session.run.card.graph

@@ -48,6 +48,8 @@ class Vertex:
     """Whether the node may lead anywhere in the parent graph too."""
     may_stall: bool = False
     """Whether the node's router returns a list from the state, which may be empty."""
+    ends_by_emptiness: bool = False
+    """Whether `END` is in `maybe` only because the node may route nowhere."""
     inner: list[Flow] = field(default_factory=list)
 
 
@@ -170,6 +172,12 @@ class Flow:
         joins = any(vertex.name in sources for sources, _ in self.joins)
         if (made.plain or made.words or made.empty) and not (vertex.always or branches or joins):
             vertex.maybe.add(END)
+        routes = [made] if made.targets and not branches else [returns(b.path) for b in branches]
+        named = {name for each in (made, *routes) for name in each.targets | each.words}
+        named.update(name for branch in branches for name in (branch.ends or {}).values())
+        # A `Command` that may have an empty `goto` reads as a plain update.
+        may_be_empty = any(each.empty or (each is made and each.plain) for each in routes)
+        vertex.ends_by_emptiness = may_be_empty and END in vertex.maybe - named - vertex.always
 
     def _flows(self, things: Iterable[object]) -> list[Flow]:
         graphs = (thing for thing in things if isinstance(thing, Pregel))

@@ -22,6 +22,8 @@ class Proof:
     """The diagram's edges along the bypass."""
     doubtful: str = ""
     """If the answer is unknown, the node that cannot be read."""
+    dead_ends: tuple[str, ...] = ()
+    """The nodes of the bypass that route nowhere, so that their graph ends by no edge."""
 
 
 def spread(starts: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:

@@ -40,6 +40,8 @@ class _Rule:
     then: _Point
     doubt: tuple[str, str] | None = None
     """A node, and what is not known of it."""
+    is_empty_route: bool = False
+    """It leads to the end along no edge."""
 
 
 def prove(graph: AnyGraph, through: str, to: str = END) -> Proof:
@@ -61,7 +63,17 @@ def prove(graph: AnyGraph, through: str, to: str = END) -> Proof:
         return Proof(through, to, None, f"{who} {why}.", doubtful=node)
     begun = [rule.then.name for rule in way if rule.then.phase == "begun"]
     bypass = (START, *(name.removeprefix(_TOOL) for name in begun))
-    return Proof(through, to, False, _explain(gate, goal, bypass), bypass, _edges(flow, way))
+    dead_ends = tuple(rule.given[0].name for rule in way if rule.is_empty_route)
+    message = " ".join([_explain(gate, goal, bypass), *map(_explain_dead_end, dead_ends)])
+    return Proof(through, to, False, message, bypass, _edges(flow, way), dead_ends=dead_ends)
+
+
+def _explain_dead_end(name: str) -> str:
+    who = "The start" if name == START else f"`{name}`"
+    return (
+        f"{who} may route nowhere, as when its list of `Send`s is empty."
+        " Its graph then ends there, along no edge."
+    )
 
 
 def _say(name: str) -> str:
@@ -128,6 +140,7 @@ def _search(rules: list[_Rule], target: _Point) -> list[_Rule] | None:
 
 def _edges(flow: Flow, way: list[_Rule]) -> tuple[tuple[str, str], ...]:
     drawn = {(edge.source, edge.target) for edge in flow.topology.edges}
+    drawn -= {(rule.given[0].name, rule.then.name) for rule in way if rule.is_empty_route}
     names = [START, *(rule.then.name for rule in way)]
     return tuple(pair for pair in pairwise(names) if pair in drawn and pair[0] != pair[1])
 
@@ -162,7 +175,9 @@ class _Rules:
                 others: list[str] = []
                 if target == END:
                     others = sorted((flow.companions(name) | bound_to_run) - flow.forerunners(name))
-                self._add([own, *done(others)], _Point(prefix + target, "begun"))
+                then = _Point(prefix + target, "begun")
+                is_empty = target == END and vertex.ends_by_emptiness
+                self.rules.append(_Rule((own, *done(others)), then, is_empty_route=is_empty))
             if vertex.handler:
                 self._add([own._replace(phase="begun")], _Point(prefix + vertex.handler, "begun"))
             if vertex.doubt:

@@ -1,5 +1,7 @@
 """A learner's way through a lesson, a proof and the checks."""
 
+import re
+
 from playwright.sync_api import expect
 
 
@@ -42,3 +44,23 @@ def test_checks_count_a_symptom_and_lead_to_its_moment(bench, page):
     bench.press("Go to that moment")
     expect(page.get_by_role("tab", name="Changes")).to_have_attribute("aria-selected", "true")
     expect(bench.panel).to_contain_text("You answer questions about the weather.")
+
+
+def test_a_reload_keeps_breakpoints_set_before_start_and_the_place_in_a_lesson(bench, page):
+    bench.open("coupon_agent").node("tools").click()
+    expect(page).to_have_url(re.compile("breakpoints="))
+    page.reload()
+    expect(page.get_by_role("tab", name="Breakpoints", include_hidden=True)).to_have_text(
+        "Breakpoints1"
+    )
+    bench.tab("Lesson")
+    bench.press("Begin the lesson", until="step 1")
+    bench.press("2")
+    expect(page).to_have_url(re.compile(r"lesson=\d+-0_"))
+    page.reload()
+    expect(bench.panel).to_contain_text("Not this time: 3.")
+    bench.press("Next question")
+    bench.press("yes")
+    bench.press("Next question")
+    bench.press("there is a way round")
+    expect(bench.panel).to_contain_text("You predicted 2 of 3.")

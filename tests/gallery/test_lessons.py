@@ -1,3 +1,5 @@
+import re
+import tomllib
 from contextlib import closing
 
 import pytest
@@ -5,10 +7,12 @@ import pytest
 from graphstep.errors import InputError, LoadError
 from graphstep.features.lessons.format import read_lessons
 from graphstep.features.lessons.player import Player, Tutor
+from graphstep.models.providers.choice import ModelChoice
 from graphstep.project.project import gallery, open_project
 from graphstep.worker.api import Command
 from graphstep.worker.client import connect
-from tests.cli.support import document
+from tests.cli.support import CHECKOUT, document
+from tests.providers.endpoint import Endpoint
 
 LESSON = """
 [[lesson]]
@@ -124,3 +128,38 @@ def test_a_file_named_in_capitals_and_a_blank_title(project, tmp_path):
     opened = project(LESSON.replace('"count"', '"count"\ntitle = ""'))
     (tmp_path / "lessons" / "one.toml").rename(tmp_path / "lessons" / "ONE.TOML")
     assert [lesson.title for lesson in read_lessons(opened)] == ["count"]
+
+
+def test_make_run_installs_what_the_whole_course_needs():
+    extras = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    needed = {re.match(r"[\w-]+", each)[0] for each in extras["optional-dependencies"]["deep"]}
+    assert needed <= set(re.findall(r"^(.+?)==", (CHECKOUT / "requirements.txt").read_text(), re.M))
+
+
+def test_a_lesson_asks_the_chosen_model_and_a_bookmark_asks_nothing_again(project, tmp_path):
+    second = LESSON.partition('"count"')[2].replace("first = [{ input = { n = 1 } }]", "")
+    opened = project(LESSON + second.replace("expect = 2", "expect = 3"))
+    asking = "from graphstep.models import chat_model\nmodel = chat_model()\n"
+    (tmp_path / "count.py").write_text(
+        asking + GRAPH.replace("+ 1}", '+ bool(model.invoke("Hi"))}')
+    )
+    with closing(connect(opened, tmp_path / "runs.sqlite")) as workspace, Endpoint() as endpoint:
+        (lesson,) = workspace.service(Tutor).lessons()
+        model = ModelChoice("big", endpoint.url)
+        player = Player(workspace, lesson, model)
+        player.guess(1)
+        assert len(endpoint.requests) == 1
+
+        def reloaded():
+            run = workspace.run(player.run.card.id)
+            return Player(workspace, lesson, model, bookmark=player.bookmark, run=run)
+
+        # The second time, the first has moved the run, so the lesson gets back in a new one.
+        for requests in (2, 4):
+            again = reloaded()
+            assert again.judgements == player.judgements
+            again.advance()
+            assert (again.guess(1).is_right, len(endpoint.requests)) == (True, requests)
+        for bookmark in ("x", "2_0.0_0.0-", "1-", "0_2.0-"):
+            with pytest.raises(InputError, match="no such place"):
+                Player(workspace, lesson, bookmark=bookmark)

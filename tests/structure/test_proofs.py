@@ -284,3 +284,31 @@ def test_an_unknown_name_is_refused_with_the_nearest():
     graph = build(">sub", sub=build(">check").compile()).compile()
     with pytest.raises(NotFoundError, match="Did you mean sub/check"):
         prove(graph, "check")
+
+
+def fan_out(state):
+    return [Send("check", {}) for _ in state["labels"]]
+
+
+def fan_out_or_end(state):
+    return [Send("check", {}) for _ in state["labels"]] or END
+
+
+def command_fan_out(state):
+    return Command(goto=[Send("check", {}) for _ in state["labels"]])
+
+
+@pytest.mark.parametrize(
+    ("first", "router", "dead_ends"),
+    [(None, fan_out, ("first",)), (command_fan_out, None, ("first",)), (None, fan_out_or_end, ())],
+)
+def test_a_bypass_through_an_empty_fan_out_is_explained_and_is_no_edge(first, router, dead_ends):
+    builder = build(">first", "check>end", first=first)
+    if router:
+        builder.add_conditional_edges("first", router, ["check"] if dead_ends else ["check", END])
+    graph = builder.compile()
+    assert "check" not in graph.invoke({"labels": []})["log"]
+    proof = prove(graph, "check")
+    assert (proof.bypass, proof.dead_ends) == ((START, "first", END), dead_ends)
+    assert ("may route nowhere" in proof.message) == bool(dead_ends)
+    assert (("first", END) in proof.edges) != bool(dead_ends)

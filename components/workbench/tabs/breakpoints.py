@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from components.markup import render
 from components.visitor import limits
 from components.workbench.events import Event, on
-from components.workbench.inspector import Tab
+from components.workbench.inspector import Bookmark, Tab
 from components.workbench.session import Session
+from graphstep.common.limits import parse_json
 from graphstep.errors import InputError, UnknownNameError
 from graphstep.views import LAYER_DEEDS, Breakpoint
 
@@ -100,4 +102,44 @@ def _remove(session: Session, event: Event) -> None:
     set_breakpoints(session, [each for each in session.breakpoints if repr(each) != event.value])
 
 
-TAB = Tab("breakpoints", "Breakpoints", 70, _render, count=lambda s: len(s.breakpoints))
+def _write_bookmark(session: Session) -> str:
+    if session.run or not session.breakpoints:
+        return ""
+    points = [{k: v for k, v in asdict(point).items() if v} for point in session.breakpoints]
+    return json.dumps(points, ensure_ascii=False, separators=(",", ":"))
+
+
+def _read_bookmark(session: Session, text: str) -> None:
+    """Those that no longer suit the graph are left out, and the first of them is named."""
+    if session.run:
+        return
+    listed, blank = parse_json(text, "The address's `breakpoints`"), asdict(Breakpoint())
+
+    def is_point(fields: object) -> bool:
+        return isinstance(fields, dict) and all(
+            name in blank and isinstance(value, bool if name == "pending" else str)
+            for name, value in fields.items()
+        )
+
+    if not (isinstance(listed, list) and all(map(is_point, listed))):
+        raise InputError("The address's `breakpoints` is no list of breakpoints.")
+    kept, refused = [], []
+    for fields in listed:
+        try:
+            session.workspace.check_breakpoint(point := Breakpoint(**fields), session.graph.card.id)
+            kept.append(point)
+        except InputError as error:
+            refused.append(error)
+    set_breakpoints(session, kept)
+    if refused:
+        raise InputError(f"A breakpoint of the address was left out. {refused[0]}")
+
+
+TAB = Tab(
+    "breakpoints",
+    "Breakpoints",
+    70,
+    _render,
+    count=lambda s: len(s.breakpoints),
+    bookmark=Bookmark(_write_bookmark, _read_bookmark),
+)

@@ -11,12 +11,12 @@ from urllib.parse import urlencode
 from components.markup import render
 from components.onion import onion
 from components.workbench.events import Event, on
-from components.workbench.inspector import Tab, shown_tabs
+from components.workbench.inspector import Bookmark, Tab, shown_tabs
 from components.workbench.job import SessionJob
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from components.workbench.tabs.proof import proof_marks
-from graphstep.errors import GraphstepError
+from graphstep.errors import GraphstepError, InputError
 from graphstep.features.lessons.format import Lesson, label
 from graphstep.features.lessons.player import Player, Tutor
 from graphstep.features.middleware.api import Layers
@@ -79,13 +79,36 @@ def _render(session: Session) -> str:
         player=player,
         number=number,
         following=following,
-        address=following and f"debugger?{urlencode({'graph': following.graph, 'tab': TAB.name})}",
+        address=following and address_of(following),
         tabs={tab.name: tab.title for tab in shown_tabs(session)},
         label=label,
         guess=course.guess,
         onion=_onion(session) if player else "",
         s=session,
     )
+
+
+def address_of(lesson: Lesson) -> str:
+    return f"debugger?{urlencode({'graph': lesson.graph, 'tab': TAB.name})}"
+
+
+def _write_bookmark(session: Session) -> str:
+    course = session.kept(_Course)
+    if not (course.player and course.lessons):
+        return ""
+    return f"{course.lessons.index(course.player.lesson) + 1}-{course.player.bookmark}"
+
+
+def _read_bookmark(session: Session, text: str) -> None:
+    if session.job:
+        return
+    number, _, bookmark = text.partition("-")
+    own = {str(place + 1): lesson for place, lesson in _own(session).items()}
+    if number not in own or not bookmark:
+        raise InputError("The address names no lesson of this graph.")
+    course = _course(session)
+    course.player = Player(session.workspace, own[number], bookmark=bookmark, run=session.run)
+    course.guess, session.tab = None, TAB.name
 
 
 def _onion(session: Session) -> str:
@@ -119,6 +142,8 @@ def _play(session: Session, moves: Callable[[], object]) -> None:
         if course.player:
             _show(session, course.player)
 
+    if course.player:
+        course.player.model = session.model
     session.look_at(None)
     session.job = SessionJob(moves, watch, finish, place="lesson").start()
     session.check_job(_PATIENCE)
@@ -148,7 +173,7 @@ def _begin(session: Session, event: Event) -> None:
     if not session.job and (lesson := _own(session).get(int(event.value))):
         course = _course(session)
         course.player = course.guess = None
-        _play(session, partial(Player, session.workspace, lesson))
+        _play(session, partial(Player, session.workspace, lesson, session.model))
 
 
 @on("lesson_guess", place="lesson")
@@ -179,4 +204,5 @@ TAB = Tab(
     _render,
     shown=lambda session: bool(_own(session) or _course(session).error),
     marks=_marks,
+    bookmark=Bookmark(_write_bookmark, _read_bookmark),
 )

@@ -32,6 +32,7 @@ def proof_marks(proof: Proof | None) -> list[Mark]:
     marks += [Mark(edge, "bad") for edge in proof.edges]
     if proof.edges:
         marks.append(Mark(proof.edges[-1][1], "bad", "bypass"))
+    marks += [Mark(name, "bad", "may end here") for name in proof.dead_ends]
     word = "fails" if proof.through in proof.bypass else "skipped"
     return list({mark.on: mark for mark in [*marks, Mark(proof.through, "wait", word)]}.values())
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from graphstep.errors import GraphstepError, RunStateError
+from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.features.lessons.format import VERDICTS, Lesson, Move, Stop
+from graphstep.models.providers.choice import ModelChoice
 from graphstep.structure.paths import Proof
 from graphstep.views import Json, RunView
 from graphstep.worker.api import Command, Workspace
@@ -16,6 +19,8 @@ from graphstep.worker.diagnosis.api import Diagnosis
 from graphstep.worker.services import call, served_by
 
 _PATIENCE = 90.0
+_BOOKMARK = re.compile(r"(\d{1,4})((?:_\d{1,4}\.\d{0,4})*)-(\w*)", re.ASCII)
+"""The stop, each guess with its outcome, and a digest of where the lesson left its run."""
 
 
 @served_by("graphstep.features.lessons.service:TutorService")
@@ -48,15 +53,38 @@ class Judgement:
 class Player:
     """One learner's way through one lesson."""
 
-    def __init__(self, workspace: Workspace, lesson: Lesson) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        lesson: Lesson,
+        model: ModelChoice | None = None,
+        *,
+        bookmark: str = "",
+        run: RunView | None = None,
+    ) -> None:
+        """Begin the lesson, or go back to a `bookmark` with the `run` in view, running nothing."""
         self._workspace, self._tutor = workspace, workspace.service(Tutor)
         self.lesson = lesson
+        self.model = model
+        """The model of the next run that it starts. None is the offline model."""
         self.number = 0
         self.judgements: list[Judgement] = []
         self.run: RunView | None = None
         self._made: list[Move] = []
         """The moves since the last start, which lead to where the lesson left the run."""
-        self._go_to(0)
+        if bookmark:
+            self._go_back_to(bookmark, run)
+        else:
+            self._go_to(0)
+
+    @property
+    def bookmark(self) -> str:
+        """The learner's place and answers, as a short text for an address."""
+        answers = "".join(
+            f"_{each.guess}.{'' if each.outcome is None else each.outcome}"
+            for each in self.judgements
+        )
+        return f"{self.number}{answers}-{_digest(self.run) if self.run else ''}"
 
     @property
     def stop(self) -> Stop:
@@ -76,7 +104,7 @@ class Player:
         stop = self.stop
         with self._playing(stop, stop.then) as run:
             if stop.prove:
-                proof = self._workspace.service(Diagnosis).prove(self.lesson.graph, *stop.prove)
+                proof = self._prove(stop.prove)
                 judgement = Judgement(choice, list(VERDICTS).index(proof.holds), proof)
             else:
                 outcome = self._tutor.outcome(run.card.id, stop.watch, stop.choices)
@@ -86,6 +114,27 @@ class Player:
 
     def advance(self) -> None:
         self._go_to(self.number + 1)
+
+    def _prove(self, claim: tuple[str, str]) -> Proof:
+        return self._workspace.service(Diagnosis).prove(self.lesson.graph, *claim)
+
+    def _go_back_to(self, bookmark: str, run: RunView | None) -> None:
+        unfit = InputError("The lesson has no such place. Begin it again.")
+        if not (parts := _BOOKMARK.fullmatch(bookmark)):
+            raise unfit
+        self.number, answers = int(parts[1]), parts[2].split("_")[1:]
+        if self.number >= len(self.lesson.stops) or len(answers) - self.number not in (0, 1):
+            raise unfit
+        for number, stop in enumerate(self.lesson.stops[: self.number + 1]):
+            self._note(stop.first)
+            if number < len(answers):
+                guess, *outcome = (int(each) for each in answers[number].split(".") if each)
+                if max([guess, *outcome]) >= len(stop.choices):
+                    raise unfit
+                proof = self._prove(stop.prove) if stop.prove and number == self.number else None
+                self.judgements.append(Judgement(guess, next(iter(outcome), None), proof))
+                self._note(stop.then)
+        self.run = run if run and _digest(run) == parts[3] else None
 
     def _go_to(self, number: int) -> None:
         stop = self.lesson.stops[number]
@@ -106,26 +155,27 @@ class Player:
         except GraphstepError as error:
             self.run = None
             raise type(error)(f"{stop.place} could not be played. {error}", error.details) from None
+        self._note(moves)
+
+    def _note(self, moves: Sequence[Move]) -> None:
         for move in moves:
             self._made = [move] if move.kind == "start" else [*self._made, move]
 
     def _is_as_left(self) -> bool:
-        if (left := self.run) is None:
-            return False
-        try:
-            now = self._workspace.run(left.card.id)
-        except GraphstepError:  # it has been deleted
-            return False
-        seen = (
-            (v.snapshots, v.card.status, v.card.steps, v.where, v.breakpoints) for v in (now, left)
-        )
-        return len(set(seen)) == 1
+        if left := self.run:
+            with suppress(GraphstepError):  # it has been deleted
+                return _digest(self._workspace.run(left.card.id)) == _digest(left)
+        return False
 
     def _move(self, move: Move) -> RunView:
         if move.kind == "start":
             given = move.value
             return self._workspace.start(
-                self.lesson.graph, given.input, context=given.context, config=given.config
+                self.lesson.graph,
+                given.input,
+                context=given.context,
+                config=given.config,
+                model=self.model,
             )
         run = self.run
         assert run is not None
@@ -145,3 +195,9 @@ class Player:
         if run.card.status == "stopped":
             raise RunStateError("The run was stopped.")
         return run
+
+
+def _digest(run: RunView) -> str:
+    """It changes when the learner moves the run, or sets a breakpoint that would stop it."""
+    seen = run.card.id, run.snapshots, run.card.status, run.card.steps, run.where, run.breakpoints
+    return hashlib.blake2b(repr(seen).encode(), digest_size=4).hexdigest()
