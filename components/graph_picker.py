@@ -15,6 +15,7 @@ from graphstep.worker.workspaces import app_projects, project_of_run, stored_run
 
 DEBUGGER = "pages/debugger.py"
 COMPARE = "pages/compare.py"
+EXPERIMENTS = "pages/experiments.py"
 FIRST_TO_TRY = "guarded_agent"
 
 

@@ -11,6 +11,7 @@ from components.visitor import check_upload
 from components.workbench.forms import Form
 from graphstep import views
 from graphstep.errors import InputError
+from graphstep.features.experiments.added_rows import with_row
 from graphstep.features.experiments.cells import (
     AmbiguousNumberError,
     cases_for,
@@ -70,6 +71,8 @@ class Setup:
         self.fit = Fit()
         self.revision = time.time_ns()
         """Changes when what was typed is replaced."""
+        self.added = ""
+        """Says what the table's last row was taken from, if from a run."""
         self._file: tuple[str, bytes] | None = None
         self.set_variants(list(design.variants))
 
@@ -90,7 +93,12 @@ class Setup:
 
     def use_file(self, name: str, content: bytes) -> None:
         check_upload(len(content))
-        self._file, self.table = (name, content), None
+        self._file, self.table, self.added = (name, content), None, ""
+        self._refit()
+
+    def add_row(self, row: Mapping[str, views.Json], origin: str) -> None:
+        self.table, self._file = with_row(self.table, row, self.entries[0].graph), None
+        self.added = f"Line {self.table.lines[-1]} is {origin}."
         self._refit()
 
     def use_decimal(self, mark: str) -> None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from components.experiments.setup import Setup
 from components.graph_picker import project_of, side_of
+from components.runs.stored import stored_run
 from components.screen.state import Screen
-from graphstep.errors import GraphstepError, LoadError, NotFoundError
+from graphstep.errors import GraphstepError, InputError, LoadError, NotFoundError
 from graphstep.features.builder.api import Drafts
+from graphstep.features.experiments.added_rows import call_row, run_row
 from graphstep.features.experiments.api import Experiments
 from graphstep.features.experiments.presets import presets
 from graphstep.features.experiments.views import (
@@ -23,6 +26,7 @@ from graphstep.features.experiments.views import (
 )
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.project.project import Project, gallery
+from graphstep.worker.travel.api import Travel
 from graphstep.worker.workspaces import app_projects, workspace
 
 
@@ -79,6 +83,7 @@ class ExperimentsScreen(Screen):
         self.drafts: Mapping[str, str] = {}
         """The title of each draft in the builder, by its key."""
         self.setup = _first_setup()
+        self._first = self.setup, self.setup.table
 
     @property
     def address(self) -> dict[str, str]:
@@ -90,7 +95,10 @@ class ExperimentsScreen(Screen):
         self.drafts = workspace(gallery()).service(Drafts).saved()
         with suppress(GraphstepError):  # it is reported if the user starts that graph
             self.setup.follow_code()
-        if "graph" in query:
+        if "add" in query:
+            self.shown = None
+            self.add_row(query["add"], query.get("call", ""))
+        elif "graph" in query:
             self.setup = Setup(project_of(query), Design((Variant(query["graph"]),)))
             self.shown = None
         elif "experiment" not in query:
@@ -117,6 +125,40 @@ class ExperimentsScreen(Screen):
         design = self.show(project, experiment_id).design
         with suppress(LoadError, NotFoundError):  # its results outlast its graphs
             self.setup = Setup(project, design, experiments_of(project).table(experiment_id))
+
+    def add_row(self, run_id: str, call: str) -> None:
+        """Add a run's input, or a call's request, to the form, or else to a form for its graph."""
+        stored = stored_run(run_id)
+        source, origin = workspace(stored.project), f"the input of “{stored.card.title}”"
+        given = source.service(Travel).input_of(run_id)
+        row_for = partial(run_row, given.input)
+        if call:
+            found = source.model_call(run_id, number=int(call[:9])) if call.isdecimal() else None
+            if found is None:
+                raise NotFoundError("That run has no such model call.")
+            row_for, origin = partial(call_row, found), f"call {call} of “{stored.card.title}”"
+        forms = self._forms_for(
+            stored.project, Variant(stored.card.graph, given.context, given.config)
+        )
+        for setup in forms:
+            if row := row_for(setup.entries[0].graph):
+                setup.add_row(row, origin)
+                self.setup = setup
+                return
+        takes = "messages" if call else "that run's input"
+        raise InputError(f"Pick a graph that takes {takes} as A, and add the row again.")
+
+    def _forms_for(self, project: Project, variant: Variant) -> Iterator[Setup]:
+        """The form in use, unless that is only the sample that the page began with."""
+        is_ours = project in app_projects()
+        is_sample = self.setup.table and self._first == (self.setup, self.setup.table)
+        is_unused = self.setup is self._first[0] and not self.setup.table
+        if not is_ours or not (is_sample or is_unused):
+            yield self.setup
+        if is_ours:
+            yield Setup(project, Design((variant,)))
+        if is_unused:
+            yield self.setup
 
     def use_preset(self, name: str) -> None:
         self.setup = _preset_setup(name)

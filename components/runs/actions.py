@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from components.graph_picker import COMPARE, DEBUGGER
+from components.graph_picker import COMPARE, DEBUGGER, EXPERIMENTS
 from components.runs.state import RunsScreen
 from components.runs.stored import stored_run
 from components.screen.events import Event, Handlers
@@ -50,6 +50,11 @@ def _open(screen: RunsScreen, event: Event) -> None:
 def _compare(screen: RunsScreen, event: Event) -> None:
     card = stored_run(event.value).card
     screen.leaves_for = COMPARE, {"b" if card.parent else "a": card.id}
+
+
+@on("add_as_row")
+def _add_as_row(screen: RunsScreen, event: Event) -> None:
+    screen.leaves_for = EXPERIMENTS, {"add": event.value}
 
 
 @on("download")

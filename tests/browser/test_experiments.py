@@ -1,6 +1,7 @@
 """The Experiments page, from a preset to a row in the debugger."""
 
 import re
+from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
@@ -11,8 +12,8 @@ def button(page, name):
     return page.get_by_role("button", name=name)
 
 
-def finished(page, runs):
-    expect(page.get_by_role("status")).to_contain_text(f"finished {runs} runs")
+def finished(page, runs, word="runs"):
+    expect(page.get_by_role("status")).to_contain_text(f"finished {runs} {word}")
 
 
 def score(page, name):
@@ -110,3 +111,31 @@ def test_a_paid_model_is_not_called_before_the_number_of_runs_is_agreed(visit, a
         expect(score(page, "Hello from the endpoint.")).to_be_visible()
         expect(page.get_by_role("note")).to_have_count(0)
         assert len(endpoint.requests) == 4
+
+
+def test_a_category_column_is_matched_with_its_field_and_stays_after_a_reload(page):
+    page.goto("/experiments?graph=triage")
+    button(page, "Paste").click()
+    page.get_by_label("Pasted table").fill("Ticket,Category\nI was charged twice.,Billing\n")
+    button(page, "Use this table").click()
+    button(page, "Start 1 run").click()
+    finished(page, 1, "run")
+    page.get_by_label("Expected").select_option("Category")
+    expect(score(page, re.compile("^As expected"))).to_contain_text("100%")
+    page.reload()
+    expect(score(page, re.compile("^As expected"))).to_contain_text("100%")
+    expect(page.get_by_label("Count by")).to_have_value("category")
+
+
+def test_a_model_call_and_a_stored_run_become_rows(page, bench):
+    bench.open("weather_agent").start().press("Continue", until="finished")
+    run = parse_qs(urlsplit(page.url).query)["run"][0]
+    button(bench.tab("Model call"), "Add as a row").click()
+    expect(page.get_by_text("Line 1 is call 2 of")).to_be_visible()
+    page.get_by_role("link", name="Runs").click()
+    page.locator(f'[data-action="add_as_row"][value="{run}"]').click()
+    expect(page.get_by_text("Line 2 is the input of")).to_be_visible()
+    button(page, "Start 2 runs").click()
+    finished(page, 2)
+    # The first row already has its tool's result, so it needs one call where the second needs two.
+    expect(score(page, re.compile("^Model calls"))).to_contain_text("in all 3")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from components.graph_picker import EXPERIMENTS
 from components.markup import render
 from components.messages.exchanges import exchanges
 from components.workbench import playground
@@ -60,6 +61,11 @@ def _render(session: Session) -> str:
 def _switch_whole_request(session: Session, event: Event) -> None:
     session.kept(_Request).is_whole ^= True
     session.focus.page = 0
+
+
+@on("add_as_row")
+def _add_as_row(session: Session, event: Event) -> None:
+    session.leaves_for = EXPERIMENTS, {"add": session.run_id, "call": event.value}
 
 
 @on("call")
