@@ -8,9 +8,9 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LIBRARIES = ("langgraph", "langchain", "deepagents")
-# Python's, and simpleeval's
+# Those of Python, simpleeval and blockbuster
 OF_OTHERS = {"_asdict", "_exit", "_field_defaults", "_fields", "_replace", "_eval"}
-OF_OTHERS |= {"_getframe", "_initializing", "_is_owned"}
+OF_OTHERS |= {"_getframe", "_initializing", "_is_owned", "_skip"}
 PRIVATE = re.compile(r"_+[a-z]\w*(?<!__)|__pregel\w*|__root__")
 BY_NAME = {"get", "getattr", "hasattr", "pop", "setattr"}
 

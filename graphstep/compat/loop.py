@@ -89,6 +89,8 @@ class WatchedLoop(PregelLoop):
 
     is_async: bool
     frame: FrameWatch
+    tap: StreamTap | None = None
+    """Its stream, unless its caller takes only the last state from that."""
     _ended_tasks: object = None
 
     def __init__(self, input: Any, *, caller: Caller, **options: Any) -> None:
@@ -120,8 +122,6 @@ class WatchedLoop(PregelLoop):
         """Plain LangGraph would not save it. We do, to show it and to reopen it."""
         self.amendments = 0
         """How many `Command`s have changed the state of its present checkpoint."""
-        self.tap: StreamTap | None = None
-        """Its stream, unless its caller takes only the last state from that."""
         self.resumes = False
         """It goes on where a plain run never stopped."""
         self._has_caught_up = False
@@ -457,6 +457,9 @@ class WatchedSyncLoop(WatchedLoop, SyncPregelLoop):
             if future.set_running_or_notify_cancel():
                 self._working.add(future)
                 future.add_done_callback(self._working.discard)
+                executor = self._executor.__self__  # At its exit, it raises what a task has.
+                executor.tasks[future] = (False, options.get("__reraise_on_exit__", True))
+                future.add_done_callback(executor.done)
                 fulfil_in_thread(future, work)
 
         self._unended.add(future)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 
+from graphstep.common.blocking import may_block
 from graphstep.engine.gate import Gate
 from graphstep.engine.history import History
 from graphstep.engine.recorder import Recorder
@@ -38,7 +39,7 @@ class Recording:
 
     def guarded(self) -> AbstractContextManager[object]:
         """A block that only records. A program that is watched must outlive its failure."""
-        return nullcontext()
+        return may_block()
 
     def flush(self) -> None:
         if self.over or self.is_on_trial:

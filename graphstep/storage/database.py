@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import platformdirs
 
+from graphstep.common.blocking import may_block
 from graphstep.errors import StorageError, UnavailableError
 from graphstep.storage.schema import MIGRATIONS
 from graphstep.storage.sqlite import Sqlite
@@ -82,7 +83,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Any]:
         """Also once it is closed, since a run is often looked at after its `with` block."""
-        with self._lock:
+        with self._lock, may_block():
             try:
                 if self._closed:
                     with closing(self.backend.connect(read_only=True)) as connection:

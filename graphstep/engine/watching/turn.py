@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 from langgraph.errors import GraphInterrupt
 
+from graphstep.common.blocking import may_block
 from graphstep.compat import hooks
-from graphstep.compat.blocking import may_block
 from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.store_calls import hook_stores
 from graphstep.engine.driver import Driver

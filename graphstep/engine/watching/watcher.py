@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from graphstep.common.blocking import may_block
 from graphstep.common.secrets import scrubbed_logger
 from graphstep.common.threads import fulfil_in_thread
 from graphstep.compat import hooks, program_loop
-from graphstep.compat.blocking import may_block
 from graphstep.compat.invocations import Invocation
 from graphstep.compat.watching import Caller
 from graphstep.engine.breakpoints import check_breakpoint
@@ -27,7 +27,7 @@ from graphstep.engine.run import Run
 from graphstep.engine.watching.program_run import ProgramRun
 from graphstep.engine.watching.program_runs import ProgramRuns
 from graphstep.errors import GraphstepError, InputError, UnavailableError
-from graphstep.storage.database import Database, default_path
+from graphstep.storage.database import Database, default_path, is_url
 from graphstep.storage.retention import KEPT_RUNS
 from graphstep.storage.runs import Runs
 from graphstep.views import Breakpoint, RunCard
@@ -75,11 +75,11 @@ class Watcher:
         """Called once in each process, on another thread, before its first invocation goes on."""
         self._breakpoints: dict[str | None, tuple[Breakpoint, ...]] = {}
         self.set_breakpoints(breakpoints)
-        where = db or default_path()
-        where = where if "://" in str(where) or where == ":memory:" else Path(where).expanduser()
+        where = os.fspath(db or default_path())
+        is_file = not is_url(where) and where != ":memory:"
         self._new_runs = partial(
             ProgramRuns,
-            where.absolute() if isinstance(where, Path) else where,
+            Path(where).expanduser().absolute() if is_file else where,
             self.project,
             origin,
             keep,
@@ -269,7 +269,8 @@ class Watcher:
     def _begin_process(self) -> None:
         """A forked process must use neither its parent's connection nor its locks."""
         self._runs = self._new_runs()
-        self._first_lock, self._has_begun = threading.Lock(), False
+        self._first_lock = threading.Lock()
+        self._has_begun: bool = False
         self._reported: set[str] = set()
         self._announcements: set[concurrent.futures.Future[Any]] = set()
 
