@@ -15,7 +15,9 @@ const BOARD = `
 
 const PAUSE_IN_TYPING_MS = 900;
 const PATIENCE_MS = 4000;
-const EDITING = new Set("edit add_node add_field rename connect delete use_stack use_draft undo redo restore".split(" "));
+const EDITING = new Set(
+  "edit add_node add_field rename connect delete use_stack use_draft undo redo restore".split(" "),
+);
 
 class Builder extends Composing {
   constructor(parent) {

@@ -9,6 +9,7 @@ from graphstep.features.builder.checks import flaws
 from graphstep.features.builder.files import starters
 from graphstep.features.builder.model import read_draft
 from graphstep.features.builder.source import source
+from graphstep.features.codegen.versions import digest
 from graphstep.views import END, START
 from tests.builder.drafts import after, draft, edge, field, graph, messages_of, sets
 
@@ -98,6 +99,7 @@ def python(code, **more):
 
 
 SKIPPING = [edge(START, "a", "x"), edge(START, "b"), edge("a", "b"), edge("b", END)]
+UNEVEN = [edge(*pair) for pair in [(START, "a"), (START, "b"), "ab", "bc", ("c", END)]]
 COUNTING = draft([X, field("n", "integer")], [sets("a", {"n": "n + 1"})])
 
 
@@ -114,6 +116,7 @@ COUNTING = draft([X, field("n", "integer")], [sets("a", {"n": "n + 1"})])
             ),
             "does not work on text and integer",
         ),
+        (draft([X], [sets("a", {}), *(sets(n, {"x": "x"}) for n in "bc")], UNEVEN), "both set `x`"),
         (asking("x == 1"), "never equal"),
         (asking('verdict == "reject"'), '"reject" matches no value of `verdict`: "Approve", "Rej'),
         (asking("verdict not in ['Approve', 'Rejected']"), '"Rejected" matches no value'),
@@ -131,6 +134,11 @@ def test_a_finding_has_a_fix_and_leaves_the_source_whole(document, said):
     assert said in found.message
     assert "NotImplementedError" not in source(read_draft(document))[0]
     assert not findings(fixed(document))
+
+
+def test_the_source_of_a_stored_draft_is_as_its_runs_know_it():
+    texts = (source(read_draft(each))[0] for each in (COUNTING, asking('verdict == "reject"')))
+    assert [digest(text) for text in texts] == ["8365575f36d5", "43cd70d1683f"]
 
 
 def test_branches_that_run_together_have_both_set_their_fields():
@@ -155,7 +163,7 @@ FORMS = """A + B; A - B; A * B; A / B; A % B; A > B; A == B; A in B; -A; not A; 
     A[0]"""
 
 
-def random_draft(dice):
+def random_draft(dice, nested=False):
     kinds = {name: dice.choice([*VALUES]) for name in "pqr"}
     forms = [form.strip() for line in FORMS.splitlines() for form in line.split(";")]
 
@@ -170,24 +178,36 @@ def random_draft(dice):
         sets(name, {dice.choice("pqr"): expression(dice.randrange(3))}, join=dice.random() < 0.2)
         for name in names
     ]
+    for node in nodes:
+        node["command"] = dice.random() < 0.2
+    if not nested and dice.random() < 0.2:
+        nodes[0] = {"kind": "subgraph", "name": "a", "draft": mended(random_draft(dice, True))}
     edges = []
     for index, name in enumerate([START, *names]):
         first, *later = [*names[index:], END]
         if later and dice.random() < 0.5:
             rule = expression(dice.randrange(2)) if dice.random() < 0.7 else ""
             edges.append(edge(name, dice.choice(later), rule))
-        edges.append(edge(name, first))
+        is_sending = first != END and dice.random() < 0.1
+        edges.append(edge(name, first, each=dice.choice("pqr") if is_sending else ""))
     fields = [field(name, kind, input=name == "p") for name, kind in kinds.items()]
-    return draft(fields, nodes, edges, state=dice.choice(["typeddict"] * 3 + ["pydantic"]))
+    if kinds["r"] != "boolean" and dice.random() < 0.3:
+        fields[2]["reducer"] = "add"
+    style = dice.choice(["typeddict"] * 3 + ["pydantic", "dataclass"])
+    return draft(fields, nodes, edges, state=style)
+
+
+def mended(document):
+    for _ in range(3):
+        if (found := findings(document)) and found[0].fix:
+            document = fixed(document)
+    return document
 
 
 def test_a_draft_with_no_finding_never_fails_on_a_missing_field_or_a_type():
     dice, ran = random.Random(1), 0
-    for _ in range(250):
-        document = random_draft(dice)
-        for _ in range(3):
-            if (found := findings(document)) and found[0].fix:
-                document = fixed(document)
+    for _ in range(200):
+        document = mended(random_draft(dice))
         read = read_draft(document)
         if findings(document) or any(each.type not in VALUES for each in read.fields):
             continue
@@ -200,4 +220,4 @@ def test_a_draft_with_no_finding_never_fails_on_a_missing_field_or_a_type():
             except Exception as error:
                 # These depend on the values, as `int("a b")` and `min([])` do.
                 assert type(error) is ValueError, (document, given, error)
-    assert ran > 40
+    assert ran > 30

@@ -131,7 +131,7 @@ def test_drafts_of_one_title_can_be_told_apart(workspace):
     ]
     labels = [drafts.saved()[key] for key in keys]
     assert len(set(labels)) == 3
-    assert labels[0].startswith("My graph · greet · ")
+    assert labels[0].split(" · ")[::2] == ["My graph", "greet"]
 
 
 def test_every_export_is_clean_for_ruff_and_holds_the_source_that_ran(exports):

@@ -34,7 +34,7 @@ class Drafts(Protocol):
     def saved(self) -> dict[str, str]:
         """The title of each saved draft by its key, the latest first.
 
-        A title that several have is followed by ` · `, the first nodes and when it was saved.
+        A title that several have is followed by ` · `, when it was saved and its first nodes.
         """
 
     @call(repeatable=True, who="guest")

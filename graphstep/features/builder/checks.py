@@ -11,6 +11,7 @@ from graphstep.common.sharing import is_shared
 from graphstep.errors import InputError
 from graphstep.features.builder import trust, usage
 from graphstep.features.builder.choice_checks import choice_findings
+from graphstep.features.builder.clash_checks import clash_findings
 from graphstep.features.builder.expressions import PROSE, ExpressionError
 from graphstep.features.builder.field_checks import Names, field_flaws, retyping
 from graphstep.features.builder.model import (
@@ -50,6 +51,7 @@ def _findings(draft: Draft) -> Iterator[Flaw]:
     yield from Types(draft, Names(draft)).findings()
     yield from unset_findings(draft)
     yield from choice_findings(draft)
+    yield from clash_findings(draft)
     for place, name, target, text in usage.expressions(draft):
         if shows_order(text):
             message = "A set's order differs from run to run. Put `sorted(…)` round it."

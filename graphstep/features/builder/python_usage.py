@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,8 +25,13 @@ class PythonUsage:
 
 @lru_cache(maxsize=512)
 def python_usage(code: str) -> PythonUsage:
-    if body_error(code):
-        return PythonUsage()
+    with warnings.catch_warnings(action="ignore"), suppress(RecursionError):
+        if not body_error(code):
+            return _usage(code)
+    return PythonUsage()
+
+
+def _usage(code: str) -> PythonUsage:
     function = ast.parse("\n".join(["def node(state):", *indented(code)])).body[0]
     parts = list(_own_parts(function))
     results = [each.value for each in parts if isinstance(each, ast.Return)]

@@ -31,7 +31,7 @@ def route_flaws(draft: Draft, names: Names) -> Iterator[Flaw]:
                 "If no rule holds, there is nowhere to go. Leave one edge without a condition."
             )
             yield Flaw("edges", message, source, fix=fix)
-        yield from _clashes(draft, source)
+        yield from _sent_clashes(draft, source)
     yield from _options(draft)
     yield from _loose_ends(draft)
 
@@ -71,28 +71,16 @@ def _options(draft: Draft) -> Iterator[Flaw]:
             yield Flaw(f"nodes.{index}.join", message, node.name, blocks=False)
 
 
-def _clashes(draft: Draft, source: str) -> Iterator[Flaw]:
-    """Tasks of one step that write a field which takes one value a step."""
-    writers: dict[str, str] = {}
+def _sent_clashes(draft: Draft, source: str) -> Iterator[Flaw]:
+    """The tasks of one `Send` write a field which takes one value a step."""
     for edge in draft.leaving[source]:
-        if edge.target == END or draft.joined(edge.target):
+        if edge.target == END or not edge.each.strip():
             continue
         for name in usage.written(draft, draft.node_named[edge.target]).values():
-            field = draft.field_named.get(name)
-            if field is None or field.reducer != "replace":
-                continue
-            first = writers.setdefault(name, edge.target)
-            fix = Fix("Add them up", "change_field", (name, "reducer", "add"))
-            if edge.each.strip():
+            if (field := draft.field_named.get(name)) and field.reducer == "replace":
+                fix = Fix("Add them up", "change_field", (name, "reducer", "add"))
                 message = f"Each task sets `{name}`, which fails with more than one."
                 yield finding("edges", message, edge.target, fix=fix)
-            elif first != edge.target and not draft.chooses(source):
-                message = (
-                    f"`{first}` and `{edge.target}` both run, and both set `{name}`, which fails."
-                    " To choose between them, give an edge a condition."
-                )
-                yield finding("edges", message, source)
-                return
 
 
 def _loose_ends(draft: Draft) -> Iterator[Flaw]:

@@ -91,7 +91,7 @@ class DraftService:
             names = [node["name"] for node in nodes]
         more = f" and {len(names) - _NODES_NAMED} more" if names[_NODES_NAMED:] else ""
         when = time.strftime("%b %d, %H:%M", time.localtime(updated))
-        return f"{', '.join(names[:_NODES_NAMED]) or 'no nodes'}{more} · {when}"
+        return f"{when} · {', '.join(names[:_NODES_NAMED]) or 'no nodes'}{more}"
 
     def open(self, key: str) -> tuple[CheckedDraft, Saved]:
         text = self._documents.get(_SAVED, key)

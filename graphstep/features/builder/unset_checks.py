@@ -135,7 +135,6 @@ def unset_findings(draft: Draft) -> Iterator[Flaw]:
                 message = f"The example “{example.title}” gives no `{field.name}`."
                 fix = Fix("Start it empty", "start_empty", (field.name,))
                 yield finding(f"examples.{index}.title", message, fix=fix)
-    yield from _clashes(draft, flow)
 
 
 def _readings(
@@ -159,20 +158,3 @@ def _readings(
                     names += sent_fields(draft, draft.node_named[edge.target])
                 place, certain = f"edges.{index}.{key}", flow.after(edge.source)
                 yield place, edge.source, edge.target, dict.fromkeys(names), certain
-
-
-def _clashes(draft: Draft, flow: Flow) -> Iterator[Flaw]:
-    """Branches that set one field in the same step, further on than where they part."""
-    for running in dict.fromkeys(moment.running for moment in flow.at.values()):
-        writers: dict[str, str] = {}
-        for node in sorted(running - {START}):
-            for name in usage.written(draft, draft.node_named[node]).values():
-                first, field = writers.setdefault(name, node), draft.field_named.get(name)
-                if first == node or field is None or field.reducer != "replace":
-                    continue
-                ours, theirs = ({e.source for e in draft.entering[n]} for n in (first, node))
-                if not ours & theirs:
-                    message = f"`{first}` runs in the same step and sets `{name}` too, which fails."
-                    fix = Fix("Add them up", "change_field", (name, "reducer", "add"))
-                    yield finding("edges", message, node, fix=fix)
-                    return

@@ -137,7 +137,9 @@ class Typing:
                 return self._tried("A sign", _OPERATORS[type(op)], self.of(operand))
             case ast.BinOp(left, op, right):
                 sign = ast.unparse(ast.BinOp(ast.Name(""), op, ast.Name(""))).strip()
-                found = self._tried(f"`{sign}`", _OPERATORS[type(op)], *map(self.of, (left, right)))
+                found = self._tried(
+                    f"The operator `{sign}`", _OPERATORS[type(op)], *map(self.of, (left, right))
+                )
                 may_divide = isinstance(op, ast.Pow) and not isinstance(right, ast.Constant)
                 return [1.5] if may_divide else found
             case ast.BoolOp(op, parts):
