@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
+from tests.browser.test_builder import builder  # noqa: F401 (a fixture)
 from tests.providers.endpoint import Endpoint
 
 
@@ -139,3 +140,17 @@ def test_a_model_call_and_a_stored_run_become_rows(page, bench):
     finished(page, 2)
     # The first row already has its tool's result, so it needs one call where the second needs two.
     expect(score(page, re.compile("^Model calls"))).to_contain_text("in all 3")
+
+
+def test_a_draft_can_be_picked(page, builder):  # noqa: F811
+    builder.open("start=coupon").select("reject")
+    builder.type("Value", '"Not today."')
+    expect(page).to_have_url(re.compile("draft="))
+    page.goto("/experiments?graph=coupon")
+    latest = page.locator('optgroup[label="Drafts"] option').first
+    page.get_by_label("Graph A").select_option(latest.get_attribute("value"))
+    button(page, "Paste").click()
+    page.get_by_label("Pasted table").fill("user_id,amount,expected_result\nU666,5,Not today.\n")
+    button(page, "Use this table").click()
+    button(page, "Start 1 run").click()
+    expect(score(page, re.compile("^As expected"))).to_contain_text("100%")

@@ -64,3 +64,9 @@ def test_a_reload_keeps_breakpoints_set_before_start_and_the_place_in_a_lesson(b
     bench.press("Next question")
     bench.press("there is a way round")
     expect(bench.panel).to_contain_text("You predicted 2 of 3.")
+
+
+def test_a_lesson_whose_graph_cannot_be_loaded_leads_on(bench, page):
+    page.goto("/debugger?graph=broken&tab=lesson")
+    page.get_by_role("link", name="Go on to the next: The one after").click()
+    expect(bench.panel).to_contain_text("Lesson 2 of 2")
