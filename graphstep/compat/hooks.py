@@ -27,7 +27,7 @@ from graphstep.compat.watching import Caller, current, starting, watching
 _LEAST_DELAY = 0.005
 
 more_hooks: list[Callable[[Patches], None]] = []
-"""Those that need the engine. Each is put in place and removed along with the others."""
+"""The hooks that need the engine. Each is put in place and removed along with the others."""
 
 
 class _Installed:

@@ -17,7 +17,7 @@ logging.getLogger(jsonplus.__name__).addFilter(lambda _: not _is_trying.get())
 
 
 def own_serializer(graph: Pregel[Any]) -> SerializerProtocol:
-    """That of its checkpointer, or LangGraph's default, with the classes that it may read."""
+    """A graph's checkpointer's serializer, or the default, with the classes that it may read."""
     given = graph.checkpointer
     saver: Any = given if isinstance(given, BaseCheckpointSaver) else BaseCheckpointSaver()
     if limited := getattr(graph, "_apply_checkpointer_allowlist", None):

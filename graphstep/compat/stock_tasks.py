@@ -124,7 +124,7 @@ def read_join(channel: str, value: Encoded) -> Join | None:
 
 
 def _trigger(value: Encoded) -> tuple[Any, bool | None]:
-    """That of a deferred node also holds whether all other work has finished."""
+    """The trigger of a deferred node also holds whether all other work has finished."""
     found = _readable(value)
     if isinstance(found, list) and len(found) == 2 and isinstance(found[1], bool):
         return found[0], found[1]
@@ -218,7 +218,7 @@ class Superstep:
         self._graph, self._names = graph, list(names)
 
     def tasks(self, writes: Sequence[Write]) -> list[Task]:
-        """Those that are due, then those that only their writes tell of."""
+        """The tasks that are due, then those that only their writes tell of."""
         due = [*self._pulled(), *self._sent()]
         by_id = {task.id: task for task in due}
         by_path = {task_path_str(task.position): task for task in due}

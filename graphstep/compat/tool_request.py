@@ -20,7 +20,7 @@ class ToolRequest:
         """The id that a model gave the call, if a model asked for it."""
         self._input = tool_input
         self.arguments = _own(tool, tool_input) if isinstance(tool_input, dict) else tool_input
-        """Those that were not injected."""
+        """The arguments that were not injected."""
 
     @cached_property
     def state(self) -> Mapping[str, Any]:

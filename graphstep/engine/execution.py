@@ -288,3 +288,9 @@ class Execution(Recording):
         self.flush()
         wrote = [step for step in self.history.steps[-1000:] if key in step["wrote"]]
         return [step["name"] for step in wrote if step["checkpoint"] == wrote[-1]["checkpoint"]]
+
+
+class RunningTask(TaskScope):
+    """A task together with its execution, for the code that `Task` itself builds on."""
+
+    execution: Execution

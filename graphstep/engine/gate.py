@@ -32,9 +32,9 @@ class Monitor(threading.Condition):
     event_loop: asyncio.AbstractEventLoop | None = None
     """The loop that the run was last on, if it is async."""
     is_awaited = False
-    """The code that commands the run is a coroutine on that loop."""
+    """The code that commands the run is a coroutine on the run's loop."""
     nested_in: asyncio.AbstractEventLoop | None = None
-    """That loop, while a blocking call on its own thread keeps it going."""
+    """The run's loop, while a blocking call on its own thread keeps it going."""
     _watchers = 0
 
     def changed(self, *, may_rest: bool = True) -> None:

@@ -85,12 +85,12 @@ class History:
         self.forks_inside: dict[str, list[Event[Inside]]] = {}
         """All those points by task, with what the user changed there."""
         self.tools_to_come: dict[str, None] = {}
-        """Those that a fork's source ran after they parted, and the fork has not yet."""
+        """The tools that a fork's source ran after they parted, and the fork has not yet."""
         self.end: Event[End] | None = None
         self.invoked = 0
         """When a plain run would last have been invoked anew, resetting its limits."""
         self.acted = 0
-        """That, or the last retry."""
+        """The journal position of the last input, answer or retry."""
         for event in events:
             self.add(event)
 

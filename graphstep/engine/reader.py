@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 from dataclasses import replace
 from typing import Any, Self
 
@@ -76,6 +77,14 @@ class RunReader:
     def store_at(self, snapshot: Event) -> Store:
         """The store as the step after a snapshot finds it. Writes to it are dropped."""
         return self._driver.store_at(snapshot)
+
+    def context_at(self, event: Event) -> contextvars.Context:
+        """A copy of the context variables that the graph had at an event."""
+        return self._driver.context_at(event.seq).copy()
+
+    def check_ready(self) -> None:
+        """Raise unless the run has the graph and the secrets that it needs to go on."""
+        self._driver.check_ready()
 
     def running(self) -> list[Task]:
         """The tasks that have begun and not ended."""

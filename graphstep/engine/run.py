@@ -26,6 +26,8 @@ from graphstep.engine.snapshot import Snapshot
 from graphstep.engine.snapshot import snapshot_id as id_of
 from graphstep.engine.stepping import Stepping, pick, task_of
 from graphstep.errors import GraphstepError, InputError, RunStateError
+from graphstep.storage.events import Kind
+from graphstep.storage.journal import Event
 from graphstep.views import Breakpoint, Budget
 
 _NO_FRAME = {
@@ -132,6 +134,30 @@ class Run(Stepping):
         """Raise the version, for a caller that shows more of the run than `view()` does."""
         with self._monitor:
             self._monitor.changed()
+
+    def add_event(self, kind: Kind, data: Any, value: object = None) -> Event:
+        """Store an event of a feature's own at the end of the run's journal."""
+        driver = self.driver
+        frozen = None if value is None else driver.resources.codec.encode(value)[0]
+        with self._monitor:
+            driver.refresh()
+            with driver.command():
+                live = driver.live
+                recorder = live.recorder if live else driver.recorder()
+                event = recorder.add(kind, data, frozen)
+                (live or recorder).flush()
+        return event
+
+    def add_notices(self, texts: Sequence[str]) -> None:
+        """Mark a run that is not live with sentences that are shown wherever it is."""
+        recorder = self.driver.recorder()
+        for text in texts:
+            recorder.notice(text)
+        recorder.flush()
+
+    def delete(self) -> None:
+        """Remove the run from the database, and free its threads."""
+        self._debugger.delete(self.id)
 
     # Answering
 

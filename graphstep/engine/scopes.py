@@ -21,7 +21,7 @@ class Scope:
         self.unheld = False
         """Whatever begins inside it is let through at once."""
         self.hurried = False
-        """The same, but for what a breakpoint matches."""
+        """Whatever begins inside it is let through at once, unless a breakpoint matches."""
         self.children = 0
         self.working = 0
         self._born = time.monotonic()

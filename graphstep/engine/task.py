@@ -23,7 +23,7 @@ from graphstep.compat.tasks import PregelTask
 from graphstep.compat.tool_request import ToolRequest
 from graphstep.compat.watching import Halted
 from graphstep.engine import captions, lifecycle, untracked
-from graphstep.engine.execution import Execution
+from graphstep.engine.execution import Execution, RunningTask
 from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.gate import Hold
 from graphstep.engine.history import COMPLETED
@@ -32,7 +32,7 @@ from graphstep.engine.mutation import Mutation
 from graphstep.engine.replay.model_calls import ModelCall
 from graphstep.engine.replay.tool_calls import ToolCall, note_subgraph
 from graphstep.engine.scopes import Scope
-from graphstep.engine.stack import FrameScope, TaskScope
+from graphstep.engine.stack import FrameScope
 from graphstep.engine.stops import Stop, stop_before_call
 from graphstep.engine.values.spelling import one_line
 from graphstep.errors import StorageError
@@ -45,7 +45,7 @@ _CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
 _DETAIL_LENGTH = 120
 
 
-class Task(TaskScope):
+class Task(RunningTask):
     caller: Task | None
 
     def __init__(

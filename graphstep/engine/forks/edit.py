@@ -92,7 +92,7 @@ class CheckedEdit:
 
     @cached_property
     def sends(self) -> list[Send]:
-        """Those that follow the snapshot once it is edited."""
+        """The `Send`s that follow the snapshot once it is edited."""
         return sends.follow_edit(
             self.old_sends, self.before, self.values, keep_places=bool(self.finished)
         )

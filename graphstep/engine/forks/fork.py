@@ -137,7 +137,7 @@ class Fork:
         }
 
     def _abandoned_edges(self) -> list[tuple[str, str]]:
-        """Those that led to what was next, and no longer is."""
+        """The edges that led to what was next, and no longer is."""
         edit, rerouting = self._edit, self._rerouting
         if not (rerouting or self._instead):
             return []
@@ -183,7 +183,7 @@ class Fork:
         self._recorder.add("boundary", data, value)
 
     def _writes(self, boundary: Event, is_edited: bool) -> list[WriteRow]:
-        """Those of the tasks that had finished. The others run, and ask, again."""
+        """The writes of the tasks that had finished. The others run, and ask, again."""
         edit, codec = self._edit, self._resources.codec
         finished = {step["task"] for step in edit.states.finished(boundary, edit.snapshot.seq)}
         source = self._resources.saver.of_run(boundary.run_id)

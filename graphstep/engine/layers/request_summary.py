@@ -80,7 +80,7 @@ def tool_names(request: Any) -> list[str]:
 
 
 def result_messages(result: Any) -> list[BaseMessage]:
-    """Those in whatever a wrap hook may return."""
+    """The messages in whatever a wrap hook may return."""
     result = getattr(result, "model_response", result)
     found = []
     for part in _listed(getattr(result, "result", result)):

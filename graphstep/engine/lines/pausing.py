@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 from weakref import WeakSet
 
 from langgraph.constants import START
@@ -21,7 +21,7 @@ from langgraph.constants import START
 from graphstep.compat.patching import Function, Patches
 from graphstep.compat.watching import watching
 from graphstep.engine.event_loop import ThreadPerCall
-from graphstep.engine.execution import Execution
+from graphstep.engine.execution import Execution, RunningTask
 from graphstep.engine.gate import Hold
 from graphstep.engine.lines import waiting
 from graphstep.engine.lines.call_stack import CallStack
@@ -29,11 +29,7 @@ from graphstep.engine.lines.files import is_own
 from graphstep.engine.lines.goals import LineStop, NextLine
 from graphstep.engine.lines.statements import statement_at
 from graphstep.engine.lines.tracing import PythonTracer, Wanted
-from graphstep.engine.stack import TaskScope
 from graphstep.views import Where
-
-if TYPE_CHECKING:
-    from graphstep.engine.task import Task
 
 at_terminal: ContextVar[bool] = ContextVar("graphstep_at_terminal", default=False)
 """In a run that is started with this on, `breakpoint()` opens Python's own debugger."""
@@ -47,17 +43,17 @@ _carried = threading.local()
 _traced: WeakSet[Execution] = WeakSet()
 
 
-def _task() -> Task | None:
+def _task() -> RunningTask | None:
     caller = watching() or getattr(_carried, "task", None)
-    return cast("Task", caller) if isinstance(caller, TaskScope) and not caller.ended else None
+    return caller if isinstance(caller, RunningTask) and not caller.ended else None
 
 
-def _step_of(task: Task) -> NextLine | None:
+def _step_of(task: RunningTask) -> NextLine | None:
     goal = task.gate.goal
     return goal.until if goal and isinstance(goal.until, NextLine) else None
 
 
-def _wanted_by(task: Task) -> Wanted:
+def _wanted_by(task: RunningTask) -> Wanted:
     goal, step = task.gate.goal, _step_of(task)
     if goal is None or task.ended or task.execution.over:
         return _NOTHING
@@ -65,7 +61,7 @@ def _wanted_by(task: Task) -> Wanted:
     return Wanted(places, steps) if places or steps else _NOTHING
 
 
-def update(task: Task) -> None:
+def update(task: RunningTask) -> None:
     """Listen for the lines that a task now has to pause at. Call it when those may have changed."""
     wanted = _wanted_by(task)
     _tracer.want(task, wanted)
@@ -82,7 +78,7 @@ def _forget(execution: Execution, _future: object) -> None:
     _tracer.rest()
 
 
-def follow(task: Task) -> None:
+def follow(task: RunningTask) -> None:
     """Call this on a thread that begins to run a task's code, or goes on with it after a wait."""
     update(task)
     waiting.note_loop(task.execution)
@@ -119,7 +115,7 @@ def _is_part_of_line(frame: FrameType, line: int) -> bool:
     )
 
 
-def _can_wait(task: Task, frame: FrameType) -> bool:
+def _can_wait(task: RunningTask, frame: FrameType) -> bool:
     """Not in code that the debugger calls, such as a `__repr__`: it may be holding a lock."""
     modules = (each.f_globals.get("__name__") or "" for each, _ in traceback.walk_stack(frame))
     caller = next((name for name in modules if name.startswith(_TASK_RUNNERS + _BOOKKEEPING)), "")
@@ -127,7 +123,7 @@ def _can_wait(task: Task, frame: FrameType) -> bool:
     return is_tasks_own and not task.gate.monitor.is_held_here()
 
 
-def _pause(task: Task, frame: FrameType, line: int, reason: str) -> None:
+def _pause(task: RunningTask, frame: FrameType, line: int, reason: str) -> None:
     gate, execution, code = task.gate, task.execution, frame.f_code
     file = code.co_filename
     detail = f"{Path(file).name}, line {line}"

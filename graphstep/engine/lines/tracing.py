@@ -18,7 +18,7 @@ from graphstep.engine.lines.files import can_pause_in, is_own, means
 from graphstep.engine.lines.statements import starts, statement_at
 
 _TOOL_IDS = (4, 3)
-"""Those that Python has not set aside, so an IDE's debugger and a coverage tool keep theirs."""
+"""The ids that Python has not set aside, so an IDE's debugger and a coverage tool keep theirs."""
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,8 @@ class Watcher:
     is logged once, and the program goes on. Any thread may call anything.
     """
 
+    _has_begun: bool
+
     def __init__(
         self,
         db: str | os.PathLike[str] | None = None,
@@ -270,7 +272,7 @@ class Watcher:
         """A forked process must use neither its parent's connection nor its locks."""
         self._runs = self._new_runs()
         self._first_lock = threading.Lock()
-        self._has_begun: bool = False
+        self._has_begun = False
         self._reported: set[str] = set()
         self._announcements: set[concurrent.futures.Future[Any]] = set()
 

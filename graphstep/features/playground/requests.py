@@ -63,13 +63,12 @@ class Request:
 
     def _made_again(self) -> ModelCall:
         """Take the node up to the call, in a fork that is then dropped."""
-        self.run.driver.check_ready()
+        self.run.reader.check_ready()
         fork = self.site.fork()
         try:
             call = self.site.reach(fork)
         finally:
-            fork.driver.release()
-            fork.driver.resources.runs.delete(fork.id)
+            fork.delete()
         if call is None or len(call.sent) != len(self.shown):
             raise not_reached(self.site)
         return call

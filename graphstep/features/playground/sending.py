@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import time
 from dataclasses import asdict, astuple
-from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage
@@ -17,7 +16,6 @@ from graphstep.engine.failures import summary
 from graphstep.engine.playground.callees import Callee
 from graphstep.engine.replay.model_calls import tokens_of
 from graphstep.engine.replay.requests import Requests
-from graphstep.engine.run import Run
 from graphstep.errors import InputError
 from graphstep.features.playground.editing import edited_callee, edited_messages
 from graphstep.features.playground.requests import Request
@@ -47,7 +45,7 @@ def send(request: Request, edit: RequestEdit, other: BaseChatModel | None) -> Ev
         raise InputError(str(refusal)) from None
     began, replies, failure = time.monotonic(), [], ""
     try:
-        replies.append(run.driver.context_at(event.seq).copy().run(_ask, callee, messages))
+        replies.append(run.reader.context_at(event).run(_ask, callee, messages))
     except Exception as error:
         failure = summary(error, secrets.scrub)
     data: Sample = {
@@ -62,7 +60,7 @@ def send(request: Request, edit: RequestEdit, other: BaseChatModel | None) -> Ev
     if failure:
         data["error"] = failure
     value = {"edit": asdict(edit), "changes": [astuple(each) for each in changes]}
-    return _keep(run, data, secrets.scrub_data(value) | {"replies": replies})
+    return run.add_event("sample", data, secrets.scrub_data(value) | {"replies": replies})
 
 
 def _ask(callee: Callee, messages: list[BaseMessage]) -> BaseMessage:
@@ -72,16 +70,3 @@ def _ask(callee: Callee, messages: list[BaseMessage]) -> BaseMessage:
     asking = model.ainvoke(messages, stop=callee.stop, **callee.options)
     loop = loop if loop.is_running() else shared_loop()
     return asyncio.run_coroutine_threadsafe(asking, loop).result()
-
-
-def _keep(run: Run, data: Sample, value: dict[str, Any]) -> Event[Sample]:
-    driver = run.driver
-    frozen, _ = driver.resources.codec.encode(value)
-    with driver.monitor:
-        driver.refresh()
-        with driver.command():
-            live = driver.live
-            recorder = live.recorder if live else driver.recorder()
-            event = recorder.add("sample", data, frozen)
-            (live or recorder).flush()
-    return event

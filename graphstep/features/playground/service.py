@@ -62,7 +62,7 @@ class PlaygroundService:
             replies = resources.value(samples[0])["replies"] if samples else ()
             if not replies or not isinstance(message := replies[0], BaseMessage):
                 raise NotFoundError("The playground has no such reply to this call.")
-            request.run.driver.check_ready()
+            request.run.reader.check_ready()
             fork_id = self._adopt(site.fork(), f"another reply at call {number}")
         try:
             with self._host.using(fork_id) as fork:

@@ -315,14 +315,11 @@ class _Importer:
             value = viewer.loads_typed(journal.value(event)) if event.has_value else None
             wellformed.check_event(event, value, texts)
         run = self._debugger.open(run_id)
-        history = run.driver.history
+        history = run.reader.history
         wellformed.check_order(history.events)
         inspector = Inspector(run)
         run.view(), inspector.timeline(), inspector.state(0), inspector.state()
-        recorder = run.driver.recorder()
-        for text in self._notices[:_MOST_NOTICES]:
-            recorder.notice(text)
-        recorder.flush()
+        run.add_notices(self._notices[:_MOST_NOTICES])
         if history.status != "stopped":
             before_steps(self._resources.database, len(history.completed))
         self._resources.runs.progress(run.id, history.status, len(history.completed), time.time())
