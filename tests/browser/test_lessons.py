@@ -70,3 +70,11 @@ def test_a_lesson_whose_graph_cannot_be_loaded_leads_on(bench, page):
     page.goto("/debugger?graph=broken&tab=lesson")
     page.get_by_role("link", name="Go on to the next: The one after").click()
     expect(bench.panel).to_contain_text("Lesson 2 of 2")
+
+
+def test_a_bypass_through_an_empty_fan_out_is_explained_and_drawn_as_no_edge(bench, page):
+    panel = bench.open("send").tab("Proof")
+    bench.press("Prove")
+    expect(panel).to_contain_text("The start may route nowhere")
+    expect(panel.locator("li[data-no-edge]")).to_have_count(1)
+    expect(page.locator("path.flowchart-link[data-mark=bad]")).to_have_count(0)
