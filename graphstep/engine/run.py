@@ -155,7 +155,7 @@ class Run(Stepping):
             recorder.notice(text)
         recorder.flush()
 
-    def delete(self) -> None:
+    def discard(self) -> None:
         """Remove the run from the database, and free its threads."""
         self._debugger.delete(self.id)
 

@@ -68,7 +68,7 @@ class Request:
         try:
             call = self.site.reach(fork)
         finally:
-            fork.delete()
+            fork.discard()
         if call is None or len(call.sent) != len(self.shown):
             raise not_reached(self.site)
         return call
