@@ -31,7 +31,15 @@ from langgraph.types import CachePolicy, Command, RetryPolicy, Send, interrupt
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
-from tests.versions.features import LACKING, DeltaChannel, NodeError, Overwrite, has, lacks
+from tests.versions.features import (
+    LACKING,
+    RAISES_HANDLED_ERRORS_AGAIN,
+    DeltaChannel,
+    NodeError,
+    Overwrite,
+    has,
+    lacks,
+)
 
 AT_ONCE = RetryPolicy(initial_interval=0, jitter=False, retry_on=Exception)
 
@@ -524,9 +532,8 @@ def error_handler(log):
 @shape_if("NodeError" not in LACKING)
 def error_handler_beside_other_tasks(log):
     boom = ("boom", failing(log), {"error_handler": handler(log)})
-    return Case(
-        fan(("a", visit(log, "a")), boom, ("sub", line(log, "x", "y")), ("z", visit(log, "z")))
-    )
+    graph = fan(("a", visit(log, "a")), boom, ("sub", line(log, "x", "y")), ("z", visit(log, "z")))
+    return Case(graph, keeps_state=RAISES_HANDLED_ERRORS_AGAIN)
 
 
 @shape

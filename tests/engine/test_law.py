@@ -4,6 +4,7 @@ import pytest
 
 from tests.engine.driving import ending, finish, plain_run, restarting, start, step_and_look
 from tests.engine.shapes import SHAPES
+from tests.versions.features import RAISES_HANDLED_ERRORS_AGAIN, lacks
 
 
 def last_first(run):
@@ -41,6 +42,8 @@ def test_a_watched_run_equals_a_plain_one(debug, name, way):
 def test_a_run_reopened_after_every_step_ends_as_it_would_have(db, name):
     log = []
     case = SHAPES[name](log)
+    if name == "error_handler_beside_other_tasks" and RAISES_HANDLED_ERRORS_AGAIN:
+        lacks("run that ends alike, unbroken and resumed, after a handled error")
     if name in ("subgraph_with_its_own_checkpointer", "subgraph_on_a_thread_of_the_users"):
         # These call a graph that we do not save, which runs again on the way back in.
         result, path = restarting(case, db, lambda run: run.step_over())

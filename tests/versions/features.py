@@ -72,3 +72,8 @@ TranscriptChannel = feature("langgraph.channels.transcript", "TranscriptChannel"
 
 feature("langchain.agents.middleware.human_in_the_loop", "RespondDecision")
 RESPOND = () if "RespondDecision" in LACKING else ("respond",)
+
+RAISES_HANDLED_ERRORS_AGAIN = not hasattr(
+    import_module("langgraph.pregel._executor"), "SKIP_RERAISE_SET"
+)
+"""Early in 1.2, an unbroken run raises a parallel task's handled error as it ends."""

@@ -7,12 +7,13 @@ import pytest
 from graphstep.compat import versions
 from graphstep.compat.wire_format import SAFE_TYPES
 from tests.oracle import ask_oracle, patched
-from tests.versions.features import LACKING
+from tests.versions.features import LACKING, RAISES_HANDLED_ERRORS_AGAIN
 
 
 def test_the_pinned_versions_lack_nothing_that_a_test_asks_for():
     assert not import_module("tests.engine.shapes").ABSENT
     assert not LACKING
+    assert not RAISES_HANDLED_ERRORS_AGAIN
 
 
 def test_the_pinned_versions_are_the_newest_known():
