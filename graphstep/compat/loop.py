@@ -152,7 +152,8 @@ class WatchedLoop(PregelLoop):
 
     @property
     def is_done(self) -> bool:
-        return self.status == "done"
+        # Before 1.2, a loop has no status until it has been entered.
+        return getattr(self, "status", None) == "done"
 
     @property
     def coming_error(self) -> Exception | None:

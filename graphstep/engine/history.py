@@ -204,11 +204,16 @@ class History:
             caller = frames.get(last.get("outer"))
             if last.get("caller") is None or (
                 caller is not None
-                and last["caller"] not in self.completed
+                and not self._has_completed_since(last)
                 and caller["checkpoint"] == last["outer_checkpoint"]
             ):
                 frames[key] = last
         return list(frames.values())
+
+    def _has_completed_since(self, boundary: Event[Boundary]) -> bool:
+        """On older LangGraph, an answer runs a subgraph's completed tasks a second time."""
+        key = boundary["caller"]
+        return key in self.completed and self.last_step[key].seq > boundary.seq
 
     def upcoming(self) -> Counter[str]:
         """The tasks that were to run next, for a run that is not live."""
