@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from graphs.send import graph
 from graphstep import Debugger
+from graphstep.engine.origin import this_program
 from tests.browser.screens import run_row
 
 
@@ -22,7 +23,7 @@ def test_runs_arrive_are_filtered_and_open_without_their_graph(app, bench, page)
         visitors = debugger.start({"invoices": ["ÄRGER-2"]})
     with Debugger(graph, db, name="removed", project="gallery") as debugger:
         orphan = debugger.start({"invoices": ["INV-7"]}).resume()
-    expect(run_row(page, orphan.id)).to_contain_text("pytest")
+    expect(run_row(page, orphan.id)).to_contain_text(this_program())
     expect(run_row(page, visitors.id)).to_have_count(0)
 
     rows = page.locator("[data-run]")

@@ -134,7 +134,9 @@ def test_forks_and_a_run_move_neither_the_inspector_nor_its_tabs(own):
 
     def places():
         parts = [page.get_by_role("region", name="Inspector"), *page.get_by_role("tab").all()[:7]]
-        return [part.bounding_box() for part in parts]
+        boxes = [part.bounding_box() for part in parts]
+        del boxes[-1]["width"]  # The last place is lent to whichever tab of More is in view.
+        return boxes
 
     before = places()
     own.start().press("Continue", until="finished")

@@ -149,6 +149,8 @@ def test_approval_retried():
 
 
 def test_per_call_approval_is_put_outside_the_retry():
+    if not has(HumanInTheLoopMiddleware, "interrupt_mode"):
+        lacks("approval for each call")
     subject = agent(catch(), retry(), approval(), shortcut)
     [check] = [check for check in agent_checks(subject) if check.severity == "finding"]
     assert check.fix.title == (
@@ -264,7 +266,7 @@ HARMLESS = [
     ("retry-shadowed", [retry(), catch(tools=["absent"])]),
     ("retry-shadowed", [retry(), catch(lambda error, request: None)]),
     ("retry-shadowed", [retry(retry_on=(TimeoutError,)), catch(only_bad_values)]),
-    ("retry-shadowed", [retry(), catch(all_but_passing_errors)]),
+    ("retry-shadowed", [retry(retry_on=(TimeoutError,)), catch(all_but_passing_errors)]),
     ("retry-shadowed", [retry(), catch(lambda e, _: "No." if isinstance(e, KeyError) else None)]),
     ("fallback-shadowed", [model_retry(), fallback()]),
     ("fallback-shadowed", [fallback(), model_retry(on_failure="error")]),
@@ -311,6 +313,7 @@ def test_an_agent_without_tools_needs_no_advice_about_them():
 
 
 def test_checks_call_nothing_of_the_users():
+    need_pii_to_read_history()
     calls = []
 
     class Counting(OfflineModel):
@@ -328,6 +331,7 @@ def test_checks_call_nothing_of_the_users():
 
 
 def test_all_findings_can_be_fixed_together():
+    need_pii_to_read_history()
     layers = [summary(), fallback(), approval(), retry(), model_retry(), PIIMiddleware("email")]
     subject = agent(*layers, PIIMiddleware("ip"), catch(), jumper("tools"))
     assert sum(check.severity == "finding" for check in agent_checks(subject)) == 5

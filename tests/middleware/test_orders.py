@@ -42,6 +42,7 @@ from tests.middleware.stacks import (
     retry,
     summary,
 )
+from tests.middleware.test_checks import need_pii_to_read_history
 from tests.versions.features import need_all
 
 CHAT = saying("I am customer@example.com.", "Hi!", "Thanks.", "Yes.", "Weather in Shanghai?")
@@ -74,6 +75,7 @@ def test_classes_agree_with_counting_every_order(seed):
 
 
 def test_five_layers_give_what_brute_force_gives():
+    need_pii_to_read_history()
     layers = [summary(), TodoListMiddleware(), PIIMiddleware("email"), retry(), catch()]
     subject, scenario = agent(*layers, tools=[FLAKY]), Scenario(CHAT)
     brute = {
@@ -213,6 +215,7 @@ def test_no_number_of_layers_hangs_the_plan():
 
 
 def test_cancelling_keeps_what_was_found():
+    need_pii_to_read_history()
     subject = agent(retry(), catch(), PIIMiddleware("email"), tools=[FLAKY])
     explorer = Explorer(Plan(subject, users_own=False), Scenario(WEATHER))
     result = explorer.run(lambda: explorer.view().done == 2 and explorer.cancel())

@@ -168,5 +168,6 @@ def test_a_bad_option_is_explained(options, message, monkeypatch):
     for name in ("LLM_MODEL", "OPENAI_MODEL"):
         monkeypatch.delenv(name, raising=False)
     usual = {"project": None, "port": 0, "db": None, "no_browser": True, "workshop": True}
+    alone = {"host": "127.0.0.1", "debug_port": None, "for_programs": False}
     with pytest.raises(InputError, match=message):
-        command.callback(**usual | {"host": "127.0.0.1"} | options)
+        command.callback(**usual | alone | options)
