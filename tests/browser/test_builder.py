@@ -34,6 +34,7 @@ class Builder:
         self.settle()
 
     def select(self, name):
+        expect(self.node(name)).to_have_count(1)  # The run's diagram may still be on the page.
         self.node(name).click()
         expect(self.box("Name")).to_have_value(name)
 

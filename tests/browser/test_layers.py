@@ -65,6 +65,7 @@ def test_stepping_into_layers_and_changing_things_there(bench, page):
     bench.press("Step", until="failed in model")
 
     bench.panel.get_by_role("button", name="Inner let through TimeoutError").click()
+    expect(current.get_by_role("button", name="Inner let through TimeoutError")).to_be_visible()
     bench.press("Debug from here", until="at Inner, going out")
     expect(bench.button("Result…")).to_be_enabled()
     bench.press("Result…")
