@@ -37,7 +37,7 @@ def owner(tmp_path):
 
 
 def test_a_thread_is_found_read_and_debugged(bench, page, owner):
-    owner.run(refund_approval, {"order_id": "Z777"}, "bad case")
+    owner.run(refund_approval, {"order_id": "C777"}, "bad case")
     for number in range(24):
         owner.run(line("a"), {}, f"filler-{number}")
     owner.run(chat(), say(HOSTILE), HOSTILE)
@@ -74,7 +74,7 @@ def test_a_thread_is_found_read_and_debugged(bench, page, owner):
     expect(bench.value("value")).to_have_text('"other"')
 
     page.get_by_label("Search in").select_option("contents")
-    page.get_by_label("Search the threads").fill("z777")
+    page.get_by_label("Search the threads").fill("c777")
     page.keyboard.press("Enter")
     expect(cards(page)).to_have_count(1)
     cards(page).click()
@@ -86,7 +86,7 @@ def test_a_thread_is_found_read_and_debugged(bench, page, owner):
     expect(page.get_by_role("alert")).to_contain_text("coupon does not fit this thread")
     page.get_by_label("Graph", exact=True).select_option("gallery:refund_approval")
     bench.press("Debug from here", until="interrupted")
-    expect(bench.prompt).to_contain_text("Z777")
+    expect(bench.prompt).to_contain_text("C777")
     go_to(page, "Threads")
     expect(timeline(page)).to_contain_text("then asks")
     expect(page.get_by_label("Graph", exact=True)).to_have_value("gallery:refund_approval")
