@@ -44,11 +44,15 @@ function badge(parent, name, x, y) {
   return draw(parent, "g", { class: `gs-badge-mark ${name}`, transform: `translate(${x} ${y})` });
 }
 
+function badgeWidth(text) {
+  return Math.max(22, 9 * text.length + 10);
+}
+
 function setBadge(element, text) {
   if (element.textContent === text) return;
   element.replaceChildren();
   if (!text) return;
-  const width = Math.max(22, 9 * text.length + 10);
+  const width = badgeWidth(text);
   draw(element, "rect", { x: -width / 2, y: -11, width, height: 22, rx: 11 });
   draw(element, "text", {}, text);
 }
@@ -83,7 +87,7 @@ export function paintBox(box, look) {
 export function paintMark(element, { style, badge: text }) {
   mark(element, "data-mark", style);
   const onArrow = element.matches("path");
-  const { x, y } = onArrow ? besideHead(element) : footOf(element);
+  const { x, y } = onArrow ? besideHead(element) : footOf(element, badgeWidth(text ?? ""));
   const label = badge(onArrow ? element.closest(".root") : element, "gs-label", x, y);
   mark(label, "data-mark", style);
   setBadge(label, text);
@@ -95,8 +99,9 @@ function besideHead(path) {
   return { x: x + 24, y };
 }
 
-function footOf(box) {
+// A long label grows to the right, since the diagram may end just left of the box.
+function footOf(box, width) {
   const { x, y, height } = box.firstElementChild.getBBox();
   const shift = box.firstElementChild.transform.baseVal.consolidate()?.matrix ?? { e: 0, f: 0 };
-  return { x: x + shift.e + 24, y: y + shift.f + height + 3 };
+  return { x: x + shift.e + Math.max(24, width / 2 - 12), y: y + shift.f + height + 3 };
 }

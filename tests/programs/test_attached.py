@@ -6,13 +6,15 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from io import BytesIO
 from multiprocessing import connection
+from zipfile import ZipFile
 
 import httpx
 import pytest
 
 from graphstep.analysis.views import Edit
-from graphstep.errors import RunStateError
+from graphstep.errors import InputError, RunStateError
 from graphstep.storage.database import default_path
 from graphstep.views import Breakpoint
 from graphstep.worker.api import Command
@@ -51,6 +53,11 @@ def log_of(workspace, run_id):
     return json.loads(workspace.value(run_id, "log").text)
 
 
+def run_test_of(travel, run_id):
+    packed = ZipFile(BytesIO(travel.export_run_test(run_id).content))
+    return packed.read(packed.namelist()[0])
+
+
 def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(app, tmp_path):
     with executing("--pause", "--", sys.executable, "shop.py", cwd=copy_samples(tmp_path)) as shop:
         order(shop, "tea")
@@ -69,6 +76,7 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
         assert log_of(workspace, fork) == ["priced tea", "shipped jam"]
         assert go(workspace, run).card.status == "finished"
         assert shop.stdout.readline() == "['priced tea', 'shipped tea'] 4\n"
+        assert b"shop.py" in run_test_of(travel, run)
 
         more = go(workspace, run, "follow_up", {"item": "oat"}).card
         assert (more.parent, more.status) == (run, "paused")
@@ -99,11 +107,16 @@ def test_a_script_is_paused_stepped_and_forked_and_goes_on_by_name_afterwards(ap
     with pytest.raises(RunStateError):
         go(workspace, piano, "answer", {question.id: "ship"})
 
+    step = workspace.timeline(run).moments[1].steps[0].id
+    with pytest.raises(InputError, match="Load this run's graph first"):
+        travel.export_test(run, step)
+    assert b"shop.py" in run_test_of(travel, run)
+
     origin = workspace.origin(graph_id)
     assert str(origin) == "shop.py:graph"
     workspace.load(graph_id, origin)
-    step = workspace.timeline(run).moments[1].steps[0].id
     assert b"shop.py" in travel.export_test(run, step).content
+    assert b"shop.py" in run_test_of(travel, run)
     assert go(workspace, piano, "answer", {question.id: "boat"}).card.id == piano
     assert log_of(workspace, piano) == ["priced piano", "by boat"]
 

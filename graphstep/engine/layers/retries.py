@@ -35,7 +35,7 @@ _TOLD: dict[Cause, tuple[str, str]] = {
     "caught": (
         "`{catcher}` is inside it, and had turned {error} into a result",
         "A retry sees only errors, and the first layer is outermost. Move `{catcher}` before"
-        ' `{retry}`, and give that `on_failure="error"`.',
+        ' `{retry}`, and set `on_failure="error"` on `{retry}`.',
     ),
     "reported": (
         REASONS["reported"],

@@ -71,13 +71,13 @@ def require_replayable(run: Run) -> None:
             "Only a run that has finished, failed or come to a question can be a test. Continue"
             " this one, or a fork of it, and save that."
         )
-    if isinstance(run.reader.resources.graph, RecordedGraph):
-        raise InputError("This project does not have the graph of this run.")
 
 
 class Case:
     def __init__(self, debugger: Debugger, run: Run) -> None:
         require_replayable(run)
+        if isinstance(run.reader.resources.graph, RecordedGraph):
+            raise InputError("This project does not have the graph of this run.")
         self.debugger, self.run = debugger, run
         self.resources, self.history = run.reader.resources, run.reader.history
         self.graph, self.settings = self.resources.graph, run.reader.settings

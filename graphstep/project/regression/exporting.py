@@ -6,12 +6,12 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from graphstep.analysis.views import File
 from graphstep.engine.run import Run
 from graphstep.errors import InputError
-from graphstep.project.project import Project, gallery
 from graphstep.project.regression.case import require_replayable
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.records import RUN_FILE_SUFFIX
@@ -43,22 +43,25 @@ def project_source(file: Path) -> str:
     return f"project_near(__file__, {json.dumps(path, ensure_ascii=False)})"
 
 
-def run_test(project: Project, graph: str, run: Run) -> File:
-    """Pack the run, without its other forks, and the test into one zip file."""
+def run_test(run: Run, where: Mapping[str, str]) -> File:
+    """Pack the run, without its other forks, and the test into one zip file.
+
+    `where` names the `graph`, and its `project` unless that is the gallery.
+    """
     require_replayable(run)
-    if (not project.is_bare and all(card.id != graph for card in project.cards)) or ":" in graph:
+    graph, project = where["graph"], where.get("project")
+    if ":" in graph:  # A stack, a draft or a variant, which only the database has.
         raise InputError(
             "No file of the project names this graph. Download the run, and give it with the graph"
             " to `graphstep.testing.replay(graph, file)`."
         )
     name = re.sub(r"\W+", "_", f"{graph[:40]}_{run.id[:6]}", flags=re.ASCII).strip("_").lower()
-    is_own = project != gallery()
     test = _TEST.format(
         name=name,
         suffix=RUN_FILE_SUFFIX,
         graph=json.dumps(graph, ensure_ascii=False),
-        imports="project_near, replay" if is_own else "replay",
-        project=f"        project={project_source(project.file)},\n" if is_own else "",
+        imports="project_near, replay" if project else "replay",
+        project=f"        project={project_source(Path(project))},\n" if project else "",
     )
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr(f"test_{name}.py", test)

@@ -71,10 +71,9 @@ class OutsideHost(Host):
         if origin is None:
             raise InputError(
                 "A test has to load this graph by name, and it has none: it is not a variable of"
-                " a module that can be imported."
+                " a module that can be imported. Download the run, and give it with the graph to"
+                " `graphstep.testing.replay(graph, file)`."
             )
-        if not self.graph(graph_id).can_run:
-            raise InputError("Load this run's graph first: a test is written from its code.")
         return {"graph": origin.name, "project": origin.file}
 
     def _with_graph_id(self, view: RunView) -> RunView:

@@ -15,10 +15,11 @@ from graphstep.analysis import store_view as memories
 from graphstep.analysis.inspector import Inspector
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.playground.forking import CallSite
+from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.run import Run
 from graphstep.engine.snapshot import snapshot_id
 from graphstep.engine.titles import fork_title
-from graphstep.errors import GraphstepError
+from graphstep.errors import GraphstepError, InputError
 from graphstep.project.regression.exporting import run_test
 from graphstep.project.run_files.exporting import export_run
 from graphstep.project.run_files.importing import import_run
@@ -159,12 +160,14 @@ class TravelService:
     def export_test(self, run_id: str, step: int) -> views.File:
         where = self._host.where_to_load(run_id)
         with self._inspecting(run_id) as inspector:
+            if isinstance(inspector.resources.graph, RecordedGraph):
+                raise InputError("Load this run's graph first: a test is written from its code.")
             return step_test(inspector, step, where)
 
     def export_run_test(self, run_id: str) -> views.File:
-        graph = self._host.where_to_load(run_id)["graph"]
+        where = self._host.where_to_load(run_id)
         with self._host.using(run_id) as run:
-            return run_test(self._host.project, graph, run)
+            return run_test(run, where)
 
     def _own_graph(self, graph_id: str) -> AnyGraph | None:
         """Only one that the project lists: a file must not choose what is imported."""
