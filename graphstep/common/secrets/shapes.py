@@ -13,7 +13,7 @@ SHORTEST = 6
 """A shorter text is too likely to occur by chance to be searched for."""
 
 _SHORTEST_PREFIXED = 15
-_LONGEST_REMEMBERED = 400
+_LONGEST_SHORT, _LONGEST_REMEMBERED = 400, 1_000_000
 _PLACEHOLDER = re.compile(
     r"(?is)\s*|<.*>|\[.*\]|\$?\{.*\}|\$[A-Z_]+|%s|[*x.…•]+|your[ _-].*"
     r"|none|null|true|false|empty|not.needed|string|str|basic|bearer|oauth2?|api.?key"
@@ -122,25 +122,31 @@ _SHAPES = (
         _is_assigned,
     ),
 )
+_SIGNS = frozenset(sign for shape in _SHAPES for sign in shape.signs)
 
 
 def spans_in(text: str) -> Iterator[tuple[int, int]]:
     """Where a text shows secrets. The spans may overlap, and come in no order."""
     if len(text) <= SHORTEST or (text.isidentifier() and len(text) < _SHORTEST_PREFIXED):
         return iter(())
-    return iter(_spans_in_short(text)) if len(text) <= _LONGEST_REMEMBERED else _spans(text)
+    if len(text) <= _LONGEST_SHORT:
+        return iter(_spans_in_short(text))
+    return iter(_spans_in_long(text) if len(text) <= _LONGEST_REMEMBERED else _spans(text))
 
 
-@lru_cache(maxsize=2048)
-def _spans_in_short(text: str) -> tuple[tuple[int, int], ...]:
-    """Each step's notes repeat the same names and lines."""
-    return tuple(_spans(text))
-
-
-def _spans(text: str) -> Iterator[tuple[int, int]]:
+def _spans(text: str) -> tuple[tuple[int, int], ...]:
     small = text.lower()
-    for signs, pattern, holds in _SHAPES:
-        if any(map(small.__contains__, signs)):
-            yield from (
-                found.span("secret") for found in re.finditer(pattern, text) if holds(found)
-            )
+    # One character is found many times faster than a word is.
+    present = {sign for sign in _SIGNS if sign[-1] in small and sign in small}
+    return tuple(
+        found.span("secret")
+        for signs, pattern, holds in (_SHAPES if present else ())
+        if not present.isdisjoint(signs)
+        for found in re.finditer(pattern, text)
+        if holds(found)
+    )
+
+
+# Each step's notes repeat the same names and lines, and a tool's result passes every layer.
+_spans_in_short = lru_cache(maxsize=2048)(_spans)
+_spans_in_long = lru_cache(maxsize=16)(_spans)

@@ -18,6 +18,7 @@ from graphstep.common.phrases import counted
 from graphstep.common.secrets import Secrets
 from graphstep.compat.agents import system_message
 from graphstep.compat.optional import Overwrite
+from graphstep.engine.values.message_cache import MessageCache
 from graphstep.engine.values.plain import to_plain
 from graphstep.engine.values.spelling import one_line
 
@@ -45,8 +46,9 @@ class Sight:
 
     def in_words(self, scrub: Callable[[str], str]) -> str:
         kind, text = next(reversed(self.messages.values()), ("", ""))
-        parts = (self.line, kind and f"{kind}: {text}")
-        return _clipped(" ".join(scrub(" · ".join(filter(None, parts))).split()), 0, _LINE * 2)
+        # Each is scrubbed by itself, since the same long text comes by at every layer.
+        line = " · ".join(filter(None, (scrub(self.line), kind and f"{kind}: {scrub(text)}")))
+        return _clipped(" ".join(line.split(maxsplit=_LINE * 2)), 0, _LINE * 2)
 
 
 def is_tool_request(request: Any) -> bool:
@@ -88,7 +90,7 @@ def result_messages(result: Any) -> list[BaseMessage]:
     return [each for each in found if isinstance(each, BaseMessage)]
 
 
-def of_request(request: Any) -> Sight:
+def of_request(request: Any, cache: MessageCache[Said]) -> Sight:
     """A request to a model or to a tool."""
     if is_tool_request(request):
         call = request.tool_call
@@ -98,7 +100,7 @@ def of_request(request: Any) -> Sight:
     line = f"{counted(len(request.messages), 'message')}, {counted(len(request.tools), 'tool')}"
     tools = tuple(tool_names(request))
     schema = getattr(request.response_format, "schema", request.response_format)
-    settings = Secrets().scrub_data(to_plain(request.model_settings))
+    settings = request.model_settings and Secrets().scrub_data(to_plain(request.model_settings))
     fields = {
         "model": model_name(request.model),
         "system prompt": system_prompt(request),
@@ -107,7 +109,7 @@ def of_request(request: Any) -> Sight:
         "model settings": settings and _json(settings),
     }
     given = {name: text for name, text in fields.items() if text}
-    return Sight(line, given, _by_id(request.messages), tools)
+    return Sight(line, given, _by_id(request.messages, cache), tools)
 
 
 def of_result(result: Any) -> Sight:
@@ -130,19 +132,21 @@ def of_result(result: Any) -> Sight:
     return sight
 
 
-def of_state(state: Mapping[str, Any]) -> Sight:
+def of_state(state: Mapping[str, Any], cache: MessageCache[Said]) -> Sight:
     messages = state.get("messages") or ()
-    return Sight(counted(len(messages), "message"), messages=_by_id(messages))
+    return Sight(counted(len(messages), "message"), messages=_by_id(messages, cache))
 
 
-def updated(state: Mapping[str, Any], before: Sight, update: Any) -> tuple[Sight, str | None]:
+def updated(
+    state: Mapping[str, Any], before: Sight, update: Any, cache: MessageCache[Said]
+) -> tuple[Sight, str | None]:
     """The state as a hook's update leaves it, and where the hook asks to jump.
 
     The keys that it writes are added to `before`, with the values that they had.
     """
     written = _update(update)
     jump = written.pop("jump_to", None)
-    after = of_state(state)  # The hook may have changed messages in place.
+    after = of_state(state, cache)  # The hook may have changed messages in place.
     if isinstance(messages := written.pop("messages", None), Overwrite):
         messages, after.messages = messages.value, {}
     for place, message in enumerate(convert_to_messages(_listed(messages))):
@@ -180,7 +184,14 @@ def _differences(before: Sight, after: Sight) -> Iterator[Difference]:
     yield from (each for each in fields if not each[0].startswith(_STATE))
     if before.tools != after.tools:
         yield "tools", ", ".join(before.tools) or "none", ", ".join(after.tools) or "none"
-    old, new = before.messages, after.messages
+    if before.messages != after.messages:
+        yield from _message_differences(before.messages, after.messages)
+    if before.messages.keys() == after.messages.keys() and [*before.messages] != [*after.messages]:
+        yield "the order of the messages", None, None
+    yield from (each for each in fields if each[0].startswith(_STATE))
+
+
+def _message_differences(old: dict[object, Said], new: dict[object, Said]) -> Iterator[Difference]:
     for key, words in new.items():
         if (was := old.get(key)) is None:
             yield f"{words[0]} message", None, words[1]
@@ -190,9 +201,6 @@ def _differences(before: Sight, after: Sight) -> Iterator[Difference]:
     for key, words in old.items():
         if key not in new:
             yield f"{words[0]} message", words[1], None
-    if old.keys() == new.keys() and list(old) != list(new):
-        yield "the order of the messages", None, None
-    yield from (each for each in fields if each[0].startswith(_STATE))
 
 
 def _shortened(difference: Difference, scrub: Callable[[str], str]) -> Difference:
@@ -212,12 +220,13 @@ def _clipped(text: str, start: int, length: int) -> str:
     return "…" * (start > 0) + text[start:end] + "…" * (len(text) > end)
 
 
-def _by_id(messages: Any) -> dict[object, Said]:
-    return {getattr(message, "id", None) or id(message): said(message) for message in messages}
+def _by_id(messages: Any, cache: MessageCache[Said]) -> dict[object, Said]:
+    messages = list(messages)
+    ids = [getattr(message, "id", None) or id(message) for message in messages]
+    return dict(zip(ids, cache.of(messages), strict=True))
 
 
 def said(message: Any) -> Said:
-    # This runs for every message at every layer, and `isinstance` is slow for pydantic models.
     fields = getattr(message, "__dict__", {})
     if "content" not in fields or "type" not in fields:
         return "other", _json(message)

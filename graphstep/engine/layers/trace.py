@@ -19,9 +19,10 @@ from graphstep.common.secrets import scrubbed_logger
 from graphstep.compat.agents import Recipe, jumps_of, takes_part
 from graphstep.engine.failures import keep_error, summary
 from graphstep.engine.layers import request_summary as sights
-from graphstep.engine.layers.request_summary import Sight
+from graphstep.engine.layers.request_summary import Said, Sight
 from graphstep.engine.layers.retries import Cause, reported, why_not_retried
 from graphstep.engine.notes import note
+from graphstep.engine.values.message_cache import MessageCache
 from graphstep.errors import GraphstepError
 from graphstep.storage.database import Database
 
@@ -69,8 +70,11 @@ def deeds(event: News) -> set[str]:
 class Trace:
     """The note of one run of one of an agent's nodes."""
 
-    def __init__(self, recipe: Recipe, node: str, scrub: Callable[[str], str]) -> None:
+    def __init__(
+        self, recipe: Recipe, node: str, scrub: Callable[[str], str], cache: MessageCache[Said]
+    ) -> None:
         self.scrub = scrub
+        self._cache = cache
         self.hidden: BaseException | None = None
         """The failure that the result on its way out stands for."""
         self.recipe = recipe
@@ -95,7 +99,9 @@ class Trace:
         return event
 
     def passing(self, request: Any) -> Sight:
-        sight = harmlessly(partial(sights.of_request, request), Sight("something unusual"))
+        sight = harmlessly(
+            partial(sights.of_request, request, self._cache), Sight("something unusual")
+        )
         self._passed = (request, sight)
         return sight
 
@@ -117,13 +123,13 @@ class Trace:
         return {"error": summary(error, self.scrub)}
 
     def hook(self, layer: int, state: Any) -> Ending:
-        before = harmlessly(partial(sights.of_state, state), Sight())
+        before = harmlessly(partial(sights.of_state, state, self._cache), Sight())
         self._note["given"] = before.in_words(self.scrub)
 
         def ended(update: Any, error: BaseException | None) -> News:
             if error is not None:
                 return self.add("hook", layer, **self.trouble(error))
-            after, jump = sights.updated(state, before, update)
+            after, jump = sights.updated(state, before, update, self._cache)
             declared = jump and jumps_of(self.recipe.layers[layer], self._hook)
             news = self.changes(before, after)
             return self.add("hook", layer, jump=jump, declared=declared, **news)

@@ -23,11 +23,19 @@ from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.gate import Hold
 from graphstep.engine.layers import changes
 from graphstep.engine.layers.changes import Change
-from graphstep.engine.layers.request_summary import condition_names, is_tool_request, model_name
+from graphstep.engine.layers.request_summary import (
+    Said,
+    condition_names,
+    is_tool_request,
+    model_name,
+    said,
+)
 from graphstep.engine.layers.trace import Ending, News, Trace, Visit, deeds, harmlessly, hook_of
 from graphstep.engine.notes import current_task
+from graphstep.engine.stack import FrameScope
 from graphstep.engine.stops import Stop, enclosing_stop
 from graphstep.engine.task import Task
+from graphstep.engine.values.message_cache import MessageCache
 from graphstep.errors import InputError
 from graphstep.models.offline.faults import Tally, tally
 from graphstep.views import Way, Where
@@ -40,6 +48,7 @@ _WAYS: dict[str, Way] = {"before": "in", "after": "out", "centre": ""}
 _WAYS |= {"in": "in", "pass": "in", "retry": "again", "out": "out"}
 """By the kind of a hook that is a node, or else by the moment."""
 _tallies: WeakKeyDictionary[Task, Tally] = WeakKeyDictionary()
+_conversations: WeakKeyDictionary[FrameScope, MessageCache[Said]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False, kw_only=True)
@@ -92,7 +101,8 @@ class _Walk:
         self.task = task
         self.layers = recipe.layers
         self.hook_name = hook_of(node)
-        self.trace = Trace(recipe, node, task.execution.settings.scrub)
+        cache = _conversations.setdefault(task.frame, MessageCache(said))
+        self.trace = Trace(recipe, node, task.execution.settings.scrub, cache)
         self.row = [n for n, layer in enumerate(self.layers) if takes_part(layer, self.hook_name)]
         """The layers that take part in this hook."""
         self._forks = task.execution.history.forks_inside.get(task.key, ())

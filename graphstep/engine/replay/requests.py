@@ -9,10 +9,9 @@ import enum
 import hashlib
 import json
 import re
-import weakref
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
@@ -20,10 +19,9 @@ from graphstep.common.secrets import Secrets, is_wrapped_secret
 from graphstep.compat.annotations import written_annotations
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.engine.resources import digest
+from graphstep.engine.values.message_cache import NOT_SENT, MessageCache
 from graphstep.engine.values.plain import NESTING_LIMIT, essence, fields_of, to_plain
 
-# No provider is sent these parts of a message, and most of them differ from run to run.
-_NOT_SENT = frozenset({"id", "response_metadata", "usage_metadata", "artifact", "chunk_position"})
 # A password that is an ordinary word must not change what kind of message it is.
 _KINDS = ("type", "role", "status")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -48,21 +46,13 @@ class Text:
         return json.dumps(self._secrets.scrub_data(shown) | kinds)
 
 
-class _Known(NamedTuple):
-    fields: dict[str, Any]
-    """The message's fields, with a copy of each that is sent."""
-    text: Text
-    alive: weakref.ref[BaseMessage]
-
-
 class Requests:
     """Describes the requests of a run, and learns the secrets that their settings hold."""
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
         self._settings: set[str] = set()
-        self._messages: dict[int, _Known] = {}
-        self._last: tuple[list[dict[str, Any]], list[Text]] = [], []
+        self._messages = MessageCache(partial(_text_of, secrets))
 
     def describe(
         self, messages: Sequence[BaseMessage], settings: ModelSettings
@@ -75,37 +65,17 @@ class Requests:
         if first.digest not in self._settings:
             self._settings.add(first.digest)
             self._secrets.learn(sent)
-        texts = [first, *self._conversation(messages)]
+        texts = [first, *self._messages.of(messages)]
         return digest("".join([text.digest for text in texts])), texts
 
-    def _conversation(self, messages: Sequence[BaseMessage]) -> list[Text]:
-        """A request mostly begins with the whole of the last, which one comparison confirms."""
-        fields, texts = self._last
-        try:
-            is_continued = list(map(vars, messages[: len(fields)])) == fields
-        except ValueError:
-            is_continued = False
-        fields, texts = (fields, texts) if is_continued else ([], [])
-        new = [self._message(message) for message in messages[len(fields) :]]
-        texts = [*texts, *(each.text for each in new)]
-        self._last = [*fields, *(each.fields for each in new)], texts
-        return texts
 
-    def _message(self, message: BaseMessage) -> _Known:
-        """A long conversation is sent again and again. Comparing costs far less than hashing."""
-        key, messages, whole = id(message), self._messages, vars(message)
-        try:
-            if (known := messages.get(key)) and known.fields == whole:
-                return known
-        except ValueError:  # An array will not say whether it is equal.
-            pass
-        fields = {name: value for name, value in whole.items() if name not in _NOT_SENT}
-        copied = exact(fields)
-        fields = {name: value for name, value in fields.items() if value or name == "content"}
-        text = Text({name: copied[name] for name in fields}, to_plain(fields), self._secrets)
-        alive = weakref.ref(message, lambda _: messages.pop(key, None))
-        messages[key] = known = _Known(whole | copied, text, alive)
-        return known
+def _text_of(secrets: Secrets, message: BaseMessage) -> Text:
+    sent = {
+        name: value
+        for name, value in vars(message).items()
+        if name not in NOT_SENT and (value or name == "content")
+    }
+    return Text(exact(sent), to_plain(sent), secrets)
 
 
 def gist_of_request(settings: Any, messages: Sequence[Any]) -> dict[str, Any]:
