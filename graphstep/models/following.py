@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableBinding
 
 from graphstep.models.offline import OfflineModel
 from graphstep.models.providers.clients import key_hidden
-from graphstep.models.providers.running import RunModel, real_model
+from graphstep.models.providers.running import RunModel, current_model, real_model
 
 _BINDING = ("tools", "tool_choice", "response_format", "parallel_tool_calls")
 
@@ -33,6 +33,9 @@ class FollowingModel(OfflineModel):
             profile = None if run.lacks_key else run.model(cheap=self.cheap).profile
             inherited = super().__getattribute__(name)
             return {**inherited, **(profile or {}), "structured_output": False}
+        if name == "profile" and (run := current_model()) and run.stands_in:
+            # It must be asked as the real model was, whose replies it reuses.
+            return {**super().__getattribute__(name), "structured_output": False}
         return super().__getattribute__(name)
 
     def generate(self, *arguments: Any, **options: Any) -> LLMResult:

@@ -18,6 +18,7 @@ from graphstep.views import ON_OUR_LIBRARIES, Breakpoint, RunCard, Status
 TITLE_LIMIT = 200
 
 _BATCH = 500
+_KEPT_WHOLE = 2
 _CARD = "id, project, origin, graph, title, status, steps, created, updated, 0, parent"
 # Each table that holds a part of a run: its column for the run, and its bytes in a row.
 _PARTS = {
@@ -177,6 +178,11 @@ class Runs:
         self.finish_deleting()
         self._database.shrink()
 
+    def hide(self, run_id: str) -> None:
+        """Delete a run, but keep it whole until its last fork goes, for the forks to replay."""
+        self._update(run_id, deleted=_KEPT_WHOLE, title="")
+        self.finish_deleting()
+
     def finish_deleting(self) -> None:
         """Remove what no fork shares of deleted runs, also after a delete that was cut short.
 
@@ -201,7 +207,7 @@ class Runs:
             return
         remove(database, [run_id])
         # Less of a deleted parent may be shared from now on.
-        again = "UPDATE graphstep_runs SET title = id WHERE id = ? AND deleted <> 0"
+        again = "UPDATE graphstep_runs SET title = id WHERE id = ? AND deleted = 1"
         database.change_anyway(again, [parent])
         database.change_anyway("DELETE FROM graphstep_runs WHERE id = ?", [run_id])
 

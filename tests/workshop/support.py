@@ -10,6 +10,7 @@ import pytest
 from bench import app
 from graphstep.common import sharing
 from graphstep.features.workshop import settings
+from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.visitors import Visitor
 from graphstep.features.workshop.workspace import workspace_of
 from graphstep.worker.api import Command
@@ -49,6 +50,16 @@ def ran(workspace, graph, input=None, **settings):
     """The view of a new run, after one Continue."""
     run = workspace.start(graph, input or {}, **settings).card.id
     workspace.command(run, Command("continue"), wait=30)
+    return settle(workspace, run)
+
+
+def show(teacher, view):
+    teacher.service(Teaching).show(view.card.id)
+    return view.card.id
+
+
+def move(workspace, run, name, value=None):
+    workspace.command(run, Command(name, value=value), wait=30)
     return settle(workspace, run)
 
 

@@ -6,6 +6,8 @@ import tomllib
 from contextlib import closing
 
 import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -13,7 +15,7 @@ from graphstep.cli.commands.open import command
 from graphstep.common import sharing
 from graphstep.errors import InputError
 from graphstep.features.workshop import settings
-from graphstep.features.workshop.door import MOST_GUESSES
+from graphstep.features.workshop.door import MOST_GUESSES, NEW_CODE, Door, asking
 from graphstep.features.workshop.keys import Keys, stored_keys
 from graphstep.features.workshop.opening import Plan
 from graphstep.features.workshop.visitors import HEADER, TEACHER, Visitor
@@ -151,6 +153,30 @@ def test_the_codes_stay_until_new_ones_are_asked_for(tmp_path):
     assert not new.is_code(first.code)
     assert not new.is_teachers(first.teacher)
     assert new.holder(first.ticket(Visitor("a"))) is None
+
+
+def test_after_new_codes_a_browser_needs_the_code_and_is_then_who_it_was(tmp_path):
+    async def naming(scope, receive, send):
+        await PlainTextResponse(asking.get().id)(scope, receive, send)
+
+    def visit(keys, cookies, **query):
+        door = Door(naming, settings.Workshop("http://testserver"), keys, lambda why, _: why)
+        with closing(TestClient(door, cookies=cookies)) as browser:
+            reply = browser.get("/", params=query)
+            cookies.update(browser.cookies)
+        return reply.status_code, reply.text
+
+    with closing(Database(tmp_path / "runs.sqlite")) as database:
+        first, second, third = (stored_keys(database, renew=True) for _ in range(3))
+    ann, bob, teacher = {}, {}, {}
+    names = [visit(first, who, code=first.code) for who in (ann, bob)]
+    assert visit(first, teacher, teacher=first.teacher) == (200, TEACHER.id)
+
+    assert visit(second, ann) == (403, NEW_CODE)
+    assert visit(second, ann, code=first.code)[0] == 403
+    assert visit(second, ann, code=second.code) == names[0]
+    assert [visit(third, who, code=third.code) for who in (ann, bob)] == names
+    assert visit(third, teacher, code=third.code) not in [*names, (200, TEACHER.id)]
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,11 @@ def test_the_room_has_a_budget_and_a_run_keeps_no_model_that_is_no_longer_lent(t
         ann, bob = (Account(database, Visitor(name), room) for name in ("ann", "bob"))
         for account in (ann, ann, bob):
             account.charge()
-        with pytest.raises(NoCallsLeft):
+        with pytest.raises(NoCallsLeft, match="The room has used up the 3 model calls"):
             bob.charge()
+        with pytest.raises(NoCallsLeft, match="You have used up your 2 model calls"):
+            ann.charge()
+        assert (ann.is_held_by_room, bob.is_held_by_room) == (False, True)
 
         models = LentModels(database, Environment(), ann, room)
         models.store("run", RunModel(lent, Environment()))

@@ -15,8 +15,8 @@ from graphstep.project.run_files.records import read_records
 from graphstep.worker.api import Command, Workspace
 from graphstep.worker.services import Call
 from graphstep.worker.travel.api import Travel
-from tests.projects.support import settle, until
-from tests.workshop.support import newcomer, ran, said, stack, worker
+from tests.projects.support import until
+from tests.workshop.support import move, newcomer, ran, said, show, stack, worker
 
 
 @pytest.fixture(scope="module")
@@ -33,16 +33,6 @@ def teacher(folder):
 @pytest.fixture
 def ann(teacher):
     return newcomer(teacher)
-
-
-def show(teacher, view):
-    teacher.service(Teaching).show(view.card.id)
-    return view.card.id
-
-
-def move(workspace, run, name, value=None):
-    workspace.command(run, Command(name, value=value), wait=30)
-    return settle(workspace, run)
 
 
 def held(workspace, run):

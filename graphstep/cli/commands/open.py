@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @click.option(
     "--limit", metavar="NAME=N", multiple=True, help="Workshop: such as model_calls=50. Repeat it."
 )
-@click.option("--new-codes", is_flag=True, help="Workshop: shut out all who have joined so far.")
+@click.option("--new-codes", is_flag=True, help="Workshop: make everyone join with a new code.")
 def command(
     project: str | None,
     port: int | None,

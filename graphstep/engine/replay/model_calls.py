@@ -20,11 +20,12 @@ from graphstep.engine.playground.callees import Callee, remember
 from graphstep.engine.playground.prompts import PromptChange, agent_of
 from graphstep.engine.recording import Recording
 from graphstep.engine.replay.old_requests import digest_in_format_1
-from graphstep.engine.replay.replies import MATCH, Place, Recordings
+from graphstep.engine.replay.replies import MATCH, Place, Recordings, question
 from graphstep.engine.replay.requests import Requests
 from graphstep.engine.stack import TaskScope
 from graphstep.engine.values.plain import to_json
-from graphstep.models.providers.running import charge_call
+from graphstep.models.providers.billing import Bill, charge_call
+from graphstep.models.providers.running import current_model
 from graphstep.models.providers.usage import token_parts
 from graphstep.storage.events import Model, Tokens, include
 from graphstep.storage.journal import Event
@@ -74,6 +75,7 @@ class ModelCall:
         self.caption = captions.of_call(task)
         self._calls = calls
         self._settings = settings
+        self._bill = Bill()
 
     @property
     def settings(self) -> str:
@@ -92,10 +94,20 @@ class ModelCall:
         hidden = None if self._calls.recordings.is_edited else execution.settings
         return digest_in_format_1(self.sent, self._settings, hidden)
 
+    @cached_property
+    def to_other_models(self) -> list[str]:
+        """The digests of the same request to the models that this run's stands in for."""
+        if not ((model := current_model()) and model.stands_in):
+            return []
+        asked = question(self.task.name, self.settings, [text.digest for text in self.texts])
+        with self._calls.execution.monitor:
+            return self._calls.recordings.requests_with(asked, but=self.request)
+
     def repeats(self, recorded: Event) -> bool:
         """Whether it is the same task that makes the same request as in a recorded call."""
         request = self.request if MATCH in recorded.data else self.request_in_format_1
-        return (self.task.key, request) == (recorded["key"], recorded["request"])
+        requests = (request, *self.to_other_models)
+        return self.task.key == recorded["key"] and recorded["request"] in requests
 
     def as_event(self, seq: int) -> Event:
         """As much of its record as is known before it is sent."""
@@ -109,10 +121,11 @@ class ModelCall:
             self.origin = "typed"
             return ChatResult(generations=[ChatGeneration(message=self.typed)])
         if (reply := self._calls.replay(self)) is None:
-            charge_call(self._settings)
+            self._bill = charge_call(self._settings)
         return reply
 
     def ended(self, result: ChatResult | BaseException) -> None:
+        self._bill.settle(result)
         self._calls.record(self, result)
 
 
@@ -153,8 +166,8 @@ class ModelCalls:
     def replay(self, call: ModelCall) -> Reply | None:
         with self.execution.monitor:
             call.place, reply = self.recordings.take(call)
-        if reply:
-            call.origin = "replayed"
+        if reply and call.place:
+            call.origin, call.model = "replayed", call.place.model
         return reply
 
     def record(self, call: ModelCall, result: ChatResult | BaseException) -> None:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from graphstep.compat.replies import Reply
 from graphstep.engine.history import History
+from graphstep.engine.replay.requests import gist_of_request
 from graphstep.engine.replay.shelf import Shelf, Turns
-from graphstep.engine.resources import Resources
+from graphstep.engine.resources import Resources, digest
 from graphstep.storage.events import Model
 from graphstep.storage.journal import Event
 
@@ -22,6 +25,22 @@ class Place(NamedTuple):
     request: str
     occurrence: int
     is_format_1: bool = False
+    model: str = ""
+    """Which model gave the reply, if that is a recorded one."""
+
+
+class Question(NamedTuple):
+    """What is the same in a request, whichever model it goes to."""
+
+    node: str
+    tools: tuple[str, ...]
+    messages: str
+
+
+def question(node: str, settings: str, digests: Sequence[str]) -> Question:
+    """`settings` is a request's first text, and `digests` are those of all its texts."""
+    tools = gist_of_request(json.loads(settings), ()).get("tools", ())
+    return Question(node, tuple(tools), digest("".join(digests[1:])))
 
 
 class Asking(Protocol):
@@ -33,6 +52,9 @@ class Asking(Protocol):
 
     @property
     def request_in_format_1(self) -> str: ...
+
+    @property
+    def to_other_models(self) -> list[str]: ...
 
 
 def sources_of(resources: Resources, run_id: str, history: History) -> list[str]:
@@ -88,11 +110,22 @@ class Recordings:
         if not self._events:
             return None, None
         requests = [call.request, *([call.request_in_format_1] if self._has_format_1 else [])]
-        found = self._turns.due(self._shelf, call.task_key, *requests)
+        found = self._turns.due(self._shelf, call.task_key, *requests, *call.to_other_models)
         if found is None or (reply := self._whole_reply(event := found.outcome, call)) is None:
             return None, None
         self._turns.take(found.request, found.occurrence)
-        return Place(event["request"], event["occurrence"], MATCH not in event.data), reply
+        is_format_1 = MATCH not in event.data
+        return Place(event["request"], event["occurrence"], is_format_1, event["model"]), reply
+
+    def requests_with(self, asked: Question, *, but: str) -> list[str]:
+        """The recorded requests that ask this, of whichever model.
+
+        There are none if the request `but` has failed there: it must not get its fallback's reply.
+        """
+        calls = self._by_question.get(asked, ())
+        if any(call["request"] == but and "error" in call.data for call in calls):
+            return []
+        return list(dict.fromkeys(call["request"] for call in calls))
 
     def new_place(self, request: str, *, failed: bool) -> Place:
         """For a call that was not replayed."""
@@ -110,15 +143,28 @@ class Recordings:
 
     @cached_property
     def _events(self) -> list[Event[Model]]:
-        """The calls that can be replayed, the latest of the nearest ancestor first."""
+        """The calls that can be replayed."""
+        return [call for call in self._calls if call["occurrence"] and "error" not in call.data]
+
+    @cached_property
+    def _calls(self) -> list[Event[Model]]:
+        """All calls of the sources, the latest of the nearest ancestor first."""
         if self._fork is None or not self._fork["replay"]:
             return []
         return [
             event
             for source in reversed(sources_of(self._resources, self._run_id, self._history))
             for event in reversed(self._resources.journal.events(source, kind="model"))
-            if event["occurrence"] and "error" not in event.data
         ]
+
+    @cached_property
+    def _by_question(self) -> dict[Question, list[Event[Model]]]:
+        found: dict[Question, list[Event[Model]]] = {}
+        for call in self._calls:
+            digests = self._resources.value(call)["texts"]
+            (settings,) = self._resources.journal.texts(call.run_id, digests[:1])
+            found.setdefault(question(call["name"], settings, digests), []).append(call)
+        return found
 
     @cached_property
     def _shelf(self) -> Shelf[Event[Model]]:

@@ -34,7 +34,8 @@ from graphstep.engine.resources import digest
 from graphstep.engine.values.plain import to_json, to_plain
 from graphstep.errors import InputError
 from graphstep.features.middleware.answers import Answers
-from graphstep.models.providers.running import OFFLINE_TYPE, charge_call
+from graphstep.models.providers.billing import Bill, charge_call
+from graphstep.models.providers.running import OFFLINE_TYPE
 
 MOST_MODEL_CALLS = 50
 MOST_STEPS = 1_000
@@ -99,14 +100,16 @@ class _Call:
     ) -> None:
         self._run, self._key, self._settings = run, (request, occurrence), settings
         self._free = model_type(settings) == OFFLINE_TYPE
+        self._bill = Bill()
 
     def stand_in(self) -> ChatResult | None:
         reply = None if self._free else self._run.replies.recall(*self._key)
         if reply is None:
-            charge_call(self._settings)
+            self._bill = charge_call(self._settings)
         return reply
 
     def ended(self, result: ChatResult | BaseException) -> None:
+        self._bill.settle(result)
         for generation in getattr(result, "generations", ()):
             self._run.learn_ids(generation.message)
         if not self._free:

@@ -20,7 +20,7 @@ from graphstep.errors import InputError
 from graphstep.features.playground.editing import edited_callee, edited_messages
 from graphstep.features.playground.requests import Request
 from graphstep.features.playground.views import RequestEdit
-from graphstep.models.providers.running import charge_call
+from graphstep.models.providers.billing import Bill, charge_call
 from graphstep.models.providers.usage import token_parts
 from graphstep.storage.events import Sample
 from graphstep.storage.journal import Event
@@ -40,13 +40,14 @@ def send(request: Request, edit: RequestEdit, other: BaseChatModel | None) -> Ev
         [side[0] for side in sides], [list(map(said_in, side[1:])) for side in sides]
     )
     try:
-        charge_call(settings)
+        bill = charge_call(settings)
     except RuntimeError as refusal:
         raise InputError(str(refusal)) from None
     began, replies, failure = time.monotonic(), [], ""
     try:
-        replies.append(run.reader.context_at(event).run(_ask, callee, messages))
+        replies.append(run.reader.context_at(event).run(_ask, bill, callee, messages))
     except Exception as error:
+        bill.settle(error)
         failure = summary(error, secrets.scrub)
     data: Sample = {
         "request": event["request"],
@@ -63,7 +64,8 @@ def send(request: Request, edit: RequestEdit, other: BaseChatModel | None) -> Ev
     return run.add_event("sample", data, secrets.scrub_data(value) | {"replies": replies})
 
 
-def _ask(callee: Callee, messages: list[BaseMessage]) -> BaseMessage:
+def _ask(bill: Bill, callee: Callee, messages: list[BaseMessage]) -> BaseMessage:
+    bill.take_retries()
     model, loop = callee.model, callee.loop
     if loop is None:
         return model.invoke(messages, stop=callee.stop, **callee.options)

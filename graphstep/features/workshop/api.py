@@ -63,12 +63,18 @@ class Teaching(Protocol):
 
     def forget_headcounts(self) -> None: ...
 
+    @call(repeatable=True)
+    def calls_made(self) -> int:
+        """How many calls of real models all visitors have been charged for."""
+
 
 @dataclass(frozen=True)
 class Loan:
     chosen: bool
     """Whether the visitor's new runs use the lent model, and not the offline one."""
     calls_left: int
+    is_rooms: bool
+    """Whether those are all that the room has left, so that others may use them up first."""
 
 
 @served_by("graphstep.features.workshop.lending:LendingService")

@@ -20,6 +20,7 @@ from graphstep.features.workshop.visitors import HEADER, TEACHER, Visitor
 MOST_GUESSES = 30
 """Wrong codes from one address in a minute. A whole room may share an address."""
 
+NEW_CODE = "This workshop has a new code. Type it, and you have your work back."
 _GUESS_SECONDS = 60
 _MOST_ADDRESSES = 10_000
 _TICKET_SECONDS = 30 * 24 * 3600
@@ -58,7 +59,8 @@ class Door:
         if visitor is None and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         if visitor is None:
-            return await self._refusal(request, "", 403)(scope, receive, send)
+            why = NEW_CODE if self._keys.former_visitor(request.cookies) else ""
+            return await self._refusal(request, why, 403)(scope, receive, send)
         if scope["type"] == "http" and not visitor.is_teacher:
             limit = _ENVELOPE * MEGABYTE * self._workshop.limits.upload_mb
             if _length(request) > limit:
@@ -88,7 +90,8 @@ class Door:
         if visitor and TEACHER_PARAMETER not in query:
             return self._admit(request, visitor)
         if self._keys.is_code(query.get(CODE_PARAMETER, "")) and TEACHER_PARAMETER not in query:
-            return self._admit(request, Visitor(secrets.token_hex(8)))
+            former = self._keys.former_visitor(request.cookies)
+            return self._admit(request, former or Visitor(secrets.token_hex(8)))
         self._guesses[address] = [*recent, now]
         self._guesses.move_to_end(address)
         if len(self._guesses) > _MOST_ADDRESSES:

@@ -18,6 +18,7 @@ from graphstep.common.locations import locate
 from graphstep.common.secrets import HIDDEN, Secrets
 from graphstep.errors import GraphstepError
 from graphstep.models.providers.environment import Environment
+from graphstep.models.providers.hints import FOR_VISITORS
 from graphstep.project.bundle import APP_FOLDER
 from graphstep.project.project import Project
 from graphstep.project.run_files.chunks import mask_chunks
@@ -33,7 +34,10 @@ _SIGNS = (b'File "', b"Failure", b"Source")
 
 
 class Hider:
-    """A secret becomes `<secret>`, and a path is left with what follows its known folder."""
+    """A secret becomes `<secret>`, and a path is left with what follows its known folder.
+
+    A hint about the teacher's key or endpoint is put so that it does not blame the visitor.
+    """
 
     def __init__(self, projects: Iterable[Project], environment: Environment) -> None:
         secrets = set(Secrets(environment.secrets() | Environment.here().secrets()).spellings)
@@ -45,9 +49,10 @@ class Hider:
             folders.append(Path(db).absolute().parent)
         known = (folder for folder in folders if folder.is_absolute() and folder.name)
         paths = {spelt for folder in known for spelt in _spellings(str(folder))}
-        self._signs = [*_SIGNS, *(text.encode(errors="replace") for text in secrets | paths)]
+        texts = secrets | paths | FOR_VISITORS.keys()
+        self._signs = [*_SIGNS, *(text.encode(errors="replace") for text in texts)]
         pattern = (
-            f"(?P<secret>{_any_of(secrets)})"
+            f"(?P<secret>{_any_of(secrets)})|(?P<hint>{_any_of(set(FOR_VISITORS))})"
             rf"|(?<![\w.~-])(?:{_any_of(paths)})(?:[/\\]+|(?![\w-]))|{_FRAME}"
         )
         self._pattern = re.compile(pattern)
@@ -119,4 +124,6 @@ def _any_of(texts: set[str]) -> str:
 def _replacement(found: re.Match[str]) -> str:
     if found["secret"]:
         return HIDDEN
+    if found["hint"]:
+        return FOR_VISITORS[found[0]]
     return "" if found[0].endswith(("/", "\\")) else "."

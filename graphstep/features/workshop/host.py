@@ -60,6 +60,12 @@ class VisitorHost(Host):
         super().delete(run_id)
         self._abandon(run_id)
 
+    def hide(self, run_id: str) -> None:
+        """Take a run at rest off the list. Its steps and replies live on, for its forks."""
+        self._runs.release(run_id)
+        self._opener.runs.hide(run_id)
+        self.models.forget(run_id)
+
     @contextmanager
     def setting_to_work(self, is_more: bool = True) -> Iterator[None]:
         """Around what sets a run, an experiment or an exploration going."""

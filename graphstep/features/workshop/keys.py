@@ -6,8 +6,9 @@ import hashlib
 import json
 import re
 import secrets
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from urllib.parse import urlencode
 
@@ -34,6 +35,11 @@ class Keys:
     code: str = field(default_factory=_new_code)
     teacher: str = field(default_factory=lambda: secrets.token_hex(16))
     signing: str = field(default_factory=lambda: secrets.token_hex(32))
+    retired: Sequence[str] = ()
+    """Earlier signing keys, the latest first. Their tickets let nobody in, but tell who it is."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "retired", tuple(self.retired))  # JSON gives a list.
 
     def is_code(self, typed: str) -> bool:
         """Whether a text is the join code, in either letter case, with or without its dash."""
@@ -66,18 +72,30 @@ class Keys:
             return Visitor(self._signer().unsign(ticket.encode(errors="replace")).decode())
         return None
 
+    def former_visitor(self, cookies: Mapping[str, str]) -> Visitor | None:
+        """Who a browser was before the codes changed. Only the new link makes it the teacher."""
+        for earlier in (replace(self, signing=signing) for signing in self.retired):
+            visitor = earlier.holder(cookies.get(earlier.cookie, ""))
+            if visitor and not visitor.is_teacher:
+                return visitor
+        return None
+
     def _signer(self) -> Signer:
         return Signer(self.signing, digest_method=hashlib.sha256)
 
 
 def stored_keys(database: Database, *, renew: bool = False) -> Keys:
-    """The first app to ask makes them. With `renew`, all earlier links and tickets are void."""
+    """The first app to ask makes them. With `renew`, no earlier link or ticket lets in."""
     documents = Documents(database)
     with database.transaction(alone=True):
-        if not renew:
-            with suppress(NotFoundError):
-                return Keys(**json.loads(documents.get(*_DOCUMENT)))
-        made = Keys()
+        try:
+            stored = Keys(**json.loads(documents.get(*_DOCUMENT)))
+        except NotFoundError:
+            made = Keys()
+        else:
+            if not renew:
+                return stored
+            made = Keys(retired=(stored.signing, *stored.retired))
         documents.put(*_DOCUMENT, json.dumps(asdict(made)))
         return made
 

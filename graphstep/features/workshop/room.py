@@ -115,4 +115,4 @@ def _limit_searched_text(characters: int) -> None:
             )
 
     # Only a visitor's model has a budget.
-    before_pii_search(check, lambda: (model := current_model()) and model.charge)
+    before_pii_search(check, lambda: (model := current_model()) and model.budget)

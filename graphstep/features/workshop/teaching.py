@@ -13,6 +13,7 @@ from graphstep.features.workshop import handout
 from graphstep.features.workshop.api import NOT_SHOWN, Headcount
 from graphstep.features.workshop.headcount import Register
 from graphstep.features.workshop.host import VisitorHost
+from graphstep.features.workshop.lending import calls_of_room
 from graphstep.models.providers.running import RunModel
 from graphstep.storage.documents import Documents
 from graphstep.storage.runs import Runs
@@ -66,10 +67,12 @@ class TeachingService:
             copy = handout.copy_for(host, card)
             try:
                 lent = host.workshop.lent if host.account.uses_lent else None
-                host.models.store(copy.id, RunModel(lent, host.models.environment))
+                model = RunModel(lent, host.models.environment)
+                model.stands_in = bool(lent or self._teacher.models.stored(run_id).choice)
+                host.models.store(copy.id, model)
                 return TravelService(host).fork(copy.id, Edit(at))
             finally:
-                host.delete(copy.id)  # Its steps live on as the fork's past.
+                host.hide(copy.id)
 
     def reach(self, lesson: int, stop: int, right: bool | None) -> None:
         if isinstance(self._host, VisitorHost):
@@ -80,6 +83,9 @@ class TeachingService:
 
     def forget_headcounts(self) -> None:
         self._register.clear()
+
+    def calls_made(self) -> int:
+        return calls_of_room(self._teacher.database)
 
     def _card(self) -> RunCard | None:
         with suppress(NotFoundError):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from dotenv import dotenv_values
 
@@ -27,6 +28,15 @@ _PROVIDERS_VARIABLES = {
 }
 
 
+class Budget(Protocol):
+    """A limit on the requests that real models are sent."""
+
+    def charge(self, *, is_retry: bool = False) -> None:
+        """Count one request, or raise if there is none left."""
+
+    def refund(self, requests: int) -> None: ...
+
+
 @dataclass(frozen=True)
 class Environment:
     """Sets of variables, or the env files that hold them. The first to set one wins.
@@ -35,8 +45,7 @@ class Environment:
     """
 
     sources: tuple[Mapping[str, str] | Path, ...] = field(default=(), repr=False)
-    charge: Callable[[], None] | None = None
-    """Counts a real model's call against a budget, and raises if that is spent."""
+    budget: Budget | None = None
 
     @classmethod
     def here(cls, *first: Mapping[str, str] | Path) -> Environment:

@@ -78,12 +78,31 @@ _BY_CLASS = {
 }
 # Once a reply has begun, the HTTP client's errors come through, as they are or as a cause.
 _BREAKS = frozenset({"ReadError", "RemoteProtocolError", "JSONDecodeError"})
+_UNCONNECTED = frozenset({"ConnectError", "ConnectTimeout"})
 _BY_CODE = {
     "context_length_exceeded": TOO_LONG,
     "exceed_context_size_error": TOO_LONG,  # llama.cpp
     "data_inspection_failed": FILTERED,  # Qwen
     "content_filter": FILTERED,  # Kimi
 }
+
+
+_THE_TEACHERS = "Tell your teacher, who alone can mend that."
+_UNPAID = "The call was not counted."
+FOR_VISITORS = {
+    _BY_STATUS[401]: f"The provider refused the room's key (401). {_THE_TEACHERS} {_UNPAID}",
+    _BY_STATUS[402]: f"The room's account has no credit left (402). {_THE_TEACHERS} {_UNPAID}",
+    _BY_STATUS[403]: f"The room's key may not use this model (403). {_THE_TEACHERS} {_UNPAID}",
+    _BY_STATUS[404]: f"The provider does not know the room's model (404). {_THE_TEACHERS}",
+    _BY_STATUS[429]: (
+        "The provider is limiting the whole room's requests, or the room's quota is spent (429)."
+        f" {_UNPAID} Wait a moment and retry."
+    ),
+    _TIMED_OUT: "The room's model did not answer in time. Retry, or tell your teacher.",
+    _UNREACHED: "The room's model could not be reached. Retry, or tell your teacher.",
+    _NO_REPLY: f"The room's model answered, but not with a reply. {_THE_TEACHERS}",
+}
+"""The hints that speak of the reader's own key or settings, as a workshop's visitors get them."""
 
 
 def model_hint(error: BaseException) -> str:
@@ -108,6 +127,16 @@ def is_unavailable(error: BaseException) -> bool:
     """Whether a model failed for its account or its endpoint, whatever it was asked."""
     statuses = (_BY_STATUS[status] for status in (401, 402, 403, 404, 429))
     return model_hint(error).startswith((*statuses, _TIMED_OUT, _UNREACHED, _OWN_FAULT, _NO_REPLY))
+
+
+def was_never_begun(error: BaseException | None) -> bool:
+    """Whether a request got an HTTP error status or no connection, and so cost nothing."""
+    while error:
+        status = getattr(getattr(error, "response", error), "status_code", None)
+        if (isinstance(status, int) and status >= 400) or type(error).__name__ in _UNCONNECTED:
+            return True
+        error = error.__cause__
+    return False
 
 
 def _from_answer(error: BaseException) -> str:

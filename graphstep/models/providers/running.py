@@ -29,7 +29,7 @@ class RunModel:
         self, choice: ModelChoice | None, environment: Environment, *, key_source: KeySource = ""
     ) -> None:
         self._environment = environment
-        self.charge = environment.charge
+        self.budget = environment.budget
         self.choose(choice, key_source=key_source)
 
     def choose(self, choice: ModelChoice | None, *, key_source: KeySource = "") -> None:
@@ -44,6 +44,9 @@ class RunModel:
             self.choice = with_key(choice, self._environment)
             self.key_source = "environment" if self.key else key_source
         self.lacks_key = bool(self.key_source) and not self.key
+        self.stands_in = False
+        """Whether it takes the place of the model that the run's source had, and so gets that
+        one's recorded replies to the same messages and tools."""
         self._built: dict[str, BaseChatModel] = {}
 
     @property
@@ -92,12 +95,6 @@ def real_model() -> RunModel | None:
     """None outside a run, and in one that uses the offline model."""
     current = current_model()
     return current if current and current.choice else None
-
-
-def charge_call(settings: Mapping[str, object]) -> None:
-    """Just before a model with these settings is really asked."""
-    if (current := current_model()) and current.charge and is_paid(settings):
-        current.charge()
 
 
 def is_paid(settings: Mapping[str, object]) -> bool:

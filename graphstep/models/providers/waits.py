@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import logging
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
+
+from graphstep.models.providers.billing import charge_retry
 
 # These clients sleep inside the call, for up to two minutes, and say so only in their log.
 _LOGGERS = ("openai._base_client", "anthropic._base_client", "groq._base_client")
@@ -36,6 +39,7 @@ def _info(
     if logger.isEnabledFor(logging.INFO):
         logging.Logger.info(logger, message, *values, **{"stacklevel": 2, **options})
     if str(message).startswith("Retrying request"):
+        charge_retry(sys.exception())
         seconds = next((value for value in values if isinstance(value, int | float)), 0)
         if seconds >= 1:  # A shorter one is over before it can be read.
             listener(seconds)

@@ -16,7 +16,6 @@ from langchain_core.outputs import ChatResult
 from graphstep.common.phrases import counted
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.errors import InputError
-from graphstep.models.providers.running import charge_call
 from graphstep.project.regression.calls import Answer, RecordedTools
 from graphstep.project.regression.case import Case
 from graphstep.project.regression.differences import Difference, Differs
@@ -115,7 +114,7 @@ class _Trial(Replay):
                 f"- made {counted(len(self.case.calls.models), 'model call')}\n+ makes over {most}"
             )
             self.stop(Difference(len(self.route.path), running.get().name, "route", text))
-        return Answer(lambda: charge_call(settings), self._ended)
+        return Answer(lambda: None, self._ended)
 
     def off_route(self, difference: Difference) -> None:
         self._path = self._path or difference
