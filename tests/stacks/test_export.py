@@ -19,6 +19,7 @@ from tests.stacks.stacks import layer, stack
 OUTPUT = {"fields": [{"name": "reply", "description": 'The "reply",\nin {braces}.'}]}
 EVERYTHING = stack(*map(layer, KINDS), output=OUTPUT, system_prompt="It's a long prompt. " * 9)
 BLOCKING = PRESETS["pii"] | {"layers": [layer("pii", strategy="block")]}
+DEFERRING = stack(layer("provider_tool_search", searchable_tools=["refund"]), tools=["refund"])
 pytestmark = pytest.mark.filterwarnings("ignore:.*is in beta")
 
 
@@ -31,7 +32,7 @@ def saved(folder, content, encoding="utf-8"):
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
-    for name, each in (PRESETS | {"everything": EVERYTHING, "blocking": BLOCKING}).items():
+    for name, each in (PRESETS | {"everything": EVERYTHING, "deferring": DEFERRING}).items():
         write_files(export_stack(read_stack(each)), folder / f"{name}_export")
     return folder
 
@@ -39,7 +40,21 @@ def exports(tmp_path_factory):
 def test_every_export_passes_its_test_with_nothing_of_ours(exports):
     done = python("-c", RUN_TESTS, *exports.iterdir(), cwd=exports, MODEL="")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("2 passed") == len(PRESETS) + 2
+    assert done.stdout.count("2 passed") == len(PRESETS) + 1
+    assert done.stdout.count("1 passed") == 1  # Only a provider's model can run `DEFERRING`.
+
+
+@pytest.mark.parametrize(
+    ("failing", "cause"),
+    [
+        (BLOCKING, "“A refund” cannot be exported. It fails, with PIIDetectionError"),
+        (stack(examples=[{"title": "Odd", "input": {"messages": [5]}}]), "“Odd” cannot be"),
+    ],
+    ids=["blocked", "bad input"],
+)
+def test_a_stack_whose_example_fails_is_not_exported(failing, cause):
+    with pytest.raises(InputError, match=f"{cause}.*Mend the stack, or remove that example"):
+        export_stack(read_stack(failing))
 
 
 def test_every_export_is_clean_for_ruff(exports):

@@ -19,8 +19,10 @@ from graphstep.features.builder.writing import Namespace, identifier
 from graphstep.features.codegen.export import (
     LOCAL_MODULES,
     OFFLINE_MODEL,
+    failing_example,
     project_files,
     supplied,
+    unfit_example,
     write_model,
 )
 from graphstep.features.codegen.python import ANY, INDENT, Module, Name
@@ -125,13 +127,11 @@ class _Trial:
         try:
             return outcome.run(graph, self.example.input, answers)
         except TooMuchWork as error:  # The export has no limit, so its test would never end.
-            reason = str(error)
+            raise unfit_example(self.example.title, str(error)) from None
         except Exception as error:
             when = f" once it is answered “{answers[-1]}”" if answers else ""
-            first_line = str(error).partition("\n")[0].rstrip(".")
             mend = "Mend the draft or the example" if self.draft.examples else "Add an example"
-            reason = f"It fails{when}, with {type(error).__name__}: {first_line}. {mend}."
-        raise InputError(f"The example “{self.example.title}” cannot be exported. {reason}")
+            raise failing_example(self.example.title, error, mend, when) from None
 
 
 def _asking(draft: Draft) -> Iterator[tuple[AskNode, tuple[str, ...]]]:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import io
 import json
-import re
 import shlex
 import zipfile
 from collections.abc import Mapping
@@ -16,7 +15,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from graphstep.errors import InputError
-from graphstep.features.codegen.python import WIDTH, Module, Name, Pattern
+from graphstep.features.codegen.python import WIDTH, Module, Name
 from graphstep.features.codegen.snippets import snippet
 from graphstep.features.codegen.stack import DEMO_TOOLS
 from graphstep.features.codegen.stack_source import CHAT_MODEL
@@ -89,12 +88,16 @@ def supplied(parameter: str, model: object) -> object:
     return Name(parameter, "demo_tools") if parameter in DEMO_TOOLS else model
 
 
-def expecting_failure(module: Module, invoking: object, error: Exception) -> list[str]:
-    """The lines of a test that a call goes on failing as it has just done."""
-    module.require("pytest")
-    opening = Pattern(re.escape(str(error)[:30]))
-    raises = Name("pytest.raises")(Name("Exception"), match=opening)
-    return [module.statement("with ", raises, ":", 1), module.statement("", invoking, depth=2)]
+def failing_example(title: str, error: Exception, mend: str, when: str = "") -> InputError:
+    """The refusal to export an example that fails: a test of it would be green for a crash."""
+    first_line = str(error).partition("\n")[0].rstrip(".")
+    return unfit_example(
+        title, f"It fails{when}, with {type(error).__name__}: {first_line}. {mend}."
+    )
+
+
+def unfit_example(title: str, reason: str) -> InputError:
+    return InputError(f"The example “{title}” cannot be exported. {reason}")
 
 
 def project_files(graph: Module, test: Module, request: Json, *, server: bool) -> dict[str, str]:

@@ -49,6 +49,11 @@ class Layer(Part):
         label = getattr(self, self.named_by) if self.named_by else None
         return f"{self.class_name}[{label}]" if label else self.class_name
 
+    @property
+    def needs_provider(self) -> bool:
+        """Whether, as it is set, it fails every run on the offline model."""
+        return False
+
     def code(self) -> Call:
         """The call that makes this layer. By default, each setting is a keyword argument."""
         return self.call(**self.settings())

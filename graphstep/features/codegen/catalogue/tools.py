@@ -57,6 +57,10 @@ class ProviderToolSearch(Layer):
     kind: str = "provider_tool_search"
     searchable_tools: ToolNames = setting([], "Defer", blank="none")
 
+    @property
+    def needs_provider(self) -> bool:
+        return bool(self.searchable_tools)
+
     def code(self) -> Call:
         return self.call(searchable_tools=self.searchable_tools or None)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any
 
 from graphstep.features.codegen.export import (
     LOCAL_MODULES,
     OFFLINE_MODEL,
-    expecting_failure,
+    failing_example,
     project_files,
     supplied,
     write_model,
@@ -45,6 +46,8 @@ def _test(stack: Stack, extras: tuple[str, ...]) -> Module:
         module.statement("expected = ", list(agent.get_graph().nodes), depth=1),
         f"{INDENT}{nodes}expected",
     )
+    if any(layer.needs_provider for layer in stack.active):
+        return module  # The offline model cannot stand in for that provider.
     example = stack.card("").examples[0]
     request, options = example.input, {"config": {"recursion_limit": _MOST_STEPS}}
     if any(layer.risk for layer in stack.active):
@@ -52,27 +55,28 @@ def _test(stack: Stack, extras: tuple[str, ...]) -> Module:
         request = {"messages": [{"role": "user", "content": "Hello"}]}
     elif example.context:
         options["context"] = example.context
+    try:
+        result = agent.invoke(deepcopy(request), **options)
+    except Exception as error:
+        mend = "Mend the stack, or remove that example" if stack.examples else "Add an example"
+        raise failing_example(example.title, error, mend) from None
     building = _building(stack, Name("build", "graph"), OFFLINE_MODEL(), extras)
+    invoking = Name("agent.invoke")(Name("request"), **options)
     module.add(
         "def test_a_request() -> None:",
         module.statement("agent = ", building, depth=1),
         module.statement("request = ", request, depth=1),
-        *_expectations(module, agent, request, options),
+        module.statement("result = ", invoking, depth=1),
+        *_expectations(module, result),
     )
     return module
 
 
-def _expectations(module: Module, agent: Any, request: Any, options: dict[str, Any]) -> list[str]:
-    invoking = Name("agent.invoke")(Name("request"), **options)
-    try:
-        result = agent.invoke(request, **options)
-    except Exception as error:  # as a layer that blocks the example is meant to
-        return expecting_failure(module, invoking, error)
+def _expectations(module: Module, result: dict[str, Any]) -> list[str]:
     messages = result["messages"]
     called = [call["name"] for each in messages for call in getattr(each, "tool_calls", ())]
     asks = "in" if "__interrupt__" in result else "not in"
     return [
-        module.statement("result = ", invoking, depth=1),
         "",
         f'{INDENT}replies = [message for message in result["messages"] if message.type == "ai"]',
         f'{INDENT}called = [call["name"] for reply in replies for call in reply.tool_calls]',
