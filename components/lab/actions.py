@@ -26,17 +26,21 @@ def perform(lab: Lab, event: Event) -> None:
     """Carry out an event. If it changes the agent, the diagram marks what is different."""
     if _is_spent(lab, event):
         return
-    subject, reading = lab.subject, lab.subject.reading
+    subject, reading, behaviour = lab.subject, lab.subject.reading, lab.subject.behaviour
     if event.action not in ("refresh", "foresee"):
         lab.errors, lab.notice, lab.download, lab.asking = {}, "", None, None
     scenario = _scenario_behind(lab, event)
     handlers.dispatch(lab, event)
-    if lab.subject is subject and subject.reading.id != reading.id:
+    if lab.subject is not subject or subject.reading.id == reading.id:
+        return
+    if subject.behaviour != behaviour:
         lab.before = reading.agent if reading.place == subject.reading.place else None
         if lab.run_id or scenario:
             lab.baseline = Baseline(reading.id, lab.run_id, *scenario)
         lab.leave_run()
         lab.close_comparison()
+    elif lab.run_id:
+        lab.show_run(lab.run_id)
 
 
 def _scenario_behind(lab: Lab, event: Event) -> tuple[Scenario, str | None] | tuple[()]:

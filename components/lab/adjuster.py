@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from components.lab.subject import GraphVersion, Subject
 from graphstep.common.findings import Edit, Reorder, Trouble
 from graphstep.features.middleware.variants import variant_id, variant_of, without_faults
+from graphstep.features.middleware.views import Listing
 from graphstep.project.project import Project
 from graphstep.worker.workspaces import workspace
 
@@ -28,8 +29,8 @@ class Adjuster(Subject):
         self.faults = variant.faults
         self.project = project
         self.base = variant.base
-        self._earlier = [] if graph_id == self.base else [self.base]
         self._read(graph_id, variant.agent if place is None else place)
+        self._earlier = [self.base] if self.is_changed else []
 
     @property
     def title(self) -> str:
@@ -40,6 +41,10 @@ class Adjuster(Subject):
         return bool(self._earlier)
 
     @property
+    def is_changed(self) -> bool:
+        return self.reading.id != self.base
+
+    @property
     def is_alone(self) -> bool:
         """Whether the changed agent has been taken out of its graph."""
         changed = variant_of(self.reading.id).agent
@@ -48,7 +53,7 @@ class Adjuster(Subject):
     @property
     def fault_targets(self) -> list[str]:
         """The model, which has no name here, and the tools."""
-        return ["", *self.reading.own_tools] if self.reading.agent else []
+        return ["", *self.reading.tools] if self.reading.agent else []
 
     def fault_of(self, target: str) -> str:
         found = (each for each in self.faults if (each.tool or "") == target)
@@ -80,16 +85,24 @@ class Adjuster(Subject):
         before = self.reading.id
         place = self.reading.place if place is None else place
         self._read(variant_id(before, edits, agent=place), place)
-        self._earlier.append(before)
+        if self.reading.id != before:
+            self._earlier.append(before)
 
-    def source(self) -> str:
+    def listing(self) -> Listing:
         return self.layers.listing(self.reading.id, self.reading.place)
 
     def look_at(self, place: str | None) -> None:
         """Read the graph again, and turn to one of its agents."""
         if place != self.reading.place:
             self.faults = ()
-        self._read(self.reading.id, place)
+        before = self.reading.id
+        self._read(before, place)
+        self.faults = tuple(each for each in self.faults if (each.tool or "") in self.fault_targets)
+        if self.reading.id != before:  # The steps that led here were for another file.
+            self._earlier = [self.base] if self.is_changed else []
 
     def _read(self, graph_id: str, place: str | None) -> None:
+        if (variant := variant_of(graph_id)).edits:
+            graph_id = self.layers.refit(graph_id)
+            place = variant.agent if graph_id == self.base and not place else place
         self.reading = GraphVersion(self.project, workspace(self.project).graph(graph_id), place)

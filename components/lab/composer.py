@@ -14,14 +14,18 @@ from typing import Any
 from components.lab.subject import GraphVersion, Subject
 from graphstep.common.findings import Add, Configure, Edit, Move, MoveAfter, Reorder, Retarget
 from graphstep.errors import InputError
+from graphstep.features.codegen.files import SCHEME
 from graphstep.features.codegen.presets import PRESETS
 from graphstep.features.codegen.views import Kind
 from graphstep.features.middleware.stacks.api import Catalogue, Composed, Stacks
+from graphstep.features.middleware.variants import rearranged, variant_of
 from graphstep.project.project import gallery
 from graphstep.worker.workspaces import workspace
 
 _MOST_UNDOS = 100
 _PRESET_SUMMARIES = {preset["summary"] for preset in PRESETS.values()}
+_PRESET_TITLES = {preset["title"] for preset in PRESETS.values()}
+_MOST_IN_A_TITLE = 3
 _keys = map(str, itertools.count())
 
 
@@ -47,6 +51,18 @@ class Keyed:
         own = deepcopy(stack)
         return cls(own, dict(zip(keys or _keys, own["layers"], strict=False)))
 
+    @property
+    def active(self) -> list[dict[str, Any]]:
+        return [layer for layer in self.layers.values() if layer["on"]]
+
+    @property
+    def title_by_layers(self) -> str:
+        """What a stack is called until the user names it."""
+        titles = [catalogue().kinds[layer["kind"]].title for layer in self.active]
+        if len(titles) > _MOST_IN_A_TITLE:
+            return f"A stack of {len(titles)} layers"
+        return " › ".join(titles) or PRESETS["plain"]["title"]
+
 
 class Composer(Subject):
     def __init__(self, composed: Composed, saved_as: str | None = None) -> None:
@@ -65,13 +81,19 @@ class Composer(Subject):
     def can_undo(self) -> bool:
         return bool(self._earlier)
 
+    @property
+    def behaviour(self) -> object:
+        return _behaviour(self.composed)
+
+    def is_akin(self, graph_id: str) -> bool:
+        """A run stays with a stack that is renamed, or changed in a way that no run can tell."""
+        base = variant_of(graph_id).base
+        return base.startswith(SCHEME) and _behaviour(stacks().open(base)) == self.behaviour
+
     def undo(self) -> None:
         if self._earlier:
             self.keyed = self._earlier.pop()
             self._compose()
-
-    def source(self) -> str:
-        return self.composed.source
 
     @contextmanager
     def editing(self) -> Iterator[Keyed]:
@@ -85,8 +107,15 @@ class Composer(Subject):
             self._earlier.append(self.keyed)
             if changed.stack["summary"] in _PRESET_SUMMARIES:
                 changed.stack["summary"] = ""  # it told of the stack as it was
+            if changed.active != self.keyed.active and not self._is_named():
+                changed.stack["title"] = changed.title_by_layers
             self.keyed = changed
             self._compose()
+
+    def _is_named(self) -> bool:
+        """Whether the title is the user's own, and not one that tells of the layers."""
+        title = self.keyed.stack["title"]
+        return title == self.saved_as or title not in {*_PRESET_TITLES, self.keyed.title_by_layers}
 
     def trial(self) -> Composer:
         """A copy whose edits leave this one as it is."""
@@ -142,7 +171,10 @@ class Composer(Subject):
                 approval.update({"tools": kept} if kept else {"on": False})
             case Add(class_name, settings):
                 kind = next(k for k in catalogue().kinds.values() if k.class_name == class_name)
-                keyed.layers = {next(_keys): {"kind": kind.id, **settings}, **keyed.layers}
+                keyed.layers = {
+                    next(_keys): {"kind": kind.id, "on": True, **settings},
+                    **keyed.layers,
+                }
 
     def _compose(self) -> None:
         keys = list(self.keyed.layers)
@@ -168,9 +200,10 @@ class Composer(Subject):
         self.reading = GraphVersion(self.project, composed.graph)
 
 
+def _behaviour(composed: Composed) -> object:
+    """The source, and what is given to it from outside."""
+    return composed.source, *(composed.stack[name] for name in ("model", "tools", "faults"))
+
+
 def _arrange(keyed: Keyed, keys: Sequence[str]) -> None:
-    """The named layers change places among themselves, and any others stay where they are."""
-    moving = [key for key in dict.fromkeys(keys) if key in keyed.layers]
-    wanted = iter(moving)
-    order = [next(wanted) if key in moving else key for key in keyed.layers]
-    keyed.layers = {key: keyed.layers[key] for key in order}
+    keyed.layers = {key: keyed.layers[key] for key in rearranged(list(keyed.layers), keys)}

@@ -181,6 +181,8 @@ def _remove(lab: Lab, composer: Composer, key: str) -> None:
 
 @_on("save")
 def _save(lab: Lab, composer: Composer, title: str) -> None:
+    if composer.problems.keys() - {"title"}:
+        composer.require_valid()
     if title.strip() != composer.saved_as and title.strip() in stacks().saved():
         lab.asking = ("replace", title)
     else:

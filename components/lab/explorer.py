@@ -15,7 +15,7 @@ from graphstep.features.codegen.presets import example
 from graphstep.features.middleware.views import Exploration
 
 FAULTS = {
-    "": "No further fault",
+    "": "As under Faults",
     "tools": "Each tool call times out twice",
     "model": "The model is down",
 }
@@ -29,8 +29,8 @@ class Explorer:
     typed: Mapping[str, str] = field(default_factory=dict)
     """The scenario's form."""
     result: Exploration | None = None
-    explored: str = ""
-    """The graph that `result` is about."""
+    explored: object = None
+    """The behaviour of the subject that `result` is about."""
     scenario: Scenario | None = None
 
     @property
@@ -49,7 +49,7 @@ class Explorer:
             reading.id, scenario, reading.place, swaps=swaps, confirmed=confirmed
         )
         self.result = subject.layers.exploration(begun.id, _FIRST_WAIT)
-        self.explored, self.scenario = reading.id, scenario
+        self.explored, self.scenario = subject.behaviour, scenario
 
     def refresh(self, subject: Subject) -> None:
         if self.result and self.busy:
@@ -70,7 +70,7 @@ class Explorer:
         else:
             raise InputError("Type a request first.")
         faults = {
-            "tools": tuple(Trouble("timeout", tool, 2) for tool in reading.own_tools),
+            "tools": tuple(Trouble("timeout", tool, 2) for tool in reading.tools),
             "model": (Trouble("outage"),),
         }.get(self.typed.get("fault", ""), ())
         decision = _DECISIONS.get(self.typed.get("answer", ""))

@@ -66,10 +66,12 @@ def _workbench(lab: Lab) -> None:
         height="var(--gs-lab-height)",
         marks=lab.marks,
         keep=lab.continues,
+        tab=lab.bench_tab,
         moved=lambda: _follow_bench(lab),
     )
-    lab.continues, lab.bench = True, session
-    session.kept(StartsWith).graph_id = lab.subject.running_id if lab.subject.faults else ""
+    lab.continues, lab.bench, lab.bench_tab = True, session, None
+    may_differ = lab.composer or lab.subject.faults
+    session.kept(StartsWith).graph_id = lab.subject.running_id if may_differ else ""
     lab.note_bench()
     for event in lab.bench_events:
         events.perform(session, event)

@@ -95,6 +95,7 @@ def _menus(lab: Lab, page_url: str) -> dict[str, object]:
     share = share_error = ""
     if lab.composer:
         try:
+            lab.composer.require_valid()
             share = f"{page_url}?stack={STACK.to_link(lab.composer.composed.stack)}"
         except GraphstepError as error:
             share_error = str(error)

@@ -36,7 +36,7 @@ class Lab(WorkbenchScreen):
     opened: str | None = None
     """The layer whose form is open."""
     shown: views.GraphView | None = None
-    """The graph in the workbench, while that is the agent with a scenario's faults."""
+    """The graph in the workbench, while that is the agent with faults or by a former name."""
     shown_check: Check | None = None
     asking: tuple[str, str] | None = None
     """An action, and its value, that waits for the user's consent."""
@@ -46,6 +46,10 @@ class Lab(WorkbenchScreen):
     """The agent as it was before the latest change."""
     continues: bool = False
     """Whether the workbench last showed this same subject."""
+    openings: int = 0
+    """How many subjects have been opened, so that a form can tell one from the next."""
+    bench_tab: str | None = None
+    """The tab that the workbench is to turn to as it is next drawn."""
     bench_events: list[Event] = field(default_factory=list)
     """What to do in the workbench once it shows the run."""
     foreseen: views.Topology | None = None
@@ -86,7 +90,7 @@ class Lab(WorkbenchScreen):
         self.explorer.cancel(self.subject)
         self.previous = self.subject if self.subject.can_undo else None
         self.subject, self.explorer, self.tab, self.opened = subject, Explorer(), "stack", None
-        self.before, self.continues = None, False
+        self.before, self.continues, self.openings = None, False, self.openings + 1
         self.context, self.baseline, self.broken_at = ScenarioContext(), None, frozenset()
         self.close_comparison()
         self.leave_run()
@@ -116,14 +120,17 @@ class Lab(WorkbenchScreen):
         return shown != self.broken_at
 
     def leave_run(self) -> None:
+        if self.run_id:  # The tab in view would have nothing to show.
+            self.bench_tab = "input"
         self.run_id, self.shown, self.shown_check = "", None, None
 
     def show_run(self, run_id: str) -> None:
         """Put a run in the workbench. A scenario's run is of the agent with faults added."""
         graphs = workspace(self.subject.project)
-        ran, own = graphs.run(run_id).card.graph, self.subject.reading.id
-        is_akin = ran != own and variant_of(ran).base == variant_of(own).base
+        ran = graphs.run(run_id).card.graph
+        is_akin = ran != self.subject.reading.id and self.subject.is_akin(ran)
         self.run_id, self.shown = run_id, graphs.graph(ran) if is_akin else None
+        self.bench_tab = None
 
     def follow_bench(self) -> bool:
         """Whether the workbench has gone on to a run that the rest of the lab must now show."""
@@ -152,10 +159,22 @@ class Lab(WorkbenchScreen):
             self.open_stack(stacks().open(graph_id))
         else:
             self.open(Adjuster(project_of(query), query["graph"]))
-        if graph_id and query.get("run", "") != self.run_id:
+        is_refitted = variant_of(graph_id).edits and self.subject.reading.id != graph_id
+        if is_refitted and isinstance(self.subject, Adjuster):
+            self._note_new_file(self.subject)
+        elif graph_id and query.get("run", "") != self.run_id:
             self.leave_run()
             if query.get("run"):
                 self.show_run(query["run"])
+
+    def _note_new_file(self, subject: Adjuster) -> None:
+        """The edits have been fitted to a file that has changed, so they make another agent."""
+        rest = "Your changes that still fit it are kept."
+        if not subject.is_changed:
+            rest = "None of your changes is left to make, so this is its agent as it stands."
+        self.notice, self.before, self.baseline = f"The file has changed. {rest}", None, None
+        self.leave_run()
+        self.close_comparison()
 
 
 def preset(name: str = FIRST) -> Composed:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from graphstep import views
 from graphstep.common.findings import Check, Edit, Trouble
 from graphstep.features.middleware.api import Layers
-from graphstep.features.middleware.variants import variant_id
+from graphstep.features.middleware.variants import variant_id, variant_of
 from graphstep.features.middleware.views import AgentView, Estimate
 from graphstep.project.project import Project
 from graphstep.worker.workspaces import workspace
@@ -28,12 +28,8 @@ class GraphVersion:
         self._checks: tuple[Check, ...] | None = None
 
     @property
-    def own_tools(self) -> list[str]:
-        """Those that no layer has added. Only they can be made to fail."""
-        added = (
-            {tool for layer in self.agent.layers for tool in layer.tools} if self.agent else set()
-        )
-        return [tool for tool in self.agent.tools if tool not in added] if self.agent else []
+    def tools(self) -> tuple[str, ...]:
+        return self.agent.tools if self.agent else ()
 
     def checks(self) -> tuple[Check, ...]:
         if self._checks is None:
@@ -64,6 +60,15 @@ class Subject(ABC):
         return workspace(self.project).service(Layers)
 
     @property
+    def behaviour(self) -> object:
+        """Equal for two versions that run alike, whatever they are called."""
+        return self.reading.id, self.reading.agent
+
+    def is_akin(self, graph_id: str) -> bool:
+        """Whether a run of that graph belongs beside this subject."""
+        return variant_of(graph_id).base == variant_of(self.reading.id).base
+
+    @property
     @abstractmethod
     def title(self) -> str: ...
 
@@ -80,6 +85,3 @@ class Subject(ABC):
 
     @abstractmethod
     def apply(self, edits: Sequence[Edit], place: str | None = None) -> None: ...
-
-    @abstractmethod
-    def source(self) -> str: ...

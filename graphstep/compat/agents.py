@@ -49,13 +49,23 @@ _ARGUMENTS = (
 
 
 @dataclass(frozen=True)
+class Handover:
+    """A call of a function that takes `middleware`, and the layers that it was given."""
+
+    function: str
+    file: str
+    line: int
+    layers: tuple[Middleware, ...]
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The arguments of one call of `create_agent`, but for those that it passes to `compile`."""
 
     layers: tuple[Middleware, ...]
     arguments: Mapping[str, Any]
-    site: tuple[str, int] | None = None
-    """The file and line of the call."""
+    handovers: tuple[Handover, ...] = ()
+    """That call, and then those that led to it, such as one of `create_deep_agent`."""
 
 
 _recipes: WeakKeyDictionary[AnyBuilder, Recipe | None] = WeakKeyDictionary()
@@ -183,11 +193,20 @@ def closure_variables(function: Any) -> dict[str, Any]:
 
 
 def _as_called(frame: FrameType) -> Recipe:
-    given, caller = frame.f_locals, frame.f_back
+    given = frame.f_locals
     arguments = {name: given[name] for name in _ARGUMENTS if name in given}
     arguments["tools"] = list(arguments["tools"])
-    site = caller and (caller.f_code.co_filename, caller.f_lineno)
-    return Recipe(tuple(given["middleware"]), arguments, site)
+    return Recipe(tuple(given["middleware"]), arguments, tuple(_handovers(frame)))
+
+
+def _handovers(frame: FrameType) -> Iterator[Handover]:
+    while (caller := frame.f_back) and "middleware" in inspect.getargs(frame.f_code).args:
+        layers = frame.f_locals.get("middleware")
+        if not isinstance(layers, list | tuple | None):  # Reading any other kind might use it up.
+            return
+        place = caller.f_code.co_filename, caller.f_lineno
+        yield Handover(frame.f_code.co_name, *place, tuple(layers or ()))
+        frame = caller
 
 
 def _as_compiled(builder: AnyBuilder) -> Recipe | None:

@@ -1,5 +1,7 @@
 """In the lab, a yes counts once, and a scenario's faults stay with its run."""
 
+import re
+
 import pytest
 
 from components.lab.actions import check_key, perform
@@ -9,6 +11,7 @@ from components.workbench import actions, events  # noqa: F401 (for its handlers
 from components.workbench.events import Event
 from components.workbench.inspector import all_tabs
 from components.workbench.session import Session
+from graphstep.errors import LoadError
 from graphstep.project.project import open_project
 from graphstep.worker.workspaces import close_workspaces, workspace
 from tests.projects.support import one_file_project, settle, until
@@ -88,3 +91,32 @@ def test_after_a_reload_a_new_run_has_no_fault(lab, project):
     assert settle(graphs, session.run_id).card.status == "finished"
     assert calls(project) == 1
     assert reloaded.follow_bench() and reloaded.graph.card.id == "agent"
+
+
+def test_changes_follow_the_file_until_it_has_them(tmp_path):
+    project = open_project(one_file_project(tmp_path, SOURCE, "agent"))
+    file, graphs = next(project.manifest.root.glob("*.py")), workspace(project)
+    lab = Lab(Adjuster(project, "agent"))
+    retry, catch = "ToolRetryMiddleware", "ToolErrorMiddleware"
+    perform(lab, Event("arrange", [catch, retry]))
+    lab.show_run(graphs.start(lab.subject.reading.id, {"messages": ["Hello"]}).card.id)
+    old_address = lab.address
+
+    def save(source):
+        file.write_text(source)
+        graphs.reload(force=True)
+        lab.follow(lab.address)
+        return [layer.name for layer in lab.subject.reading.agent.layers]
+
+    todo = SOURCE.replace("import ToolE", "import TodoListMiddleware, ToolE")
+    todo = todo.replace("layers = [", "layers = [TodoListMiddleware(), ")
+    assert save(todo) == ["TodoListMiddleware", catch, retry]
+    assert "still fit it are kept" in lab.notice and not lab.run_id
+    assert Adjuster(project, old_address["graph"]).reading.id == lab.subject.reading.id
+    with pytest.raises(LoadError, match="do not fit its file"):
+        graphs.graph(old_address["graph"])
+
+    (paste,) = lab.subject.listing().pastes
+    pasted = re.sub("^layers = .*", lambda _: paste.code, todo, flags=re.MULTILINE)
+    assert save(pasted) == ["TodoListMiddleware", catch, retry]
+    assert (lab.subject.reading.id, lab.can_undo) == ("agent", False)

@@ -10,26 +10,24 @@ from graphstep.common.findings import Add, Configure, Move, Reorder, Retarget, S
 from graphstep.compat import agents as internals
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.middleware.agents import agent_in, agents_in
-from graphstep.features.middleware.editing import changed
-from graphstep.features.middleware.listing import listing
+from graphstep.features.middleware.editing import changed, refitted
 from graphstep.features.middleware.observing import observe
 from graphstep.features.middleware.variants import Variant, variant_id, variant_of
-from graphstep.models.offline import OfflineModel
 from graphstep.models.tools import calculator
 from graphstep.structure.topology import topology
 from tests.middleware.stacks import (
     FLAKY,
     WEATHER,
     agent,
-    approval,
     blank,
     build,
     catch,
-    create_agent,
     fallback,
     retry,
     summary,
 )
+
+LIMIT = "ModelCallLimitMiddleware"
 
 
 def test_the_hook_table_is_read_from_the_classes():
@@ -151,35 +149,23 @@ def test_a_variants_id_holds_its_whole_change():
         variant_id(second, edits[:1], agent="other")
 
 
-def test_the_list_to_paste_keeps_the_users_words():
-    from langchain.agents.middleware import HumanInTheLoopMiddleware
-
-    graph = create_agent(
-        OfflineModel(),
-        middleware=[
-            retry(max_retries=4),
-            PIIMiddleware("email", strategy="mask"),
-            HumanInTheLoopMiddleware({"refnd": True}),
-        ],
-    )
-    edits = [
-        Configure("ToolRetryMiddleware", "on_failure", "error"),
-        Move("PIIMiddleware[email]", "ToolRetryMiddleware"),
-        Retarget("HumanInTheLoopMiddleware", "refnd", "refund"),
-        Add("ModelCallLimitMiddleware", {"run_limit": 5}),
-    ]
-    assert listing(agent_in(graph), edits).splitlines() == [
-        "middleware = [",
-        "    ModelCallLimitMiddleware(run_limit=5),",
-        '    PIIMiddleware("email", strategy="mask"),',
-        '    retry(max_retries=4),  # with on_failure="error"',
-        "    HumanInTheLoopMiddleware({'refund': True}),",
-        "]",
-    ]
+@pytest.mark.parametrize("is_property", [False, True])
+def test_a_tool_that_a_layer_brings_can_be_made_to_fail(is_property):
+    box = blank("Toolbox", tools=property(lambda _: [FLAKY]) if is_property else [FLAKY])
+    graph = changed(agent(retry(), box, tools=()), faults=[Trouble("outage", "get_weather", 1)])
+    seen = observe(graph, Scenario(WEATHER), is_async=False)
+    # The tool's own two time-outs give way to the one outage.
+    assert ([count for _, count in seen.tools], seen.tool_errors) == ([2], 0)
+    assert box.tools == [FLAKY]
 
 
-def test_a_list_that_is_computed_is_shown_by_class():
-    text = listing(agent(PIIMiddleware("email"), approval()))
-    assert (
-        'PIIMiddleware(...),  # "PIIMiddleware[email]"\n    HumanInTheLoopMiddleware(...),' in text
-    )
+def test_edits_are_fitted_to_layers_that_have_changed():
+    a, b, c, new = map(blank, "ABCN")
+    edits = [Reorder(("C", "B", "A")), Move("B", "C")]
+    assert refitted([a, b, c], edits) == tuple(edits)
+    assert refitted([a, new, b, c], edits) == (Reorder(("C", "N", "B", "A")), edits[1])
+    assert refitted([a, c], edits) == (Reorder(("C", "A")),)
+    assert refitted([b, c, a], edits) == ()
+    made = [Configure(retry().name, "on_failure", "error"), Add(LIMIT, {"run_limit": 3})]
+    assert refitted([retry()], made) == tuple(made)
+    assert refitted([ModelCallLimitMiddleware(run_limit=3), retry(on_failure="error")], made) == ()

@@ -59,7 +59,7 @@ def test_checking_fixing_and_exploring(file, tmp_path):
         check = layers.checks("graph")[0]
         assert check.code == "retry-shadowed"
         fixed = variant_id("graph", check.fix.edits, agent=check.agent)
-        assert layers.listing(fixed).splitlines()[1:3] == [
+        assert layers.listing(fixed).text.splitlines()[1:3] == [
             '    ToolErrorMiddleware(lambda error, request: "It failed."),',
             '    ToolRetryMiddleware(initial_delay=0, on_failure="error"),',
         ]

@@ -15,7 +15,7 @@ from graphstep.features.middleware.scenarios import saying
 from graphstep.project.project import gallery
 from graphstep.worker.api import Command
 from graphstep.worker.workspaces import close_workspaces, workspace
-from tests.projects.support import settle
+from tests.projects.support import settle, until
 from tests.stacks.stacks import layer, stack
 
 
@@ -117,7 +117,55 @@ def test_an_agent_that_a_node_calls_can_be_changed_again_and_again():
     writer.arrange(["ModelCallLimitMiddleware", "ToolCallLimitMiddleware"])
     assert writer.is_alone
     assert writer.reading.estimate().orders == 2
-    assert writer.source().index("ModelCallLimit") < writer.source().index("ToolCallLimit")
+    pasted = writer.listing().pastes[-1].code
+    assert pasted.index("ModelCallLimit") < pasted.index("ToolCallLimit")
     for _ in range(3):
         writer.undo()
     assert (writer.reading.id, writer.reading.agent.layers) == ("coupon_with_writer", ())
+
+
+def test_a_stack_is_called_by_its_layers_until_the_user_names_it():
+    lab = Lab(composer(PRESETS["plain"]))
+    titles = []
+    for kind, is_on in [("pii", True), ("timer", True), ("pii", False), ("timer", False)]:
+        perform(lab, Event("switch_kind", [kind, is_on]))
+        titles.append(lab.subject.title)
+    assert titles == ["PII", "PII › Timer", "Timer", "No middleware"]
+    perform(lab, Event("set", ["title", "Support"]))
+    perform(lab, Event("switch_kind", ["pii", True]))
+    assert lab.subject.title == "Support"
+    fixed = composer(PRESETS["production"])
+    fixed.apply(codes(fixed)["retry-shadowed"].fix.edits)
+    assert fixed.title == "A stack of 7 layers"
+
+
+def test_a_run_stays_through_changes_that_it_cannot_tell():
+    lab = Lab(composer(PRESETS["pii"]))
+    started = workspace(gallery()).start(lab.subject.reading.id, saying("Hello")).card
+    lab.show_run(started.id)
+    for event in [Event("save", "Renamed"), Event("add_example", "Hi"), Event("undo")]:
+        perform(lab, event)
+        assert (lab.run_id, lab.graph.card.id, lab.baseline) == (started.id, started.graph, None)
+    reloaded = Lab(composer(PRESETS["plain"]))
+    reloaded.follow(lab.address)
+    assert (reloaded.subject.title, reloaded.graph.card.id) == ("Renamed", started.graph)
+    perform(lab, Event("set", ["system_prompt", "Be brief."]))
+    assert (lab.run_id, lab.baseline.run_id) == ("", started.id)
+
+
+def test_a_stack_with_a_refused_field_is_neither_saved_nor_renamed():
+    lab = Lab(composer(PRESETS["pii"]))
+    perform(lab, Event("set", [f"layers.{next(iter(lab.composer.keyed.layers))}.detector", "("]))
+    perform(lab, Event("save", "Broken"))
+    assert "Mend the marked field" in str(lab.error)
+    assert lab.composer.keyed.stack["title"] != "Broken"
+    assert "Broken" not in stacks().saved()
+
+
+def test_the_fault_of_orders_takes_the_place_of_the_stacks_own():
+    layers = [*PRESETS["dead_retry"]["layers"], layer("todo_list")]
+    lab = Lab(composer(PRESETS["dead_retry"] | {"layers": layers}))
+    perform(lab, Event("explore", "", {"fault": "tools"}))
+    until(lambda: perform(lab, Event("refresh")) or not lab.explorer.busy)
+    (pair,) = (pair for pair in lab.explorer.result.pairs if pair.matters)
+    assert "ToolError before ToolRetry: 3 tries of get_weather, success" in pair.text

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from langchain_core.tools import BaseTool
 from langgraph.pregel import Pregel
@@ -55,8 +54,8 @@ class Agent:
         model = model_name(self.recipe.arguments["model"])
         return AgentView(self.place, layers, model, tuple(self.tools), self.alone)
 
-    def rebuilt(self, layers: Sequence[Middleware], **arguments: Any) -> AnyGraph:
-        """The graph to run, with these layers and any other arguments of `create_agent`."""
+    def rebuilt(self, layers: Sequence[Middleware]) -> AnyGraph:
+        """The graph to run, with these layers."""
         from langchain.agents import create_agent
 
         old = self.graph
@@ -66,7 +65,7 @@ class Agent:
                 " be built again with other layers."
             )
         graph: AnyGraph = create_agent(
-            **{**self.recipe.arguments, **arguments},
+            **self.recipe.arguments,
             middleware=layers,
             checkpointer=old.checkpointer,
             store=old.store,
@@ -112,6 +111,11 @@ def agent_in(graph: AnyGraph, place: str | None = None) -> Agent:
     raise NotFoundError(f"There is no agent at {place!r}. This graph has agents at {places}.")
 
 
+def tool_name(tool: object) -> str:
+    """The name of a tool or of a plain function. A provider's own tool, a dict, has none."""
+    return getattr(tool, "name", None) or getattr(tool, "__name__", "")
+
+
 def _search(root: AnyGraph) -> Iterator[Agent]:
     queue: list[tuple[AnyGraph, tuple[str, ...], tuple[tuple[AnyGraph, str], ...], bool]]
     queue = [(root, (), (), False)]
@@ -142,5 +146,5 @@ def _graphs_under(runnable: object) -> Iterator[AnyGraph]:
 def _layer_view(layer: Middleware) -> Layer:
     hooks = tuple(hook for hook in HOOKS if takes_part(layer, hook))
     jumps = {hook: to for hook in hooks if (to := jumps_of(layer, hook))}
-    tools = (getattr(tool, "name", None) or tool.__name__ for tool in getattr(layer, "tools", ()))
+    tools = map(tool_name, getattr(layer, "tools", ()))
     return Layer(layer.name, type(layer).__name__, hooks, jumps, tuple(tools))

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from graphstep.common.findings import Check, Scenario
 from graphstep.common.layer_views import Action, Passage, Point
-from graphstep.features.middleware.views import AgentView, Estimate, Exploration
+from graphstep.features.middleware.views import AgentView, Estimate, Exploration, Listing
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.views import Json, RunView, Source
 from graphstep.worker.services import call, served_by
@@ -25,8 +25,12 @@ class Layers(Protocol):
         """The checks of the graph and of its agents, findings first. No node runs."""
 
     @call(repeatable=True, who="guest")
-    def listing(self, graph_id: str, agent: str | None = None) -> str:
+    def listing(self, graph_id: str, agent: str | None = None) -> Listing:
         """The agent's `middleware` list as Python to paste, with a variant's edits made."""
+
+    @call(repeatable=True, who="guest")
+    def refit(self, graph_id: str) -> str:
+        """The id of a variant with those of its edits that still fit its file, and change it."""
 
     @call(who="guest", starts_work=True)
     def play(self, graph_id: str, scenario: Scenario, agent: str | None = None) -> str:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from graphstep.common.findings import (
@@ -33,6 +34,7 @@ from graphstep.compat.middleware import (
 from graphstep.errors import InputError
 from graphstep.features.middleware.agents import Agent
 from graphstep.features.middleware.faults import troubled
+from graphstep.features.middleware.variants import rearranged
 
 _LIMITS = (ModelCallLimitMiddleware, ToolCallLimitMiddleware)
 
@@ -56,7 +58,8 @@ _SETTINGS: dict[str, tuple[Any, Callable[[object], bool]]] = {
 
 def changed(agent: Agent, edits: Sequence[Edit] = (), faults: Sequence[Trouble] = ()) -> AnyGraph:
     """The graph to run, with the agent edited and made to suffer the faults."""
-    return agent.rebuilt(edited(agent.layers, edits), **troubled(agent, faults))
+    agent = troubled(agent, faults)
+    return agent.rebuilt(edited(agent.layers, edits))
 
 
 def edited(layers: Sequence[Middleware], edits: Sequence[Edit]) -> list[Middleware]:
@@ -82,6 +85,23 @@ def edited(layers: Sequence[Middleware], edits: Sequence[Edit]) -> list[Middlewa
                     raise InputError(f"The agent already has a layer called `{layer.name}`.")
                 stack.insert(0, layer)
     return stack
+
+
+def refitted(layers: Sequence[Middleware], edits: Sequence[Edit]) -> tuple[Edit, ...]:
+    """What is left to do of edits that may have been made for an earlier version of the layers."""
+    stack, kept = list(layers), []
+    for edit in edits:
+        if isinstance(edit, Reorder):
+            edit = Reorder(tuple(rearranged([layer.name for layer in stack], edit.order)))
+        with suppress(InputError):
+            after = edited(stack, [edit])
+            if isinstance(edit, Configure):
+                place = _place(stack, edit.layer)
+                if getattr(after[place], edit.setting) == getattr(stack[place], edit.setting):
+                    continue
+            stack = after
+            kept.append(edit)
+    return () if [*map(id, stack)] == [*map(id, layers)] else tuple(kept)
 
 
 def _place(stack: Sequence[Middleware], name: str) -> int:

@@ -80,7 +80,7 @@ class Explorer:
         if todo is None:
             raise InputError(f"{plan.estimate().text} Choose pairwise swaps to go on.")
         self._plan, self._scenario, self._todo = plan, scenario, todo
-        self._arguments = troubled(plan.agent, scenario.faults)
+        self._agent = troubled(plan.agent, scenario.faults)
         self._cancelled = threading.Event()
         self._replies = Replies()
         self._seen: dict[Order, Observation] = {}
@@ -105,11 +105,11 @@ class Explorer:
         return self._view
 
     def _run_each(self, progress: Callable[[], object]) -> None:
-        agent, began = self._plan.agent, time.monotonic()
+        agent, began = self._agent, time.monotonic()
         known: dict[Observation, Observation] = {}
         is_async = None
         for order in self._todo:
-            graph = agent.rebuilt([agent.layers[index] for index in order], **self._arguments)
+            graph = agent.rebuilt([agent.layers[index] for index in order])
             is_async = needs_async(graph) if is_async is None else is_async
             seen = observe(
                 graph,

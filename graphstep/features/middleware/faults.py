@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -11,24 +13,40 @@ from langchain_core.rate_limiters import BaseRateLimiter
 from langchain_core.tools import BaseTool, StructuredTool
 
 from graphstep.common.findings import Trouble
+from graphstep.compat.agents import Middleware
 from graphstep.errors import InputError
-from graphstep.features.middleware.agents import Agent
+from graphstep.features.middleware.agents import Agent, tool_name
 from graphstep.models.offline import Fault, OfflineModel, failing
 
 
-def troubled(agent: Agent, faults: Sequence[Trouble]) -> dict[str, Any]:
-    """The `model` and `tools` to give `create_agent`, for the agent to suffer these faults."""
-    model, tools = agent.recipe.arguments["model"], list(agent.recipe.arguments["tools"])
+def troubled(agent: Agent, faults: Sequence[Trouble]) -> Agent:
+    """The agent with a recipe whose model and tools suffer these faults. Build it to run it."""
+    model, broken = agent.recipe.arguments["model"], {}
     for trouble in faults:
         if trouble.tool is None:
             model = _troubled_model(model, trouble)
-            continue
-        names = [getattr(tool, "name", None) or getattr(tool, "__name__", "") for tool in tools]
-        if trouble.tool not in names:
+        elif trouble.tool in agent.tools:
+            # The agent's own copy is a `BaseTool`, even if a plain function was given.
+            broken[trouble.tool] = _troubled_tool(agent.tools[trouble.tool], trouble)
+        else:
             raise InputError(f"The agent was given no tool `{trouble.tool}` that could fail.")
-        # The agent's own copy is a `BaseTool`, even if a plain function was given.
-        tools[names.index(trouble.tool)] = _troubled_tool(agent.tools[trouble.tool], trouble)
-    return {"model": model, "tools": tools}
+    tools = [broken.get(tool_name(tool), tool) for tool in agent.recipe.arguments["tools"]]
+    layers = tuple(_with_tools(layer, broken) for layer in agent.layers)
+    arguments = {**agent.recipe.arguments, "model": model, "tools": tools}
+    return replace(agent, recipe=replace(agent.recipe, layers=layers, arguments=arguments))
+
+
+def _with_tools(layer: Middleware, broken: Mapping[str, BaseTool]) -> Middleware:
+    """A copy of a layer that brings one of these tools, with that in place of its own."""
+    own = getattr(layer, "tools", ())
+    if not any(tool_name(tool) in broken for tool in own):
+        return layer
+    tools = [broken.get(tool_name(tool), tool) for tool in own]
+    twin, kind = copy.copy(layer), type(layer)
+    if isinstance(getattr(kind, "tools", None), property):  # It cannot be set on the instance.
+        twin.__class__ = type(kind.__name__, (kind,), {"tools": tools})
+    twin.tools = tools
+    return twin
 
 
 def _fault(trouble: Trouble) -> Fault:

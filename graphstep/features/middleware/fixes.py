@@ -15,8 +15,8 @@ from graphstep.compat.middleware import (
 )
 from graphstep.features.middleware.agents import Agent
 from graphstep.features.middleware.editing import edited
-from graphstep.features.middleware.listing import literal
 from graphstep.features.middleware.reading import asks_per_call, layers_of
+from graphstep.features.middleware.rewriting import literal
 
 
 def fix(*edits: Edit, caveat: str = "") -> Fix:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from graphstep.errors import InputError, LoadError
 from graphstep.features.middleware.agents import agent_in
-from graphstep.features.middleware.editing import changed
+from graphstep.features.middleware.editing import changed, edited
 from graphstep.features.middleware.variants import Variant, variant_of
 from graphstep.project.loader import Loaded, Loader
 from graphstep.project.settings import Settings
@@ -17,6 +18,11 @@ def load_variant(loader: Loader, graph_id: str, settings: Settings | None) -> Lo
     with base.resources:
         agent = agent_in(base.graph, variant.agent)
         agent = replace(agent, alone=agent.alone or variant.alone)
+        try:
+            edited(agent.layers, variant.edits)
+        except InputError as error:  # Its stored runs can still be read.
+            stale = f"These changes to {base.card.title} do not fit its file as that is now."
+            raise LoadError(f"{stale} {error}") from None
         graph = changed(agent, variant.edits, variant.faults)
         card = replace(base.card, id=graph_id, title=f"{base.card.title} ({_mark(variant)})")
         if agent.alone and agent.place:  # The examples are inputs of the graph round it.

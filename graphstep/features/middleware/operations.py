@@ -68,5 +68,5 @@ def fixed_listings(graph: AnyGraph) -> dict[str, str]:
         from graphstep.features.middleware.listing import listing
 
         if edits := fixes_for_findings(agent):
-            listings[agent.place] = listing(agent, edits)
+            listings[agent.place] = listing(agent, edits).text
     return listings

@@ -27,7 +27,7 @@ from graphstep.features.middleware.answers import Answers
 from graphstep.features.middleware.operations import checks_of, planned
 from graphstep.features.middleware.past_scenario import scenario_of
 from graphstep.features.middleware.variants import variant_id, variant_of
-from graphstep.features.middleware.views import AgentView, Estimate, Exploration
+from graphstep.features.middleware.views import AgentView, Estimate, Exploration, Listing
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.running import RunModel, using_model
 from graphstep.structure.source import hook_source
@@ -78,11 +78,22 @@ class LayerService:
     def checks(self, graph_id: str) -> tuple[Check, ...]:
         return tuple(checks_of(self._host.compiled(graph_id)))
 
-    def listing(self, graph_id: str, agent: str | None = None) -> str:
+    def listing(self, graph_id: str, agent: str | None = None) -> Listing:
         from graphstep.features.middleware.listing import listing
 
         variant = variant_of(graph_id).about(agent)
         return listing(agent_in(self._host.compiled(variant.base), variant.agent), variant.edits)
+
+    def refit(self, graph_id: str) -> str:
+        from graphstep.features.middleware.editing import refitted
+
+        variant = variant_of(graph_id)
+        graph = self._host.compiled(variant.base)
+        try:
+            agent = agent_in(graph, variant.agent)
+        except (InputError, NotFoundError):  # The file no longer has that agent.
+            return variant.base
+        return replace(variant, edits=refitted(agent.layers, variant.edits)).id
 
     def play(self, graph_id: str, scenario: Scenario, agent: str | None = None) -> str:
         variant = variant_of(graph_id).about(agent)

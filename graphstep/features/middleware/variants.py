@@ -87,3 +87,10 @@ def variant_id(
         edits=(*kept, *edits),
         faults=old.faults if faults is None else tuple(faults),
     ).id
+
+
+def rearranged(names: Sequence[str], order: Sequence[str]) -> list[str]:
+    """Those that `order` names change places among themselves. Any others stay where they are."""
+    moving = [name for name in order if name in names]
+    wanted = iter(dict.fromkeys(moving))
+    return [next(wanted) if name in moving else name for name in names]

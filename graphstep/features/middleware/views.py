@@ -32,6 +32,33 @@ class AgentView:
         return names[::-1] if hook.startswith("after") else names
 
 
+# The list to paste
+
+
+@dataclass(frozen=True)
+class Paste:
+    where: str
+    """Its place in the user's file, in words. Code stands in backticks."""
+    code: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What to paste into an agent's file, so that this builds the stack that was tried."""
+
+    pastes: tuple[Paste, ...] = ()
+    """Any imports and function that the list needs, and last the list."""
+    note: str = ""
+    """What no paste can do, such as moving a layer that a library adds."""
+
+    @property
+    def text(self) -> str:
+        """All of it as Python. Comments say where each part goes, if there are several."""
+        parts = [f"# {each.where}:\n{each.code}" for each in self.pastes]
+        parts = [self.pastes[0].code] if len(parts) == 1 else parts
+        return "\n\n".join([*parts, *([f"# {self.note}"] if self.note else ())])
+
+
 # The order explorer
 
 
