@@ -34,6 +34,8 @@ from graphstep.storage.values.losses import Loss
 from graphstep.storage.values.nodes import Frozen
 from graphstep.storage.values.thawing import Thawer
 
+_MOST_BYTES_KEPT = 16_000_000
+
 
 class Reload(NamedTuple):
     """What a plain run would have read back through its checkpointer, and how."""
@@ -66,6 +68,8 @@ class Saver(BaseCheckpointSaver[str]):
         self._namespace: str | None = None
         self._blank = False
         self._reload: Reload | None = None
+        self._last_read: list[Mapping[bytes, bytes]] = [{}]
+        """The parts of the state that it or a view of it read last. The next has most of them."""
         self.losses: list[tuple[str, Loss]] | None = None
         """For a view that `at` gave: what it could not bring back, with the channel."""
 
@@ -143,8 +147,11 @@ class Saver(BaseCheckpointSaver[str]):
     def _thawed(self, row: CheckpointRow, contents: Contents, only: str | None) -> Checkpoint:
         frozen = {key: value for key, value in contents.values.items() if only in (None, key)}
         thawer = self.codec.thawer(self.rows.source)
+        thawer.at_hand = self._last_read[0]
         thawer.fetch([value.node for value in frozen.values()])
         values = {key: self._value(thawer, key, value, row.seq) for key, value in frozen.items()}
+        if only is None and sum(map(len, thawer.fetched.values())) < _MOST_BYTES_KEPT:
+            self._last_read[0] = thawer.fetched
         if only is None and not (self._reload and row.seq < self._reload.before):
             values = thawer.linked(values, contents.links)
         return cast(Checkpoint, contents.checkpoint | {"channel_values": values})

@@ -140,6 +140,29 @@ def test_an_object_in_two_places_stays_one_object(db):
     assert after_restart(db, make, use) == [True, True]
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_rows_of_a_long_table_that_come_to_be_shared_and_cease_to_are_so_in_each_snapshot(db, seed):
+    rng, expected = random.Random(seed), []
+
+    def sharing(state):
+        first = {}
+        return [first.setdefault(id(row), len(first)) for row in (*state["v"], *state["w"])]
+
+    def change(state):
+        rows, place = state["v"], rng.randrange(1500)
+        state["w"][:] = rng.choice([[], [], [rows[place]], rows[place : place + 900]])
+        rows[:] = {id(row): row for row in rows}.values()
+        added = rng.choice([[], [{"n": rng.random()}], [rows[place]], rows[place : place + 900]])
+        rows.extend(added)
+        rows[rng.randrange(1500)]["n"] += 1
+        expected.append((sharing(state), copy.deepcopy(rows)))
+
+    first = {"v": [{"n": n, "text": f"{n:>80}"} for n in range(2500)], "w": []}
+    with Debugger(sequence(*[change] * 25), db) as debugger:
+        past = debugger.start(first).resume().history()[1:]
+        assert [(sharing(each.values), each.values["v"]) for each in past] == expected
+
+
 def test_cycles_and_great_depth_and_many_times_shared_parts_come_back(db):
     def make():
         cart, deep, doubled = Cart([]), [], ["leaf"]

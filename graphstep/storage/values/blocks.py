@@ -42,6 +42,7 @@ class _Block:
     height: int
     is_closed: bool
     part: Part | None = None
+    has_distinct_ids: bool = False
 
 
 _NO_BLOCK = _Block([], [], Trace(), 0, is_closed=False)
@@ -120,8 +121,10 @@ class Blocks(ABC):
         return None
 
     def _use(self, key: object, block: _Block, *, is_new: bool) -> _Block:
-        if not is_new:
-            (self._trace.add if self._making else self._trace.add_unwatched)(block.trace)
+        if not is_new and self._making:
+            self._trace.add(block.trace)
+        elif not is_new:
+            self._trace.add_unwatched(block.trace, has_distinct_ids=block.has_distinct_ids)
         is_large = len(block.trace.members) + len(block.items) >= FEW // 2 or block.trace.parts
         if block.is_closed or is_large or block.trace.checks:
             self._remember(key, block)
@@ -182,4 +185,5 @@ def _group(blocks: dict[object, _Block], part: Part, last: bytes) -> _Block:
     trace.reusable += blocks.items()
     items = [item for block in blocks.values() for item in block.items]
     height = max(block.height for block in blocks.values())
-    return _Block(items, [last], trace, height, is_closed=True)
+    is_distinct = len(set(trace.ids)) == len(trace.ids)
+    return _Block(items, [last], trace, height, is_closed=True, has_distinct_ids=is_distinct)

@@ -22,12 +22,9 @@ from graphstep.storage.values.keeper import Keeper
 from graphstep.storage.values.kinds import QUOTING, Items, Kind, flat, kind_of, pairs
 from graphstep.storage.values.losses import Loss, Why, Withheld
 from graphstep.storage.values.nodes import INLINE_LIMIT, Frozen, Part, array, extension, mapping
-from graphstep.storage.values.sharing import Link, links_in
+from graphstep.storage.values.sharing import Link, LinkFinder
 from graphstep.storage.values.signing import sign
-from graphstep.storage.values.splitting import (
-    Cutter,
-    spilled,
-)
+from graphstep.storage.values.splitting import Cutter, spilled
 from graphstep.storage.values.watch import Trace
 from graphstep.storage.values.withholding import shows_secret, without_secrets
 
@@ -59,6 +56,7 @@ class Freezer(Blocks):
     ) -> None:
         super().__init__(outer, secrets or Secrets())
         self._keeper = keeper
+        self._links = LinkFinder()
         self._cutter: Cutter = outer._cutter if outer else Cutter()
 
     def freeze(self, value: object) -> tuple[Frozen, list[Loss]]:
@@ -66,7 +64,7 @@ class Freezer(Blocks):
         if value is None:
             return Frozen(packb(None)), []
         frozen, trace = self._whole(value)
-        if links := links_in(value, trace.ids):
+        if links := self._links.links_in(value, trace.ids, trace.id_lists):
             listed, _ = self._whole(_copies(links))
             node = extension(nodes.SHARED, array([frozen.node, listed.node]))
             frozen = Frozen(node, [*frozen.parts, *listed.parts])
@@ -76,13 +74,14 @@ class Freezer(Blocks):
         self, values: Mapping[str, object]
     ) -> tuple[dict[str, Frozen], list[Link], dict[str, list[Loss]]]:
         """Several values, the links that `linked` takes for their dict, and the losses by key."""
-        frozen, losses, ids = {}, {}, []
+        frozen, losses, ids, id_lists = {}, {}, [], []
         for key, value in values.items():
             frozen[key], trace = self._whole(value)
             ids += trace.ids
+            id_lists += trace.id_lists
             if trace.losses:
                 losses[key] = trace.losses
-        return frozen, links_in(dict(values), ids), losses
+        return frozen, self._links.links_in(dict(values), ids, id_lists), losses
 
     def _whole(self, value: object) -> tuple[Frozen, Trace]:
         if type(value) is Frozen:
@@ -158,7 +157,8 @@ class Freezer(Blocks):
         return self._pickle(value)
 
     def _watch(self, container: object, members: list[Any], *views: Any) -> None:
-        self._trace.watch(container, members, *views)
+        if self._making:  # Only a block is ever asked whether it has changed.
+            self._trace.watch(container, members, *views)
         if self._within is not Within.MESSAGE:
             self._trace.ids.append(id(container))
 

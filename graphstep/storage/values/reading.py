@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -22,7 +22,9 @@ class Reader:
 
     def __init__(self, source: PartSource) -> None:
         self._source = source
-        self._fetched: dict[bytes, bytes] = {}
+        self.fetched: dict[bytes, bytes] = {}
+        self.at_hand: Mapping[bytes, bytes] = {}
+        """What an earlier reader has `fetched`, and the source need not be asked for."""
         self._raised: BaseException | None = None
 
     def read(self, node: bytes) -> Any:
@@ -35,9 +37,9 @@ class Reader:
             digest: code
             for node in level
             for code, digest in _REFERENCE.findall(node)
-            if digest not in self._fetched and self.needs(digest)
+            if digest not in self.fetched and digest not in self.at_hand and self.needs(digest)
         }:
-            self._fetched.update(found := self._source(wanted))
+            self.fetched.update(found := self._source(wanted))
             level = [found[d] for d, code in wanted.items() if code == _BELOW and d in found]
 
     def needs(self, digest: bytes) -> bool:
@@ -45,11 +47,11 @@ class Reader:
         return True
 
     def part(self, digest: bytes) -> bytes:
-        if digest not in self._fetched:
-            self._fetched.update(self._source([digest]))
-        if digest not in self._fetched:
+        data = self.fetched.get(digest) or self.at_hand.get(digest)
+        if data is None and (data := self._source([digest]).get(digest)) is None:
             raise ValueError("a part of a value is missing")
-        return self._fetched[digest]
+        self.fetched[digest] = data
+        return data
 
     def unpack(self, node: bytes) -> Any:
         try:

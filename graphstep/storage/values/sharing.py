@@ -21,11 +21,32 @@ _MOST_OBJECTS = 10_000
 _LEAVES = frozenset({str, int, float, bool, bytes, type(None)})
 
 
-def links_in(value: object, ids: list[int]) -> list[Link]:
-    """`ids` are those of the value's changeable objects. The outermost are looked at first."""
-    changeable = set(ids)
-    if len(changeable) == len(ids):
-        return []
+class LinkFinder:
+    """Finds the links in a series of values. Lists of ids that stay are looked through once."""
+
+    def __init__(self) -> None:
+        self._lists: dict[int, list[int]] = {}
+        self._ids: set[int] = set()
+
+    def links_in(self, value: object, ids: list[int], more: list[list[int]]) -> list[Link]:
+        """`ids` and `more` are those of the value's changeable objects."""
+        changeable = set(ids)
+        if len(changeable) == len(ids) and (not more or self._are_distinct(more, changeable)):
+            return []
+        return _links_in(value, changeable.union(*more))
+
+    def _are_distinct(self, lists: list[list[int]], others: set[int]) -> bool:
+        old, self._lists = self._lists, dict(zip(map(id, lists), lists, strict=True))
+        self._ids.difference_update(*(old[key] for key in old.keys() - self._lists.keys()))
+        self._ids.update(*(self._lists[key] for key in self._lists.keys() - old.keys()))
+        if len(self._ids) == sum(map(len, lists)):
+            return self._ids.isdisjoint(others)
+        self._lists, self._ids = {}, set()  # Taking one list out would take ids of another along.
+        return False
+
+
+def _links_in(value: object, changeable: set[int]) -> list[Link]:
+    """The outermost objects are looked at first."""
     places: dict[int, Path] = {}
     links: list[Link] = []
     waiting: list[tuple[Path, object]] = [([], value)]

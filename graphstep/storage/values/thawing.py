@@ -38,6 +38,8 @@ class Thawer(Reader):
 
     def extension(self, code: int, data: bytes) -> Any:
         match code:
+            case nodes.PART:
+                return self.unpack(self.part(data))
             case nodes.OBJECT:
                 return self.object(*self.unpack(data))
             case nodes.TEXT:  # One that a list holds many times takes its memory once.

@@ -21,7 +21,7 @@ class Trace:
     """
 
     def __init__(self, lists: Iterable[list[Any]] | None = None) -> None:
-        self._lists = [[] for _ in range(14)] if lists is None else list(lists)
+        self._lists = [[] for _ in range(15)] if lists is None else list(lists)
         taken = iter(self._lists)
         self.views: list[Iterable[object]] = next(taken)
         """Each shows the present members of a container."""
@@ -34,11 +34,13 @@ class Trace:
         """The `__dict__` of each of the models, which pydantic may replace."""
         self.rows: list[object] = next(taken)
         self.packed: list[bytes] = next(taken)
-        """The node of each of the rows, which are plain data that is quickest to pack again."""
+        """The nodes of the rows, which are plain data that is quickest to pack again."""
         self.checks: list[Callable[[], bool]] = next(taken)
         """For what has no members to look at. Each says whether that is unchanged."""
         self.ids: list[int] = next(taken)
         """Of the objects that can change. One that is here twice is shared."""
+        self.id_lists: list[list[int]] = next(taken)
+        """More of those, in lists that never change and have no id twice."""
         self.losses: list[Loss] = next(taken)
         self.parts: list[Part] = next(taken)
         self.reusable: list[tuple[object, object]] = next(taken)
@@ -64,9 +66,12 @@ class Trace:
         for own, more in zip(self._lists, other._lists, strict=True):
             own += more
 
-    def add_unwatched(self, other: Trace) -> None:
+    def add_unwatched(self, other: Trace, *, has_distinct_ids: bool) -> None:
         """As `add`, where this trace will never be asked whether it is unchanged."""
-        self.ids += other.ids
+        if has_distinct_ids:
+            self.id_lists.append(other.ids)
+        else:
+            self.ids += other.ids
         self.losses += other.losses
         self.parts += other.parts
         self.reusable += other.reusable
@@ -78,8 +83,12 @@ class Trace:
                 and list(map(len, self.sized)) == self.sizes
                 and all(map(is_, chain.from_iterable(self.views), self.members))
                 and all(map(is_, map(vars, self.models), self.dicts))
-                and pack_exactly(self.rows).endswith(b"".join(self.packed))
+                and (not self.rows or self._has_same_rows())
                 and all(check() for check in self.checks)
             )
         except (RuntimeError, TypeError):  # Another thread is changing it, or a row is not plain.
             return False
+
+    def _has_same_rows(self) -> bool:
+        self.packed[:] = [packed := b"".join(self.packed)]  # So they are joined only once.
+        return pack_exactly(self.rows).endswith(packed)
