@@ -136,7 +136,7 @@ class Debugger:
         with self._lock:
             self.check_open()
             if (run := self._open.get(run_id)) is None:
-                self.resources.runs.card(run_id)
+                self.resources.runs.end_if_abandoned(self.resources.runs.card(run_id))
                 breakpoints = Breakpoints(self.resources.runs.breakpoints(run_id))
                 driver = Driver(self.resources, run_id, self._given.get(run_id))
                 driver.monitor.event_loop = self.event_loop

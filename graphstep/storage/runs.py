@@ -5,17 +5,22 @@ from __future__ import annotations
 import json
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from graphstep.errors import InputError, NotFoundError
+from graphstep.errors import InputError, NotFoundError, StorageError
 from graphstep.storage.database import Database
-from graphstep.storage.journal import Journal
+from graphstep.storage.journal import Event, Journal
 from graphstep.storage.lineage import lineage
 from graphstep.storage.pruning import prune, remove
 from graphstep.views import ON_OUR_LIBRARIES, Breakpoint, RunCard, Status
 
 TITLE_LIMIT = 200
+PROGRAM_ENDED = (
+    "The program ended in the middle of this run, as when it is killed. Its last few steps may be"
+    " missing. Fork the run to go on."
+)
 
 _BATCH = 500
 _KEPT_WHOLE = 2
@@ -51,7 +56,7 @@ class Runs:
     def _cards(self, condition: str, value: str) -> list[RunCard]:
         query = f"SELECT {_CARD} FROM graphstep_runs WHERE {condition} AND deleted = 0"
         rows = self._database.rows(f"{query} ORDER BY updated DESC", [value])
-        return [self._card(*row) for row in rows]
+        return [self.end_if_abandoned(self._card(*row)) for row in rows]
 
     def in_detail(self, cards: Sequence[RunCard]) -> tuple[RunCard, ...]:
         """The cards with what takes a look at all that is stored for each."""
@@ -127,6 +132,36 @@ class Runs:
 
     def progress(self, run_id: str, status: Status, steps: int, when: float) -> None:
         self._update(run_id, status=status, steps=steps, updated=when)
+
+    def cut_short(self, run_id: str, why: str, when: float) -> None:
+        """End a watched program's run after its last stored event. Call it in a transaction."""
+        journal = Journal(self._database)
+        seq = journal.last_seq(run_id) or 0
+        notice = Event(run_id, seq + 1, "notice", {"text": why})
+        journal.append(
+            [(notice, None), (Event(run_id, seq + 2, "end", {"status": "stopped"}), None)]
+        )
+        self._update(run_id, status="stopped", updated=when)
+
+    def end_if_abandoned(self, card: RunCard) -> RunCard:
+        """The card as it is, once a run whose program died in mid-run has been stopped.
+
+        Only a watched program stores a run as running, and it holds the run's claim meanwhile.
+        """
+        database = self._database
+        if card.status != "running":
+            return card
+        # A database that cannot be written is still listed, and a deleted run soon is not.
+        with suppress(StorageError, NotFoundError):
+            if not database.claim(card.id):
+                return card
+            try:
+                with database.transaction():
+                    if (card := self.card(card.id)).status == "running":
+                        self.cut_short(card.id, PROGRAM_ENDED, card.updated)
+            finally:
+                database.give_up(card.id)
+        return replace(card, status="stopped") if card.status == "running" else card
 
     def has(self, run_id: str) -> bool:
         query = "SELECT 1 FROM graphstep_runs WHERE id = ? AND deleted = 0"

@@ -12,7 +12,6 @@ from graphstep.engine.history import History
 from graphstep.engine.recorder import Batch, Recorder
 from graphstep.engine.resources import Resources
 from graphstep.errors import GraphstepError, UnavailableError
-from graphstep.storage.journal import Event
 from graphstep.storage.write_behind import WriteBehindDatabase
 from graphstep.views import Status
 
@@ -60,6 +59,11 @@ class LateRecorder(Recorder):
     def _behind(self) -> int:
         return len(self.unstored) + len(self._backlog.recorders)
 
+    @property
+    def _has_more(self) -> bool:
+        """A turn hands its last step over before it ends, so these are asked in this order."""
+        return self.is_in_turn or bool(self.unstored)
+
     def flush(self) -> None:
         batch = self.take()
         if self.failure or not (batch.events or batch.work):
@@ -90,15 +94,16 @@ class LateRecorder(Recorder):
         batches = [self.unstored.popleft() for _ in range(len(self.unstored))]
         database = self._backlog.database
         try:
+            # A run that is stored as running, and has no claim, is taken for a dead program's.
+            if self._has_more and not (self._is_claimed or self.failure):
+                self._is_claimed = database.claim(self.run_id)
             if batches and not isinstance(self.failure, GraphstepError):
                 self._write(batches)
-            if self.is_in_turn and not (self._is_claimed or self.failure):
-                self._is_claimed = database.claim(self.run_id)
         except Exception as error:
             self.fail(error)
         if self.failure and self._mark_incomplete not in self._backlog.cut_short:
             self._backlog.cut_short.append(self._mark_incomplete)
-        if self._is_claimed and (self.failure or not self.is_in_turn):
+        if self._is_claimed and (self.failure or not self._has_more):
             self._is_claimed = False
             database.give_up(self.run_id)
         with suppress(GraphstepError):
@@ -108,7 +113,8 @@ class LateRecorder(Recorder):
 
     def _write(self, batches: list[Batch]) -> None:
         last = batches[-1]
-        status: Status = "running" if last.status == "paused" and self.is_running() else last.status
+        is_moving = self._is_claimed and (self.is_running() or self.unstored)
+        status: Status = "running" if last.status == "paused" and is_moving else last.status
         whole = Batch(
             batches[0].after,
             [event for batch in batches for event in batch.events],
@@ -130,9 +136,5 @@ class LateRecorder(Recorder):
             if resources.journal.last_seq(self.run_id) == seq and resources.runs.has(self.run_id):
                 cause = summary(self.failure, resources.codec.secrets.scrub) if self.failure else ""
                 text = f"The program went on, but its recording ends here. {cause}"
-                notice = Event(self.run_id, seq + 1, "notice", {"text": text})
-                end = Event(self.run_id, seq + 2, "end", {"status": "stopped"})
-                resources.journal.append([(notice, None), (end, None)])
-                steps = resources.runs.card(self.run_id).steps
-                resources.runs.progress(self.run_id, "stopped", steps, time.time())
+                resources.runs.cut_short(self.run_id, text, time.time())
                 resources.runs.set_position(self.run_id, "")

@@ -113,14 +113,16 @@ class ProgramRuns:
         if invocation.thread is None or invocation.goes_on_from is None:
             return None
         database = self.database()
+        runs = Runs(database)
         # After `update_state`, the thread is one checkpoint further than its run.
         places = [position(invocation, each) for each in invocation.checkpoints_read]
         for pause in _SEARCH_PAUSES:
             time.sleep(pause)
-            if run_id := Runs(database).at_position(self._project, places):
+            if run_id := runs.at_position(self._project, places):
                 known = self._recent.get(run_id)
                 if known in self._live:
                     return None
+                runs.end_if_abandoned(runs.card(run_id))
                 if database.claim(run_id):
                     try:
                         return self._up_to_date(run_id, known, invocation)

@@ -63,8 +63,13 @@ class Turn(Execution):
     def open_frame(self, loop: WatchedLoop) -> Frame:
         self._hooks.__enter__()  # It may outlast the watcher.
         self.recorder.is_in_turn = True
-        self.recorder.is_running = lambda: not self.gate.is_held
+        self.recorder.is_running = self._is_running
         return open_root(self, loop)
+
+    def _is_running(self) -> bool:
+        """The writer asks without the monitor, and may see a task that only passes the gate."""
+        gate, goal = self.gate, self.gate.goal
+        return gate.root.unheld or bool(goal and goal.within is gate.root) or not gate.is_held
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
