@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -69,11 +71,25 @@ class Stand:
         project = open_project(str(_FILE)).key
         return Debugger(getattr(sizes, graph), self.database, name=graph, project=project)
 
-    def command(self, name: str, graph: str, *options: object) -> None:
-        line = [sys.executable, "-m", "graphstep", name, f"{_FILE}:{graph}", *map(str, options)]
-        done = self.time("CLI", name, lambda: subprocess.run(line, capture_output=True, text=True))
+    def target(self, graph: str) -> str:
+        return f"{_FILE}:{graph}"
+
+    def command(self, name: str, *arguments: object) -> str:
+        """Time a command on the database, and return what it prints."""
+        line = [sys.executable, "-m", "graphstep", name, *map(str, arguments)]
+        variables = os.environ | {"GRAPHSTEP_DB": str(self.database)}
+        run = partial(subprocess.run, line, capture_output=True, text=True, env=variables)
+        done = self.time("CLI", name, run)
         if done.returncode:
             raise RuntimeError(f"`graphstep {name}` failed:\n{done.stdout[-999:]}{done.stderr}")
+        return done.stdout
+
+    def open_tab(self, title: str) -> None:
+        """Time a click on one of the inspector's tabs."""
+        tab = self.page.locator("[role=tab]").filter(has_text=title)
+        if tab.get_attribute("aria-selected") != "true":
+            given = {"selectors": "[data-part=panel]", "name": tab.text_content()}
+            self._times["browser", f"the tab {title}"] = self.page.evaluate(TIME_CLICK, given)
 
     def visit(self, feature: str, address: str, selector: str) -> None:
         def load() -> None:

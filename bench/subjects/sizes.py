@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal, TypedDict
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware, wrap_model_call, wrap_tool_call
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.types import Send
 
@@ -89,6 +91,32 @@ def _agent(layers: int) -> Any:
     return create_agent(chat_model(), [get_weather], middleware=list(map(layer, range(layers))))
 
 
+class _Reader(BaseChatModel):
+    """It asks for as many pages as the first message says, one at a time."""
+
+    @property
+    def _llm_type(self) -> str:
+        return "reader"
+
+    def bind_tools(self, *_: Any, **__: Any) -> Any:
+        return self
+
+    def _generate(self, messages: list[BaseMessage], *_: Any, **__: Any) -> ChatResult:
+        talk = [each for each in messages if each.type != "system"]
+        turn = len(talk) // 2 + 1
+        asked = [{"name": "read_page", "args": {"page": turn}, "id": f"call-{turn}"}]
+        is_done = turn >= int(talk[0].text)
+        reply = AIMessage("Done.") if is_done else AIMessage("", tool_calls=asked)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+def read_page(page: int) -> str:
+    """Read a page."""
+    sentence = f"Page {page} says this. "
+    return sentence * 10
+
+
+reader = create_agent(_Reader(), [read_page])
 nodes_30 = _stages(30)
 nodes_300 = _stages(300)
 research = _loop(ask, look_up)
