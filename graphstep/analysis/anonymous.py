@@ -20,9 +20,11 @@ from langchain_core.messages import RemoveMessage
 
 from graphstep.analysis.inspector import Inspector
 from graphstep.analysis.messages import is_message
+from graphstep.analysis.successive import SuccessiveWrites
+from graphstep.common.encoded import pack_exactly
 from graphstep.engine.history import History
 from graphstep.engine.resources import digest
-from graphstep.engine.values.equality import gist
+from graphstep.engine.values.equality import common_ends, gist, same
 from graphstep.engine.values.plain import to_json, to_plain
 from graphstep.errors import NotFoundError
 from graphstep.storage.journal import Event
@@ -33,6 +35,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d
 _SHORTEST_ID = 5
 """A shorter one could be any word."""
 _LONGEST_WORD = 300
+_DEPTH = 6
 
 Spans = list[tuple[float, float]]
 """When some runs began and ended, in seconds since the epoch."""
@@ -71,9 +74,10 @@ class _RunIds:
             if not self._read:
                 self._learn(to_plain(run.settings.known()), made=False)
                 self.marks[run.history.events[0].run_id] = "<thread id>"
+            written = SuccessiveWrites(run.resources, run.history)
             for event in run.history.events[self._read :]:
-                for value in _brought_in(run, event):
-                    self._learn(to_plain(value), made=event.kind == "step")
+                for value in _brought_in(run, event, written):
+                    self._learn(_worth_reading(value), made=event.kind == "step")
                 self._read += 1
 
     def _learn(self, value: Json, *, made: bool) -> None:
@@ -98,9 +102,17 @@ class _RunIds:
                 self.marks[name] = f"<id {digest(_meaning(part))[:6]}>"
 
 
-def _brought_in(run: Inspector, event: Event) -> Iterator[object]:
+def _worth_reading(value: object) -> Json:
+    """Of plain data with no message in it, just the UUIDs: its bytes are far quicker to search."""
+    with contextlib.suppress(TypeError):
+        if b"content" not in (packed := pack_exactly(value)):
+            return UUID.findall(packed.decode("latin-1"))
+    return to_plain(value)
+
+
+def _brought_in(run: Inspector, event: Event, written: SuccessiveWrites) -> Iterator[object]:
     if event.kind in ("step", "entry"):
-        yield from (value for key, value in run.states.writes(event) if key in event["wrote"])
+        yield from (write.news for write in written.of(event) if write.key in event["wrote"])
     elif event.kind == "answer":
         yield run.resources.value(event)
     elif event.kind == "boundary":
@@ -139,6 +151,25 @@ class Anonymous:
         if isinstance(value, dict):
             return self._mapping(value)
         return self._text(value) if isinstance(value, str) else value
+
+    def pair(self, one: Any, other: Any, depth: int = 0) -> tuple[Any, Any]:
+        """Two values that stand for each other. What is the same in both is not looked through."""
+        if type(one) is type(other) is list and depth < _DEPTH:
+            start, end = common_ends(one, other)
+            gone, come = one[start : len(one) - end], other[start : len(other) - end]
+            if len(gone) == len(come):
+                pairs = [self.pair(*each, depth + 1) for each in zip(gone, come, strict=True)]
+                gone, come = [each[0] for each in pairs], [each[1] for each in pairs]
+            else:
+                gone, come = self(gone), self(come)
+            head, tail = one[:start], one[len(one) - end :]
+            return head + gone + tail, head + come + tail
+        if type(one) is type(other) is dict and depth < _DEPTH and one.keys() == other.keys():
+            both = {key: self.pair(item, other[key], depth + 1) for key, item in one.items()}
+            return {k: each[0] for k, each in both.items()}, {
+                k: each[1] for k, each in both.items()
+            }
+        return (one, one) if same(one, other) else (self(one), self(other))
 
     def _mapping(self, value: Mapping[Any, object]) -> dict[Any, Any]:
         times: Counter[object] = Counter()

@@ -8,7 +8,7 @@ from typing import Any
 
 from graphstep.analysis.messages import is_conversation, is_message, message_view
 from graphstep.engine.values.arrays import is_frame
-from graphstep.engine.values.equality import common_start, same
+from graphstep.engine.values.equality import common_ends, same
 from graphstep.engine.values.plain import attributes_of, fields_of
 from graphstep.engine.values.spelling import one_line
 from graphstep.engine.values.tables import first_rows
@@ -101,8 +101,7 @@ def _parts(old: object, new: object) -> tuple[Mapping[Any, Any], Mapping[Any, An
 
 def _paired(old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[int, Any, Any]]:
     """The items that stand for each other in two lists, after their common start and end."""
-    start = common_start(old, new)
-    end = common_start(old[start:][::-1], new[start:][::-1])
+    start, end = common_ends(old, new)
     gone, come = old[start : len(old) - end], new[start : len(new) - end]
     old_ids, new_ids = [_id(item) for item in gone], [_id(item) for item in come]
     if all(old_ids) and all(new_ids):

@@ -177,7 +177,7 @@ def _unlike(
     """The two without their ids, if they then still differ."""
     if same(one, other):
         return None
-    pair = anonymous(one), anonymous(other)
+    pair = anonymous.pair(one, other)
     return None if alike(*pair) else pair
 
 

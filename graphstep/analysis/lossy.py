@@ -27,7 +27,7 @@ from graphstep.engine.failures import summary
 from graphstep.engine.history import COMPLETED
 from graphstep.engine.recorded import RecordedGraph
 from graphstep.engine.states import shown_name
-from graphstep.engine.values.equality import common_start, same
+from graphstep.engine.values.equality import common_ends, same
 from graphstep.engine.values.spelling import one_line
 from graphstep.storage.journal import Event
 
@@ -143,7 +143,7 @@ class LossyValues:
         trip, _ = _trip_at(inspector, inspector.history.boundaries[step["frame"]][0])
         if trip is None:
             return
-        for channel, value in inspector.states.writes(step):
+        for channel, value in inspector.states.writes(step, but=step["wrote"]):
             if isinstance(value, Send):
                 key, value, how = f"Send({value.node!r}).arg", value.arg, "sent"
             elif channel == channels.RETURN:
@@ -201,8 +201,8 @@ def _mark(key: str, found: Alteration) -> _Mark:
 
 def _new_parts(old: Any, new: Any) -> list[tuple[str, Any]]:
     """Those of a value that it did not have before, so that each is tried only once."""
-    if type(old) is type(new) is list and (start := common_start(old, new)):
-        return [(f"[{index}]", item) for index, item in enumerate(new[start:], start)]
+    if type(old) is type(new) is list and any(ends := common_ends(old, new)):
+        return [(f"[{index}]", new[index]) for index in range(ends[0], len(new) - ends[1])]
     if type(old) is type(new) is dict and all(type(key) is str for key in new):
         return [(f"[{k!r}]", item) for k, item in new.items() if not same(old.get(k, _UNSET), item)]
     return [] if same(old, new) else [("", new)]

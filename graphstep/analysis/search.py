@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from graphstep.analysis.inspector import Inspector, writer_of
 from graphstep.analysis.messages import in_words, is_conversation, written_messages
+from graphstep.analysis.successive import SuccessiveStates, SuccessiveWrites, Write
 from graphstep.analysis.views import Hit, KeyHistory, KeyWrite
 from graphstep.common.paging import paged
-from graphstep.compat import channels
 from graphstep.engine.history import last_by
 from graphstep.engine.states import shown_name
 from graphstep.engine.values.plain import to_json, to_plain
@@ -51,12 +51,17 @@ def key_history(
     page, pages = paged(len(events), _PAGE_WRITES, page)
     end = len(events) - page * _PAGE_WRITES
     writes = []
+    written = SuccessiveWrites(inspector.resources, history)
+    at_rest = SuccessiveStates(inspector.resources, history, boundary, key)
     for event in events[max(0, end - _PAGE_WRITES) : end]:
         index = history.shown_at(event)
         seq = max(history.snapshots[index].seq, event.seq)
-        state = states.values(last_by(history.boundaries[frame], seq) or boundary, seq, key)
+        last = last_by(history.boundaries[frame], seq) or boundary
+        state = (
+            at_rest.at(last) if not states.finished(last, seq) else states.values(last, seq, key)
+        )
         became = _preview(state[key], "") if key in state else "(unset)"
-        wrote = [] if event.kind == "fork" else [v for k, v in states.writes(event) if k == key]
+        wrote = [] if event.kind == "fork" else [w.value for w in written.of(event) if w.key == key]
         shown = ", ".join(_preview(value, layout.reducers[key]) for value in wrote) or became
         writes.append(KeyWrite(index, writer_of(event), shown, became))
     return KeyHistory(tuple(writes), len(events), page, pages)
@@ -76,10 +81,17 @@ def _hits(inspector: Inspector, wanted: str) -> Iterator[Hit]:
     )
     history = inspector.history
     requests_seen: set[str] = set()
+    written = SuccessiveWrites(inspector.resources, history)
+    may_have_it: set[str] = set()
     for event in history.events:
-        for where, value in _contents(inspector, event, requests_seen):
-            # One look at a value's JSON is much quicker than one at each of its parts.
-            texts = _texts(to_plain(value)) if in_json.search(to_json(value)) else ()
+        # One look at a value's JSON is much quicker than one at each of its parts.
+        candidates = []
+        for key, value, news in _contents(inspector, event, written, requests_seen):
+            if in_json.search(to_json(value if key in may_have_it else news)):
+                may_have_it.add(key)
+                candidates.append((shown_name(key), value))
+        for where, value in candidates:
+            texts = _texts(to_plain(value))
             if found := next(filter(None, map(pattern.search, texts)), None):
                 start, end = found.span()
                 text = found.string
@@ -90,11 +102,16 @@ def _hits(inspector: Inspector, wanted: str) -> Iterator[Hit]:
                 break
 
 
-def _contents(inspector: Inspector, event: Event, seen: set[str]) -> Iterator[tuple[str, object]]:
+def _contents(
+    inspector: Inspector, event: Event, written: SuccessiveWrites, seen: set[str]
+) -> Iterator[Write]:
     if event.kind in ("entry", "step"):
-        for key, value in inspector.states.writes(event):
-            if key in event["wrote"] or key == channels.RETURN:
-                yield shown_name(key), value
+        yield from written.of(event)
+    yield from (Write(where, value, value) for where, value in _others(inspector, event, seen))
+
+
+def _others(inspector: Inspector, event: Event, seen: set[str]) -> Iterator[tuple[str, object]]:
+    if event.kind in ("entry", "step"):
         yield "error", [event.get("error"), *event.get("retries", ())]
         if event.get("asks"):
             yield (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -137,10 +137,11 @@ class States:
                 values[key] = checkpoint["channel_values"].get(key, unknown)
         return {key: values[key] for key in keys if key in values}
 
-    def writes(self, step: Event) -> list[tuple[str, Any]]:
-        """What a task returned, by channel."""
+    def writes(self, step: Event, but: Container[str] = ()) -> list[tuple[str, Any]]:
+        """What a task returned, by channel. Stored writes to the keys in `but` are not read."""
         saver = self._saver.of_run(step.run_id)
-        written = saver.written(saver.rows.writes(step["checkpoint"], step["task"]))
+        rows = saver.rows.writes(step["checkpoint"], step["task"])
+        written = saver.written([row for row in rows if row.channel not in but])
         return written + untracked_writes(self._resources, step)
 
     def _untracked_writes(self, steps: Iterable[Event], seq: int) -> list[tuple[str, Any]]:

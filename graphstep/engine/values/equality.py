@@ -67,6 +67,12 @@ def common_start(old: Sequence[object], new: Sequence[object]) -> int:
     return shorter
 
 
+def common_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """How many items are the same at the start, and how many of the others at the end."""
+    start = common_start(old, new)
+    return start, common_start(old[start:][::-1], new[start:][::-1])
+
+
 def pack_alike(old: object, new: object) -> bool:
     """A short way to yes. No says nothing: the keys may be in another order, for one."""
     try:
