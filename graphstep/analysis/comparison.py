@@ -19,7 +19,7 @@ from graphstep.common.paging import paged
 from graphstep.compat import channels
 from graphstep.engine.history import COMPLETED, upto
 from graphstep.engine.states import shown_name
-from graphstep.engine.values.equality import alike, gist, same
+from graphstep.engine.values.equality import alike, common_start, gist, same
 from graphstep.engine.values.spelling import one_line
 from graphstep.storage.journal import Event
 from graphstep.views import Change, Topology
@@ -205,6 +205,8 @@ def _messages(state: dict[str, Any], key: str | None) -> list[Any]:
 
 def _aligned(one: list[Any], other: list[Any], anonymous: Anonymous) -> list[tuple[Any, Any, bool]]:
     """Messages side by side: by id where both have it, else by what they say."""
+    start = common_start(one, other)
+    before, one, other = [(each, each, True) for each in one[:start]], one[start:], other[start:]
     ids = [[message_view(message, 0).id for message in side] for side in (one, other)]
     shared = (set(ids[0]) & set(ids[1])) - {""}
     texts = [[gist(anonymous(message)) for message in side] for side in (one, other)]
@@ -212,7 +214,7 @@ def _aligned(one: list[Any], other: list[Any], anonymous: Anonymous) -> list[tup
         [name if name in shared else text for name, text in zip(names, side, strict=True)]
         for names, side in zip(ids, texts, strict=True)
     ]
-    return [
+    return before + [
         (
             None if a is None else one[a],
             None if b is None else other[b],
