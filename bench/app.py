@@ -31,7 +31,10 @@ class Server:
         self.log = folder / f"server-{self.port}.log"
         self._command = [sys.executable, *(a.replace("{port}", str(self.port)) for a in arguments)]
         self._directory = ROOT
-        self._environment = os.environ | {"GRAPHSTEP_DB": str(folder / "runs.sqlite")}
+        self._environment = os.environ | {
+            "GRAPHSTEP_DB": str(folder / "runs.sqlite"),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+        }
 
     def start(self) -> None:
         with self.log.open("ab") as log:
@@ -111,7 +114,7 @@ def chromium() -> Iterator[Browser]:
 
 def open_graph(page: Page, app: Server, graph: str) -> None:
     page.goto(f"{app.url}/debugger?graph={graph}")
-    page.wait_for_selector("[data-node]")
+    page.wait_for_selector(".stApp [data-node]")
 
 
 def press(page: Page, button: str, *, until: str) -> None:

@@ -6,12 +6,13 @@ import hashlib
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from components.markup import render
 from components.messages import attachments
 from components.server import WEB, url
+from components.stored_diagram import StoredDiagrams
 from graphstep.server.streamlit_internals import index_page, mermaid_path
 
 _STYLES = "all.css"
@@ -27,7 +28,11 @@ def routes() -> list[BaseRoute]:
     files = _files()
     # The address follows the contents, so a browser may keep them for ever.
     web = url(f"web/{hashlib.sha256(b''.join(files.values())).hexdigest()[:12]}")
-    page = _page(web)
+    mermaid = url(mermaid_path())
+    diagrams = StoredDiagrams(edition=web + mermaid)
+    head = render("shell", web=web, base=url(""), mermaid=mermaid, stored_diagrams=diagrams.url)
+    # The styles come last, so that they win over the rules that Streamlit adds to the head.
+    page = index_page(head, f'<link rel="stylesheet" href="{web}/{_STYLES}">')
 
     async def serve_file(request: Request) -> Response:
         name = request.path_params["name"]
@@ -36,12 +41,16 @@ def routes() -> list[BaseRoute]:
         kept = {"Cache-Control": "private, max-age=31536000, immutable"}
         return Response(files[name], headers=kept, media_type=_TYPES[Path(name).suffix])
 
-    async def serve_page(_: Request) -> Response:
-        return Response(page, headers={"Cache-Control": "no-cache"}, media_type="text/html")
+    def serve_page(request: Request) -> Response:
+        is_debugger = request.path_params.get("page") == "debugger"
+        stored = diagrams.html(request.query_params) if is_debugger else ""
+        whole = page.replace("</body>", f"{stored}</body>")
+        return HTMLResponse(whole, headers={"Cache-Control": "no-cache"})
 
     return [
         Route(f"{web}/{{name}}", serve_file),
         Route(url(f"{attachments.PATH}/{{name}}"), attachments.serve),
+        *diagrams.routes(),
         Route(url(""), serve_page),
         Route(url("{page}"), serve_page),
     ]
@@ -53,10 +62,3 @@ def _files() -> dict[str, bytes]:
     others = [file for file in sorted(WEB.glob("*.*")) if file.suffix in _TYPES.keys() - {".css"}]
     files = {file.name: file.read_bytes() for file in others}
     return files | {_STYLES: b"".join(file.read_bytes() for file in styles)}
-
-
-def _page(web: str) -> str:
-    """Streamlit's page, with our name, scripts and styles."""
-    head = render("shell", web=web, base=url(""), mermaid=url(mermaid_path()))
-    # The styles come last, so that they win over the rules that Streamlit adds to the head.
-    return index_page(head, f'<link rel="stylesheet" href="{web}/{_STYLES}">')

@@ -8,7 +8,7 @@ let drawn = 0;
 
 /** A picture of its own for the caller. Mermaid is slow, so the latest layouts are kept. */
 export async function layOut(text) {
-  const layout = layouts.get(text) ?? render(text);
+  const layout = layouts.get(text) ?? render(text).then(withoutStyles);
   layouts.delete(text);
   layouts.set(text, layout);
   if (layouts.size > LAYOUTS_KEPT) layouts.delete(layouts.keys().next().value);
@@ -18,10 +18,20 @@ export async function layOut(text) {
   return picture;
 }
 
+/** The Mermaid text and the SVG that the page has come with, if any. See stored_diagram.py. */
+export function storedLayout() {
+  return JSON.parse(document.getElementById("gs-stored-layout")?.textContent ?? "null");
+}
+
 async function render(text) {
+  const [storedText, storedSvg] = storedLayout() ?? [];
+  if (text === storedText) return storedSvg;
   loading ??= load();
   const mermaid = await loading;
-  const { svg } = await mermaid.render(`gs-drawing-${++drawn}`, text);
+  return (await mermaid.render(`gs-drawing-${++drawn}`, text)).svg;
+}
+
+function withoutStyles(svg) {
   const template = document.createElement("template");
   template.innerHTML = svg;
   const picture = template.content.firstElementChild;

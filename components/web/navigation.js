@@ -7,13 +7,18 @@ const push = history.pushState.bind(history);
 let hasActed = false;
 
 for (const type of ["click", "keydown", "change"]) addEventListener(type, () => (hasActed = true), true);
-addEventListener("popstate", () => (hasActed = false));
+addEventListener("popstate", noteChange);
 
 history.pushState = (...entry) => {
   if (hasActed) push(...entry);
   else history.replaceState(...entry);
-  hasActed = false;
+  noteChange();
 };
+
+function noteChange() {
+  hasActed = false;
+  dispatchEvent(new Event("gs-address"));
+}
 
 // A link with `data-inside` changes the page as Streamlit's own do, without loading the app again.
 document.addEventListener("click", (event) => {

@@ -72,6 +72,11 @@ class Client(Workspace):
     def revision(self) -> int:
         return self._reloader.revision
 
+    @property
+    def has_opened_a_graph(self) -> bool:
+        """Until it has, the worker may still be importing. Asking never waits."""
+        return bool(self._graphs)
+
     def __enter__(self) -> Self:
         return self
 
