@@ -24,7 +24,7 @@ run: $(VENV)/.installed
 	$(BIN)/graphstep $(ARGS)
 
 test: browser postgres nginx
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder -rfER $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 # Real environments from LangGraph 1.0 and Python 3.11 on. The first line finds or gets the Pythons.
 test-versions: $(VENV)/.installed-dev

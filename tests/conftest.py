@@ -31,15 +31,13 @@ def server():
         yield url
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_configure():
     # A shell's background job ignores Ctrl+C, and so would every program that a test starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share servers and workers, so they stay in one process, in order."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
-        if item.path.parent.name == "browser":
-            item.add_marker(pytest.mark.flaky(reruns=2))  # CONTRIBUTING.md says why

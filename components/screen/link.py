@@ -18,13 +18,15 @@ from components.screen.events import Event
 
 
 class Link:
-    def __init__(self) -> None:
+    def __init__(self, replaced: Link | None = None) -> None:
+        """With the link that it `replaced`, it can tell the browser which events that one got."""
         # After a restart of the app, a browser repeats its last log. The token disowns it.
         self.token = secrets.token_hex(16)
         self.lock = threading.Lock()
         """Held for a whole rerun: Streamlit may begin one before the last has ended."""
         self._log: Mapping[str, Any] = {}
-        self._handled: dict[str, int] = {}
+        self._handled: dict[str, int] = replaced._handled if replaced else {}
+        self._client: str = replaced._client if replaced else ""
         self._serials = itertools.count(1)
 
     def receive(self, log: Mapping[str, Any] | None) -> list[Event]:
@@ -32,7 +34,7 @@ class Link:
         self._log = log if log and log["token"] == self.token else {}
         if not self._log:
             return []
-        client = self._log["client"]
+        client = self._client = self._log["client"]
         fresh = [each for each in self._log["events"] if each["seq"] > self._handled.get(client, 0)]
         if fresh:
             self._handled[client] = fresh[-1]["seq"]
@@ -43,8 +45,7 @@ class Link:
 
     def receipt(self) -> dict[str, object]:
         """The head of a reply. Its serial lets the browser drop one that was overtaken."""
-        client = self._log.get("client", "")
-        ack = self._handled.get(client, 0)
+        client, ack = self._client, self._handled.get(self._client, 0)
         return {"token": self.token, "client": client, "ack": ack, "serial": next(self._serials)}
 
     def moments_held(self, run_id: str) -> int:

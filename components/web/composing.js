@@ -46,7 +46,12 @@ export class Composing extends Page {
     });
     this.unshown.clear();
     this.root.querySelectorAll("[data-change]").forEach(resetControl);
+    this.showWaiting();
     return true;
+  }
+
+  isBehind() {
+    return super.isBehind() || this.unshown.size > 0;
   }
 
   showPart(name, body) {

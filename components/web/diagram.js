@@ -37,6 +37,7 @@ export class Diagram {
 
   async layOut(drawing, { graph }) {
     this.wanted = drawing;
+    this.element.ariaBusy = true;
     try {
       const svg = await layOut(drawing.text);
       if (drawing !== this.wanted) return;
@@ -47,6 +48,7 @@ export class Diagram {
       this.notice.hidden = false;
       this.notice.textContent = `This graph could not be drawn, but it still runs: ${error.message}`;
     }
+    if (drawing === this.wanted) this.element.ariaBusy = false;
   }
 
   mount() {

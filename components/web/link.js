@@ -84,11 +84,13 @@ export class Link {
     this.token = null;
   }
 
+  /** Gives the events that will never be carried out, since the screen that they were for has gone. */
   acknowledge({ token, client, ack }, setStateValue = this.setStateValue) {
     this.setStateValue = setStateValue;
-    if (token !== this.token) this.pending = [];
-    else if (client === this.client) this.pending = this.pending.filter(({ seq }) => seq > ack);
+    if (client === this.client) this.pending = this.pending.filter(({ seq }) => seq > ack);
+    const lost = token === this.token ? [] : this.pending.splice(0);
     this.token = token;
+    return lost;
   }
 
   awaits(action) {

@@ -9,17 +9,23 @@ import { morph } from "./morph.js";
 
 // The user does not wait for these.
 const UNASKED = ["refresh", "foresee"];
+const isAsked = ({ action }) => !UNASKED.includes(action);
+const LOST = `
+  <p role="alert">The page changed just as you acted, or the app was restarted. Look whether that was done, or do it again.</p>
+  <button>Dismiss</button>`;
 
 export class Page {
   /** `skeleton` is HTML with an empty `data-part` element for each part. */
   constructor(parent, className, skeleton) {
     const root = Object.assign(document.createElement("div"), { className: `gs-workbench ${className}` });
-    root.innerHTML = skeleton;
+    Object.assign(root, { innerHTML: skeleton, ariaBusy: true });
     parent.append(root);
     Object.assign(this, { root, closed: new AbortController(), digests: {}, focus: new Focus(root) });
     this.parts = new Map([...root.querySelectorAll("[data-part]")].map((e) => [e.dataset.part, e]));
+    this.lacking = new Set();
     this.link = new Link(() => this.holdings());
     this.send = (...event) => {
+      if (isAsked({ action: event[0] })) this.lost?.remove();
       this.link.send(...event);
       this.showWaiting();
     };
@@ -35,21 +41,32 @@ export class Page {
   show(data, setStateValue) {
     this.acknowledge(data, setStateValue);
     this.focus.keep(() => this.showParts(data.parts));
+    this.showWaiting();
     if (data.download) save(data.download);
   }
 
   acknowledge(data, setStateValue) {
     this.data = data;
-    this.link.acknowledge(data, setStateValue);
+    const lost = this.link.acknowledge(data, setStateValue).filter(isAsked);
+    if (lost.length) this.lose(lost);
     this.link.follow(data);
-    this.showWaiting();
+  }
+
+  /** Tells the user of events that Python will never answer. */
+  lose() {
+    this.lost?.remove();
+    this.lost = Object.assign(document.createElement("div"), { className: "gs-lost", innerHTML: LOST });
+    this.lost.querySelector("button").onclick = () => this.lost.remove();
+    this.root.append(this.lost);
   }
 
   /** Each part comes with its digest, and with its body unless Python thinks that we have it. */
   showParts(parts) {
     for (const [name, { digest, body }] of Object.entries(parts)) {
+      this.lacking.delete(name);
       if (digest === this.digests[name]) continue;
       if (body === undefined) {
+        this.lacking.add(name);
         this.link.refresh();
         continue;
       }
@@ -79,11 +96,17 @@ export class Page {
 
   /** Whether the user has done something that Python has yet to answer. */
   isAhead() {
-    return this.link.pending.some(({ action }) => !UNASKED.includes(action) && !this.link.isDirect(action));
+    return this.link.pending.some((event) => isAsked(event) && !this.link.isDirect(event.action));
+  }
+
+  /** Whether some part of the page is about to be replaced. */
+  isBehind() {
+    return this.link.pending.some(isAsked) || this.lacking.size > 0;
   }
 
   showWaiting() {
     this.root.toggleAttribute("data-waiting", this.isAhead());
+    this.root.ariaBusy = this.isBehind();
   }
 }
 

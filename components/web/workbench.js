@@ -34,6 +34,10 @@ export async function show({ data, parentElement, setStateValue }) {
   return cleanUp(bench);
 }
 
+function isEarlier(reply, other) {
+  return reply.token === other?.token && reply.serial < other.serial;
+}
+
 class Workbench extends Page {
   constructor(parent, skeleton) {
     super(parent, "gs-bench", skeleton);
@@ -67,18 +71,21 @@ class Workbench extends Page {
 
   /** Whether a later reply has already been shown, having come the other way. */
   overtaken(half, { token, serial }) {
-    const shown = this.shown[half];
-    if (shown?.token === token && shown.serial > serial) return true;
+    if (isEarlier({ token, serial }, this.shown[half])) return true;
     this.shown[half] = { token, serial };
     return false;
   }
 
   showStage(stage) {
     if (this.overtaken("stage", stage)) return;
+    // A run that moves by itself is never caught up with, so its panels count once it is at rest.
+    const hasMoved = stage.run !== this.data?.run || stage.version !== this.data.version || this.data.busy;
+    if (super.isBehind() || (hasMoved && !stage.busy)) this.panelsDue = this.shown.stage;
     this.acknowledge(stage);
     if (stage.run !== this.trail.run) this.trail = new Trail(stage.run);
     const whole = this.trail.extend(stage.since, stage.moments);
     this.focus.keep(() => this.showParts(stage.parts));
+    this.showWaiting();
     this.onion.follow(stage.ring);
     this.noteInAddress();
     if (stage.download) this.save(stage.download);
@@ -101,6 +108,13 @@ class Workbench extends Page {
     const isPicked = panel.querySelector(".gs-exchange[aria-current]");
     if (newest() && grew && !isPicked) requestAnimationFrame(() => (panel.scrollTop = panel.scrollHeight));
     this.tab = tab;
+    this.showWaiting();
+  }
+
+  /** The panels come after the stage, and until then they are those of the step before. */
+  isBehind() {
+    const [due, shown] = [this.panelsDue, this.shown.panels];
+    return super.isBehind() || !shown || shown.token !== this.link.token || isEarlier(shown, due);
   }
 
   turnTo(tab) {
@@ -148,7 +162,7 @@ class Workbench extends Page {
 
   scrub(index) {
     this.look(index);
-    this.link.send("look", this.at);
+    this.send("look", this.at);
   }
 
   look(index) {

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import cast
 
-from components.workbench.events import Event, on
+from components.workbench.events import Event, OutdatedError, on
 from components.workbench.session import Focus, Session
 from graphstep.errors import GraphstepError, InputError, NotFoundError, RunStateError
 from graphstep.views import START
@@ -147,7 +147,7 @@ def _decide(session: Session, event: Event) -> None:
     answers = session.answers
     # A second click, or another tab's, must not answer a question that it never saw.
     if answers is None or answers.key != event.typed["questions"]:
-        return
+        raise OutdatedError
     number = int(event.typed["item"])
     answers.decide(number, event.value, event.typed)
     if (complete := answers.complete()) is None:

@@ -9,6 +9,7 @@ import streamlit as st
 from components import model_picker, reloading
 from components.browser import component
 from components.model_label import note_open_graphs
+from components.screen.link import Link
 from components.screen.mount import is_address_new, leave_for, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
 from components.workbench.events import Event, perform
@@ -54,7 +55,8 @@ def workbench(
             session.take_over(linked.session)
         is_new = True
         st.session_state[f"{key}-replaced"] = linked  # a request for it may be on its way
-        linked = st.session_state[f"{key}-session"] = direct.LinkedSession(session)
+        link = Link(linked.link if linked else None)
+        linked = st.session_state[f"{key}-session"] = direct.LinkedSession(session, link)
     with linked.link.lock:
         linked.session.marks, linked.session.model = marks, model_picker.chosen()
         linked.session.lab_link = lab_link

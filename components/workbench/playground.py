@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from components.markup import render
 from components.workbench.editor.request import boxes_of, edit_of, editable_messages
-from components.workbench.events import Event, on
+from components.workbench.events import Event, OutdatedError, on
 from components.workbench.job import SessionJob
 from components.workbench.session import Session
 from graphstep.common.phrases import counted
@@ -85,9 +85,10 @@ def _board(session: Session, event: Event) -> Board:
     return _service(session).board(session.run_id, int(event.typed["number"]))
 
 
-def _is_stale(session: Session, event: Event) -> bool:
+def _check_run(session: Session, event: Event) -> None:
     """A second click comes from the page of the run that the first has left."""
-    return event.typed["run"] != session.run_id
+    if event.typed["run"] != session.run_id:
+        raise OutdatedError
 
 
 @on("playground")
@@ -105,9 +106,11 @@ def _take_typed(session: Session, event: Event) -> None:
 @on("playground_send", place=_PLACE)
 def _send(session: Session, event: Event) -> None:
     bench = session.of_run(_Bench)
-    # A double click must not pay twice.
-    if session.job or _is_stale(session, event) or event.typed["sends"] != str(bench.sends):
-        return
+    _check_run(session, event)
+    if session.job or event.typed["sends"] != str(
+        bench.sends
+    ):  # A double click must not pay twice.
+        raise OutdatedError
     _take_typed(session, event)
     board, times = _board(session, event), int(event.typed["times"])
     edit, service, run_id = edit_of(board, event.typed), _service(session), session.run_id
@@ -142,13 +145,13 @@ def _edit_variant(session: Session, event: Event) -> None:
 
 @on("playground_go_on", place=_PLACE)
 def _go_on(session: Session, event: Event) -> None:
-    if not _is_stale(session, event):
-        number = int(event.typed["number"])
-        session.open(_service(session).go_on(session.run_id, number, int(event.value)))
+    _check_run(session, event)
+    number = int(event.typed["number"])
+    session.open(_service(session).go_on(session.run_id, number, int(event.value)))
 
 
 @on("playground_prompt", place=_PLACE)
 def _use_prompt(session: Session, event: Event) -> None:
-    if not _is_stale(session, event):
-        number = int(event.typed["number"])
-        session.open(_service(session).use_prompt(session.run_id, number, event.value))
+    _check_run(session, event)
+    number = int(event.typed["number"])
+    session.open(_service(session).use_prompt(session.run_id, number, event.value))

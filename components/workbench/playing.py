@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from components.markup import render
 from components.workbench.actions import send
 from components.workbench.editor.reply import Reply
-from components.workbench.events import Event, on
+from components.workbench.events import Event, OutdatedError, on
 from components.workbench.session import Session
 from graphstep.worker.api import Command
 
@@ -51,11 +51,13 @@ def _held_tool(session: Session) -> str:
     return f"{run.card.id}-{run.snapshots}-{run.where.detail}"
 
 
-def _meant_for(session: Session, event: Event) -> Reply | None:
+def _meant_for(session: Session, event: Event) -> Reply:
     """A second click, or another tab's, must not answer a call that it never saw."""
     session.refresh()
     reply = held_reply(session)
-    return reply if reply and reply.key == event.typed["call"] else None
+    if reply is None or reply.key != event.typed["call"]:
+        raise OutdatedError
+    return reply
 
 
 @on("to_model")
@@ -66,34 +68,34 @@ def _run_to_model(session: Session, event: Event) -> None:
 
 @on("fork_at_model")
 def _fork_at_model(session: Session, event: Event) -> None:
-    if not (session.run and session.run.at_model and event.typed["run"] != session.run_id):
-        session.open(session.travel.fork_at_model(event.typed["run"], int(event.value)))
+    if session.run and session.run.at_model and event.typed["run"] != session.run_id:
+        raise OutdatedError
+    session.open(session.travel.fork_at_model(event.typed["run"], int(event.value)))
 
 
 @on("reply", place="reply")
 def _reply(session: Session, event: Event) -> None:
-    if (reply := _meant_for(session, event)) and (value := reply.value(event.typed)):
+    if value := _meant_for(session, event).value(event.typed):
         send(session, Command("reply", value=value), event)
 
 
 @on("give_result", place="reply")
 def _give_result(session: Session, event: Event) -> None:
     session.refresh()
-    if session.run and session.run.where and _held_tool(session) == event.typed["call"]:
-        result = {"content": event.typed["content"], "error": event.value == "error"}
-        send(session, Command("give_result", session.run.where.name, result), event)
+    if not (session.run and session.run.where and _held_tool(session) == event.typed["call"]):
+        raise OutdatedError
+    result = {"content": event.typed["content"], "error": event.value == "error"}
+    send(session, Command("give_result", session.run.where.name, result), event)
 
 
 @on("let_model", place="reply")
 def _let_model_answer(session: Session, event: Event) -> None:
-    if reply := _meant_for(session, event):
-        send(session, Command("step", target=reply.request.node), event)
+    send(session, Command("step", target=_meant_for(session, event).request.node), event)
 
 
 @on("reply_call", place="reply")
 def _change_calls(session: Session, event: Event) -> None:
-    if (reply := _meant_for(session, event)) is None:
-        return
+    reply = _meant_for(session, event)
     verb, _, name = event.value.partition(" ")
     if verb == "add":
         reply.add_call(name)

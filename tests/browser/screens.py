@@ -2,13 +2,20 @@
 
 import json
 import re
-from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 _FORWARD = "url => (history.pushState({}, '', url), dispatchEvent(new PopStateEvent('popstate')))"
+_BEHIND = (
+    ".gs-workbench[aria-busy=true], .gs-workbench [aria-busy=true],"
+    "[data-test-script-state=running], [data-test-script-state=rerunRequested]"
+)
+
+
+def settle(page):
+    """Wait until every part of the page shows the outcome of what has been done on it."""
+    page.wait_for_function("behind => !document.querySelector(behind)", arg=_BEHIND, polling=10)
 
 
 class Workbench:
@@ -34,6 +41,7 @@ class Workbench:
             self.page.goto(address)
         expect(self.node("__start__")).to_be_visible()
         expect(self.panel).to_contain_text("Input")
+        settle(self.page)
         return self
 
     def start(self):
@@ -45,31 +53,33 @@ class Workbench:
         return self.page.get_by_role("button", name=name, exact=True)
 
     def press(self, name, until=None):
+        settle(self.page)
         self.button(name).click()
         if until:
             self.says(until)
+        else:
+            settle(self.page)
 
     def says(self, text):
         expect(self.status).to_contain_text(re.compile(re.escape(text) + r"(?!\d)"))
+        settle(self.page)
 
     def node(self, name):
         return self.page.locator(f"[data-node={json.dumps(name, ensure_ascii=False)}]")
 
     def lit(self, name):
         expect(self.node(name)).to_have_attribute("aria-current", "step")
+        settle(self.page)
 
     def tab(self, name):
         tab = self.page.get_by_role("tab", name=name)
         expect(self.page.get_by_role("tab", name=name, include_hidden=True)).to_be_attached()
-        item = self.page.get_by_role("menuitem", name=name)
-        # The inspector follows the status line, and a new count may move tabs to or from More.
-        for _ in range(15):
-            if not tab.or_(item).is_visible():
-                self.button("More tabs").click()
-            with suppress(PlaywrightTimeoutError):
-                tab.or_(item).click(timeout=2000)
-                break
+        settle(self.page)
+        if not tab.is_visible():
+            self.button("More tabs").click()
+        tab.or_(self.page.get_by_role("menuitem", name=name)).click()
         expect(tab).to_have_attribute("aria-selected", "true")
+        settle(self.page)
         return self.panel
 
     def field(self, name):

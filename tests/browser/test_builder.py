@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from graphstep.features.builder.files import DRAFT, starters
+from tests.browser.screens import settle
 from tests.builder.drafts import draft, field
 
 
@@ -23,7 +24,7 @@ class Builder:
         return self
 
     def settle(self):
-        expect(self.page.locator(".gs-builder:not([data-waiting])")).to_be_visible()
+        settle(self.page)
 
     def box(self, name):
         return self.editor.get_by_label(name, exact=True)
@@ -34,7 +35,7 @@ class Builder:
         self.settle()
 
     def select(self, name):
-        expect(self.node(name)).to_have_count(1)  # The run's diagram may still be on the page.
+        self.settle()
         self.node(name).click()
         expect(self.box("Name")).to_have_value(name)
 
@@ -55,6 +56,7 @@ class Builder:
         tab = self.page.get_by_role("tablist", name="Views").get_by_role("tab", name=name)
         tab.click()
         expect(tab).to_have_attribute("aria-selected", "true")
+        self.settle()
 
     def export(self, what):
         self.bench.press("Export")

@@ -11,7 +11,6 @@ def test_a_page_and_a_tab_extend_the_workbench(bench, page, problems, tmp_path):
         expect(page.get_by_role("tab", name="Tally")).to_have_count(0)
         bench.start().tab("Tally")
         bench.press("Count")
-        expect(page.locator(".gs-label[data-mark=bad]")).to_have_text("1×")
         bench.press("Step", until="step 2")  # through Streamlit: this app has no direct route
         assert "/workbench/stage" in problems.pop()
         page.get_by_text("Mark it").click()

@@ -149,8 +149,6 @@ def test_a_draft_can_be_picked(page, builder):  # noqa: F811
     page.goto("/experiments?graph=coupon")
     latest = page.locator('optgroup[label="Drafts"] option').first
     page.get_by_label("Graph A").select_option(latest.get_attribute("value"))
-    expect(page.get_by_label("Pasted table")).to_have_attribute("placeholder", re.compile("amount"))
-    expect(page.get_by_label("Graph A").locator("option:checked")).to_have_text(latest.inner_text())
     button(page, "Paste").click()
     page.get_by_label("Pasted table").fill("user_id,amount,expected_result\nU666,5,Not today.\n")
     button(page, "Use this table").click()

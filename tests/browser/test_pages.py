@@ -98,7 +98,7 @@ def test_an_outdated_address_does_not_close_the_run_but_the_back_button_does(pag
     page.route_web_socket(re.compile("stream"), connect)
     bench.open("coupon")
     wire.slow = True
-    bench.press("Start")
+    bench.button("Start").click()
     while not any(b"run=" in message for message in held):
         page.wait_for_timeout(20)
     page.get_by_role("button", name="Model:").click()  # before the browser has the new address

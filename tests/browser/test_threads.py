@@ -74,7 +74,7 @@ def test_a_thread_is_found_read_and_debugged(bench, page, owner):
     expect(bench.value("value")).to_have_text('"other"')
 
     page.get_by_label("Search in").select_option("contents")
-    page.get_by_label("Search the threads").fill("c777")
+    page.get_by_label("Search the threads").fill("order c777")
     page.keyboard.press("Enter")
     expect(cards(page)).to_have_count(1)
     cards(page).click()

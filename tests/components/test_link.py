@@ -37,3 +37,11 @@ def test_only_what_the_browser_lacks_is_sent():
     second = link.parts(same="a", changed="c")
     assert [part.get("body") for part in second.values()] == [None, "c"]
     assert (link.moments_held("r"), link.moments_held("another")) == (900, 0)
+
+
+def test_a_new_link_says_which_events_the_one_before_it_carried_out():
+    old = Link()
+    old.receive(log(old, 1, 2))
+    new = Link(old)
+    assert new.receive(log(old, 1, 3)) == []
+    assert (new.receipt()["client"], new.receipt()["ack"]) == ("tab", 2)

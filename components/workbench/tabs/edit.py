@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from components.markup import render
 from components.workbench.editor.messages import PAGE_MESSAGES
 from components.workbench.editor.pending import PendingEdit, beside
-from components.workbench.events import Event, on
+from components.workbench.events import Event, OutdatedError, on
 from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
@@ -98,15 +98,16 @@ def _by_serial(session: Session, serial: str) -> PendingEdit | None:
 
 
 def _on_pending(action: str) -> Callable[[_Handler], None]:
-    """A click that comes after its edit has gone, as the second of two does, is dropped."""
+    """A click that comes after its edit has gone, as the second of two does, is refused."""
 
     def register(handler: _Handler) -> None:
         @on(action, place="edit")
         def handle(session: Session, event: Event) -> None:
-            if pending := _by_serial(session, event.typed["edit"]):
-                pending.take(event.typed)
-                pending.forget_errors()
-                handler(session, pending, event)
+            if (pending := _by_serial(session, event.typed["edit"])) is None:
+                raise OutdatedError
+            pending.take(event.typed)
+            pending.forget_errors()
+            handler(session, pending, event)
 
     return register
 

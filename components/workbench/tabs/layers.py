@@ -11,7 +11,7 @@ from typing import cast
 from components.markup import render
 from components.onion import hook_table, onion
 from components.workbench.editor.layer_change import typed_change
-from components.workbench.events import Event, on
+from components.workbench.events import Event, OutdatedError, on
 from components.workbench.inspector import Tab
 from components.workbench.marks import Mark
 from components.workbench.session import Session
@@ -182,16 +182,19 @@ def _open_form(session: Session, event: Event) -> None:
 def _change(session: Session, event: Event) -> None:
     session.refresh()
     passage, action = _passage(session), cast(Action, event.value or _picked(session).form)
-    if passage and (pause := passage.pause) and event.typed["at"] == _place_key(session, passage):
-        value, layers = typed_change(action, pause, event.typed), session.workspace.service(Layers)
-        session.open(layers.change_here(session.run_id, pause.point, action, value))
+    if not (passage and passage.pause and event.typed["at"] == _place_key(session, passage)):
+        raise OutdatedError
+    pause, layers = passage.pause, session.workspace.service(Layers)
+    value = typed_change(action, pause, event.typed)
+    session.open(layers.change_here(session.run_id, pause.point, action, value))
 
 
 @on("debug_from", place="layers")
 def _debug_from(session: Session, event: Event) -> None:
-    if event.typed["run"] == session.run_id:
-        number, row = map(int, event.value.split())
-        session.open(session.workspace.service(Layers).debug_from(session.run_id, number, row))
+    if event.typed["run"] != session.run_id:
+        raise OutdatedError
+    number, row = map(int, event.value.split())
+    session.open(session.workspace.service(Layers).debug_from(session.run_id, number, row))
 
 
 TAB = Tab("layers", "Layers", 45, _render, shown=_shown, marks=_marks)

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 
 from components.markup import render
-from components.workbench.events import Event, on
+from components.workbench.events import Event, OutdatedError, on
 from components.workbench.inspector import Tab
 from components.workbench.session import Session
 from graphstep.analysis.views import Memory
@@ -88,7 +88,7 @@ def _turn_page(session: Session, event: Event) -> None:
 def _save(session: Session, event: Event) -> None:
     typed, browsing = event.typed, session.of_run(_Browsing)
     if browsing.opened != typed.get("item", "new"):  # the second of two clicks, or another run's
-        return
+        raise OutdatedError
     if "item" in typed:
         namespace, key = json.loads(typed["item"])
     else:
@@ -106,7 +106,7 @@ def _save(session: Session, event: Event) -> None:
 @on("store_delete", place="store")
 def _delete(session: Session, event: Event) -> None:
     if event.value != session.of_run(_Browsing).deleting:  # a click that was meant for another run
-        return
+        raise OutdatedError
     namespace, key = json.loads(event.value)
     session.travel.remember(session.run_id or None, tuple(namespace), key, None)
     session.of_run(_Browsing).deleting = ""
