@@ -97,6 +97,7 @@ def follow() -> None:
             st.html(render("room/waiting"))
     finally:  # After an error too, so that the page recovers.
         data = {"url": pulse.url(), "bench": KEY, "run": found[1].card.id if found else ""}
+        data["cutOff"] = render("room/cut_off")
         component("following.js", key="follow-watcher", data=data, reports="moved")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import get_args
 
 from starlette.requests import Request
@@ -14,6 +15,7 @@ from components.markup import render
 from components.runs.state import RunsScreen
 from components.runs.stored import hidden_projects
 from components.screen.mount import Scene
+from components.visitor import asker
 from graphstep.common.sharing import is_shared
 from graphstep.errors import GraphstepError
 from graphstep.views import RunCard, Status
@@ -42,6 +44,7 @@ def scene(screen: RunsScreen) -> Scene:
                 rows=rows,
                 graph_name=graph_name,
                 origin_of=_origin_of,
+                shown=_shown_run(),
                 is_owners=not is_shared(),
                 **values,
             ),
@@ -53,6 +56,18 @@ def scene(screen: RunsScreen) -> Scene:
             "download": screen.download,
         },
     )
+
+
+def _shown_run() -> str:
+    """The id of the run that the asker shows to a workshop's room, or blank."""
+    if not (is_shared() and asker().is_teacher):
+        return ""
+    from components.room.pulse import on_show
+
+    with suppress(GraphstepError):  # The list itself says what is wrong.
+        if found := on_show():
+            return found[1].card.id
+    return ""
 
 
 def _origin_of(card: RunCard) -> str:

@@ -4,8 +4,8 @@
 export const REPEAT_MS = 3000;
 
 /** A route's JSON reply, or null if there is none. */
-export function post(url, body) {
-  return fetch(url, { method: "POST", body: JSON.stringify(body) })
+export function post(url, body, signal) {
+  return fetch(url, { method: "POST", body: JSON.stringify(body), signal })
     .then((response) => (response.ok ? response.json() : null))
     .catch(() => null);
 }

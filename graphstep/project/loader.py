@@ -55,6 +55,9 @@ class Loaded:
 class Loader:
     """Loads the graphs of a project, in a process that has entered it."""
 
+    most_explored: int | None = None
+    """A limit on the runs of one exploration of these graphs, in place of the usual one."""
+
     def __init__(self, project: Project, database: Database) -> None:
         remember_agents()
         self.project = project

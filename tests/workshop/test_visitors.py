@@ -457,7 +457,7 @@ def test_uploads_batches_and_explorations_have_limits(teacher, ann):
         return ann.service(Layers).explore(agent, Scenario(said("Hi"), config=config))
 
     assert ann.service(Layers).exploration(explore("email", "ip").id, 30).status == "finished"
-    with pytest.raises(InputError, match="may take 2 runs"):
+    with pytest.raises(InputError, match="more than 2 runs"):
         explore("email", "ip", "url")
     with pytest.raises(InputError, match="recursion_limit"):
         explore("email", config={"recursion_limit": 10**9})

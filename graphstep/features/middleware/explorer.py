@@ -32,7 +32,7 @@ MOST_LAYERS = 100
 class Plan:
     """Which orders of an agent's layers have to be run. Making it runs nothing."""
 
-    def __init__(self, agent: Agent, *, users_own: bool) -> None:
+    def __init__(self, agent: Agent, *, users_own: bool, most_runs: int | None = None) -> None:
         if len(agent.layers) > MOST_LAYERS:
             raise InputError(
                 f"This agent has {len(agent.layers):,} layers, and the orders of at most"
@@ -41,8 +41,9 @@ class Plan:
         self.agent = agent
         self.real = users_own or _reaches_outside(agent)
         self.orders = Orders(len(agent.layers), _groups(agent.layers))
-        self.classes = self.orders.classes(RUN_LIMIT)
-        self.swaps = self.orders.swaps(RUN_LIMIT)
+        self._most_runs = most_runs or RUN_LIMIT
+        self.classes = self.orders.classes(self._most_runs)
+        self.swaps = self.orders.swaps(self._most_runs)
         self.swap_orders = self._distinct()
 
     def estimate(self) -> Estimate:
@@ -51,8 +52,8 @@ class Plan:
         text = f"{counted(size, 'layer')} can stand in {_many(total)}"
         if runs is None:
             text += (
-                f", which would take more than {RUN_LIMIT:,} runs. Swapping two layers at a time"
-                f" takes {swaps:,}."
+                f", which would take more than {self._most_runs:,} runs. Swapping two layers at a"
+                f" time takes {swaps:,}."
             )
         else:
             text += f", covered by {counted(runs, 'run')}."

@@ -48,7 +48,8 @@ def planned(
     resources.enter_context(loaded.resources)
     is_stack = variant_of(graph_id).base.startswith("stack:")
     found = agent_in(loaded.graph, agent)
-    plan = Plan(found, users_own=loader.project != gallery() and not is_stack)
+    users_own = loader.project != gallery() and not is_stack
+    plan = Plan(found, users_own=users_own, most_runs=loader.most_explored)
     graph = found.graph if found.alone else loaded.graph
     context = settings.context_for(graph.context_schema)
     if scenario.input is not None:

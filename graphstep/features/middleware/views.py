@@ -67,7 +67,7 @@ class Estimate:
     layers: int
     orders: int
     runs: int | None
-    """How many runs cover every order; None if that is more than `RUN_LIMIT`."""
+    """How many runs cover every order; None if that is more than `RUN_LIMIT`, or a visitor's."""
     swap_runs: int
     """How many runs it takes to try pairwise swaps."""
     real: bool

@@ -12,6 +12,7 @@ from graphstep.compat.graphs import AnyGraph
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.middleware.agents import agents_in
 from graphstep.features.workshop.screening import check_settings
+from graphstep.features.workshop.settings import Limits
 from graphstep.project.loader import Loaded, Loader
 from graphstep.project.project import Project
 from graphstep.project.settings import Settings
@@ -34,9 +35,10 @@ class VisitorLoader(Loader):
     """`describe` gives a graph's forms and examples, which show what the teacher has set."""
 
     def __init__(
-        self, project: Project, realm: Database, describe: Callable[[str], GraphView]
+        self, project: Project, realm: Database, describe: Callable[[str], GraphView], limits: Limits
     ) -> None:
         super().__init__(project, realm)
+        self.most_explored = limits.explorer_runs
         self._describe = describe
         self._caches: dict[str, InMemoryCache[object]] = {}
 

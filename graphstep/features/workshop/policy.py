@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from io import BytesIO
 from typing import Any, TypeAlias
@@ -21,7 +20,6 @@ from graphstep.features.builder.api import Drafts
 from graphstep.features.experiments.api import Experiments
 from graphstep.features.middleware.api import Layers
 from graphstep.features.middleware.observing import MOST_STEPS
-from graphstep.features.middleware.operations import planned
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.features.middleware.variants import variant_of
 from graphstep.features.playground.api import Playground
@@ -102,15 +100,6 @@ def _exploration(host: VisitorHost, given: _Given, go: _Go) -> object:
     config = Settings.given(given["scenario"].config, None).config or {}
     if isinstance(most := config.get("recursion_limit"), int) and most > MOST_STEPS:
         raise InputError(f"In a workshop, explore with a `recursion_limit` up to {MOST_STEPS:,}.")
-    with ExitStack() as resources:
-        plan, _ = planned(host.loader, resources, given["graph_id"], given["agent"])
-    orders = plan.swap_orders if given["swaps"] else plan.classes
-    if orders is None or len(orders) > host.workshop.limits.explorer_runs:
-        advice = "Turn some layers off" if given["swaps"] else "Choose pairwise swaps"
-        raise InputError(
-            f"In this workshop, exploring may take {host.workshop.limits.explorer_runs:,} runs,"
-            f" and this would take more. {advice}."
-        )
     return go()
 
 
