@@ -35,7 +35,11 @@ class VisitorLoader(Loader):
     """`describe` gives a graph's forms and examples, which show what the teacher has set."""
 
     def __init__(
-        self, project: Project, realm: Database, describe: Callable[[str], GraphView], limits: Limits
+        self,
+        project: Project,
+        realm: Database,
+        describe: Callable[[str], GraphView],
+        limits: Limits,
     ) -> None:
         super().__init__(project, realm)
         self.most_explored = limits.explorer_runs
