@@ -64,10 +64,13 @@ class Journal:
             [run_id, upto, kind],
         )
         try:
+            # As one text they are read twice as fast, and share their keys.
+            parsed = json.loads(f"[{','.join(row[2] for row in rows)}]")
             return [
-                Event(run_id, seq, what, json.loads(data), has) for seq, what, data, has in rows
+                Event(run_id, seq, what, data, has)
+                for (seq, what, _, has), data in zip(rows, parsed, strict=True)
             ]
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise self._database.damaged(f"an event of run {run_id}") from error
 
     def count(self, run_id: str, kind: Kind, upto: int | None = None) -> int:

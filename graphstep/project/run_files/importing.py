@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -121,6 +122,17 @@ def _hidden_project(database: Database) -> Iterator[str]:
         database.give_up(name)
 
 
+@dataclass
+class _Rows:
+    """What is read of one run and not yet stored. Each table takes its rows at once."""
+
+    values: list[tuple[Frozen, int]] = field(default_factory=list)
+    checkpoints: list[CheckpointRow] = field(default_factory=list)
+    writes: list[WriteRow] = field(default_factory=list)
+    events: list[tuple[Event, Frozen | None]] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+
+
 class _Importer:
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
@@ -133,7 +145,8 @@ class _Importer:
         self._writers: dict[str, PartWriter] = {}
         self._converters: dict[str, Converter] = {}
         self._waiting: list[Callable[[], object]] = []
-        self._waiting_bytes = 0
+        self._rows: defaultdict[str, _Rows] = defaultdict(_Rows)
+        self._waiting_records = self._waiting_bytes = 0
         self._ids: dict[str, str] = {}
         self._deleted: list[str] = []
         self._notices: list[str] = []
@@ -145,10 +158,11 @@ class _Importer:
         """The new id of each run."""
         while (record := next(records)) != ["end"]:
             self._take(*record)
+            self._waiting_records += 1
             self._waiting_bytes += sum(
                 len(each) for each in record if isinstance(each, bytes | str)
             )
-            if len(self._waiting) > _BATCH_ROWS or self._waiting_bytes > _BATCH_BYTES:
+            if self._waiting_records > _BATCH_ROWS or self._waiting_bytes > _BATCH_BYTES:
                 self._flush()
         self._flush()
         for run_id in self._ids.values():
@@ -181,18 +195,25 @@ class _Importer:
                 raise ValueError("an unknown record")
 
     def _flush(self) -> None:
-        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        if waiting:
-            with self._database.transaction():
-                for work in waiting:
-                    work()
+        journal = self._resources.journal
+        with self._database.transaction():
+            for run_id, rows in self._rows.items():
+                self._writers[run_id].write(rows.values)
+                CheckpointRows(self._database, run_id).add(rows.checkpoints)
+                CheckpointRows(self._database, run_id).add_writes(rows.writes)
+                journal.append(rows.events)
+                journal.add_texts(run_id, rows.texts)
+            for work in self._waiting:
+                work()
+        self._rows.clear()
+        self._waiting, self._waiting_records, self._waiting_bytes = [], 0, 0
 
     def _find_parts(self, names: Collection[bytes]) -> dict[bytes, bytes]:
         return {name: self._parts[name] for name in names if name in self._parts}
 
     def _keep(self, run_id: str, value: Frozen, seq: int) -> None:
         wellformed.check_place(seq)
-        self._waiting.append(lambda: self._writers[run_id].write([(value, seq)]))
+        self._rows[run_id].values.append((value, seq))
 
     def _add_run(
         self,
@@ -241,13 +262,13 @@ class _Importer:
         }
         row = CheckpointRow(namespace, id, parent, seq, contents._replace(values=values).frozen())
         self._keep(run_id, row.value, seq)
-        self._waiting.append(lambda: CheckpointRows(self._database, run_id).add([row]))
+        self._rows[run_id].checkpoints.append(row)
 
     def _add_write(self, run_id: str, *fields: Any) -> None:
         wellformed.check_write(fields[:-1])
         row = WriteRow._make([*fields[:-1], self._rewriter.rewrite(fields[-1])[0]])
         self._keep(run_id, row.value, row.seq)
-        self._waiting.append(lambda: CheckpointRows(self._database, run_id).add_writes([row]))
+        self._rows[run_id].writes.append(row)
 
     def _add_stock_checkpoint(self, run_id: str, *row: Any) -> None:
         """Format 1 has these, after the events of their run."""
@@ -268,12 +289,12 @@ class _Importer:
         value = None if stored[0] is None else self._value(Encoded(*stored))
         event = Event(run_id, seq, kind, self._event(kind, json.loads(data)))
         self._keep(run_id, value or Frozen(b""), seq)
-        self._waiting.append(lambda: self._resources.journal.append([(event, value)]))
+        self._rows[run_id].events.append((event, value))
 
     def _add_text(self, run_id: str, name: str, text: str) -> None:
         wellformed.check_text(text)
         self._texts[run_id].add(name)
-        self._waiting.append(lambda: self._resources.journal.add_texts(run_id, {name: text}))
+        self._rows[run_id].texts.setdefault(name, text)
 
     def _add_item(self, run_id: str, version: int, data: str, *stored: Any) -> None:
         value = self._value(Encoded(*stored))

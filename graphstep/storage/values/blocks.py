@@ -6,6 +6,7 @@ import enum
 import pickle
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import is_
 from typing import Any
@@ -13,13 +14,15 @@ from typing import Any
 from graphstep.common.encoded import pack_exactly
 from graphstep.common.secrets import Secrets
 from graphstep.storage.values import nodes
-from graphstep.storage.values.nodes import Part, array
+from graphstep.storage.values.nodes import INLINE_LIMIT, Part, array
 from graphstep.storage.values.splitting import ends_block, ends_group, grouped, joined, weight_of
 from graphstep.storage.values.watch import Trace
 
 DEPTH_LIMIT = 40
 """What lies deeper is pickled, which leaves room on the stack to read it back."""
 FEW = 32
+SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
+_ROWS = frozenset({dict, list})
 _LONGEST_ROW = 1024
 _BYTES_MARK = re.compile(rb"[\xc4-\xc6]")
 
@@ -146,12 +149,12 @@ class Blocks(ABC):
         # The rows of a long table are packed whole, and packed again to see if they have changed.
         has_rows = len(items) > FEW * 2 and self._within is not Within.OBJECT
         try:
+            if has_rows and (plain := self._plain_items(items, end, size)):
+                made, end, is_closed = made + plain[0], end + len(plain[0]), plain[1]
             while end < len(items) and not is_closed:
                 item = items[end]
-                if has_rows and type(item) in (dict, list) and (node := self._row(item)):
-                    trace.rows.append(item)
-                    trace.packed.append(node)
-                    trace.ids.append(id(item))
+                if has_rows and type(item) in _ROWS and (node := self._row(item)):
+                    self._watch_rows([item], node)
                 else:
                     node = self._node(item)
                 made.append(node)
@@ -162,18 +165,50 @@ class Blocks(ABC):
             self._deepest, self._making = deepest, self._making - 1
         return _Block(items[start:end], made, trace.since(marks), height, is_closed)
 
+    def _plain_items(
+        self, items: list[Any], start: int, size: int
+    ) -> tuple[list[bytes], bool] | None:
+        """The rest of a block that has only rows or only scalars, and whether that closes it."""
+        if type(items[start]) in _ROWS:
+            kinds, longest = _ROWS, _LONGEST_ROW
+        else:
+            kinds, longest = SCALARS, INLINE_LIMIT
+        made, is_closed = [], False
+        try:
+            for item in map(items.__getitem__, range(start, len(items))):
+                if type(item) not in kinds or len(node := pack_exactly(item)) > longest:
+                    return None
+                made.append(node)
+                if is_closed := ends_block(node, size := size + len(node)):
+                    break
+        except TypeError:
+            return None
+        taken, packed = items[start : start + len(made)], b"".join(made)
+        if not self._can_store(taken, packed):
+            return None
+        if kinds is _ROWS:
+            self._watch_rows(taken, packed)
+        return made, is_closed
+
     def _row(self, value: object) -> bytes | None:
         """The node of a little plain data, which is made in one call."""
         try:
             node = pack_exactly(value)
-            # ormsgpack takes a `bytearray` for bytes.
-            if len(node) > _LONGEST_ROW or (
-                _BYTES_MARK.search(node) and b"bytearray" in pickle.dumps(value, 4)
-            ):
-                return None
         except TypeError:
             return None
-        return None if self._secrets.occur_in(node) else node
+        return node if len(node) <= _LONGEST_ROW and self._can_store(value, node) else None
+
+    def _can_store(self, plain: object, packed: bytes) -> bool:
+        # ormsgpack takes a `bytearray` for bytes.
+        with suppress(TypeError):  # It takes a `memoryview` too, which has no pickle.
+            is_exact = not _BYTES_MARK.search(packed) or b"bytearray" not in pickle.dumps(plain, 4)
+            return is_exact and not self._secrets.occur_in(packed)
+        return False
+
+    def _watch_rows(self, rows: list[Any], packed: bytes) -> None:
+        self._trace.rows += rows
+        self._trace.packed.append(packed)
+        self._trace.ids += map(id, rows)
 
 
 def _group(blocks: dict[object, _Block], part: Part, last: bytes) -> _Block:

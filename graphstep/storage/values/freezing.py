@@ -16,7 +16,7 @@ from graphstep.common.collector import collector_paused
 from graphstep.common.encoded import pack_exactly
 from graphstep.common.secrets import Secrets, holds_secret
 from graphstep.storage.values import nodes, objects, pickles
-from graphstep.storage.values.blocks import DEPTH_LIMIT, FEW, Blocks, Within
+from graphstep.storage.values.blocks import DEPTH_LIMIT, FEW, SCALARS, Blocks, Within
 from graphstep.storage.values.classes import label_of
 from graphstep.storage.values.keeper import Keeper
 from graphstep.storage.values.kinds import QUOTING, Items, Kind, flat, kind_of, pairs
@@ -28,7 +28,6 @@ from graphstep.storage.values.splitting import Cutter, spilled
 from graphstep.storage.values.watch import Trace
 from graphstep.storage.values.withholding import shows_secret, without_secrets
 
-_SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _SHORTEST_KEY = 12
 _TEXT_MARKS = frozenset([*range(0xA0, 0xC0), 0xD9, 0xDA])
 _TANGLE = 500_000
@@ -99,7 +98,7 @@ class Freezer(Blocks):
 
     def _node(self, value: Any) -> bytes:
         kind = type(value)
-        if kind in _SCALARS:
+        if kind in SCALARS:
             if kind is str or kind is bytes:
                 if node := self._with_secret(value):
                     return node
@@ -331,7 +330,7 @@ class Freezer(Blocks):
 
 def _flat_node(items: list[Any], *, is_dict: bool) -> bytes | None:
     """The node of a few short texts and numbers, which is made in one call."""
-    if len(items) > FEW * 2 or not _SCALARS.issuperset(map(type, items)):
+    if len(items) > FEW * 2 or not SCALARS.issuperset(map(type, items)):
         return None
     if sum(map(length_hint, items)) > INLINE_LIMIT * 2:
         return None
