@@ -241,3 +241,27 @@ def test_a_request_that_is_refused_fails_its_run_is_no_call_and_can_be_run_again
         report = desk.ended(report.experiment.id)
     assert (report.experiment.failed, report.summaries[0].statuses) == (0, {"finished": 2})
     assert desk.entries(report)[1] == good
+
+
+def test_what_0_2_0_counted_as_a_miss_for_a_refused_key_is_put_off(desk):
+    with Endpoint() as endpoint:
+        endpoint.replies.extend([Reply(), *[Reply(status=400)] * 2])
+        model = ModelChoice("big", endpoint.url)
+        table = "amount,expected\n" + "1,Hello from the endpoint.\n" * 3
+        name = desk.ran("chatty", table, model, at_once=1).experiment.id
+        refused = '{"type": "OpenAIAuthenticationError", "message": "Error code: 401", "node": "a"}'
+        change = "UPDATE graphstep_documents SET text = {} WHERE {} = ? AND name = ?"
+        with closing(sqlite3.connect(desk.db)) as db, db:
+            older = "json_remove(text, '$.failed', '$.put_off')"
+            db.execute(change.format(older, "name"), [name, name])
+            older = "json_set(text, '$.error', json(?), '$.model_calls', 1)"
+            db.execute(change.format(older, "kind"), [refused, f"experiment:{name} outcome", "2"])
+        desk.restart()
+        report = desk.report(name)
+        assert report.experiment in desk.service.experiments()
+        assert (report.experiment.state, report.experiment.failed) == ("halted", 1)
+        assert "401" in report.experiment.problem
+        assert (report.summaries[0].agreement, len(desk.entries(report))) == (Share(1, 2), 2)
+        desk.service.resume(name, model)
+        report = desk.ended(name)
+    assert (report.experiment.state, report.summaries[0].agreement) == ("finished", Share(2, 3))

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 
 from graphstep.engine.failures import summary
 from graphstep.engine.run import Run
+from graphstep.features.experiments.outcomes import Outcome
 from graphstep.models.providers.hints import is_unavailable, model_hint
+
+_OVER_BUDGET = "NoCallsLeft"
+_SIMULATED = "a simulated fault"
+_STORED_OUTAGE = re.compile(
+    r"\w+: Error code: (40[1-48]|429|5\d\d)\b"
+    r"|(OpenAI|Anthropic|API|Model)(Authentication|RateLimit|Connection|Timeout)Error:"
+)
 
 
 class OutageError(Exception):
@@ -25,7 +34,7 @@ class OutageWatch(BaseCallbackHandler):
         self._answered_since = False
 
     def on_llm_error(self, error: BaseException, **_: Any) -> None:
-        is_simulated = "a simulated fault" in str(error)  # It is part of what is being tried.
+        is_simulated = _SIMULATED in str(error)  # It is part of what is being tried.
         if _is_over_budget(error) or (is_unavailable(error) and not is_simulated):
             self._error, self._answered_since = error, False
 
@@ -43,6 +52,15 @@ class OutageWatch(BaseCallbackHandler):
             raise OutageError(f"{summary(error, run.reader.settings.scrub)}\n{model_hint(error)}")
 
 
+def was_outage(outcome: Outcome) -> bool:
+    """Whether a run that 0.2.0 counted as failed had no model. Only its error's text is left."""
+    if not outcome.error or _SIMULATED in outcome.error["message"]:
+        return False
+    kind, message = outcome.error["type"], outcome.error["message"]
+    is_unanswered = outcome.model_calls and _STORED_OUTAGE.match(f"{kind}: {message}")
+    return kind == _OVER_BUDGET or bool(is_unanswered)
+
+
 def _is_over_budget(error: BaseException) -> bool:
     """It goes by name, since only a workshop's worker imports the class."""
-    return type(error).__name__ == "NoCallsLeft"
+    return type(error).__name__ == _OVER_BUDGET

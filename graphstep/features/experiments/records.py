@@ -12,7 +12,8 @@ from graphstep.engine.recorded import topology_of
 from graphstep.errors import NotFoundError
 from graphstep.features.experiments.api import shelf_of as shelf_of
 from graphstep.features.experiments.cells import Case
-from graphstep.features.experiments.outcomes import Outcome
+from graphstep.features.experiments.outages import was_outage
+from graphstep.features.experiments.outcomes import Outcome, failures
 from graphstep.features.experiments.views import Design, Experiment, Query, Table, Variant
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
@@ -29,6 +30,8 @@ class Records:
         self._database = database
         self._documents = Documents(database)
         self._kind = f"experiment of {project}"
+        self._from_0_2: dict[str, Experiment] = {}
+        """The experiments that 0.2.0 stored, as they count today, by their stored text."""
 
     def add(
         self,
@@ -55,8 +58,17 @@ class Records:
             " WHERE kind = ? AND name = coalesce(?, name)",
             [self._documents.stored_as(self._kind), experiment_id],
         )
-        found = [_experiment(json.loads(text), updated) for text, updated in rows]
+        found = [self._read(text, updated) for text, updated in rows]
         return sorted(found, key=lambda experiment: -experiment.created)
+
+    def _read(self, text: str, updated: float) -> Experiment:
+        fields = json.loads(text)
+        experiment = _experiment(fields, updated)
+        if "put_off" in fields or experiment.state == "running":
+            return experiment
+        if text not in self._from_0_2:
+            self._from_0_2[text] = _without_outages(experiment, self.outcomes(experiment.id))
+        return self._from_0_2[text]
 
     def experiment(self, experiment_id: str) -> Experiment:
         for found in self.experiments(experiment_id):
@@ -129,6 +141,23 @@ class Records:
 
     def _get(self, kind: str, name: object) -> Json:
         return json.loads(self._documents.get(kind, str(name)))
+
+
+def _without_outages(experiment: Experiment, outcomes: Iterable[Outcome]) -> Experiment:
+    """Put off the runs that 0.2.0 counted although no model answered them."""
+    unfinished = [each for each in outcomes if each.error]
+    outages = {each.index: each for each in unfinished if was_outage(each)}
+    failed = len(failures(each for each in unfinished if each.index not in outages))
+    if not outages:
+        return replace(experiment, failed=failed)
+    return replace(
+        experiment,
+        state="halted",
+        problem=outages[max(outages)].error_text,
+        done=experiment.done - len(outages),
+        failed=failed,
+        put_off=tuple(sorted(outages)),
+    )
 
 
 def _experiment(fields: Json, updated: float) -> Experiment:

@@ -126,7 +126,7 @@ class ExperimentService:
             experiment = replace(
                 experiment, state="cut off", done=len(kept), failed=len(failures(kept.values()))
             )
-            self._records.forget_outcomes(experiment, outcomes.keys() - kept.keys())
+            self._records.forget_outcomes(experiment, {*outcomes, *experiment.put_off} - {*kept})
             self._place.models.store(experiment_id, chosen)
             self._counted = None
             self._launch(experiment, cases, chosen, kept)
@@ -279,6 +279,8 @@ class ExperimentService:
             outcomes = batch.outcomes
         else:
             outcomes = {each.index: each for each in self._records.outcomes(experiment_id)}
+            for index in experiment.put_off if experiment.state == "halted" else ():
+                outcomes.pop(index, None)  # 0.2.0 stored these too.
         self._read = experiment, table, outcomes
         return replace(experiment, done=len(outcomes)), table, outcomes
 
