@@ -40,9 +40,13 @@ def replace_libraries() -> None:
     os.environ[_FALLBACK_VARIABLE] = "1"
 
 
+def are_libraries_replaced() -> bool:
+    return bool(os.environ.get(_FALLBACK_VARIABLE))
+
+
 def interpreter(project: Project) -> str:
     """`--python`, else the project's own `.venv`, else ours. The gallery always has ours."""
-    return sys.executable if os.environ.get(_FALLBACK_VARIABLE) else _python_of(project)
+    return sys.executable if are_libraries_replaced() else _python_of(project)
 
 
 def replaced_python(project: Project) -> str:

@@ -40,7 +40,7 @@ from graphstep.views import END, START
 _WIDTH = 100
 
 
-def step_test(inspector: Inspector, step_id: int, where: dict[str, str]) -> File:
+def step_test(inspector: Inspector, step_id: int, where: dict[str, Any]) -> File:
     """`where` has the arguments by which `run_step` finds the graph."""
     step = next((step for step in inspector.history.steps if step.seq == step_id), None)
     if step is None:

@@ -27,7 +27,13 @@ from graphstep.engine.resources import graphs_along
 from graphstep.engine.server_config import server_ids
 from graphstep.engine.values.plain import as_update, essence
 from graphstep.errors import NotFoundError
+from graphstep.features.builder.files import SCHEME as DRAFT_SCHEME
+from graphstep.features.builder.model import read_draft
+from graphstep.features.builder.trust import accept, risks
+from graphstep.project.graph_documents import keep_document
+from graphstep.project.loader import Loader
 from graphstep.project.regression.keyless import keys_wanted, without_keys
+from graphstep.project.schemes import own_id
 from graphstep.project.settings import Settings
 from graphstep.structure.mode import needs_async
 from graphstep.testing.projects import entered
@@ -87,6 +93,7 @@ def run_step(
     node: str,
     state: Mapping[str, Any],
     project: str | Path | None = None,
+    document: Json = None,
     db: str | Path = ":memory:",
     sent: Any = NOT_SENT,
     context: Any = None,
@@ -101,12 +108,16 @@ def run_step(
     `graph` is an id in `project`, by default the gallery. `sent` is the argument of the
     `Send` that starts it. `replies` stand in for its model's, and `answers` are given to its
     interrupts, both in order. A reply is a message, or a dict that also has its chunks and
-    `generation_info`, as an exported test shows. `db` is only for a stack, which is kept there.
+    `generation_info`, as an exported test shows. A stack or a draft is in no project's file: give
+    it as `document`, or else the `db` that keeps it. Python in a `document` runs unasked, like
+    the rest of the test.
     """
     settings = Settings.given({"configurable": dict(configurable or {})}, None).for_run_of(graph)
 
     def attempt() -> StepResult:
         with entered(project, db) as loader, hooks.installed():
+            if document is not None:
+                _supply(loader, graph, document)
             loaded = loader.load(graph, settings)
             with loaded.resources:
                 inner, name = _holder(loaded.graph, node)
@@ -122,6 +133,12 @@ def run_step(
         return replace(result, requests=model.requests)
 
     return without_keys(attempt)
+
+
+def _supply(loader: Loader, graph: str, document: Json) -> None:
+    keep_document(loader.database, graph, document)
+    if own_id(graph).startswith(DRAFT_SCHEME):
+        accept(risks(read_draft(document)), for_good=False)
 
 
 def _holder(root: Pregel[Any], node: str) -> tuple[Pregel[Any], str]:

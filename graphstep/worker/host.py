@@ -20,6 +20,7 @@ from graphstep.engine.run import Run
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.running import using_model
 from graphstep.project.configurable import config_fields
+from graphstep.project.graph_documents import document_of
 from graphstep.project.opener import Opener
 from graphstep.project.output import output_of
 from graphstep.project.project import gallery
@@ -71,13 +72,13 @@ class Host:
         """Make a new fork a live run. The `Run` that is passed is of no use afterwards."""
         return self.run(self._runs.add(lambda held: self._opener.take_over(held, fork)))
 
-    def where_to_load(self, run_id: str) -> dict[str, str]:
+    def where_to_load(self, run_id: str) -> dict[str, views.Json]:
         """The arguments by which an exported test finds the graph of a run."""
-        where = {"graph": self._opener.graph_id_of(run_id)}
+        where: dict[str, views.Json] = {"graph": self._opener.graph_id_of(run_id)}
         if self.project != gallery():
             where["project"] = str(self.project.file)
-        if not any(card.id == where["graph"] for card in self.project.cards):
-            where["db"] = self.database.name
+        if document := document_of(self.database, where["graph"]):
+            where["document"] = document
         return where
 
     def answer(self, call: Call) -> object:

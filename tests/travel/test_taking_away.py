@@ -12,7 +12,10 @@ import zstandard
 
 from graphstep import InputError, RunStateError
 from graphstep.analysis.views import Edit
+from graphstep.features.builder.api import Drafts
+from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.project.run_files.records import graph_in, read_records
+from tests.builder.drafts import draft, field
 from tests.travel.conftest import Desk
 from tests.travel.format_1 import in_format_1
 
@@ -146,3 +149,20 @@ def test_each_step_exports_as_a_test_that_passes_and_can_fail(desk, shop, tmp_pa
     report = pytest_of(tmp_path)
     assert f"1 failed, {len(files)} passed" in report, report
     assert "FAILED test_wrong.py" in report
+
+
+def test_a_step_of_a_draft_or_a_stack_is_tested_on_another_machine(desk, tmp_path, monkeypatch):
+    drafts = desk.workspace.service(Drafts)
+    node = {"kind": "python", "name": "double", "code": 'return {"n": state["n"] * 2}'}
+    document = draft([field("n", "integer", input=True)], [node])
+    drafts.save(document, None, accept=True)
+    stack = {"version": 1, "layers": [{"kind": "pii", "pii_type": "email"}]}
+    agent = desk.workspace.service(Stacks).compose(stack).graph.card.id
+    runs = desk.ran(drafts.graph(document).card.id, {"n": 4}), desk.ran(agent, {"messages": "Hi"})
+    for run in runs:
+        file = desk.travel.export_test(run, desk.steps(run)[0].id)
+        assert desk.db.name.encode() not in file.content
+        (tmp_path / file.name).write_bytes(file.content)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    assert "2 passed" in (report := pytest_of(tmp_path)), report
+    assert not (tmp_path / "data").exists()

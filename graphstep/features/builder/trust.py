@@ -37,11 +37,14 @@ def risks(draft: Draft) -> tuple[Risk, ...]:
     return tuple(found)
 
 
-def accept(shown: Iterable[Risk]) -> None:
+def accept(shown: Iterable[Risk], *, for_good: bool = True) -> None:
+    """Without `for_good`, it counts only in this process."""
     for note in map(_note, shown):
         if is_shared() or note in _accepted_here:
             continue
         _accepted_here.add(note)
+        if not for_good:
+            continue
         with suppress(OSError):
             note.parent.mkdir(parents=True, exist_ok=True)
             note.touch()
