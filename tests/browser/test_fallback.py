@@ -35,3 +35,11 @@ def test_each_page_says_why_once_and_runs_on_our_libraries_are_marked(visit, tmp
         expect(run_row(page, fork)).to_contain_text(MARK)
         expect(run_row(page, unmarked)).not_to_contain_text(MARK)
         expect(page.get_by_role("alert")).to_have_count(0)
+
+        page.goto("about:blank")
+        app.stop()
+        app.start()
+        page.goto("/debugger")
+        bench.says("ready")
+        bench.start()
+        expect(page.locator(".gs-status")).to_contain_text(MARK)
