@@ -14,6 +14,10 @@ export function listenForFiles(root, send) {
     picker.value = "";
   };
   root.addEventListener("change", (event) => attach(event, event.target.files));
+  root.addEventListener("dragover", (event) => {
+    // Or else the browser leaves the app, to show the file.
+    if (event.target.closest?.(".gs-chat-box") && event.dataTransfer.types.includes("Files")) event.preventDefault();
+  });
   root.addEventListener("drop", (event) => attach(event, event.dataTransfer.files));
   root.addEventListener("paste", (event) => {
     // Cells that are copied from a spreadsheet come with a picture of themselves.

@@ -1,6 +1,7 @@
 """A long conversation as a user reads it."""
 
 import base64
+import re
 
 from playwright.sync_api import expect
 
@@ -58,3 +59,34 @@ def test_the_chat_box_takes_attachments(bench, page):
     page.reload()
     expect(bench.tab("Input").locator(".gs-attached > *")).to_have_count(2)
     expect(bench.field("messages")).to_have_value("Look")
+
+
+_COPY = """async ([png, text]) => {
+    const bytes = Uint8Array.from(atob(png), (each) => each.charCodeAt(0));
+    const kinds = { "image/png": new Blob([bytes], { type: "image/png" }) };
+    if (text) kinds["text/plain"] = text;
+    await navigator.clipboard.write([new ClipboardItem(kinds)]);
+}"""
+
+
+def test_attachments_can_be_pasted_and_dropped(bench, page, tmp_path):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    box, attached = bench.open("weather_agent").field("messages"), page.locator(".gs-attached > *")
+    box.fill("")
+    for text in ("Cells, with a picture of them", ""):
+        page.evaluate(_COPY, [chart(1), text])
+        box.press("Control+v")
+    expect(attached).to_have_count(1)
+
+    (file := tmp_path / "notes.txt").write_text("Buy milk.", encoding="utf-8")
+    browser = page.context.new_cdp_session(page)
+    for count, target in enumerate((box, bench.panel.locator(".gs-attach")), 2):
+        area = target.bounding_box()
+        at = {"x": area["x"] + area["width"] / 2, "y": area["y"] + area["height"] / 2}
+        data = {"items": [], "files": [str(file)], "dragOperationsMask": 1}
+        for kind in ("dragEnter", "dragOver", "drop"):
+            browser.send("Input.dispatchDragEvent", {"type": kind, "data": data, **at})
+        expect(attached).to_have_count(count)
+    bench.start()
+    expect(bench.panel).to_contain_text(re.compile("Cells, with a picture of them.*Buy milk", re.S))
+    expect(bench.panel.locator("img")).to_have_js_property("naturalWidth", 250)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.tools import InjectedToolCallId, tool
+from langchain_core.tools import InjectedToolArg, InjectedToolCallId, StructuredTool, tool
 from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import InjectedState, ToolNode
@@ -242,3 +242,23 @@ def test_a_typed_result_goes_to_the_parallel_call_that_is_shown(start, shop, led
         run.give_result(run.where.detail)
     said = [text for text, _, _ in results(run.resume())]
     assert (said, ledger) == ([f'refund {{"amount": {amount}}}' for amount in (1, 2, 3)], [])
+
+
+def test_an_mcp_tool_is_replayed_although_it_is_handed_a_state_that_differs(start, ledger):
+    """The tool has the shape that langchain-mcp-adapters gives, with a list for its server."""
+
+    async def call_tool(runtime: Annotated[object | None, InjectedToolArg()] = None, **arguments):
+        ledger.append((arguments, runtime.state["tier"]))
+        return [{"type": "text", "text": f"no. {len(ledger)}"}], {"structured_content": arguments}
+
+    call_tool.__module__ = "langchain_mcp_adapters.tools"
+    refund = StructuredTool(
+        name="refund",
+        args_schema={"type": "object", "properties": {"amount": {"type": "integer"}}},
+        coroutine=call_tool,
+        response_format="content_and_artifact",
+    )
+    run = start([refund], PAY)
+    assert results(again(run, set={"tier": "gold"}).resume()) == results(run)
+    again(run, set={"plan": [[("refund", {"amount": 6})]]}).resume()
+    assert ledger == [({"amount": 5}, "basic"), ({"amount": 6}, "basic")]
