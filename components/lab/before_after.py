@@ -35,6 +35,10 @@ class Side:
     def is_busy(self) -> bool:
         return self.run.card.status == "running"
 
+    @property
+    def layers(self) -> list[str]:
+        return [layer.name for each in self.passages[:1] for layer in each.layers]
+
     def count(self, kind: str) -> int:
         """How often the model, or any tool, was called at the centre of the layers."""
         beats = (beat for each in self.passages if each.kind == kind for beat in each.beats)

@@ -20,6 +20,7 @@ from components.markup import render
 from components.onion import hook_table, onion
 from components.screen.mount import Scene, url_of
 from graphstep.common.findings import Check
+from graphstep.common.phrases import counted
 from graphstep.errors import GraphstepError
 from graphstep.features.codegen.files import STACK
 from graphstep.features.codegen.presets import PRESETS
@@ -39,12 +40,13 @@ class LayerRow:
     on: bool = True
     kind: Kind | None = None
     settings: Mapping[str, Any] | None = None
+    hooks: tuple[str, ...] = ()
 
     @property
     def gist(self) -> str:
-        """The settings that tell the most, in a few words."""
+        """The settings that tell the most, in a few words, or with none to show, the hooks."""
         if not (self.kind and self.settings):
-            return ""
+            return self.hooks[0] if len(self.hooks) == 1 else counted(len(self.hooks), "hook")
         given = {name: value for name, value in self.settings.items() if value is not None}
         words = {name: ", ".join(v) if isinstance(v, list) else v for name, v in given.items()}
         try:
@@ -125,9 +127,10 @@ def _rail(lab: Lab, checks: tuple[Check, ...] | None, shared: Mapping[str, objec
     agent = lab.subject.reading.agent
     layers = {layer.name: layer for layer in agent.layers} if agent else {}
     findings = (check for check in checks or () if check.severity == "finding")
+    own_rows = [LayerRow(name, name, hooks=layer.hooks) for name, layer in layers.items()]
     return render(
         "lab/rail",
-        rows=_rows(lab.composer) if lab.composer else [LayerRow(name, name) for name in layers],
+        rows=_rows(lab.composer) if lab.composer else own_rows,
         layers=layers,
         blamed={name for check in findings for name in check.involves},
         catalogue=catalogue(),

@@ -48,6 +48,8 @@ def listing(agent: Agent, edits: Sequence[Edit] = ()) -> Listing:
     handover, file, written = _users_call(own) if own else (None, None, None)
     goal = _Goal(agent, handover.layers if handover else agent.layers, edits)
     note = goal.shortfall(handover.function) if handover else ""
+    if note and not goal.function("adjusted"):  # Nothing that was changed is the user's.
+        return Listing(note=note)
     if handover is None or file is None or (written is None and handover.layers):
         return Listing(_for_an_unseen_call(goal), note)
     name = Path(handover.file).name
@@ -120,7 +122,7 @@ class _Goal:
         if not theirs or (is_same and self.changes == self._changes):
             return ""
         return (
-            f"This does not give the very stack that you tried. `{function}` adds"
+            f"No list of yours gives the very stack that you tried. `{function}` adds"
             f" {listed(map(short_name, theirs), 4)} itself, and decides where yours stand among"
             " them. Your list can only order and change your own layers."
         )
