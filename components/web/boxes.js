@@ -83,11 +83,11 @@ export function paintBox(box, look) {
   setBadge(box.count, visits ? String(visits) : "");
 }
 
-/** A page's or a tab's mark, on a box or on an arrow. */
-export function paintMark(element, { style, badge: text }) {
+/** A page's or a tab's mark, on a box or on an arrow, which has no outline. */
+export function paintMark({ element, outline }, { style, badge: text }) {
   mark(element, "data-mark", style);
-  const onArrow = element.matches("path");
-  const { x, y } = onArrow ? besideHead(element) : footOf(element, badgeWidth(text ?? ""));
+  const onArrow = !outline;
+  const { x, y } = onArrow ? besideHead(element) : footOf(outline, badgeWidth(text ?? ""));
   const label = badge(onArrow ? element.closest(".root") : element, "gs-label", x, y);
   mark(label, "data-mark", style);
   setBadge(label, text);
@@ -100,8 +100,6 @@ function besideHead(path) {
 }
 
 // A long label grows to the right, since the diagram may end just left of the box.
-function footOf(box, width) {
-  const { x, y, height } = box.firstElementChild.getBBox();
-  const shift = box.firstElementChild.transform.baseVal.consolidate()?.matrix ?? { e: 0, f: 0 };
-  return { x: x + shift.e + Math.max(24, width / 2 - 12), y: y + shift.f + height + 3 };
+function footOf({ x, y, height }, width) {
+  return { x: x + Math.max(24, width / 2 - 12), y: y + height + 3 };
 }

@@ -19,6 +19,7 @@ export class Composing extends Page {
     super(parent, "gs-lab", skeleton(side));
     const { root } = this;
     this.unshown = new Map();
+    this.opened = new Map();
     root.addEventListener("change", ({ target }) => this.changed(target));
     root.addEventListener("submit", ({ target }) => target.closest("[popover]")?.hidePopover());
   }
@@ -57,7 +58,11 @@ export class Composing extends Page {
   showPart(name, body) {
     super.showPart(name, body);
     const part = this.parts.get(name);
-    reveal(part.querySelector("[role=alert], [data-reveal]") ?? part.querySelector("[data-open]"));
+    const open = part.querySelector("[data-open]");
+    // A form is revealed only as it opens: later the user may have scrolled away from it.
+    const fresh = open === this.opened.get(name) ? null : open;
+    reveal(part.querySelector("[role=alert], [data-reveal]") ?? fresh);
+    this.opened.set(name, open);
   }
 
   async changed(control) {

@@ -65,6 +65,7 @@ export class Diagram {
     const shown = drawing.nodes.filter((node) => !node.hidden);
     // Measuring all before drawing on any keeps the browser from laying the page out each time.
     const boxes = shown.map((node) => measure(node, shapes.get(node.box)));
+    this.camera.show({ width, height });
     // Tab goes through them from the top down, not in the order in which they were added.
     for (const { element } of boxes.toSorted(inReadingOrder)) putLast(element);
     for (const box of boxes) decorate(box, this.send !== null);
@@ -77,7 +78,6 @@ export class Diagram {
       paths: [...svg.querySelectorAll(`path[data-id="${id}"]`)],
     }));
     [...svg.querySelectorAll("[data-fold]")].find((each) => each.dataset.fold === focused)?.focus();
-    this.camera.show({ width, height });
     if (this.painted) this.paint(...this.painted);
   }
 
@@ -118,8 +118,8 @@ export class Diagram {
     for (const each of this.svg.querySelectorAll("[data-mark]")) mark(each, "data-mark", null);
     const paths = new Map(this.arrows.map(({ key, paths }) => [key, paths[0]]));
     for (const each of marks) {
-      const element = this.boxes.get(each.on)?.element ?? paths.get(edgeKey(each.on));
-      if (element) paintMark(element, each);
+      const marked = this.boxes.get(each.on) ?? { element: paths.get(edgeKey(each.on)) };
+      if (marked.element) paintMark(marked, each);
     }
   }
 

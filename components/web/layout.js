@@ -28,7 +28,12 @@ async function render(text) {
   if (text === storedText) return storedSvg;
   loading ??= load();
   const mermaid = await loading;
-  return (await mermaid.render(`gs-drawing-${++drawn}`, text)).svg;
+  return (await mermaid.render(`gs-drawing-${++drawn}`, withoutStadiums(text))).svg;
+}
+
+/** Mermaid draws START's shape as a path of 40 kB, which is a fifth of its work. diagram.css rounds a box. */
+function withoutStadiums(text) {
+  return text.replace(/^( *n\d+)\(\[(".*")\]\)$/gm, "$1($2)");
 }
 
 function withoutStyles(svg) {
