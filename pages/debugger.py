@@ -35,7 +35,6 @@ workbench(
     tab=tab,
     at=int(at[:9]) if at.isdecimal() else None,
     lab_link=lab_link,
-    bookmarks=True,
     moved=remember_address,
 )
 # Only now that they have had their effect: a rerun may be cut short by the next.

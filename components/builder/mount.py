@@ -32,4 +32,5 @@ def _layout(builder: Builder, show_scene: Callable[[], None]) -> None:
                 run=builder.run_id,
                 height="var(--gs-lab-height)",
                 keep=builder.keeps_input,
+                bookmarks=builder.take_bookmarks(),
             )

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from components.workbench.bookmarks import bookmarks_in
 from components.workbench.embedding import WorkbenchScreen
 from graphstep import views
 from graphstep.common.phrases import suggestion
@@ -80,12 +81,17 @@ class Builder(WorkbenchScreen):
         saved = self.opened.saved
         run_id = self.shown_run
         run = {"run": run_id} if run_id and self.view == "run" else {}
-        return ({"draft": saved.key} if saved else dict(self.opened.origin)) | run
+        bookmarks = self.shown_bookmarks
+        # With bookmarks, an address leads to the workbench unless it says otherwise.
+        view = {"view": self.view} if bookmarks and self.view != "run" else {}
+        return (
+            ({"draft": saved.key} if saved else dict(self.opened.origin)) | run | bookmarks | view
+        )
 
     def open(self, opened: Opened) -> None:
         self.opened, self.view, self.tab, self.selected = opened, "build", "selection", ()
         self.graph, self.ran, self.run_id = None, None, ""
-        self.openings += 1
+        self.openings, self.bookmarks = self.openings + 1, {}
 
     def offer(self, document: views.Json, subject: str) -> None:
         """Open a draft from a file or a link, or first ask about its Python."""
@@ -139,7 +145,8 @@ class Builder(WorkbenchScreen):
     def follow(self, query: Mapping[str, str]) -> None:
         """Open what an address names. One that names nothing leaves the builder as it was."""
         self.note_run()
-        named = {key: value for key, value in query.items() if key != "run"}
+        others = {"run", "view", *bookmarks_in(query)}
+        named = {key: value for key, value in query.items() if key not in others}
         if named and named.items() - self.address.items():
             self.go(named)
         if (run_id := query.get("run")) and run_id != self.run_id:
@@ -148,6 +155,10 @@ class Builder(WorkbenchScreen):
             self.run_id, self.view, self.keeps_input = run_id, "run", False
         elif named and not run_id and self.view == "run":
             self.run_id = ""
+        self.follow_bookmarks(query)
+        if self.has_new_bookmarks and "view" not in query:
+            self.view = "run"
+            self.prepare_run()
 
     def go(self, query: Mapping[str, str]) -> None:
         if "shared" in query:

@@ -67,6 +67,7 @@ def _workbench(lab: Lab) -> None:
         marks=lab.marks,
         keep=lab.continues,
         tab=lab.bench_tab,
+        bookmarks=lab.take_bookmarks(),
         moved=lambda: _follow_bench(lab),
     )
     lab.continues, lab.bench, lab.bench_tab = True, session, None

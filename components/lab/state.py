@@ -84,7 +84,7 @@ class Lab(WorkbenchScreen):
     def address(self) -> dict[str, str]:
         run_id = self.shown_run
         run = {"run": run_id} if run_id else {}
-        return address(self.subject.project, self.subject.running_id) | run
+        return address(self.subject.project, self.subject.running_id) | run | self.shown_bookmarks
 
     def open(self, subject: Subject) -> None:
         self.explorer.cancel(self.subject)
@@ -92,6 +92,7 @@ class Lab(WorkbenchScreen):
         self.subject, self.explorer, self.tab, self.opened = subject, Explorer(), "stack", None
         self.before, self.continues, self.openings = None, False, self.openings + 1
         self.context, self.baseline, self.broken_at = ScenarioContext(), None, frozenset()
+        self.bookmarks = {}
         self.close_comparison()
         self.leave_run()
 
@@ -166,6 +167,7 @@ class Lab(WorkbenchScreen):
             self.leave_run()
             if query.get("run"):
                 self.show_run(query["run"])
+        self.follow_bookmarks(query)
 
     def _note_new_file(self, subject: Adjuster) -> None:
         """The edits have been fitted to a file that has changed, so they make another agent."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import streamlit as st
 
@@ -12,11 +12,12 @@ from components.model_label import note_open_graphs
 from components.screen.link import Link
 from components.screen.mount import is_address_new, leave_for, log_of
 from components.workbench import actions, direct, inspector  # noqa: F401 (for its handlers)
+from components.workbench.bookmarks import bookmarks_in, bookmarks_of, read_bookmarks
 from components.workbench.events import Event, perform
 from components.workbench.marks import Mark
 from components.workbench.session import Session
 from graphstep import views
-from graphstep.errors import GraphstepError, NotFoundError
+from graphstep.errors import NotFoundError
 from graphstep.worker.api import Workspace
 
 WHOLE_PAGE = "var(--gs-page-height)"
@@ -35,7 +36,7 @@ def workbench(
     tab: str | None = None,
     at: int | None = None,
     lab_link: str = "",
-    bookmarks: bool = False,
+    bookmarks: Mapping[str, str] | None = None,
     moved: Callable[[], None] = lambda: None,
 ) -> Session:
     """Show a graph, with that run or else the address's, and keep `run` in the address current.
@@ -43,8 +44,8 @@ def workbench(
     `height` is a CSS length. With `keep`, what was typed and the breakpoints outlast a change of
     `graph`. `tab` brings that tab into view, and `at` the snapshot of that index, in place of
     the address's `step`. `lab_link` leads to this graph on the Middleware page. `moved` is called
-    whenever the address may have changed. With `bookmarks`, the address also keeps the
-    tabs' own. A page has at most one workbench.
+    whenever the address may have changed. The address also keeps the tabs' bookmarks, and
+    `bookmarks` are read in place of those. A page has at most one workbench.
     """
     linked: direct.LinkedSession | None = st.session_state.get(f"{key}-session")
     is_new = is_address_new(key)
@@ -69,31 +70,18 @@ def workbench(
             linked.session.look_at(at)
         elif is_new and linked.session.run:
             _look_at_place(linked.session, st.query_params.get("step"))
-        if bookmarks and is_new:
-            _read_bookmarks(linked.session)
-    live(linked, key, height, moved, bookmarks=bookmarks)
+        if bookmarks is not None or is_new:
+            read_bookmarks(linked.session, st.query_params if bookmarks is None else bookmarks)
+    live(linked, key, height, moved, bookmarks=True)
     return linked.session
 
 
-def _read_bookmarks(session: Session) -> None:
-    for tab in inspector.all_tabs():
-        text = st.query_params.get(tab.name, "")
-        if tab.bookmark and text and text != tab.bookmark.write(session):
-            try:
-                tab.bookmark.read(session, text)
-            except GraphstepError as error:
-                session.errors["run"] = error
-
-
 def _write_bookmarks(session: Session) -> None:
-    for tab in inspector.all_tabs():
-        if tab.bookmark and (text := tab.bookmark.write(session)) != st.query_params.get(
-            tab.name, ""
-        ):
-            if text:
-                st.query_params[tab.name] = text
-            else:
-                del st.query_params[tab.name]
+    old, new = bookmarks_in(st.query_params), bookmarks_of(session)
+    for name in old.keys() - new.keys():
+        del st.query_params[name]
+    for name, text in new.items() - old.items():
+        st.query_params[name] = text
 
 
 def _look_at_place(session: Session, name: str | None) -> None:

@@ -89,6 +89,10 @@ def test_compose_reorder_fix_and_run(lab, page):
     lab.type("Pattern", "(a+)+$")
     expect(lab.composer.get_by_role("alert")).to_contain_text("could freeze")
     expect(bench.node("PIIMiddleware[email].before_model")).to_be_visible()
+    lab.button("Share").click()
+    expect(page.locator("#gs-share")).to_contain_text("Mend the marked field first")
+    expect(lab.button("Copy link")).to_have_count(0)
+    page.keyboard.press("Escape")
     lab.button("Undo").click()
     expect(lab.composer.get_by_label("Pattern")).to_have_value("")
     lab.composer.get_by_label("Strategy").select_option("hash")
@@ -233,3 +237,45 @@ def test_an_agent_of_the_users_own_is_asked_about_and_fixed_in_memory(lab, page)
     expect(lab.rows).to_have_text(["greet", "ToolError", "ToolRetry"])
     lab.button("Undo").click()
     expect(lab.check("retry-shadowed")).to_be_visible()
+
+
+def test_breakpoints_outlast_a_reload_and_a_paused_run_a_new_name(lab, page):
+    bench = lab.open("preset=pii").bench
+    bench.node("tools").click()
+    bench.node("PIIMiddleware[email].after_model").click()
+    expect(page).to_have_url(re.compile("breakpoints=.*tools.*after_model"))
+    lab.switch("PII[email]").click()  # One of the two has no node now.
+    expect(bench.node("PIIMiddleware[email].after_model")).to_be_hidden()
+    lab.tab("Hooks")
+    page.reload()
+    expect(bench.node("tools")).to_have_attribute("aria-checked", "true")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    bench.start().press("Continue", until="paused")
+    run_id = bench.run_id
+    lab.button("Save").click()
+    page.get_by_label("Name of the stack").fill("Paused here")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(f"paused-here.*run={run_id}"))
+    page.reload()
+    bench.lit("tools")
+    bench.press("Continue", until="finished")
+    bench.press("Start", until="step 1")
+    expect(page).to_have_url(re.compile(f"paused-here.*run=(?!{run_id})"))
+
+
+def test_the_builders_breakpoints_outlast_a_reload(page):
+    page.goto("/builder?start=coupon")
+    run, build = (page.get_by_role("tab", name=name, exact=True) for name in ("Run", "Build"))
+    node = page.locator(".gs-bench [data-node][role=switch]").first
+    run.click()
+    node.click()
+    expect(page).to_have_url(re.compile("breakpoints="))
+    page.reload()
+    expect(node).to_have_attribute("aria-checked", "true")
+    build.click()
+    expect(page).to_have_url(re.compile("view=build"))
+    page.reload()
+    expect(build).to_have_attribute("aria-selected", "true")
+    run.click()
+    expect(node).to_have_attribute("aria-checked", "true")
