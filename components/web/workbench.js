@@ -9,6 +9,7 @@ import { revealBranch } from "./forks.js";
 import { Onion } from "./onion.js";
 import { cleanUp, Page, pageIn } from "./page.js";
 import { Split } from "./split.js";
+import { replaceStored } from "./stored_diagram.js";
 import { fitTabs } from "./tabs.js";
 import { Timeline } from "./timeline.js";
 import { Trail } from "./trail.js";
@@ -136,6 +137,7 @@ class Workbench extends Page {
     const { diagram } = this;
     await diagram.layOut(drawing, this.data);
     this.split.suit(diagram.graph, diagram.svg);
+    replaceStored(this.root, diagram);
   }
 
   /** Scrubbing skips Streamlit's rerun, so the place in view gets into the address from here.
