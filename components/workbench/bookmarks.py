@@ -1,4 +1,4 @@
-"""What the workbench's tabs keep in the page's address, each under its name, to outlast a reload."""
+"""What the workbench's tabs keep in the address, each under its name, to outlast a reload."""
 
 from __future__ import annotations
 

@@ -130,7 +130,9 @@ def test_see_a_finding_happen_and_explore_the_orders(lab, page):
     lab.tab("Orders")
     lab.button("Try every order").click()
     pairs, outcomes = (page.get_by_role("region", name=name) for name in ("Pairs", "Outcomes"))
-    expect(pairs).to_contain_text("ToolError before ToolRetry: 3 tries")
+    expect(pairs).to_contain_text(
+        re.compile(r"ToolRetry first yours\s*1 try.*\s*ToolError first\s*3")
+    )
     expect(outcomes).to_contain_text("2 outcomes")
     pairs.get_by_role("button", name="Compare").click()
     page.wait_for_url(re.compile(r"/compare\?a=\w+&b=\w+"))

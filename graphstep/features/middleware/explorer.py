@@ -196,8 +196,9 @@ class Explorer:
                 yield Pair(first, second, False, f"{a} and {b}: no difference in this scenario.")
                 continue
             now, swapped = (self._seen[order] for order in both)
-            text = f"{b} before {a}: {contrast(swapped, now)}; after: {contrast(now, swapped)}."
-            yield Pair(first, second, True, text, tuple(map(self._names, both)))
+            results = contrast(now, swapped), contrast(swapped, now)
+            text = f"{b} before {a}: {results[1]}; after: {results[0]}."
+            yield Pair(first, second, True, text, tuple(map(self._names, both)), results)
 
     def _witnesses(
         self, pair: LayerPair, classes: dict[Swapped, Order], nearest: list[Swapped]

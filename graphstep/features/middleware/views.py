@@ -97,6 +97,8 @@ class Pair:
     text: str
     orders: tuple[tuple[str, ...], ...] = ()
     """If it matters, two orders that differ in this pair alone: as now, then swapped."""
+    results: tuple[str, ...] = ()
+    """What happens in each of those orders, and not in the other."""
 
 
 @dataclass(frozen=True)
