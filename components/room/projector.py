@@ -30,6 +30,8 @@ def invitation(workshop: Workshop) -> None:
             label_visibility="collapsed",
         )
         st.space("stretch")
+        with st.container(width="content"):
+            _calls(workshop)
         _on_show()
     page = f"{workshop.url}/{_PAGES[goal]}"
     link = keys().join_link(page)
@@ -46,6 +48,14 @@ def headcounts() -> None:
         if counts:
             with st.popover("Reset the counts", type="tertiary"):
                 st.button("Forget everyone's progress", on_click=_forget)
+
+
+@st.fragment(run_every=_COUNTING_SECONDS)
+def _calls(workshop: Workshop) -> None:
+    with refusals_shown():
+        made = workspace(app_projects()[0]).service(Teaching).calls_made()
+        if made or workshop.lent:
+            st.html(render("room/calls", made=made, most=workshop.limits.room_model_calls))
 
 
 def _on_show() -> None:

@@ -10,18 +10,24 @@ export function copyOnClick(root) {
 }
 
 export async function copy(text, button) {
-  if (navigator.clipboard) await navigator.clipboard.writeText(text);
-  else copyWithoutHttps(text);
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    if (!copyByCommand(text)) return void prompt("This browser does not let the page copy. Copy it from here:", text);
+  }
   button?.toggleAttribute("data-copied", true);
   setTimeout(() => button?.removeAttribute("data-copied"), COPIED_MS);
 }
 
-/** A workshop's visitors come by plain HTTP, where a page gets no `navigator.clipboard`. */
-function copyWithoutHttps(text) {
+/** Plain HTTP, by which a workshop's visitors come, has no `navigator.clipboard`, and a notebook's
+ *  frame may not use it. This says whether the browser has copied the text. */
+function copyByCommand(text) {
   const fill = (event) => {
     event.clipboardData.setData("text/plain", text);
     event.preventDefault();
   };
-  document.addEventListener("copy", fill, { once: true });
-  document.execCommand("copy");
+  document.addEventListener("copy", fill);
+  const isCopied = document.execCommand("copy");
+  document.removeEventListener("copy", fill);
+  return isCopied;
 }

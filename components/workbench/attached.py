@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import mimetypes
 
+from components.visitor import limits
 from graphstep import views
 from graphstep.common.phrases import size
 from graphstep.errors import InputError
@@ -13,13 +14,18 @@ FILE_LIMIT = 10_000_000
 _TEXTS = ("application/json", "application/xml", "image/svg+xml")
 
 
+def file_limit() -> int:
+    """The most bytes of a file that the asker can attach."""
+    return min(FILE_LIMIT, own.attachment_bytes) if (own := limits()) else FILE_LIMIT
+
+
 def block_of(name: str, encoded: str) -> views.Json:
     """A text file goes as text, which every model reads."""
     content = base64.b64decode(encoded)
     if not content:
         raise InputError(f"{name} is empty.")
-    if len(content) > FILE_LIMIT:
-        raise InputError(f"{name} is too large: an attachment may have {size(FILE_LIMIT)}.")
+    if len(content) > (most := file_limit()):
+        raise InputError(f"{name} is too large: an attachment may have {size(most)}.")
     media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
     kind = media_type.partition("/")[0]
     if kind == "text" or media_type in _TEXTS:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from components.markup import choices_of, compact, pretty
-from components.workbench.attached import FILE_LIMIT, text_and_blocks, view_of, with_blocks
+from components.workbench.attached import file_limit, text_and_blocks, view_of, with_blocks
 from graphstep import views
 from graphstep.common.limits import parse_json
 from graphstep.errors import InputError
@@ -111,7 +111,7 @@ class Form:
     @property
     def file_limit(self) -> int:
         """The bytes that a chat box takes in a file. Only a run's inputs take any."""
-        return FILE_LIMIT if self.name in ("input", "follow_up") else 0
+        return file_limit() if self.name in ("input", "follow_up") else 0
 
     def box(self, entry: views.Field) -> str:
         """The name of a field's box. The JSON box has the form's own name."""

@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass, field, replace
 
 from components.markup import render
+from components.visitor import limits
 from components.workbench.editor.request import boxes_of, edit_of, editable_messages
 from components.workbench.events import Event, OutdatedError, on
 from components.workbench.job import SessionJob
@@ -14,6 +15,7 @@ from graphstep.common.phrases import counted
 from graphstep.errors import InputError
 from graphstep.features.playground.api import Playground
 from graphstep.features.playground.views import Board, PromptInUse, RequestEdit
+from graphstep.features.workshop.settings import SAMPLING
 
 _PLACE = "playground"
 _TIMES = ("1", "3", "5", "10", "20")
@@ -66,6 +68,7 @@ def panel(session: Session, number: int, total: int) -> str:
         choices=_TIMES,
         times=int(form.boxes.get("times", "1")),
         other=other,
+        only_settings=SAMPLING if limits() else (),
         is_sending=bool(session.job and session.job.place == _PLACE),
         sends=session.of_run(_Bench).sends,
         s=session,

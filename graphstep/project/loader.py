@@ -26,6 +26,7 @@ from graphstep.compat.agents import remember_agents
 from graphstep.compat.graphs import AnyGraph
 from graphstep.engine.lines.files import count_as_own
 from graphstep.errors import GraphstepError, LoadError
+from graphstep.models.providers.environment import Budget
 from graphstep.project.environment import module_name
 from graphstep.project.factories import call_factory
 from graphstep.project.load_errors import load_error
@@ -58,12 +59,12 @@ class Loader:
     most_explored: int | None = None
     """A limit on the runs of one exploration of these graphs, in place of the usual one."""
 
-    def __init__(self, project: Project, database: Database) -> None:
+    def __init__(self, project: Project, database: Database, budget: Budget | None = None) -> None:
         remember_agents()
         self.project = project
         self.database = database
         index = project.manifest.index
-        self.indexed = indexed_store(index, partial(_embedder, project)) if index else None
+        self.indexed = indexed_store(index, partial(_embedder, project), budget) if index else None
         self.store = open_store(database, project.key, self.indexed)
 
     def card(self, graph_id: str) -> GraphCard:

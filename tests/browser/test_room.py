@@ -47,10 +47,12 @@ def test_the_room_follows_forks_and_is_counted(visit, tmp_path):
         expect(teacher.page.get_by_alt_text("QR code")).to_have_attribute("src", picture)
 
         with visit(app.url) as seat:
+            seat.add_init_script("delete Navigator.prototype.clipboard")  # as on plain HTTP
             page = seat.new_page()
             page.goto(link)
             follow(teacher, Workbench(page))
             take_a_lesson(teacher, Workbench(page))
+            copy_and_attach(Workbench(page))
 
         # The benchmark's stand-in for a browser still speaks as one does.
         learner = Learner(app)
@@ -99,6 +101,43 @@ def follow(teacher, visitor):
     visitor.says("step 1")
     teacher.press("The room follows this run")
     expect(nothing).to_be_visible()
+
+    # The visitor's network takes requests, and answers none.
+    held, alert = [], visitor.page.get_by_role("alert")
+    visitor.page.route("**/pulse", lambda request: held.append(request))
+    expect(alert).to_contain_text("No connection to the teacher")
+    teacher.press("Show to the room")
+    visitor.page.unroute("**/pulse")
+    visitor.says("step 1")
+    expect(alert).to_have_count(0)
+
+    shown = teacher.run_id
+    go_to(teacher.page, "Runs")
+    run_row(teacher.page, shown).get_by_role("button", name="Delete").click()
+    expect(teacher.page.get_by_role("dialog")).to_contain_text("The room is following this run")
+    teacher.button("Delete for good").click()
+    expect(nothing).to_be_visible()
+
+
+def copy_and_attach(visitor):
+    page = visitor.page
+    go_to(page, "Middleware")
+    visitor.button("Share").click()
+    visitor.button("Copy link").click()
+    link = page.get_by_label("Link to this stack").input_value()
+    box = visitor.open("weather_agent").panel.get_by_role("textbox").first
+    box.fill("")
+    box.press("Control+V")
+    expect(box).to_have_value(link)
+
+    photo = {"name": "photo.png", "mimeType": "image/png", "buffer": bytes(1_500_000)}
+    visitor.panel.get_by_label("Attach a file").set_input_files(photo)
+    expect(visitor.panel).to_contain_text("photo.png is too large: an attachment may have 1.4 MB")
+    visitor.panel.get_by_label("Attach a file").set_input_files(
+        photo | {"buffer": bytes(1_400_000)}
+    )
+    expect(visitor.panel.get_by_role("button", name="Remove")).to_be_visible()
+    visitor.start()
 
 
 def take_a_lesson(teacher, visitor):

@@ -63,6 +63,18 @@ def move(workspace, run, name, value=None):
     return settle(workspace, run)
 
 
+def draft(node):
+    return {
+        "version": 1,
+        "fields": [{"name": "text", "type": "text", "default": "x"}],
+        "nodes": [{"name": "only", **node}],
+        "edges": [
+            {"source": "__start__", "target": "only"},
+            {"source": "only", "target": "__end__"},
+        ],
+    }
+
+
 def stack(*layers):
     return {"version": 1, "layers": list(layers)}
 

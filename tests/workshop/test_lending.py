@@ -3,6 +3,10 @@
 import pytest
 
 from graphstep.analysis.views import Edit
+from graphstep.errors import InputError
+from graphstep.features.builder.api import Drafts
+from graphstep.features.experiments.api import Experiments
+from graphstep.features.experiments.views import Design, Query, Table, Variant
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.features.playground.api import Playground
 from graphstep.features.playground.views import RequestEdit
@@ -11,8 +15,9 @@ from graphstep.models.providers.choice import ModelChoice
 from graphstep.project.project import gallery
 from graphstep.worker.models.api import Models
 from graphstep.worker.travel.api import Travel
+from tests.projects.support import until
 from tests.providers.endpoint import Endpoint, Reply
-from tests.workshop.support import move, newcomer, ran, said, show, stack, worker
+from tests.workshop.support import draft, move, newcomer, ran, said, show, stack, worker
 
 CALLS = 4
 LOOKS_UP = Reply(calls={"get_weather": {"city": "Oslo"}})
@@ -98,6 +103,41 @@ def test_the_playground_is_charged_alike_and_no_retry_passes_the_budget(ann, len
     assert (spent(ann), len(endpoint.requests)) == (3, 5)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        RequestEdit(model_name="gpt-4o"),
+        RequestEdit(settings={"n": 50}),
+        RequestEdit(tools={"web_search": {"name": "web_search", "type": "web_search_20250305"}}),
+    ],
+)
+def test_the_playground_sends_nothing_dearer_than_the_lent_call(ann, lent, endpoint, edit):
+    run = ran(ann, "weather_agent", said("Hi"), model=lent).card.id
+    with pytest.raises(InputError, match="In a workshop"):
+        ann.service(Playground).send(run, 1, edit)
+    cheap = RequestEdit(settings={"temperature": 1}, tools={"new": {"description": "A tool"}})
+    assert not ann.service(Playground).send(run, 1, cheap).error
+    assert spent(ann) == len(endpoint.requests) == 2
+
+
+def test_an_experiment_on_a_draft_halts_at_the_budget_each_time(ann, lent, endpoint):
+    asking = {"kind": "model", "prompt": "Sort {text}", "into": "text"}
+    graph = ann.service(Drafts).graph(draft(asking)).card.id
+    experiments = ann.service(Experiments)
+
+    def ended():
+        until(lambda: experiments.report(made, Query()).experiment.state != "running")
+        found = experiments.report(made, Query()).experiment
+        return found.state, found.done
+
+    rows = Table("rows", ["text"], [["x"]] * 6, list(range(6)))
+    made = experiments.start(Design((Variant(graph),), at_once=1), rows, lent).id
+    assert ended() == ("halted", CALLS)
+    experiments.resume(made, lent)
+    assert ended() == ("halted", CALLS)
+    assert spent(ann) == len(endpoint.requests) == CALLS
+
+
 @pytest.mark.parametrize("status", [401, 402, 403, 429])
 def test_a_refusal_names_the_rooms_key_to_a_visitor(teacher, ann, lent, endpoint, status):
     def hint(who):
@@ -124,6 +164,10 @@ def test_a_fork_has_the_teachers_replies_whichever_model_the_visitor_has(
         assert texts(ann, each) == texts(teacher, run)
         assert origins(ann, each) == [("big", "replayed")] * 2
     assert (spent(ann), len(endpoint.requests)) == (0, 2)
+
+    variant = ann.service(Playground).send(own, 1, RequestEdit("Be brief."))
+    assert ann.service(Playground).go_on(own, 1, variant.id).card.steps == 1
+    assert spent(ann) == borrows
 
     # Another request is the visitor's own model's, and so is any after a change of model.
     move(ann, own, "follow_up", said("And Rome?"))

@@ -5,20 +5,24 @@ import random
 from contextlib import closing
 
 import pytest
+from langchain_core.embeddings import FakeEmbeddings
 from langgraph.graph import START, StateGraph
 
 from graphstep import Debugger
 from graphstep.features.workshop.hiding import Hider
 from graphstep.features.workshop.lending import Account, LentModels, NoCallsLeft
+from graphstep.features.workshop.loading import VisitorLoader
 from graphstep.features.workshop.realm import Realm
 from graphstep.features.workshop.settings import Limits, Workshop
 from graphstep.features.workshop.visitors import Visitor
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.models.providers.environment import Environment
 from graphstep.models.providers.running import RunModel
+from graphstep.project import store_index
 from graphstep.project.project import open_project
 from graphstep.storage.database import Database
 from graphstep.views import Message
+from tests.projects.support import write
 from tests.workshop.support import KEY, PROJECT
 
 
@@ -66,6 +70,21 @@ def test_the_room_has_a_budget_and_a_run_keeps_no_model_that_is_no_longer_lent(t
         assert (models.stored("run").choice, models.stored("other").choice) == (lent, None)
         later = LentModels(database, Environment(), ann, Workshop(room.url))
         assert later.stored("run").choice is None
+
+
+def test_a_providers_embeddings_for_the_store_count_against_the_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr(store_index, "ensure_embeddings", lambda _: FakeEmbeddings(size=2))
+    index = {"embed": "openai:small", "dims": 2}
+    manifest = {"graphs": {"graph": "./agent.py:graph"}, "store": {"index": index}}
+    project = open_project(write(tmp_path, {"agent.py": "", "langgraph.json": manifest}))
+    room = Workshop("http://127.0.0.1", Limits(model_calls=2))
+    with closing(Database(tmp_path / "runs.sqlite")) as database:
+        ann = Account(database, Visitor("ann"), room)
+        store = VisitorLoader(project, database, None, room.limits, ann).store
+        store.put(("notes",), "first", {"text": "tea"})
+        assert len(store.search(("notes",), query="drinks")) == 1
+        with pytest.raises(NoCallsLeft):
+            store.search(("notes",), query="food")
 
 
 def test_a_visitors_async_graph_waits_between_steps_and_the_teachers_does_not(

@@ -5,8 +5,10 @@ import random
 import pytest
 
 from graphstep.analysis.views import Edit
+from graphstep.common.findings import Scenario
 from graphstep.errors import InputError, NotFoundError
 from graphstep.features.lessons.player import Tutor
+from graphstep.features.middleware.api import Layers
 from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.audience import Audience
@@ -145,6 +147,18 @@ def test_a_stack_of_the_teachers_comes_with_the_fork(teacher, ann):
         ann.graph(graph)
     own = ann.service(Teaching).fork(run, 0).card.id
     assert move(ann, own, "continue").card.status == "finished"
+
+
+def test_a_visitor_explores_a_large_stack_by_swaps_and_finds_the_same_pairs(teacher, ann):
+    layers, given = ann.service(Layers), ann.graph("production_stack").card.examples[0]
+    assert teacher.service(Layers).estimate("production_stack").runs > 120
+    assert layers.estimate("production_stack").runs is None
+    begun = layers.explore("production_stack", Scenario(given.input), swaps=True)
+    pairs = layers.exploration(begun.id, 60).pairs
+    assert {(pair.first, pair.second) for pair in pairs if pair.matters} == {
+        ("SummarizationMiddleware", "PIIMiddleware[email]"),
+        ("ToolRetryMiddleware", "ToolErrorMiddleware"),
+    }
 
 
 def test_another_worker_has_the_same_counts_and_follows_the_same_run(teacher, ann, folder):

@@ -31,7 +31,7 @@ from graphstep.worker.travel.api import Travel
 from graphstep.worker.wire import STOP_SECONDS
 from tests.projects.support import code, settle, until, write
 from tests.providers.endpoint import Endpoint
-from tests.workshop.support import KEY, PROJECT, newcomer, ran, said, stack, worker
+from tests.workshop.support import KEY, PROJECT, draft, newcomer, ran, said, stack, worker
 
 LENT_KEY = "sk-lent-to-the-room-5678"
 LIMITS = {"steps": 40, "stored_mb": 2, "upload_mb": 1, "batch_runs": 6, "explorer_runs": 2}
@@ -77,18 +77,6 @@ def experiment(workspace, design, rows):
     made = service.start(design, rows).id
     until(lambda: service.report(made, Query()).experiment.state != "running")
     return made
-
-
-def draft(node):
-    return {
-        "version": 1,
-        "fields": [{"name": "text", "type": "text", "default": "x"}],
-        "nodes": [{"name": "only", **node}],
-        "edges": [
-            {"source": "__start__", "target": "only"},
-            {"source": "only", "target": "__end__"},
-        ],
-    }
 
 
 # Keeping visitors apart
@@ -220,6 +208,7 @@ def test_a_visitor_steps_through_layers_and_changes_only_their_own(teacher, ann)
     run, passage = paused(ann, "guarded", 2)
     assert (passage.pause.where.kind, passage.pause.prompt) == ("model", "Sign with <secret>.")
     assert KEY not in repr(passage)
+    assert not passage.pause.actions
     assert "def signed" in layers.layer_source(run, "", "signed", "wrap_model_call").text
     assert layers.debug_from(run, 1, 0).where.name == "signed"
     with pytest.raises(InputError, match="only in the gallery and in your own stacks"):
@@ -232,6 +221,7 @@ def test_a_visitor_steps_through_layers_and_changes_only_their_own(teacher, ann)
 
     own = ann.service(Stacks).compose(stack({"kind": "model_retry"})).graph.card.id
     run, passage = paused(ann, own, 1)
+    assert "skip" in passage.pause.actions
     assert layers.change_here(run, passage.pause.point, "skip").card.parent == run
 
 

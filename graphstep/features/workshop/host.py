@@ -40,7 +40,7 @@ class VisitorHost(Host):
         self.hider = hider
         self.account = Account(teacher.database, visitor, workshop)
         realm = Realm(teacher.database, visitor, workshop.limits)
-        loader = VisitorLoader(teacher.project, realm, self.graph, workshop.limits)
+        loader = VisitorLoader(teacher.project, realm, self.graph, workshop.limits, self.account)
         models = LentModels(realm, teacher.models.environment, self.account, workshop)
         super().__init__(Opener.beside(loader, models), most_idle=workshop.limits.open_runs)
         self._draw = lru_cache(_KEPT_DRAWINGS)(self._load_for_reading)

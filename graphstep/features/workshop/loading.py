@@ -13,6 +13,7 @@ from graphstep.errors import InputError, NotFoundError
 from graphstep.features.middleware.agents import agents_in
 from graphstep.features.workshop.screening import check_settings
 from graphstep.features.workshop.settings import Limits
+from graphstep.models.providers.environment import Budget
 from graphstep.project.loader import Loaded, Loader
 from graphstep.project.project import Project
 from graphstep.project.settings import Settings
@@ -40,8 +41,9 @@ class VisitorLoader(Loader):
         realm: Database,
         describe: Callable[[str], GraphView],
         limits: Limits,
+        budget: Budget,
     ) -> None:
-        super().__init__(project, realm)
+        super().__init__(project, realm, budget)
         self.most_explored = limits.explorer_runs
         self._describe = describe
         self._caches: dict[str, InMemoryCache[object]] = {}

@@ -25,6 +25,7 @@ from graphstep.features.middleware.variants import variant_of
 from graphstep.features.playground.api import Playground
 from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.screening import NO_LINES, check_breakpoints, check_secrets
+from graphstep.features.workshop.settings import SAMPLING
 from graphstep.features.workshop.unstored import within_limits
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.project.project import gallery
@@ -44,7 +45,8 @@ TEACHERS_ONLY = "In a workshop, only the teacher can do that."
 MOST_LANES = 2
 """How many runs of a visitor's experiment are made at once."""
 
-_SAMPLING = ("temperature", "top_p", "seed", "stop", "tool_choice")
+# With a `type`, some providers take a tool for one of their own, such as a web search, and bill it.
+_OF_A_TOOL = ("name", "description", "parameters", "input_schema", "strict")
 _NO_GRAPH = "In a workshop, a run file opens only if its graph is in the gallery or the project."
 
 
@@ -108,9 +110,21 @@ def _change_among_layers(host: VisitorHost, given: _Given, go: _Go) -> object:
     return go()
 
 
-def _check_layers_are_open(host: VisitorHost, graph_id: str) -> None:
+def _passage(host: VisitorHost, given: _Given, go: _Go) -> object:
+    """A change that would be refused is not offered."""
+    passage = go()
+    if passage and passage.pause and _are_layers_closed(host, host.run(given["run_id"]).card.graph):
+        return replace(passage, pause=replace(passage.pause, actions=()))
+    return passage
+
+
+def _are_layers_closed(host: VisitorHost, graph_id: str) -> bool:
     """A layer of the teacher's may be all that guards a tool, and a change would get round it."""
-    if host.project != gallery() and host.loader.is_listed(variant_of(graph_id).base):
+    return host.project != gallery() and host.loader.is_listed(variant_of(graph_id).base)
+
+
+def _check_layers_are_open(host: VisitorHost, graph_id: str) -> None:
+    if _are_layers_closed(host, graph_id):
         raise InputError(
             "In a workshop, you can step through the layers of the teacher's agents, but change"
             " things there only in the gallery and in your own stacks."
@@ -120,10 +134,12 @@ def _check_layers_are_open(host: VisitorHost, graph_id: str) -> None:
 def _variant(host: VisitorHost, given: _Given, go: _Go) -> object:
     """The teacher pays by the call, for the model that they chose."""
     edit = given["edit"]
-    if edit.model_name or edit.settings.keys() - _SAMPLING:
+    if edit.model_name or edit.settings.keys() - SAMPLING:
         raise InputError(
-            f"In a workshop, the model stays as it is, and you can set only {listed(_SAMPLING)}."
+            f"In a workshop, the model stays as it is, and you can set only {listed(SAMPLING)}."
         )
+    if any(isinstance(tool, dict) and tool.keys() - _OF_A_TOOL for tool in edit.tools.values()):
+        raise InputError(f"In a workshop, a tool's definition can hold only {listed(_OF_A_TOOL)}.")
     return go()
 
 
@@ -204,6 +220,7 @@ _GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object
     Experiments.estimate: _experiment_estimate,
     Experiments.start: _experiment,
     Layers.explore: _exploration,
+    Layers.passage: _passage,
     Layers.change_here: _change_among_layers,
     Playground.send: _variant,
     Travel.export_run: _run_export,

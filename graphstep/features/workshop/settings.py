@@ -13,6 +13,8 @@ from graphstep.errors import InputError
 from graphstep.models.providers.choice import ModelChoice
 
 MEGABYTE = 1_000_000
+SAMPLING = ("temperature", "top_p", "seed", "stop", "tool_choice")
+"""The settings of a model that a visitor may change. None of them makes a call dearer."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Limits:
     def unpacked_bytes(self) -> int:
         """The most that a run file may unpack to. Everyone waits while it is stored."""
         return 10 * self.upload_mb * MEGABYTE
+
+    @property
+    def attachment_bytes(self) -> int:
+        """What leaves an input within `upload_mb`, with the file in it as base64."""
+        return 7 * self.upload_mb * MEGABYTE // 10
 
     def check_upload(self, size: int) -> None:
         if size > self.upload_mb * MEGABYTE:
