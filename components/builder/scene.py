@@ -70,6 +70,7 @@ def scene(builder: Builder) -> Scene:
         parts["drawing"] = picture(reading.topology)
     data: dict[str, object] = {
         "view": builder.view,
+        "holds": repr(builder.opened.saved or builder.opened.origin),
         "selected": builder.selected,
         "marks": _marks(reading),
         "focus": builder.focus,

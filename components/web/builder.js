@@ -39,6 +39,14 @@ class Builder extends Composing {
     root.addEventListener("focusout", () => setTimeout(() => this.showSaving()));
   }
 
+  /** Edits made while the app was down are sent again, if the draft is as it was then. Undo has lost its past. */
+  lose(events, before) {
+    const isSame = before.holds === this.data.holds;
+    if (!isSame || events.some(({ action }) => ["undo", "redo"].includes(action))) return super.lose();
+    this.send("select", JSON.stringify(before.selected));
+    for (const { action, value, typed } of events) this.send(action, value, typed);
+  }
+
   isHeld() {
     return this.held;
   }

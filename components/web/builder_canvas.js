@@ -17,7 +17,18 @@ export class Canvas extends Diagram {
     root.addEventListener("click", ({ target }) => {
       if (target.closest("[data-connect]")) this.connectFrom(this.joining ? null : this.selectedNode());
     });
+    this.deselectOnBackground();
     this.canvas.addEventListener("dblclick", () => this.selected !== "[]" && edit());
+  }
+
+  /** A click beside the picture selects nothing, unless it ends a drag. */
+  deselectOnBackground() {
+    const { viewport } = this.camera;
+    let before;
+    viewport.addEventListener("pointerdown", () => (before = this.canvas.style.transform));
+    viewport.addEventListener("click", (event) => {
+      if (event.target === viewport && before === this.canvas.style.transform) this.activate(event);
+    });
   }
 
   /** The selected node as a list of one, or else an empty list. */

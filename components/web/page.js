@@ -46,13 +46,14 @@ export class Page {
   }
 
   acknowledge(data, setStateValue) {
+    const before = this.data;
     this.data = data;
     const lost = this.link.acknowledge(data, setStateValue).filter(isAsked);
-    if (lost.length) this.lose(lost);
+    if (lost.length) this.lose(lost, before);
     this.link.follow(data);
   }
 
-  /** Tells the user of events that Python will never answer. */
+  /** Tells the user of events that Python will never answer. It also gets the reply before this one. */
   lose() {
     this.lost?.remove();
     this.lost = Object.assign(document.createElement("div"), { className: "gs-lost", innerHTML: LOST });

@@ -16,6 +16,7 @@ SERVER_STOPPED = re.compile(
     "net::ERR_(CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)"
     "|No response received when attempting to reach /_stcore/(health|host-config)"
     "|Streamlit server is not responding"
+    "|Cannot send rerun backMessage when disconnected"
 )
 PATIENCE = 30_000
 expect.set_options(timeout=PATIENCE)

@@ -7,8 +7,9 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from bench.app import graphstep
 from graphstep.features.builder.files import DRAFT, starters
-from tests.browser.screens import settle
+from tests.browser.screens import Workbench, settle
 from tests.builder.drafts import draft, field
 
 
@@ -213,6 +214,29 @@ def test_saved_is_true_and_keys_in_the_form_delete_nothing(builder, bench):
     builder.box("Input").press("Delete")
     builder.settle()
     expect(builder.node("count")).to_be_visible()
+
+
+def test_a_click_beside_the_diagram_lets_a_node_be_added_at_the_end(builder):
+    builder.open("start=coupon").select("check_blacklist")
+    builder.page.locator(".gs-board .gs-viewport").click(position={"x": 10, "y": 300})
+    builder.add("Set fields", "last")
+    for source in ("send_coupon", "reject"):
+        expect(builder.edge(source, "last")).to_be_attached()
+
+
+def test_edits_made_while_the_app_is_down_are_saved_once_it_is_back(visit, tmp_path):
+    with graphstep(tmp_path) as app, visit(app.url) as context:
+        builder = Builder(Workbench(page := context.new_page()))
+        builder.open("start=coupon").select("reject")
+        builder.type("Name", "refuse")
+        app.stop()
+        builder.box("Value").fill('"Sorry."')
+        page.keyboard.press("Tab")
+        app.start()
+        expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+        page.reload()
+        builder.select("refuse")
+        expect(builder.box("Value")).to_have_value('"Sorry."')
 
 
 def test_an_edit_that_the_server_does_not_answer_is_not_called_saved(builder):

@@ -126,6 +126,24 @@ COUNTING = draft([X, field("n", "integer")], [sets("a", {"n": "n + 1"})])
         (python("return {'x': state['y']}"), "Nothing gives `y` a value"),
         (python("return {'y': state['x']}", state="dataclass"), "write `state.x`"),
         (draft([X], [sets("a", {"x": "x"})], examples=[{"title": "Bare"}]), "gives no `x`"),
+        (
+            draft(
+                [X, field("talk", "messages", reducer="messages")],
+                [sets("a", {"x": "talk[-1].content"})],
+            ),
+            "Nothing gives `talk` a value",
+        ),
+        (
+            draft(
+                [X, field("verdict"), field("copy")],
+                [
+                    ASK | {"into": "verdict"},
+                    sets("b", {"copy": "verdict"}),
+                    sets("c", {"x": "'no' if copy == 'reject' else 'yes'"}),
+                ],
+            ),
+            '"reject" matches no value of `copy`',
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -134,6 +152,30 @@ def test_a_finding_has_a_fix_and_leaves_the_source_whole(document, said):
     assert said in found.message
     assert "NotImplementedError" not in source(read_draft(document))[0]
     assert not findings(fixed(document))
+
+
+def test_an_input_that_the_builder_added_follows_its_later_use_until_it_is_changed_by_hand():
+    nodes = [ASK | {"question": "Pay {total}?", "into": "verdict"}, sets("b", {})]
+    begun, adding = asking("verdict") | {"nodes": nodes}, ("add_used_field", "total", True)
+    rule = ("change", "edges.1.when", "verdict == 'Reject' or total >= 250.5")
+    assert not findings(after(begun, adding, rule))
+    [found] = findings(after(begun, adding, ("change_field", "total", "default", "none"), rule))
+    assert found.message.endswith("on text and number. `total` holds text.")
+    assert found.fix.label == "Make `total` hold number"
+
+
+def test_a_branch_that_is_added_and_deleted_leaves_no_second_otherwise():
+    adding = ("add_node", "set", "check_blacklist")
+    assert after(starters()["coupon"], adding, ("delete_node", "step")) == after(
+        starters()["coupon"], ("change", "title", starters()["coupon"]["title"])
+    )
+
+
+def test_assigning_to_the_state_in_python_is_found_unless_it_is_returned():
+    [found] = findings(python("state['y'] = 'a'"))
+    assert 'Return it instead: `return {"y": …}`' in found.message
+    assert not findings(python("state['y'] = 'a'\nreturn state"))
+    assert not findings(python("state['y'] = 'a'\nreturn {'y': 'a'}"))
 
 
 def test_the_source_of_a_stored_draft_is_as_its_runs_know_it():

@@ -120,7 +120,7 @@ def test_check_names_a_drafts_findings_with_their_fixes(tmp_path):
     file = saved(tmp_path, draft(fields, [sets("size", {"big": "amount > 100"})]))
     [found] = document("check", file.name, cwd=tmp_path, status=1)
     assert found["involves"] == ["size"]
-    assert found["message"].endswith("`amount` holds text. Fix: Make it hold number.")
+    assert found["message"].endswith("`amount` holds text. Fix: Make `amount` hold number.")
 
 
 def test_drafts_of_one_title_can_be_told_apart(workspace):

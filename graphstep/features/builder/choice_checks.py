@@ -54,6 +54,7 @@ def _respelling(place: str, text: str, old: str, new: str | None) -> Fix | None:
 def _held(draft: Draft) -> defaultdict[str, list[str | None]]:
     """The texts that each field can be given. None stands for any text."""
     held: defaultdict[str, list[str | None]] = defaultdict(list)
+    copies: list[tuple[str, str]] = []
     for node in draft.nodes:
         match node:
             case AskNode(into=name, choices=choices):
@@ -64,7 +65,10 @@ def _held(draft: Draft) -> defaultdict[str, list[str | None]]:
             case SetNode(sets=sets):
                 for each in sets:
                     with suppress(ExpressionError):
-                        held[each.field] += _texts(parse(each.value).tree)
+                        value = parse(each.value).tree
+                        held[each.field] += _texts(value)
+                        if source := field_of(value):
+                            copies.append((each.field, source))
             case PythonNode(code=code):
                 used = python_usage(code)
                 for name in draft.field_named if used.certain is None else dict(used.returned):
@@ -78,6 +82,8 @@ def _held(draft: Draft) -> defaultdict[str, list[str | None]]:
             held[field.name].append(None)
         elif isinstance(field.default, str) and field.default:
             held[field.name].append(field.default)
+    for name, source in copies:
+        held[name] = list(dict.fromkeys([*held[name], *held[source]]))
     return held
 
 

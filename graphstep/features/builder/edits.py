@@ -44,6 +44,8 @@ class Guesses:
     """Made by typing a new name into a node, so that mending the name takes them away again."""
     typed: frozenset[str] = frozenset()
     """Their type and default follow the values that they are set to."""
+    inputs: frozenset[str] = frozenset()
+    """Added because something reads them. Their type follows what is done with them later."""
 
 
 def edited(draft: Json, name: str, *arguments: Json) -> tuple[Json, object]:
@@ -60,8 +62,13 @@ def guess_fields(before: Json, draft: Json, edit: str, path: Json, guesses: Gues
     earlier = {field["name"]: field for field in before["fields"]}
     kept = {field["name"] for field in draft["fields"] if field == earlier.get(field["name"])}
     made, typed = guesses.made & kept, guesses.typed & kept
+    inputs = guesses.inputs & kept
+    if edit == "add_used_field" and draft["fields"][-1]["input"]:
+        inputs |= {draft["fields"][-1]["name"]}
+    elif edit in ("change", "assign"):
+        _follow_uses(draft, inputs)
     if edit not in ("name_field", "assign"):
-        return Guesses(made, typed)
+        return Guesses(made, typed, inputs)
     holder, key = _place(draft, path)
     if edit == "name_field":
         made |= _names(draft["fields"]) - _names(before["fields"])
@@ -75,7 +82,16 @@ def guess_fields(before: Json, draft: Json, edit: str, path: Json, guesses: Gues
         if name in typed or (is_blank and field["reducer"] == "replace" and _set_once(draft, name)):
             typed |= {name}
             _infer(draft, field)
-    return Guesses(made, typed)
+    return Guesses(made, typed, inputs)
+
+
+def _follow_uses(draft: Json, names: Collection[str]) -> None:
+    """Give these fields another type, where theirs goes wrong and that one never does."""
+    for name in sorted(names):
+        uses = Uses(draft)
+        is_wrong = uses.misfits(name, _named(draft["fields"], name)["type"])
+        if is_wrong and not uses.misfits(name, kind := uses.kind(name)):
+            change_field(draft, name, "type", kind)
 
 
 def _set_once(draft: Json, name: str) -> bool:
@@ -224,6 +240,8 @@ def delete_node(draft: Json, name: str) -> None:
             is_idle = edge["target"] == END or any(s["target"] == edge["target"] for s in siblings)
             if not chooses and (edge["target"] == edge["source"] or (siblings and is_idle)):
                 continue
+            if is_idle and not edge["when"] and not all(each["when"] for each in siblings):
+                continue  # It would be a second "otherwise".
         kept.append(edge)
     draft["edges"] = kept
 

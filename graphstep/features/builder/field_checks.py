@@ -49,7 +49,7 @@ def field_flaws(draft: Draft) -> Iterator[Flaw]:
 
 
 def retyping(name: str, kind: str) -> Fix:
-    return Fix(f"Make it hold {kind}", "change_field", (name, "type", kind))
+    return Fix(f"Make `{name}` hold {kind}", "change_field", (name, "type", kind))
 
 
 class Names:

@@ -21,6 +21,8 @@ class PythonUsage:
     """Each key that it may return, with the code of the value."""
     certain: frozenset[str] | None = None
     """The keys that every `return` has, or None if one of them is worked out as it runs."""
+    assigned: tuple[str, ...] = ()
+    """What it assigns to in `state` and surely does not return, which LangGraph never sees."""
 
 
 @lru_cache(maxsize=512)
@@ -45,7 +47,17 @@ def _usage(code: str) -> PythonUsage:
         always = updates and not isinstance(vars(function)["body"][-1], ast.Expr | ast.Assign)
         certain = frozenset(updates[0]).intersection(*updates) if always else frozenset()
     returned = {key: ast.unparse(value) for update in updates for key, value in update.items()}
-    return PythonUsage(tuple(dict.fromkeys(keys)), tuple(returned.items()), certain)
+    stored = dict.fromkeys(name for each in parts for name in _assigned_in_state(each))
+    assigned = () if certain is None else tuple(name for name in stored if name not in returned)
+    return PythonUsage(tuple(dict.fromkeys(keys)), tuple(returned.items()), certain, assigned)
+
+
+def _assigned_in_state(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Subscript(ast.Name("state"), ast.Constant(str(name)), ast.Store()) | ast.Attribute(
+            ast.Name("state"), name, ast.Store()
+        ):
+            yield name
 
 
 def _own_parts(function: ast.AST) -> Iterator[ast.AST]:

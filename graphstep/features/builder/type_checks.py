@@ -18,10 +18,19 @@ from graphstep.features.builder.model import (
     SubgraphNode,
 )
 from graphstep.features.builder.python_usage import python_usage
-from graphstep.features.builder.value_types import SAMPLES, Samples, Typing, fits, kind_for, kind_of
+from graphstep.features.builder.value_types import (
+    SAMPLES,
+    UNKNOWN,
+    Samples,
+    Typing,
+    fits,
+    kind_for,
+    kind_of,
+)
 from graphstep.features.builder.views import Fix, Flaw, finding
+from graphstep.features.codegen.python import quoted
 
-_MOST_FIXES = 20
+_MOST_FIXES, _MOST_SUSPECTS = 20, 6
 
 
 class Types:
@@ -97,6 +106,9 @@ class Types:
             elif draft.state != "typeddict" and not is_task:
                 fix = Fix("Use a TypedDict", "change", ("state", "typeddict"))
                 yield finding("code", f"This state is a class: write `state.{name}`.", fix=fix)
+        for name in used.assigned:
+            message = f"Assigning to `{name}` in `state` changes nothing. Return it instead:"
+            yield finding("code", f"{message} `return {{{quoted(name)}: …}}`.")
         for name, value in used.returned:
             samples: Samples = []
             # A bare name is a variable here, and no field.
@@ -123,12 +135,15 @@ class Types:
 
     def _problems(self, place: str, typing: Typing, expression: Expression) -> Iterator[Flaw]:
         for problem in typing.problems[:1]:
-            fields = [*filter(None, map(self._draft.field_named.get, expression.reads))]
+            read = [*filter(None, map(self._draft.field_named.get, expression.reads))]
+            fields = [e for e in read[:_MOST_SUSPECTS] if _causes(e, problem, typing, expression)]
+            fields = fields or read
             held = ", and ".join(f"`{field.name}` holds {field.type}" for field in fields[:2])
             fix = self._fix(fields)
-            hint = (
-                "" if fix else "`float(…)` makes a number of text, and `str(…)` text of anything."
-            )
+            hint = "`float(…)` makes a number of text, and `str(…)` text of anything."
+            if "boolean" in problem:
+                hint = "Yes and no are written `True` and `False`."
+            hint = "" if fix else hint
             yield finding(
                 place, " ".join(filter(None, [problem, held and f"{held}.", hint])), fix=fix
             )
@@ -151,6 +166,13 @@ class Types:
             if is_better and field.name not in replies:
                 return retyping(field.name, kind)
         return None
+
+
+def _causes(field: StateField, problem: str, typing: Typing, expression: Expression) -> bool:
+    """Whether the problem goes away once nothing is known of the field's type."""
+    blind = Typing({**typing.fields, field.name: [UNKNOWN]})
+    blind.of(expression.tree)
+    return blind.problems.count(problem) < typing.problems.count(problem)
 
 
 def _sample(draft: Draft, field: StateField) -> object:

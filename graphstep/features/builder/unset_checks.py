@@ -110,17 +110,26 @@ def unset_findings(draft: Draft) -> Iterator[Flaw]:
     flow, written = Flow(draft, _given(draft)), set(usage.all_written(draft))
     python = (node for node in draft.nodes if isinstance(node, PythonNode))
     written |= {key for node in python for key, _ in python_usage(node.code).returned}
+    fillable = written.union(field.name for field in draft.inputs or draft.fields)
+    if any(
+        python_usage(node.code).certain is None
+        for node in draft.nodes
+        if isinstance(node, PythonNode)
+    ):
+        fillable.update(draft.field_named)
     needed: dict[str, None] = {}
     for place, node, target, names, certain in _readings(draft, flow):
         for field in filter(None, map(draft.field_named.get, names)):
             name = field.name
             needed[name] = None
-            if name in certain:
+            # It begins empty, and would stay so.
+            is_idle = field.reducer != "replace" and name not in fillable
+            if name in certain and not is_idle:
                 continue
             if name not in written:
                 fix = Fix("Make it an input", "change_field", (name, "input", True))
                 message = f"Nothing gives `{name}` a value."
-                fails = draft.state == "typeddict"  # In a class it is empty.
+                fails = is_idle or draft.state == "typeddict"  # In a class it is empty.
                 yield Flaw(place, message, node, target, blocks=False, fix=fix, fails=fails)
             elif draft.state == "typeddict":
                 start = "empty" if (empty := empty_value(field.type)) != 0 else f"as {empty}"
