@@ -135,7 +135,7 @@ def test_the_pasted_file_builds_the_stack_that_was_tried(shape, load):
         edits += [Retarget(ASK, "refnd", chance.choice(["refund", None]))] * chance.randint(0, 1)
         names = [layer.name for layer in edited(agent.layers, edits)]
         edits += [Reorder(tuple(chance.sample(names, len(names))))] * chance.randint(0, 1)
-        made = listing(agent, edits)
+        made = listing(agent, edits or [Reorder(agent.names)])
         ast.parse(made.text)
         assert not made.note
         again = load(pasted(source, made))

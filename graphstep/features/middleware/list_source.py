@@ -181,12 +181,12 @@ class SourceFile:
 
     def _segment(self, node: ast.expr, indent: str = INDENT) -> str:
         """An expression's text, with its later lines indented for its new place."""
-        first, *rest = (ast.get_source_segment(self._text, node, padded=False) or "").split("\n")
+        first, *rest = (ast.get_source_segment(self._text, node) or "").split("\n")
         texts = (n for n in ast.walk(node) if isinstance(n, ast.Constant | ast.JoinedStr))
         if not any(each.lineno != each.end_lineno for each in texts):  # Those must not change.
-            opening = self._text.split("\n")[node.lineno - 1]
-            margin = opening[: len(opening) - len(opening.lstrip())]
-            rest = [indent + line.removeprefix(margin) for line in rest]
+            lines = self._text.split("\n")[node.lineno - 1 : node.end_lineno]
+            margin = min(len(line) - len(line.lstrip()) for line in lines if line.strip())
+            rest = [indent + line[margin:] if line.strip() else "" for line in rest]
         return "\n".join([first, *rest])
 
 

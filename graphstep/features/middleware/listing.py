@@ -59,6 +59,7 @@ def listing(agent: Agent, edits: Sequence[Edit] = ()) -> Listing:
     else:
         shown = f"{written.head.partition(':')[0]} = …" if written.is_variable else "middleware=…"
         where = f"In place of `{shown}` at {name}:{written.line}"
+    where = where if edits else f"At {name}:{written.line}"
     above, value = _rewritten(goal, file, written)
     first = [Paste(f"Below the imports of {name}", above)] if above else []
     return Listing((*first, Paste(where, f"{written.head} = {value}")), note)
