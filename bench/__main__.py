@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 _HERE = Path(__file__).parent
-# Any module or package here that defines `main` is a benchmark, but the one that takes pictures.
+# Any module or package here that defines `main` is a benchmark.
 NAMES = sorted(
     file.relative_to(_HERE).parts[0].removesuffix(".py")
     for file in (*_HERE.glob("[a-z]*.py"), *_HERE.glob("*/__init__.py"))
-    if "\ndef main(" in file.read_text(encoding="utf-8") and file.stem != "screenshot"
+    if "\ndef main(" in file.read_text(encoding="utf-8")
 )
 
 

@@ -4,9 +4,10 @@ import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
+from bench.app import ROOT
+from bench.manual import blocks
 from bench.postgres import new_database
 from graphs.weather_agent import graph
-from tests.docs.manual import ROOT, blocks
 
 ECHO = """
 from langgraph.graph import START, StateGraph
@@ -39,10 +40,11 @@ def folder(tmp_path):
     files = {
         "langgraph.json": manifest.text,
         "app.py": f"{ECHO}graph.invoke({{}})\n",
+        "shop.py": blocks("terminal.md", "python")[0].text,
         "graphstep.json": cards.text,
         "refund.graph.json": blocks("builder.md", "json")[0].text,
         "support.stack.json": blocks("middleware.md", "json")[0].text,
-        **dict.fromkeys(["agent.py", "src/shop/agent.py", "src/shop/triage.py"], ECHO),
+        **dict.fromkeys(["agent.py", "src/support/agent.py", "src/support/triage.py"], ECHO),
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

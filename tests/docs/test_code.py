@@ -4,20 +4,29 @@ import ast
 import json
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
+from bench.app import ROOT
+from bench.manual import BLOCKS, blocks
 from graphstep.project.project import gallery
 from tests.cli.support import document
-from tests.docs.manual import BLOCKS, ROOT, blocks
+from tests.docs.manual import assert_shows
 
 EMBEDDING = blocks("screens.md", "python")[-1]
 PYTHON = [each for each in BLOCKS if each.language == "python" and each != EMBEDDING]
+# A text that follows a program on its page is what that program prints.
+OUTPUTS = {
+    program: output
+    for program, output in pairwise(BLOCKS)
+    if (program.language, output.language, output.page) == ("python", "text", program.page)
+}
 
 
 def test_no_block_is_left_untested():
     others = [each for each in BLOCKS if each.language not in ("sh", "console", "python")]
-    assert [(each.page, each.language) for each in others] == [
+    assert [(each.page, each.language) for each in others if each not in OUTPUTS.values()] == [
         ("architecture.md", "mermaid"),
         ("builder.md", "json"),
         ("lessons.md", "toml"),
@@ -32,7 +41,9 @@ def test_no_block_is_left_untested():
 
 @pytest.mark.parametrize("block", PYTHON, ids=lambda block: block.page)
 def test_python_runs(block, tmp_path):
-    subprocess.run([sys.executable, "-c", block.text], cwd=tmp_path, check=True)
+    output = subprocess.check_output([sys.executable, "-c", block.text], cwd=tmp_path, text=True)
+    if block in OUTPUTS:
+        assert_shows(output, OUTPUTS[block].text.splitlines())
 
 
 def test_the_embedding_is_the_one_that_the_browser_tests_run():

@@ -1,21 +1,22 @@
 """Every command of the manual works as it is typed, and prints what the manual shows."""
 
 import re
-import subprocess
 import urllib.request
 
 import pytest
 
-from tests.docs.manual import BLOCKS, ROOT, serving, variables, words
+from bench.app import ROOT
+from bench.manual import BLOCKS
+from tests.docs.manual import serving, typed, words
 from tests.providers import endpoint
 
-COMMANDS = [
-    pytest.param(words(line), shown, id=f"{block.page}: {' '.join(words(line))}")
+SESSIONS = [
+    pytest.param(block, id=f"{block.page}: {' '.join(words(block.commands()[0][0]))}")
     for block in BLOCKS
-    if block.language in ("sh", "console") and block.page != "terminal.md"  # It has its own test.
-    for line, shown in block.commands()
-    # `make test` is what runs this, and test_proxy.py types those with a public address.
-    if words(line) != ["make", "test"] and "--url" not in line
+    if block.language in ("sh", "console")
+    # These pages have tests of their own, and test_proxy.py types what has a public address.
+    and block.page not in ("terminal.md", "tutorial.md")
+    and "--url" not in block.text
 ]
 SUBCOMMANDS = {file.stem for file in (ROOT / "graphstep" / "cli" / "commands").glob("*.py")}
 
@@ -29,26 +30,29 @@ def model(monkeypatch):
         yield {"LLM_MODEL": "qwen3:8b", "LLM_BASE_URL": server.url, **proxy}
 
 
-@pytest.mark.parametrize(("command", "shown"), COMMANDS)
-def test_a_command_works(command, shown, folder, model, request):
-    if command[0] == "make":
-        opens_the_app([*command, "ARGS=--port 0"], ROOT, folder / "log", model)
-    elif command[1:2] == ["exec"]:
-        opens_the_app([*command[:2], "--port", "0", *command[2:]], folder, folder / "log", model)
-    elif not SUBCOMMANDS & set(command[1:2]):
-        here = ["--host", "127.0.0.1"] if "--workshop" in command else []
-        opens_the_app([*command, *here, "--port", "0"], folder, folder / "log", model)
-    else:
-        command = [request.getfixturevalue("agents") if "://" in w else w for w in command]
-        options = {"cwd": folder, "env": variables(**model), "capture_output": True}
-        done = subprocess.run(command, **options, encoding="utf-8", check=False)
-        assert done.returncode == int("Does not hold" in "".join(shown)), done.stderr
-        assert done.stdout.strip()
-        assert [line for line in shown if line not in done.stdout] == []
+@pytest.mark.parametrize("block", SESSIONS)
+def test_the_commands_of_a_block_work_in_turn(block, folder, model, request):
+    log = folder / "log"
+    for line, shown in block.commands():
+        match command := words(line):
+            case ["make", "test"]:
+                pass  # It is what runs this.
+            case ["make", *_]:
+                opens_the_app([*command, "ARGS=--port 0"], ROOT, log, model)
+            case ["graphstep", "exec", *rest]:
+                opens_the_app(["graphstep", "exec", "--port", "0", *rest], folder, log, model)
+            case ["graphstep", *rest] if not SUBCOMMANDS & set(rest[:1]):
+                here = ["--host", "127.0.0.1"] if "--workshop" in command else []
+                opens_the_app([*command, *here, "--port", "0"], folder, log, model)
+            case _:
+                urls = {w: request.getfixturevalue("agents") for w in command if "://" in w}
+                output = typed(line, shown, folder, urls, **model)
+                assert output.strip() or command[0] != "graphstep"
 
 
 def opens_the_app(command, folder, log, model):
-    with serving(command, folder, log, **model) as printed:
+    ready = "is paused" if "--break" in command else "Ctrl+C"
+    with serving(command, folder, log, ready, **model) as printed:
         link = re.findall(r"http://127\.0\.0\.1\S+", printed)[0]
         browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor)
         assert b"<title>graphstep</title>" in browser.open(link).read()

@@ -9,10 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bench.app import SCREEN, chromium
+from bench.manual import blocks
 from bench.postgres import new_database
 from tests.browser.screens import Workbench
 from tests.cli.support import free_port, get
-from tests.docs.manual import blocks, serving, words
+from tests.docs.manual import serving, words
 from tests.projects.support import until
 
 

@@ -8,7 +8,7 @@ import re
 import pytest
 
 import graphstep
-from tests.docs.manual import PAGES
+from bench.manual import PAGES
 
 CALLS = sorted(
     {
