@@ -30,10 +30,10 @@ class Wanted:
     files: dict[str, bool] = field(default_factory=dict, compare=False)
     """What `is_about` has said so far."""
     _by_file: dict[str, frozenset[int]] = field(default_factory=dict, compare=False)
-    _by_code: dict[int, tuple[CodeType, Mapping[int, int]]] = field(
+    by_code: dict[int, tuple[CodeType, Mapping[int, int]]] = field(
         default_factory=dict, compare=False
     )
-    """By `id`, since a code's hash is slow. Holding the code keeps that its own."""
+    """What `starts_in` has said. By `id`, since a code's hash is slow. Holding the code keeps that its own."""
 
     def __bool__(self) -> bool:
         return bool(self.places or self.all_own)
@@ -43,13 +43,13 @@ class Wanted:
 
     def starts_in(self, code: CodeType) -> Mapping[int, int]:
         """The wanted statements of a function: their lines, by their first instructions."""
-        if known := self._by_code.get(id(code)):
+        if known := self.by_code.get(id(code)):
             return known[1]
         if not self.is_about(code.co_filename):
             return {}
         lines = self._lines_in(code.co_filename)
         found = {at: line for at, line in starts(code).items() if self.all_own or line in lines}
-        self._by_code[id(code)] = (code, found)
+        self.by_code[id(code)] = (code, found)
         return found
 
     def is_about(self, file: str) -> bool:
@@ -194,16 +194,22 @@ else:
 
         def _called(self, frame: FrameType, _event: str, _argument: object) -> _Trace | None:
             """Every call of any function comes here, so the usual answer has to be quick."""
-            if self._files.get(frame.f_code.co_filename) is False:
+            code = frame.f_code
+            if self._files.get(code.co_filename) is False:
                 return None
+            if known := self._wanted.by_code.get(id(code)):
+                return self._within if known[1] else None
             if not (wanted := self._wanted):
                 self.rest()
-            return self._within if wanted and wanted.starts_in(frame.f_code) else None
+            return self._within if wanted and wanted.starts_in(code) else None
 
         def _within(self, frame: FrameType, event: str, _argument: object) -> _Trace:
             code = frame.f_code
-            if event == "line" and (line := self._wanted.starts_in(code).get(frame.f_lasti)):
-                self._listener.line(frame, line)
+            if event == "line":  # In a hot loop, even one more call here would show.
+                known = self._wanted.by_code.get(id(code))
+                found = known[1] if known else self._wanted.starts_in(code)
+                if frame.f_lasti in found:
+                    self._listener.line(frame, found[frame.f_lasti])
             elif event == "return" and code.co_code[frame.f_lasti] != opmap["YIELD_VALUE"]:
                 self._listener.left(frame)
             return self._within

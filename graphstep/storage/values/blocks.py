@@ -8,6 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from operator import is_
 from typing import Any
 
@@ -24,6 +25,7 @@ FEW = 32
 SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 _ROWS = frozenset({dict, list})
 _LONGEST_ROW = 1024
+_LONGEST_PLAIN = dict.fromkeys(SCALARS, INLINE_LIMIT) | dict.fromkeys(_ROWS, _LONGEST_ROW)
 _BYTES_MARK = re.compile(rb"[\xc4-\xc6]")
 
 
@@ -168,26 +170,23 @@ class Blocks(ABC):
     def _plain_items(
         self, items: list[Any], start: int, size: int
     ) -> tuple[list[bytes], bool] | None:
-        """The rest of a block that has only rows or only scalars, and whether that closes it."""
-        if type(items[start]) in _ROWS:
-            kinds, longest = _ROWS, _LONGEST_ROW
-        else:
-            kinds, longest = SCALARS, INLINE_LIMIT
+        """The rest of a block that has only rows and scalars, and whether that closes it."""
         made, is_closed = [], False
         try:
             for item in map(items.__getitem__, range(start, len(items))):
-                if type(item) not in kinds or len(node := pack_exactly(item)) > longest:
+                longest = _LONGEST_PLAIN.get(type(item))
+                if not longest or len(node := pack_exactly(item)) > longest:
                     return None
                 made.append(node)
                 if is_closed := ends_block(node, size := size + len(node)):
                     break
         except TypeError:
             return None
-        taken, packed = items[start : start + len(made)], b"".join(made)
-        if not self._can_store(taken, packed):
+        taken = items[start : start + len(made)]
+        if not self._can_store(taken, b"".join(made)):
             return None
-        if kinds is _ROWS:
-            self._watch_rows(taken, packed)
+        if any(are_rows := list(map(_ROWS.__contains__, map(type, taken)))):
+            self._watch_rows([*compress(taken, are_rows)], b"".join(compress(made, are_rows)))
         return made, is_closed
 
     def _row(self, value: object) -> bytes | None:

@@ -169,7 +169,7 @@ class Freezer(Blocks):
         self._watch(value, keys + items[1::2], value, value.values())
         if self._within is Within.OBJECT:
             items = without_secrets(items)
-        if not all(type(key) is str for key in keys):
+        if not {str}.issuperset(map(type, keys)):
             return extension(nodes.KIND, array([packb("dict"), self._list(items)]))
         if node := self._flat(items, is_dict=True):
             return node

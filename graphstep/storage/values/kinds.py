@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from importlib import import_module
-from itertools import chain
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -50,7 +49,10 @@ class Kind(NamedTuple):
 
 def flat(value: dict[Any, Any]) -> list[Any]:
     """A dict's keys and values in turn."""
-    return list(chain.from_iterable(list(value.items())))
+    now = dict(value)  # Another thread may be changing it.
+    items: list[Any] = [None] * (len(now) * 2)
+    items[::2], items[1::2] = now, now.values()
+    return items
 
 
 def pairs(items: list[Any]) -> Iterable[tuple[Any, Any]]:

@@ -47,18 +47,27 @@ class LinkFinder:
 
 def _links_in(value: object, changeable: set[int]) -> list[Link]:
     """The outermost objects are looked at first."""
-    places: dict[int, Path] = {}
-    links: list[Link] = []
-    waiting: list[tuple[Path, object]] = [([], value)]
-    for path, item in waiting:
-        if id(item) in places:
-            links.append((path, places[id(item)]))
-            continue
-        if id(item) in changeable:
-            places[id(item)] = path
-        if (room := _MOST_OBJECTS - len(waiting)) and not isinstance(item, BaseMessage):
-            inner = ((step, each) for step, each in _inside(item) if type(each) not in _LEAVES)
-            waiting += (([*path, step], each) for step, each in islice(inner, room))
+    # Each object comes with the place in this list of the one that holds it, and its step there.
+    found: list[tuple[object, int, int | str]] = [(value, 0, 0)]
+    firsts: dict[int, int] = {}
+    repeats: list[tuple[int, int]] = []
+    for place, (item, _, _) in enumerate(found):
+        if (key := id(item)) in changeable and firsts.setdefault(key, place) != place:
+            repeats.append((place, firsts[key]))
+        elif len(found) < _MOST_OBJECTS and not isinstance(item, BaseMessage):
+            inner = (
+                (each, place, step) for step, each in _inside(item) if type(each) not in _LEAVES
+            )
+            found += islice(inner, _MOST_OBJECTS - len(found))
+
+    def path_to(place: int) -> Path:
+        path: Path = []
+        while place:
+            _, place, step = found[place]
+            path.append(step)
+        return path[::-1]
+
+    links = [(path_to(place), path_to(first)) for place, first in repeats]
     # A cycle is stored as one pickle, which has its own links.
     return [(path, first) for path, first in links if path[: len(first)] != first]
 
