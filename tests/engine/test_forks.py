@@ -61,6 +61,15 @@ def test_a_fork_before_an_interrupt_asks_again_and_takes_the_new_answer(debug):
     assert (run.values, fork.values) == ({"trail": ["yes to ask 0"]}, {"trail": ["no"]})
 
 
+def test_a_fork_inside_a_subgraph_that_an_answer_makes_older_langgraph_run_again(debug):
+    sub = fan(("inner", line([], "a", "b", checkpointer=False)), ("ask", asking([], "ask")))
+    run = debug(chain(("sub", sub))).start(EMPTY).step_into()
+    # `inner` has ended before the question, which LangGraph 1.0 and 1.1 forget on the answer.
+    run.step("sub/inner").resume()
+    assert (run.status, "sub/inner" in run.path) == ("interrupted", True)
+    assert_forks_end_alike(finish(run, lambda run: run.step_into()))
+
+
 def test_a_fork_sees_the_store_of_its_snapshot_and_keeps_its_writes_to_itself(debug):
     def count(state, runtime):
         item = runtime.store.get(("tally",), "n")
