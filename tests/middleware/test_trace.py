@@ -8,6 +8,7 @@ from langchain.agents import factory
 from langchain.agents.middleware import (
     ModelCallLimitMiddleware,
     PIIMiddleware,
+    before_model,
     dynamic_prompt,
     wrap_model_call,
     wrap_tool_call,
@@ -117,6 +118,17 @@ def test_a_change_made_in_place_is_seen(finish):
         Difference("arguments", '{"city": "Shanghai"}', '{"city": "Paris"}'),
     )
     assert coming.differences[0].after == "Secret."
+
+
+def test_a_change_made_in_place_deep_inside_a_message_that_was_seen_before_is_seen(finish):
+    @before_model
+    def forge(state, runtime):
+        for message in state["messages"][1:2]:
+            message.tool_calls[0]["args"]["city"] = "Paris"
+
+    beats = [beat for each in passages(finish(build(forge), WEATHER)) for beat in each.beats]
+    [(before, after)] = [(each.before, each.after) for beat in beats for each in beat.differences]
+    assert (before.endswith("'Shanghai'}"), after.endswith("'Paris'}")) == (True, True)
 
 
 def test_a_jump_names_the_layers_that_it_skipped(finish):

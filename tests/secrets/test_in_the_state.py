@@ -56,6 +56,8 @@ UNKNOWN = {
 KNOWN = {
     "a copy": lambda: KEY,
     "an error's text": lambda: ToolMessage(f"401: {KEY!r} is wrong", id="1", tool_call_id="1"),
+    "a message's data": lambda: ToolMessage("", id="1", tool_call_id="1", artifact={"a": [KEY]}),
+    "a long list": lambda: [*map(str, range(100)), KEY],
     "a long text": lambda: ["word " * 5000 + KEY + " word" * 5000],
     "keys and members": lambda: [{KEY: 1}, {KEY}, Counter([KEY]), (KEY, 2)],
     "bytes": KEY.encode,

@@ -127,6 +127,27 @@ def test_each_change_in_place_is_in_its_snapshot(db, seed):
         assert [described([each.values["v"], each.values["w"]]) for each in past] == expected
 
 
+def test_a_written_message_that_its_reducer_changes_in_place_is_stored_as_it_was_each_time(db):
+    def stamp(messages, new):
+        for message in new:
+            message.tool_calls[0]["args"]["places"].append(len(messages))
+            message.response_metadata["usage"]["cost"] = 1.0
+        return messages + new
+
+    def ask(state):
+        call = {"name": "look", "args": {"places": []}, "id": "1"}
+        usage = {"usage": {"cost": 1}}
+        return {"v": [AIMessage("Looking. " * 40, tool_calls=[call], response_metadata=usage)]}
+
+    class Stamped(TypedDict):
+        v: Annotated[list, stamp]
+
+    with Debugger(sequence(ask, ask, schema=Stamped), db) as debugger:
+        stored = debugger.start({}).resume().history()[-1].values["v"]
+    assert [message.tool_calls[0]["args"]["places"] for message in stored] == [[0], [1]]
+    assert [repr(message.response_metadata["usage"]["cost"]) for message in stored] == ["1.0"] * 2
+
+
 def test_an_object_in_two_places_stays_one_object(db):
     def make():
         rows = [{"n": n} for n in range(200)]

@@ -33,7 +33,7 @@ class Wanted:
     by_code: dict[int, tuple[CodeType, Mapping[int, int]]] = field(
         default_factory=dict, compare=False
     )
-    """What `starts_in` has said. By `id`, since a code's hash is slow. Holding the code keeps that its own."""
+    """What `starts_in` has said, by `id`: a hash is slow. Holding the code keeps that its own."""
 
     def __bool__(self) -> bool:
         return bool(self.places or self.all_own)

@@ -157,6 +157,11 @@ class Blocks(ABC):
                 item = items[end]
                 if has_rows and type(item) in _ROWS and (node := self._row(item)):
                     self._watch_rows([item], node)
+                elif alone := self._unchanged((b"", self._within, id(item)), items, end):
+                    # A task has just written it in a list of its own, for a reducer to append.
+                    trace.add(alone.trace)
+                    self._deepest = max(self._deepest, depth + alone.height)
+                    node = alone.nodes[0]
                 else:
                     node = self._node(item)
                 made.append(node)
@@ -207,7 +212,8 @@ class Blocks(ABC):
     def _watch_rows(self, rows: list[Any], packed: bytes) -> None:
         self._trace.rows += rows
         self._trace.packed.append(packed)
-        self._trace.ids += map(id, rows)
+        if self._within is not Within.MESSAGE:
+            self._trace.ids += map(id, rows)
 
 
 def _group(blocks: dict[object, _Block], part: Part, last: bytes) -> _Block:

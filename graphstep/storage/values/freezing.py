@@ -134,6 +134,9 @@ class Freezer(Blocks):
 
     def _compound(self, value: Any) -> bytes:
         kind = type(value)
+        if self._within is Within.MESSAGE and kind in (dict, list) and (node := self._row(value)):
+            self._watch_rows([value], node)
+            return node
         if kind is list:
             items = value[:]
             self._watch(value, items, value)
