@@ -26,8 +26,7 @@ from components.server import url
 from graphstep.common.files import replacing
 from graphstep.common.sharing import is_shared
 from graphstep.errors import InputError
-from graphstep.storage.database import default_path
-from graphstep.worker.workspaces import client
+from graphstep.worker.workspaces import app_database, client
 
 _MAX_BYTES = 8_000_000
 _FILES_KEPT = 100
@@ -90,7 +89,7 @@ class StoredDiagrams:
         return Response(status_code=204)
 
     def _file(self, query: Mapping[str, str]) -> Path:
-        key = [self._edition, str(default_path()), project_of(query).key, query.get("graph", "")]
+        key = [self._edition, app_database().name, project_of(query).key, query.get("graph", "")]
         name = hashlib.sha256(json.dumps(key).encode()).hexdigest()
         return platformdirs.user_cache_path("graphstep") / "diagrams" / f"{name}.json"
 
