@@ -4,6 +4,7 @@
 export function morph(element, html) {
   const template = document.createElement("template");
   template.innerHTML = html;
+  for (const fold of template.content.querySelectorAll("details")) fold.cameOpen = fold.open;
   morphChildren(element, template.content);
 }
 
@@ -39,11 +40,18 @@ function removeBetween(from, until) {
   }
 }
 
+/** A fold that came open, and that the user has closed, opens again only to show an error. */
+function keepClosed(fold, wanted) {
+  if (fold.cameOpen && !fold.open && !wanted.querySelector("[role=alert]")) wanted.open = false;
+  fold.cameOpen = wanted.cameOpen;
+}
+
 function morphNode(node, wanted) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== wanted.nodeValue) node.nodeValue = wanted.nodeValue;
     return;
   }
+  if (node.nodeName === "DETAILS") keepClosed(node, wanted);
   if (node.isEqualNode(wanted)) return;
   for (const name of node.getAttributeNames()) {
     // Whether a fold is open is the user's choice, and where a menu hangs is a script's.

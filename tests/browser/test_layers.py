@@ -36,11 +36,16 @@ def test_stepping_into_layers_and_changing_things_there(bench, page):
     lit, current = page.locator("[data-lit] > span"), page.locator("[data-beat][aria-current]")
     expect(current.locator("ins")).to_have_text("You help a manager with orders.")
 
+    source = page.get_by_role("region", name="source")
+    (fold := bench.panel.locator("summary", has_text="Source")).click()
     page.keyboard.press("i")
     expect(lit).to_have_text("tools_by_role")
+    expect(current).to_contain_text("tools_by_role is about to")
+    expect(source).to_be_hidden()
+    fold.click()
     expect(current).to_contain_text("system prompt, by prompt")
     expect(bench.node("model")).to_contain_text("↓ tools_by_role")
-    expect(page.get_by_role("region", name="source")).to_contain_text("def tools_by_role")
+    expect(source).to_contain_text("def tools_by_role")
     expect(bench.tab("Source").locator(".gs-source").first).to_contain_text("def tools_by_role")
 
     bench.tab("Layers")
