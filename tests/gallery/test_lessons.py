@@ -160,6 +160,9 @@ def test_a_lesson_asks_the_chosen_model_and_a_bookmark_asks_nothing_again(projec
             assert again.judgements == player.judgements
             again.advance()
             assert (again.guess(1).is_right, len(endpoint.requests)) == (True, requests)
+        offline = Player(workspace, lesson)
+        offline.model = model  # chosen once the lesson has begun
+        assert (offline.guess(0).is_right, len(endpoint.requests)) == (True, 5)
         for bookmark in ("x", "2_0.0_0.0-", "1-", "0_2.0-"):
             with pytest.raises(InputError, match="no such place"):
                 Player(workspace, lesson, bookmark=bookmark)

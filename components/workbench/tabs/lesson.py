@@ -107,7 +107,9 @@ def _read_bookmark(session: Session, text: str) -> None:
     if number not in own or not bookmark:
         raise InputError("The address names no lesson of this graph.")
     course = _course(session)
-    course.player = Player(session.workspace, own[number], bookmark=bookmark, run=session.run)
+    course.player = Player(
+        session.workspace, own[number], session.model, bookmark=bookmark, run=session.run
+    )
     course.guess, session.tab = None, TAB.name
 
 

@@ -67,6 +67,7 @@ class Player:
         self.lesson = lesson
         self.model = model
         """The model of the next run that it starts. None is the offline model."""
+        self._started_with = model
         self.number = 0
         self.judgements: list[Judgement] = []
         self.run: RunView | None = None
@@ -162,14 +163,16 @@ class Player:
             self._made = [move] if move.kind == "start" else [*self._made, move]
 
     def _is_as_left(self) -> bool:
-        if left := self.run:
+        """Whether the run can go on: from where the lesson left it, and with the model chosen."""
+        if (left := self.run) and self.model == self._started_with:
             with suppress(GraphstepError):  # it has been deleted
-                return _digest(self._workspace.run(left.card.id)) == _digest(left)
+                now = self._workspace.run(left.card.id)
+                return _digest(now) == _digest(left) and not now.secrets_needed
         return False
 
     def _move(self, move: Move) -> RunView:
         if move.kind == "start":
-            given = move.value
+            given, self._started_with = move.value, self.model
             return self._workspace.start(
                 self.lesson.graph,
                 given.input,
