@@ -11,7 +11,7 @@ from components import model_picker
 from components.experiments.state import ExperimentsScreen, Pending, Shown, experiments_of
 from components.graph_picker import DEBUGGER, address, project_of
 from components.screen.events import Event, Handlers
-from graphstep.errors import InputError
+from graphstep.errors import GraphstepError, InputError
 from graphstep.features.builder.api import Drafts
 from graphstep.features.experiments.presets import sample_tables
 from graphstep.features.experiments.views import RAN, Estimate, Variant
@@ -52,7 +52,14 @@ def on_results(*actions: str) -> Callable[[_ResultsHandler], _ResultsHandler]:
 
 @on("pick_graph", place="setup")
 def _pick_graph(screen: ExperimentsScreen, event: Event) -> None:
-    place, side, graph = json.loads(event.value)
+    try:
+        _use_graph(screen, *json.loads(event.value))
+    except GraphstepError:
+        screen.setup.revision += 1  # The list goes back to the graph that Start would run.
+        raise
+
+
+def _use_graph(screen: ExperimentsScreen, place: int, side: str, graph: str) -> None:
     if side == "stack":
         side, graph = (
             "gallery",
@@ -65,7 +72,10 @@ def _pick_graph(screen: ExperimentsScreen, event: Event) -> None:
     variants = setup.variants()
     variants[place] = Variant(graph)
     # One worker runs an experiment, so its graphs are of one project.
+    is_sample = place == 0 and screen.has_sample_graphs
     setup.set_variants(variants if project == setup.project else [variants[place]], project)
+    if is_sample and setup.fit.error:
+        screen.leave_sample(variants[0])
 
 
 @on("add_variant", place="setup")
@@ -113,6 +123,8 @@ def _start(screen: ExperimentsScreen, event: Event) -> None:
     if table is None:
         raise InputError("Give it a table of inputs first.")
     service = experiments_of(project)
+    if screen.shown and screen.shown.report.columns == tuple(table.columns) and not design.field:
+        design = replace(design, expected=screen.shown.report.expected)  # as for the last time
 
     def go() -> None:
         screen.show(project, service.start(design, table, model).id)

@@ -73,7 +73,7 @@ class Setup:
         """Changes when what was typed is replaced."""
         self.added = ""
         """Says what the table's last row was taken from, if from a run."""
-        self._file: tuple[str, bytes] | None = None
+        self.file: tuple[str, bytes] | None = None
         self.set_variants(list(design.variants))
 
     def set_variants(self, variants: list[Variant], project: Project | None = None) -> None:
@@ -93,11 +93,11 @@ class Setup:
 
     def use_file(self, name: str, content: bytes) -> None:
         check_upload(len(content))
-        self._file, self.table, self.added = (name, content), None, ""
+        self.file, self.table, self.added = (name, content), None, ""
         self._refit()
 
     def add_row(self, row: Mapping[str, views.Json], origin: str) -> None:
-        self.table, self._file = with_row(self.table, row, self.entries[0].graph), None
+        self.table, self.file = with_row(self.table, row, self.entries[0].graph), None
         self.added = f"Line {self.table.lines[-1]} is {origin}."
         self._refit()
 
@@ -138,17 +138,24 @@ class Setup:
         graphs = [entry.graph for entry in self.entries]
         try:
             # Where the header is depends on the graphs' fields.
-            if self._file and not self.table:
-                self.table = read_table(*self._file, self.field_names)
+            if self.file and not self.table:
+                self.table = read_table(*self.file, self.field_names)
             self.fit = _fit(self.table, graphs) if self.table else Fit()
         except InputError as error:
-            self.fit = Fit(error=error)
+            self.fit = Fit(_inputs(self.table, graphs), error=error)
+
+
+def _inputs(table: Table | None, graphs: list[views.GraphView]) -> frozenset[int]:
+    places: set[int] = set()
+    for graph in graphs:
+        with suppress(InputError):  # It takes none of them.
+            places.update(match_columns(table, graph) if table else ())
+    return frozenset(places)
 
 
 def _fit(table: Table, graphs: list[views.GraphView]) -> Fit:
-    inputs = frozenset(place for graph in graphs for place in match_columns(table, graph))
     problems = (case.problem for graph in graphs for case in cases_for(table, graph))
-    return Fit(inputs, tuple(dict.fromkeys(filter(None, problems))))
+    return Fit(_inputs(table, graphs), tuple(dict.fromkeys(filter(None, problems))))
 
 
 def _whole(name: str, text: str) -> int:

@@ -160,6 +160,18 @@ class ExperimentsScreen(Screen):
         if is_unused:
             yield self.setup
 
+    @property
+    def has_sample_graphs(self) -> bool:
+        """Whether the form has the graphs that the page began with, which nobody chose."""
+        setup, table = self._first
+        return bool(table) and self.setup is setup and (*setup.variants(),) == setup.base.variants
+
+    def leave_sample(self, variant: Variant) -> None:
+        """Begin a form for that graph alone. A table that the user gave comes along."""
+        before, self.setup = self.setup, Setup(self.setup.project, Design((variant,)))
+        if before.file and before.table is not self._first[1]:
+            self.setup.use_file(*before.file)
+
     def use_preset(self, name: str) -> None:
         self.setup = _preset_setup(name)
 

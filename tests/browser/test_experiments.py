@@ -115,17 +115,24 @@ def test_a_paid_model_is_not_called_before_the_number_of_runs_is_agreed(visit, a
 
 
 def test_a_category_column_is_matched_with_its_field_and_stays_after_a_reload(page):
-    page.goto("/experiments?graph=triage")
+    page.goto("/experiments")
+    page.get_by_label("Graph A").select_option(label="triage")  # The sample's B and table go.
     button(page, "Paste").click()
-    page.get_by_label("Pasted table").fill("Ticket,Category\nI was charged twice.,Billing\n")
+    page.get_by_label("Pasted table").fill("Ticket,Team\nI was charged twice.,Billing\n")
     button(page, "Use this table").click()
     button(page, "Start 1 run").click()
     finished(page, 1, "run")
-    page.get_by_label("Expected").select_option("Category")
+    page.get_by_label("Expected").select_option("Team")
     expect(score(page, re.compile("^As expected"))).to_contain_text("100%")
     page.reload()
     expect(score(page, re.compile("^As expected"))).to_contain_text("100%")
     expect(page.get_by_label("Count by")).to_have_value("category")
+
+    first = page.url
+    button(page, "Start 1 run").click()
+    page.wait_for_url(lambda url: url != first)
+    finished(page, 1, "run")
+    expect(score(page, re.compile("^As expected"))).to_contain_text("100%")
 
 
 def test_a_model_call_and_a_stored_run_become_rows(page, bench):
@@ -154,3 +161,6 @@ def test_a_draft_can_be_picked(page, builder):  # noqa: F811
     button(page, "Use this table").click()
     button(page, "Start 1 run").click()
     expect(score(page, re.compile("^As expected"))).to_contain_text("100%")
+    expect(
+        page.get_by_role("heading", name=re.compile(r"^coupon \(draft \w{4}\)$"))
+    ).to_be_visible()

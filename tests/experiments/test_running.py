@@ -187,8 +187,9 @@ def test_a_column_for_an_untracked_secret_is_used_and_is_in_no_record_or_downloa
 @pytest.mark.parametrize("column", ["Category", "Team"])
 def test_an_expected_column_brings_its_field_and_both_are_kept(gallery_desk, column):
     rows = "I was charged twice for my invoice.,Billing\nThe export stops with an error.,technical"
-    experiment_id = gallery_desk.ran("triage", f"Ticket,{column}\n{rows}").experiment.id
-    service = gallery_desk.service
+    first = gallery_desk.ran("triage", f"Ticket,{column}\n{rows}")
+    assert first.expected == {"Category": "Category", "Team": ""}[column]
+    experiment_id, service = first.experiment.id, gallery_desk.service
     assert service.expect(experiment_id, column) == Query("category", column)
     assert service.count_by(experiment_id, "category") == Query("category", column)
     report = gallery_desk.report(experiment_id)

@@ -130,7 +130,9 @@ class _Trial:
             raise unfit_example(self.example.title, str(error)) from None
         except Exception as error:
             when = f" once it is answered “{answers[-1]}”" if answers else ""
-            mend = "Mend the draft or the example" if self.draft.examples else "Add an example"
+            mend = "Mend the draft or the example"
+            if not self.draft.examples:
+                mend = "Its inputs are empty: add an example of your own, or mend the draft"
             raise failing_example(self.example.title, error, mend, when) from None
 
 

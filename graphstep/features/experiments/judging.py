@@ -125,6 +125,15 @@ def _column_for(table: Table, field: str) -> str:
     return next((columns[subject] for subject in subjects if subject in columns), "")
 
 
+def column_of_answers(table: Table, inputs: Collection[int], outputs: Iterable[str]) -> str:
+    """A column that is no input and has an output's name, unless some column says `expected`."""
+    if any(map(is_expected, table.columns)):
+        return ""
+    names = set(map(spelling, outputs))
+    others = (name for place, name in enumerate(table.columns) if place not in inputs)
+    return next((name for name in others if spelling(name) in names), "")
+
+
 def column_named(table: Table, name: str) -> str:
     for column in table.columns:
         if column == name or (name not in table.columns and spelling(column) == spelling(name)):

@@ -14,8 +14,8 @@ from graphstep.errors import InputError, NotFoundError, RunStateError
 from graphstep.features.experiments import costs, downloads
 from graphstep.features.experiments.batch import Batch
 from graphstep.features.experiments.batch_worker import Workplace
-from graphstep.features.experiments.cells import Case, cases_for
-from graphstep.features.experiments.judging import Judge, column_named
+from graphstep.features.experiments.cells import Case, cases_for, match_columns
+from graphstep.features.experiments.judging import Judge, column_named, column_of_answers
 from graphstep.features.experiments.outcomes import Outcome, failures
 from graphstep.features.experiments.records import Records
 from graphstep.features.experiments.report import Tally
@@ -87,6 +87,11 @@ class ExperimentService:
             column_named(table, design.expected)
         graphs = self.graphs(design)
         cases = [cases_for(table, view) for _, view in graphs]
+        if not (design.expected or design.field):
+            inputs = {place for _, view in graphs for place in match_columns(table, view)}
+            keys = (graph.output_channels for graph, _ in graphs)
+            outputs = (name for each in keys if not isinstance(each, str) for name in each)
+            design = replace(design, expected=column_of_answers(table, inputs, outputs))
         chosen = RunModel(model, self._place.models.environment)
         if any(follows_choice(graph) for graph, _ in graphs):
             chosen.prepare()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -21,6 +22,8 @@ RANGES = {
     "max_model_calls": (1, 100_000),
     "max_seconds": (1, 86_400),
 }
+_VERSION = re.compile(r"^(draft|stack):(.+)-([0-9a-f]{4})[0-9a-f]{8}$")
+"""The id of a draft or a stack: its kind, its title, and which version it is."""
 
 STATUS = "(status)"
 PATH = "(path)"
@@ -104,7 +107,8 @@ class Design:
             configurable = (variant.config or {}).get("configurable") or {}
             settings = {**configurable, **(variant.context or {})}
             words = [f"{name} {as_text(value)[:40]}" for name, value in settings.items()]
-            labels.append(" · ".join([variant.graph, *words]))
+            name = _VERSION.sub(r"\2 (\1 \3)", variant.graph)
+            labels.append(" · ".join([name, *words]))
         return labels
 
 
