@@ -75,7 +75,7 @@ class PartWriter:
         rows: list[tuple[str, bytes, int, bytes]] = []
         for value, seq in values:
             level = value.parts
-            while level := self._missing(level, seq):
+            while level and (level := self._missing(level, seq)):
                 rows += [(self._run_id, part.digest, seq, _packed(part.data)) for part in level]
                 level = [child for part in level for child in part.children]
         if rows:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import filterfalse
 from typing import Any, NoReturn
 
 from langchain_core.messages import BaseMessage
@@ -142,14 +143,14 @@ class RecordedModels(_Book):
     def answer(self, messages: Sequence[BaseMessage], settings: ModelSettings) -> Answer:
         _, texts = self._requests.describe(messages, settings)
         digests = [text.digest for text in texts]
-        if new := set(digests).difference(self._texts):
+        if new := set(filterfalse(self._texts.__contains__, digests)):
             self._texts |= {text.digest: text.data() for text in texts if text.digest in new}
         found = self.take(self._key(digests), partial(self._shown, digests))
         return Answer(partial(_reply, found))
 
     def _key(self, digests: Sequence[str]) -> tuple[str, ...]:
         marks = self._marks
-        for digest in set(digests).difference(marks):
+        for digest in filterfalse(marks.__contains__, digests):
             text = as_key(self._part(digest, is_settings=digest == digests[0]))
             marks[digest] = self._alike.setdefault(text, digest)
         return tuple(map(marks.__getitem__, digests))

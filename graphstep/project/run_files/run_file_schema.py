@@ -63,6 +63,7 @@ class _Metadata(TypedDict, total=False):
 
 _KINDS = {kind: get_args(pair) for kind, pair in get_type_hints(Kinds).items()}
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def check_graph(shape: object) -> None:
@@ -154,7 +155,7 @@ def _check_drawable(topology: Topology) -> None:
 
 def _json(kind: Any, data: object) -> Any:
     # As text, in which a list may stand for a tuple. Pydantic refuses half a surrogate pair.
-    text = json.dumps(data, ensure_ascii=False).encode(errors="replace")
+    text = _to_json(data).encode(errors="replace")
     return _adapter(kind).validate_json(text, strict=True)
 
 
