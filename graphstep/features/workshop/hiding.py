@@ -7,7 +7,7 @@ import json
 import pickle
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -18,7 +18,6 @@ from graphstep.common.locations import locate
 from graphstep.common.secrets import HIDDEN, Secrets
 from graphstep.errors import GraphstepError
 from graphstep.models.providers.environment import Environment
-from graphstep.models.providers.hints import FOR_VISITORS
 from graphstep.project.bundle import APP_FOLDER
 from graphstep.project.project import Project
 from graphstep.project.run_files.chunks import mask_chunks
@@ -36,10 +35,16 @@ _SIGNS = (b'File "', b"Failure", b"Source")
 class Hider:
     """A secret becomes `<secret>`, and a path is left with what follows its known folder.
 
-    A hint about the teacher's key or endpoint is put so that it does not blame the visitor.
+    `reworded` has texts that speak to the teacher, each with what a visitor reads instead.
     """
 
-    def __init__(self, projects: Iterable[Project], environment: Environment) -> None:
+    def __init__(
+        self,
+        projects: Iterable[Project],
+        environment: Environment,
+        reworded: Mapping[str, str] | None = None,
+    ) -> None:
+        self._reworded = reworded or {}
         secrets = set(Secrets(environment.secrets() | Environment.here().secrets()).spellings)
         folders = [APP_FOLDER, Path.cwd(), Path.home(), *map(Path, [sys.prefix, *sys.path])]
         folders += [project.manifest.root for project in projects]
@@ -49,17 +54,17 @@ class Hider:
             folders.append(Path(db).absolute().parent)
         known = (folder for folder in folders if folder.is_absolute() and folder.name)
         paths = {spelt for folder in known for spelt in _spellings(str(folder))}
-        texts = secrets | paths | FOR_VISITORS.keys()
+        texts = secrets | paths | self._reworded.keys()
         self._signs = [*_SIGNS, *(text.encode(errors="replace") for text in texts)]
         pattern = (
-            f"(?P<secret>{_any_of(secrets)})|(?P<hint>{_any_of(set(FOR_VISITORS))})"
+            f"(?P<secret>{_any_of(secrets)})|(?P<reworded>{_any_of(set(self._reworded))})"
             rf"|(?<![\w.~-])(?:{_any_of(paths)})(?:[/\\]+|(?![\w-]))|{_FRAME}"
         )
         self._pattern = re.compile(pattern)
         self._in_bytes = re.compile(_any_of(secrets | paths).encode(errors="replace"))
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(_replacement, text)
+        return self._pattern.sub(self._replacement, text)
 
     def error(self, error: _Error) -> _Error:
         return type(error)(self.text(str(error)))
@@ -74,6 +79,13 @@ class Hider:
         records = list(read_records(content))
         mask_chunks(records, self._field)
         return write_records(list(map(self._field, record)) for record in records)
+
+    def _replacement(self, found: re.Match[str]) -> str:
+        if found["secret"]:
+            return HIDDEN
+        if found["reworded"]:
+            return self._reworded[found[0]]
+        return "" if found[0].endswith(("/", "\\")) else "."
 
     def _field(self, field: Any) -> Any:
         if isinstance(field, list):
@@ -119,11 +131,3 @@ def _spellings(path: str) -> set[str]:
 
 def _any_of(texts: set[str]) -> str:
     return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
-
-
-def _replacement(found: re.Match[str]) -> str:
-    if found["secret"]:
-        return HIDDEN
-    if found["hint"]:
-        return FOR_VISITORS[found[0]]
-    return "" if found[0].endswith(("/", "\\")) else "."

@@ -14,6 +14,7 @@ from graphstep.features.workshop import policy, settings
 from graphstep.features.workshop.hiding import Hider
 from graphstep.features.workshop.host import VisitorHost
 from graphstep.features.workshop.visitors import Visitor
+from graphstep.models.providers.hints import FOR_VISITORS
 from graphstep.models.providers.running import current_model
 from graphstep.storage.values.thawing import Viewer
 from graphstep.worker.host import Host
@@ -43,7 +44,7 @@ class Room:
         assert workshop
         self._teacher = teacher
         self._workshop = workshop
-        self._hider = Hider([teacher.project], teacher.models.environment)
+        self._hider = Hider([teacher.project], teacher.models.environment, FOR_VISITORS)
         self._lock = threading.Lock()
         self._seats: OrderedDict[Visitor, _Seat] = OrderedDict()
         """The longest unused first."""
