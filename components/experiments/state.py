@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from components.experiments.setup import Setup
 from components.graph_picker import project_of, side_of
@@ -13,7 +14,7 @@ from components.runs.stored import stored_run
 from components.screen.state import Screen
 from graphstep.errors import GraphstepError, InputError, LoadError, NotFoundError
 from graphstep.features.builder.api import Drafts
-from graphstep.features.experiments.added_rows import call_row, run_row
+from graphstep.features.experiments.added_rows import MODEL_ALONE, call_row, run_row
 from graphstep.features.experiments.api import Experiments
 from graphstep.features.experiments.presets import presets
 from graphstep.features.experiments.views import (
@@ -131,7 +132,7 @@ class ExperimentsScreen(Screen):
         stored = stored_run(run_id)
         source, origin = workspace(stored.project), f"the input of “{stored.card.title}”"
         given = source.service(Travel).input_of(run_id)
-        row_for = partial(run_row, given.input)
+        row_for = partial(run_row, given.input, stored.card.graph)
         if call:
             found = source.model_call(run_id, number=int(call[:9])) if call.isdecimal() else None
             if found is None:
@@ -140,13 +141,12 @@ class ExperimentsScreen(Screen):
         forms = self._forms_for(
             stored.project, Variant(stored.card.graph, given.context, given.config)
         )
-        for setup in forms:
+        for setup in chain(forms, _model_alone() if call else ()):
             if row := row_for(setup.entries[0].graph):
                 setup.add_row(row, origin)
                 self.setup = setup
                 return
-        takes = "messages" if call else "that run's input"
-        raise InputError(f"Pick a graph that takes {takes} as A, and add the row again.")
+        raise InputError("Pick a graph that takes that run's input as A, and add the row again.")
 
     def _forms_for(self, project: Project, variant: Variant) -> Iterator[Setup]:
         """The form in use, unless that is only the sample that the page began with."""
@@ -182,6 +182,11 @@ class ExperimentsScreen(Screen):
             for experiment in experiments_of(project).experiments()
         ]
         return sorted(found, key=lambda each: -each[1].created)
+
+
+def _model_alone() -> Iterator[Setup]:
+    graph = workspace(gallery()).service(Drafts).graph(MODEL_ALONE)
+    yield Setup(gallery(), Design((Variant(graph.card.id),)))
 
 
 def _preset_setup(name: str) -> Setup:
