@@ -72,8 +72,8 @@ def _shown_run() -> str:
 
 def _origin_of(card: RunCard) -> str:
     """The program that made a run, or else the project whose graph the app ran."""
-    if card.origin or is_shared():
-        return card.origin or ("gallery" if card.project == "gallery" else app_projects()[0].name)
+    if card.origin:
+        return card.origin
     project = project_of_run(card)
     return project.name if project in app_projects() else card.project
 

@@ -55,6 +55,8 @@ def client(project: Project) -> Client:
 
 def project_of_run(card: RunCard) -> Project:
     """The app's project that a run belongs to, or else one that stands for wherever it is from."""
+    if is_shared():  # It has no other runs, and a guest's card has the key without its folder.
+        return gallery() if card.project == gallery().key else app_projects()[0]
     for project in app_projects():
         if _is_key_of(project, card.project, app_database()):
             return project

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from bench.app import SCREEN, chromium
 from bench.postgres import PASSWORD, new_database
-from tests.browser.screens import Workbench
+from tests.browser.screens import Workbench, go_to, run_row
 from tests.providers.endpoint import Endpoint
 from tests.workshop.support import KEY, PROJECT, Workshop
 
@@ -66,12 +66,25 @@ def test_a_visitor_goes_on_in_another_app_when_theirs_is_killed(server, tmp_path
 
             ann.goto(f"{other}/debugger?graph=leaky")
             bench.start()
-            with ann.expect_request("**/workbench/stage") as click:
-                bench.press("Continue", until="failed")
+            bench.press("Continue", until="failed")
             expect(bench.prompt).to_contain_text("lesson.py refuses <secret>")
             assert not re.search(f"{KEY}|{re.escape(str(PROJECT))}|Traceback", ann.content())
             for hidden in ("Threads", "Reload"):
                 expect(ann.get_by_text(hidden, exact=True)).to_have_count(0)
+
+            # Her list renames and opens her runs of the teacher's project.
+            failed = bench.run_id
+            go_to(ann, "Runs")
+            other_run = ann.locator("[data-status=finished]")
+            other_run.get_by_role("button", name="Rename").click()
+            ann.get_by_label("Title").fill("Hers")
+            bench.button("Save").click()
+            expect(other_run.locator("b")).to_have_text("Hers")
+            assert str(PROJECT) not in ann.content()
+            run_row(ann, failed).get_by_role("button", name="Open", exact=True).click()
+            bench.says("failed")
+            with ann.expect_request("**/workbench/stage") as click:
+                bench.press("Back", until="past")
 
             # Someone else, who has her link and claims to be the teacher.
             bob = tab(browser)
