@@ -65,7 +65,7 @@ def guess_fields(before: Json, draft: Json, edit: str, path: Json, guesses: Gues
     inputs = guesses.inputs & kept
     if edit == "add_used_field" and draft["fields"][-1]["input"]:
         inputs |= {draft["fields"][-1]["name"]}
-    elif edit in ("change", "assign"):
+    elif inputs and edit in ("change", "assign"):
         _follow_uses(draft, inputs)
     if edit not in ("name_field", "assign"):
         return Guesses(made, typed, inputs)
@@ -87,11 +87,12 @@ def guess_fields(before: Json, draft: Json, edit: str, path: Json, guesses: Gues
 
 def _follow_uses(draft: Json, names: Collection[str]) -> None:
     """Give these fields another type, where theirs goes wrong and that one never does."""
+    uses = Uses(draft)
     for name in sorted(names):
-        uses = Uses(draft)
         is_wrong = uses.misfits(name, _named(draft["fields"], name)["type"])
         if is_wrong and not uses.misfits(name, kind := uses.kind(name)):
             change_field(draft, name, "type", kind)
+            uses = Uses(draft)
 
 
 def _set_once(draft: Json, name: str) -> bool:
