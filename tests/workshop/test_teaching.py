@@ -1,6 +1,8 @@
 """Following the teacher, forking the shown run, and lesson counts, through a real worker."""
 
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -138,6 +140,20 @@ def test_a_fork_has_the_memories_that_the_shown_run_saw_and_no_later_ones(teache
     move(ann, own, "step")
     assert "I like tea" in ann.value(own, "remembered").text
     assert "exam" not in held(ann, own)
+
+
+def test_the_copy_that_a_fork_replays_goes_with_its_last_fork(teacher, ann, folder):
+    def stored():
+        with closing(sqlite3.connect(folder / "runs.sqlite")) as database:
+            tables = ("graphstep_runs", "graphstep_events", "graphstep_parts")
+            return [database.execute(f"SELECT count(*) FROM {t}").fetchone() for t in tables]
+
+    run, before = show(teacher, example(teacher, "weather_agent")), stored()
+    own = ann.service(Teaching).fork(run, 1).card.id
+    sister = ann.service(Travel).fork(own, Edit(0)).card.id
+    assert {card.id for card in ann.runs()} == {own, sister}
+    ann.delete(own), ann.delete(sister)
+    assert stored() == before
 
 
 def test_a_stack_of_the_teachers_comes_with_the_fork(teacher, ann):
