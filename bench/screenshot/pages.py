@@ -29,7 +29,8 @@ def lab(studio: Studio) -> None:
     page = studio.visit("/middleware?preset=production", 880)
     page.get_by_role("button", name="Show it happening").first.click()
     studio.sees("swallowed")
-    studio.narrow_the_diagram(0.36)
+    studio.narrow_the_diagram(0.38)
+    page.get_by_role("button", name="Fit").click()
     studio.shoot()
 
 

@@ -68,7 +68,8 @@ class Studio:
     def serve(self, app: _App) -> _App:
         self._serving.close()
         self._gallery = None
-        return self._serving.enter_context(app)
+        self._serving.enter_context(app)
+        return app
 
     def command(self, command: str, *words: str, folder: Path) -> Server:
         """Run `graphstep open` or `graphstep exec` in a folder, which also has the database."""
