@@ -138,6 +138,7 @@ def _serve(port: int, more: list[tuple[str, object]]) -> None:
         streamlit_internals.check()
         streamlit_internals.read_settings_only_from(_SETTINGS.parent)
         streamlit_internals.skip_component_search()
+        streamlit_internals.send_without_delay()
     options = {
         "server.port": port,
         # Headless, Streamlit asks for no e-mail address and leaves the browser to us.

@@ -8,6 +8,7 @@ stylesheets name its elements. `tests/components/test_streamlit_internals.py` ch
 from __future__ import annotations
 
 import re
+import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -87,6 +88,24 @@ def skip_component_search() -> None:
     with suppress(StreamlitChangedError):
         scanner = "streamlit.components.v2.manifest_scanner"
         _replace(scanner, "scan_component_manifests", lambda max_workers=None: [])
+
+
+def send_without_delay() -> None:
+    """Spare one reply in five a wait of 40 ms. Without this it is only slower.
+
+    asyncio turns Nagle's algorithm off only on a socket that names its protocol, and Streamlit's
+    names none. A connection inherits the option from the socket that accepts it.
+    """
+    with suppress(StreamlitChangedError):
+        server = "streamlit.web.server.starlette.starlette_server"
+        bind = _private(server, "_bind_socket")
+
+        def bind_without_delay(*args: Any, **kwargs: Any) -> socket.socket:
+            listening: socket.socket = bind(*args, **kwargs)
+            listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listening
+
+        _replace(server, "_bind_socket", bind_without_delay)
 
 
 def check() -> None:

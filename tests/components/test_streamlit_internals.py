@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import socket
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from streamlit.components.v2 import manifest_scanner
 from streamlit.runtime import scriptrunner
 from streamlit.testing.v1 import AppTest
 from streamlit.web import cli
+from streamlit.web.server.starlette import starlette_server
 
 from components.server import WEB
 from graphstep.server import streamlit_internals as internals
@@ -87,6 +89,20 @@ def test_the_search_for_components_is_skipped_where_there_is_one(monkeypatch):
     monkeypatch.delattr(manifest_scanner, name)
     internals.skip_component_search()
     assert not hasattr(manifest_scanner, name)
+
+
+def test_the_servers_connections_do_not_hold_small_replies_back(monkeypatch):
+    def holds_back():
+        listening, _ = starlette_server._bind_server_socket("127.0.0.1", "127.0.0.1", 0, 1)
+        with listening, socket.create_connection(listening.getsockname()):
+            listening.settimeout(10)
+            with listening.accept()[0] as accepted:
+                return not accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+    monkeypatch.setattr(starlette_server, "_bind_socket", starlette_server._bind_socket)
+    assert holds_back()
+    internals.send_without_delay()
+    assert not holds_back()
 
 
 def test_every_name_that_our_styles_and_shell_use_is_in_streamlits_frontend(frontend):
