@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import operator
 import statistics
 import tempfile
@@ -67,11 +68,17 @@ def stepped(run: Run) -> None:
         run.step()
 
 
+def _clean_start() -> float:
+    """The time, once what the last round left is collected. That takes as long as 200 steps."""
+    gc.collect()
+    return time.perf_counter()
+
+
 def plain_seconds(graph: Any, input: Any, file: Path) -> float:
     with SqliteSaver.from_conn_string(str(file)) as saver:
         saver.setup()
         saving = graph.copy({"checkpointer": saver})
-        began = time.perf_counter()
+        began = _clean_start()
         saving.invoke(input, _CONFIG | {"configurable": {"thread_id": "bench"}})
         return time.perf_counter() - began
 
@@ -80,7 +87,7 @@ def watched_seconds(
     graph: Any, input: Any, file: Path, drive: Callable[[Run], object]
 ) -> tuple[float, int]:
     with Debugger(graph, file) as debugger:
-        began = time.perf_counter()
+        began = _clean_start()
         run = debugger.start(input, _CONFIG)
         drive(run)
         seconds = time.perf_counter() - began

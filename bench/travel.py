@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sqlite3
 import statistics
+import subprocess
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -46,7 +48,11 @@ def main() -> None:
             _scrub(late)
             _travel(late)
             _memory(app)
-        with SqliteSaver.from_conn_string(str(database)) as saver:
+        # Our database holds only the run's latest state in SqliteSaver's tables.
+        whole = Path(name, "stock.sqlite")
+        save = ["save", run_id, str(whole), "--stock", "--db", str(database)]
+        subprocess.run([sys.executable, "-m", "graphstep", *save], check=True, capture_output=True)
+        with SqliteSaver.from_conn_string(str(whole)) as saver:
             stock = chatter.copy({"checkpointer": saver})
             _forks(database, run_id, stock)
             _timeline(database, run_id, stock)
@@ -104,10 +110,10 @@ def _forks(database: Path, run_id: str, stock: Any) -> None:
         seconds, added = defaultdict(list), defaultdict(list)
         for _ in range(3 * _ROUNDS):
             for name, job in jobs.items():
-                before = _number(database, _USED_BYTES)
+                before = _used_bytes(database)
                 seconds[name].append(_seconds(job))
-                added[name].append(_number(database, _USED_BYTES) - before)
-    state = _number(database, _STATE_BYTES, run_id)
+                added[name].append(_used_bytes(database) - before)
+    (state,) = stock.checkpointer.conn.execute(_STATE_BYTES).fetchone()
     read = statistics.median(seconds.pop("get_state"))
     print(f"A fork, against get_state ({read * 1000:.1f} ms, {state / 1e3:.0f} kB; target: 5×, 1×)")
     for name, times in seconds.items():
@@ -121,9 +127,10 @@ def _timeline(database: Path, run_id: str, stock: Any) -> None:
             return _seconds(lambda: (workspace.run(run_id), workspace.timeline(run_id)))
 
     ours = statistics.median(cold() for _ in range(_ROUNDS))
-    theirs = _seconds(
-        lambda: list(stock.get_state_history({"configurable": {"thread_id": run_id}}))
-    )
+    history: list[object] = []
+    thread = {"configurable": {"thread_id": run_id}}
+    theirs = _seconds(lambda: history.extend(stock.get_state_history(thread)))
+    assert len(history) > _STEPS
     print("The timeline from a new worker, against get_state_history (target: 50× faster)")
     print(f"  {ours * 1000:.0f} ms against {theirs * 1000:,.0f} ms: {theirs / ours:.0f}×")
 
@@ -132,12 +139,12 @@ _USED_BYTES = (
     "SELECT (page_count - freelist_count) * page_size"
     " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
 )
-_STATE_BYTES = "SELECT max(length(checkpoint)) FROM checkpoints WHERE thread_id = ?"
+_STATE_BYTES = "SELECT max(length(checkpoint)) FROM checkpoints"
 
 
-def _number(database: Path, query: str, *parameters: str) -> int:
+def _used_bytes(database: Path) -> int:
     with closing(sqlite3.connect(database)) as connection:
-        return int(connection.execute(query, parameters).fetchone()[0])
+        return int(connection.execute(_USED_BYTES).fetchone()[0])
 
 
 def _seconds(job: Callable[[], object]) -> float:
