@@ -53,13 +53,18 @@ def all_tabs() -> tuple[Tab, ...]:
     return tuple(sorted(found, key=lambda tab: tab.order))
 
 
+def _is_shown(tab: Tab, session: Session) -> bool:
+    return session.offers(tab.name) and tab.shown(session)
+
+
 def shown_tabs(session: Session) -> list[Tab]:
-    return [tab for tab in all_tabs() if session.offers(tab.name) and tab.shown(session)]
+    return [tab for tab in all_tabs() if _is_shown(tab, session)]
 
 
 def tab_in_view(session: Session) -> Tab:
-    shown = shown_tabs(session)
-    return next((tab for tab in shown if tab.name == session.tab), shown[0])
+    """The chosen tab, or else the first. The diagram waits for this, so it asks no other tab."""
+    chosen_first = sorted(all_tabs(), key=lambda tab: tab.name != session.tab)
+    return next(tab for tab in chosen_first if _is_shown(tab, session))
 
 
 def strip(session: Session) -> str:
