@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ from components.workbench.progress import tokens_so_far
 from components.workbench.session import Session
 from components.workbench.status import allowed, status
 from graphstep.analysis.views import Branch
+from graphstep.errors import NotFoundError
 from graphstep.features.workshop.api import Teaching
 from graphstep.features.workshop.audience import audience_of
 from graphstep.project.project import Project
@@ -45,6 +47,15 @@ class _FollowedSession(Session):
     project: Project
 
     @property
+    def is_left(self) -> bool:
+        """Whether the teacher has moved on. That is no error: the page is about to follow."""
+        return not audience_of(client(self.project)).is_showing(self.run_id)
+
+    def refresh(self) -> None:
+        with suppress(NotFoundError):
+            super().refresh()
+
+    @property
     def only_shows(self) -> bool:
         return True
 
@@ -56,6 +67,7 @@ class _FollowedSession(Session):
 
 
 class _LinkedFollower(direct.LinkedSession):
+    session: _FollowedSession
     actions: ClassVar = (*_LOOKING, *_IN_TABS)
     limiter: ClassVar = pulse.TURNS
 
@@ -63,6 +75,8 @@ class _LinkedFollower(direct.LinkedSession):
         # The worker would refuse the rest too. A click on a node is no cause for an error.
         if event.action in (*self.actions, "fork_shown"):
             super().carry_out(event)
+        if self.session.is_left and event.action != "fork_shown":
+            self.session.errors.clear()
 
     def stage(self, log: dict[str, Any] | None) -> dict[str, Any]:
         reply, session = super().stage(log), self.session
@@ -72,17 +86,18 @@ class _LinkedFollower(direct.LinkedSession):
             status=render("status", status=said, s=session),
             tools="",
         )
-        return reply | {"busy": False, "pulse": pulse.of(session.run)}
+        return reply | {"busy": False, "pulse": pulse.of(None if session.is_left else session.run)}
 
     def panels(self) -> dict[str, object]:
         session = self.session
         tab = inspector.tab_in_view(session)
         prompt = tokens_so_far(session) + render("room/prompt", s=session, run=session.run).strip()
+        panel = inspector.panel(session)
         parts = self.link.parts(
             tabs=inspector.strip(session),
             following=render("following", s=session),
             prompt=prompt,
-            panel=inspector.panel(session),
+            **({} if session.is_left else {"panel": panel}),
         )
         return {**self.link.receipt(), "tab": tab.name, "parts": parts}
 
@@ -91,9 +106,11 @@ def follow() -> None:
     """The page: it changes over by itself when the teacher shows another run, or none."""
     found = None
     try:
-        if found := pulse.on_show():
-            mount.live(_follower(*found), KEY, mount.WHOLE_PAGE)
+        found = pulse.on_show()
+        if follower := found and _follower(*found):
+            mount.live(follower, KEY, mount.WHOLE_PAGE)
         else:
+            found = None
             st.html(render("room/waiting"))
     finally:  # After an error too, so that the page recovers.
         data = {"url": pulse.url(), "bench": KEY, "run": found[1].card.id if found else ""}
@@ -101,13 +118,19 @@ def follow() -> None:
         component("following.js", key="follow-watcher", data=data, reports="moved")
 
 
-def _follower(project: Project, run: RunView) -> _LinkedFollower:
+def _follower(project: Project, run: RunView) -> _LinkedFollower | None:
+    """None if the teacher has left the run meanwhile."""
     follower: _LinkedFollower | None = st.session_state.get(f"{KEY}-session")
     if follower is None or follower.session.run_id != run.card.id:
         audience = audience_of(client(project))
-        session = _FollowedSession(audience, audience.graph(run.card.graph), project=project)
-        session.tab = follower.session.tab if follower else session.tab
-        session.open(run)
+        try:
+            session = _FollowedSession(audience, audience.graph(run.card.graph), project=project)
+            session.tab = follower.session.tab if follower else session.tab
+            session.open(run)
+        except NotFoundError:
+            if audience.is_showing(run.card.id):
+                raise
+            return None
         follower = st.session_state[f"{KEY}-session"] = _LinkedFollower(session)
     with follower.link.lock:
         perform(follower.session, Event("refresh"))

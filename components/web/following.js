@@ -31,8 +31,6 @@ export function show(component) {
 
 function catchUp(page, { run, pulse, moving }, rerunFor) {
   const bench = benches.get(page.bench);
-  // A workbench drops a run that was hidden for a moment.
-  const isLost = run && bench?.root.isConnected && bench.data.run !== run;
-  if (run !== page.run || isLost) rerunFor(run);
+  if (run !== page.run) rerunFor(run);
   else if (run && (moving || pulse !== bench?.data.pulse)) bench?.link.refresh();
 }

@@ -99,11 +99,21 @@ def follow(teacher, visitor):
     visitor.says("step 5")
     teacher.press("Show to the room instead")
     visitor.says("step 1")
+
+    # The teacher leaves the run just after the visitor has heard that it moved.
+    alert, news = visitor.page.get_by_role("alert"), {"run": teacher.run_id, "moving": True}
+    visitor.page.route("**/pulse", lambda request: request.fulfill(json=news))
     teacher.press("The room follows this run")
+    for _ in range(3):
+        visitor.page.wait_for_event("response", lambda reply: reply.url.endswith("/panels"))
+    visitor.tab("State")
+    expect(alert).to_have_count(0)
+    visitor.says("step 1")
+    visitor.page.unroute("**/pulse")
     expect(nothing).to_be_visible()
 
     # The visitor's network takes requests, and answers none.
-    held, alert = [], visitor.page.get_by_role("alert")
+    held = []
     visitor.page.route("**/pulse", lambda request: held.append(request))
     expect(alert).to_contain_text("No connection to the teacher")
     teacher.press("Show to the room")

@@ -94,6 +94,11 @@ def test_followers_share_each_answer_until_the_run_changes(teacher, ann):
     until(lambda: audience.run(run).card.steps == 1)
     assert audience.state(run) == teacher.state(run)
 
+    teacher.service(Teaching).show(None)
+    with pytest.raises(NotFoundError):
+        audience.timeline(run, 0)
+    assert not audience.is_showing(run)
+
 
 @pytest.mark.parametrize("graph", ["guarded_agent", "send", "hierarchy", "long_term_memory"])
 def test_a_fork_of_a_shown_fork_has_its_past_and_goes_on_alike(teacher, ann, graph):

@@ -46,6 +46,10 @@ class Audience(Workspace):
                 self._asked = time.monotonic()
             return self._shown
 
+    def is_showing(self, run_id: str) -> bool:
+        shown = self.shown()
+        return shown is not None and shown.card.id == run_id
+
     def reload(self, *, force: bool = False) -> Freshness:
         return self._visitors.reload()
 
@@ -59,7 +63,11 @@ class Audience(Workspace):
             if (key := repr(call)) not in self._answers:
                 if len(self._answers) >= _MOST_ANSWERS:
                     self._answers.clear()
-                self._answers[key] = self._teaching.watch(call)
+                try:
+                    self._answers[key] = self._teaching.watch(call)
+                except NotFoundError:  # The teacher may just have moved on.
+                    self._asked = -FRESH_SECONDS
+                    raise
             return self._answers[key]
 
 
