@@ -26,7 +26,8 @@ _TARGET = 6.0
 
 
 def main() -> None:
-    times: defaultdict[str, list[float]] = defaultdict(list)
+    times: defaultdict[str, list[list[float]]] = defaultdict(list)
+    clicks = []
     with TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
         with streamlit(_HERE / "subjects/bare_button.py", folder) as bare, graphstep(folder) as app:
@@ -37,17 +38,19 @@ def main() -> None:
             lab.get_by_role("button", name="PII[email] redact").click(timeout=120_000)
             lab.get_by_label("Pattern").fill(r"\d{8}")
             for number in range(_WARM_UP + _ROUNDS):
-                times["bare button"].append(button.evaluate(TIME_CLICK, "[data-testid=stText]"))
+                clicks.append(button.evaluate(TIME_CLICK, "[data-testid=stText]"))
                 for case, milliseconds in _toggles(lab, number):
                     times[case].append(milliseconds)
 
-    medians = {case: statistics.median(each[_WARM_UP:]) for case, each in times.items()}
-    print(f"Toggle to new diagram, median of {_ROUNDS} (target: at most {_TARGET:.0f}× the first)")
-    for case, median in medians.items():
-        print(f"  {case:<34} {median:6.1f} ms  {median / medians['bare button']:.2f}×")
+    click = statistics.median(clicks[_WARM_UP:])
+    print(f"A toggle, median of {_ROUNDS}, against a bare button of {click:.1f} ms")
+    print(f"  {'':<30}{f'the diagram (target {_TARGET:.0f}×)':>24}{'the whole lab':>24}")
+    for case, each in times.items():
+        medians = map(statistics.median, zip(*each[_WARM_UP:], strict=True))
+        print(f"  {case:<30}", *(f"{ms:13.1f} ms {ms / click:5.2f}×" for ms in medians))
 
 
-def _toggles(page: Page, number: int) -> Iterator[tuple[str, float]]:
+def _toggles(page: Page, number: int) -> Iterator[tuple[str, list[float]]]:
     switch = page.get_by_role("switch", name="Summarization", exact=True)
     _rename_layer(page, f"pointed_{number}")
     switch.hover()

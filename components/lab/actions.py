@@ -27,7 +27,7 @@ def perform(lab: Lab, event: Event) -> None:
     if _is_spent(lab, event):
         return
     subject, reading, behaviour = lab.subject, lab.subject.reading, lab.subject.behaviour
-    if event.action not in ("refresh", "foresee"):
+    if event.action != "refresh":
         lab.errors, lab.notice, lab.download, lab.asking = {}, "", None, None
     scenario = _scenario_behind(lab, event)
     handlers.dispatch(lab, event)

@@ -16,6 +16,7 @@ from graphstep.errors import InputError
 from graphstep.features.codegen import files
 from graphstep.features.codegen.presets import example
 from graphstep.features.codegen.views import Setting
+from graphstep.views import GraphView
 
 _Handler = Callable[[Lab, Composer, Any], None]
 _TAB_OF = {"layers": "stack", "faults": "faults"}
@@ -156,12 +157,14 @@ def _switch(lab: Lab, composer: Composer, value: tuple[str, bool]) -> None:
         keyed.layers[key]["on"] = is_on
 
 
-@_on("foresee")
-def _foresee(lab: Lab, composer: Composer, value: tuple[str, str, bool]) -> None:
-    trial = Lab(composer.trial())
-    if value[0] in ("switch", "switch_kind"):
-        perform(trial, Event(value[0], value[1:]))
-    lab.foreseen = trial.graph.topology
+def graph_after(lab: Lab, event: Event) -> GraphView | None:
+    """The other graph that a switch would make, if any. The lab stays as it is."""
+    if not (lab.composer and event.action in ("switch", "switch_kind")):
+        return None
+    trial = Lab(lab.composer.trial())
+    before = trial.subject.behaviour
+    perform(trial, event)
+    return None if trial.subject.behaviour == before else trial.graph
 
 
 @_on("allow")

@@ -8,7 +8,7 @@ from contextlib import suppress
 import streamlit as st
 
 from components.graph_picker import last_address, project_of
-from components.lab import editing, scene  # noqa: F401 (it registers handlers)
+from components.lab import editing, scene
 from components.lab.actions import perform
 from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer
@@ -69,6 +69,7 @@ def _workbench(lab: Lab) -> None:
         tab=lab.bench_tab,
         bookmarks=lab.take_bookmarks(),
         moved=lambda: _follow_bench(lab),
+        foresee=lambda event: editing.graph_after(lab, event),
     )
     lab.continues, lab.bench, lab.bench_tab = True, session, None
     may_differ = lab.composer or lab.subject.faults

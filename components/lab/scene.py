@@ -27,7 +27,6 @@ from graphstep.features.codegen.presets import PRESETS
 from graphstep.features.codegen.views import Kind
 from graphstep.features.workshop.settings import workshop
 from graphstep.project.project import gallery
-from graphstep.structure.mermaid import diagram
 from graphstep.views import GraphCard
 
 
@@ -70,7 +69,6 @@ def scene(lab: Lab) -> Scene:
         "view": lab.view,
         "busy": is_running or (lab.explorer.busy and lab.view == "orders"),
         "version": (result.done if result else 0) + sum(side.run.snapshots for side in sides),
-        "foreseen": lab.foreseen and diagram(lab.foreseen).text,
         "download": lab.download,
     }
     menus = _menus(lab, url_of("middleware"))

@@ -52,8 +52,6 @@ class Lab(WorkbenchScreen):
     """The tab that the workbench is to turn to as it is next drawn."""
     bench_events: list[Event] = field(default_factory=list)
     """What to do in the workbench once it shows the run."""
-    foreseen: views.Topology | None = None
-    """What the switch under the pointer would make, for the browser to lay out in advance."""
     previous: Subject | None = None
     """The edited subject that this one took the place of, for Undo to go back to."""
     context: ScenarioContext = field(default_factory=ScenarioContext)

@@ -4,34 +4,50 @@ import { Composing } from "./composing.js";
 import { layOut } from "./layout.js";
 import { showing } from "./page.js";
 import { Sorter } from "./sorter.js";
+import { benches } from "./workbench.js";
 
+const BENCH = "lab-workbench"; // as in lab/mount.py
 const DWELL_MS = 40;
+const HIDDEN_TAB_MS = 100; // such a tab paints no frames
+
+const painted = () =>
+  new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve));
+    setTimeout(resolve, HIDDEN_TAB_MS);
+  });
 
 class Lab extends Composing {
   constructor(parent) {
     super(parent, "Composer");
     const { root } = this;
     this.sorter = new Sorter(root, (keys) => (keys ? this.send("arrange", keys) : this.patch()));
-    root.addEventListener("pointerover", ({ target }) => this.foresee(target));
-    root.addEventListener("focusin", ({ target }) => this.foresee(target));
-  }
-
-  show(data, setStateValue) {
-    super.show(data, setStateValue);
-    if (data.foreseen && data.foreseen !== this.foreseen) {
-      // If it cannot be drawn, the diagram will say so when its time comes.
-      layOut(data.foreseen).catch(() => {});
-    }
-    this.foreseen = data.foreseen;
+    root.addEventListener("pointerover", ({ target }) => this.layOutAhead(target));
+    root.addEventListener("focusin", ({ target }) => this.layOutAhead(target));
   }
 
   /** Mermaid takes longer than all the rest of a toggle, so it begins as a switch is reached. */
-  foresee(control) {
+  layOutAhead(control) {
     clearTimeout(this.dwell);
-    if (this.root.dataset.view !== "run" || !control.dataset.change?.startsWith("switch")) return;
-    const { change, path } = control.dataset;
-    const ask = () => this.link.pending.length || this.send("foresee", [change, path, !control.checked]);
-    this.dwell = setTimeout(ask, DWELL_MS);
+    this.dwell = setTimeout(async () => {
+      const parts = await this.foresee(control, !control.checked);
+      // If it cannot be drawn, the diagram will say so when its time comes.
+      if (parts?.drawing) layOut(JSON.parse(parts.drawing.body)[0].text).catch(() => {});
+    }, DWELL_MS);
+  }
+
+  /** A switch's diagram comes first, by the short way. Streamlit's rerun then brings the rest. */
+  changed(control) {
+    clearTimeout(this.dwell);
+    const shown = this.foresee(control, control.checked)?.then((parts) => benches.get(BENCH).showParts(parts));
+    if (shown) this.link.holdFor(shown.then(painted));
+    super.changed(control);
+  }
+
+  /** The workbench's parts with a switch in that position. Null if Python cannot know them yet. */
+  foresee({ dataset: { change, path } }, isOn) {
+    const bench = benches.get(BENCH);
+    const isKnown = change?.startsWith("switch") && bench?.root.isConnected && !this.isAhead();
+    return isKnown ? bench.link.foresee([change, [path, isOn]]) : null;
   }
 
   isHeld() {

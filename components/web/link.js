@@ -4,6 +4,8 @@ import { post, REPEAT_MS } from "./polling.js";
 
 const FIRST_POLL_MS = 40;
 const SLOWEST_POLL_MS = 400;
+// A later reply is not worth keeping an event back for.
+const FORESIGHT_MS = 300;
 // A double click on these means one.
 const ONCE = new Set(["start", "retry", "copy", "follow_up", "fork_at_model", "download_run", "fork_shown"]);
 
@@ -28,11 +30,20 @@ export class Link {
   /** Sending twice does no harm, so a log that gets no answer is sent again. */
   transmit() {
     clearTimeout(this.repeat);
-    if (!this.pending.length) return;
+    if (!this.pending.length || this.isHeld) return;
     this.repeat = setTimeout(() => this.transmit(), REPEAT_MS);
     const quick = this.pending.every(({ action }) => this.isDirect(action));
     if (!quick) this.setStateValue("log", this.log());
     else if (!this.posting) this.postLog();
+  }
+
+  /** Keeps events back until that work has ended. */
+  holdFor(work) {
+    this.isHeld = true;
+    work.finally(() => {
+      this.isHeld = false;
+      this.transmit();
+    });
   }
 
   isDirect(action) {
@@ -69,6 +80,12 @@ export class Link {
     const reply = await post(`${url}/${half}`, log);
     if (reply && token === this.token) show[half](reply);
     return reply !== null;
+  }
+
+  /** The parts that an event of the page round the workbench would change. */
+  async foresee(event) {
+    const log = { token: this.token, events: [], event };
+    return (await post(`${this.direct.url}/foresee`, log, AbortSignal.timeout(FORESIGHT_MS))) ?? {};
   }
 
   /** The file that waits in the session. Of two requests for it, only the first gets it. */

@@ -7,9 +7,8 @@ import { Focus } from "./focus.js";
 import { Link } from "./link.js";
 import { morph } from "./morph.js";
 
-// The user does not wait for these.
-const UNASKED = ["refresh", "foresee"];
-const isAsked = ({ action }) => !UNASKED.includes(action);
+// The user does not wait for a refresh.
+const isAsked = ({ action }) => action !== "refresh";
 const LOST = `
   <p role="alert">The page changed just as you acted, or the app was restarted. Look whether that was done, or do it again.</p>
   <button>Dismiss</button>`;

@@ -127,15 +127,15 @@ class Workbench extends Page {
   }
 
   showPart(name, body) {
-    if (name === "drawing") this.draw(JSON.parse(body)[0]);
+    if (name === "drawing") this.draw(...JSON.parse(body));
     else super.showPart(name, body);
     if (name === "tabs") fitTabs(this.parts.get(name));
     if (name === "forks") revealBranch(this.parts.get(name));
   }
 
-  async draw(drawing) {
+  async draw(drawing, graph) {
     const { diagram } = this;
-    await diagram.layOut(drawing, this.data);
+    await diagram.layOut(drawing, { graph });
     this.split.suit(diagram.graph, diagram.svg);
     replaceStored(this.root, diagram);
   }

@@ -3,11 +3,14 @@
 A rerun has Streamlit render its whole page again, which costs more than the step itself. So the
 browser posts the log of such events here, and gets what a rerun would have sent. It is the same
 log and the same `Link`, so if this way fails, the browser just sends it through Streamlit.
+
+A page round the workbench can also ask here for the diagram that one of its events will lead to.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
@@ -24,6 +27,9 @@ from components.workbench import scene
 from components.workbench.events import Event, perform
 from components.workbench.session import Session
 from graphstep.features.workshop.visitors import Visitor
+from graphstep.views import GraphView
+
+Foresee = Callable[[Event], GraphView | None]
 
 # Their handlers need nothing of Streamlit, and leave the page's address as it is.
 _DRIVING = ("step", "into", "line", "over", "out", "continue", "pause", "stop")
@@ -40,6 +46,8 @@ class LinkedSession:
     session: Session
     link: Link = field(default_factory=Link)
     owner: Visitor = field(default_factory=asker, kw_only=True)
+    foresee: Foresee = field(default=lambda _: None, kw_only=True)
+    """It is called while the page may be rerunning, and must change nothing."""
     actions: ClassVar[tuple[str, ...]] = ACTIONS
     limiter: ClassVar[CapacityLimiter | None] = None
     """Limits the threads that answer for sessions of this class."""
@@ -90,6 +98,9 @@ async def _serve(request: Request) -> Response:
 
 
 def _reply(linked: LinkedSession, log: dict[str, Any], half: str) -> str:
+    if half == "foresee":
+        graph = linked.foresee(Event(*log["event"]))
+        return json.dumps(scene.foreseen(graph) if graph else {})
     with linked.link.lock:
         if half == "stage":
             return json.dumps(linked.stage(log))

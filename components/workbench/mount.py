@@ -38,6 +38,7 @@ def workbench(
     lab_link: str = "",
     bookmarks: Mapping[str, str] | None = None,
     moved: Callable[[], None] = lambda: None,
+    foresee: direct.Foresee = lambda _: None,
 ) -> Session:
     """Show a graph, with that run or else the address's, and keep `run` in the address current.
 
@@ -45,7 +46,8 @@ def workbench(
     `graph`. `tab` brings that tab into view, and `at` the snapshot of that index, in place of
     the address's `step`. `lab_link` leads to this graph on the Middleware page. `moved` is called
     whenever the address may have changed. The address also keeps the tabs' bookmarks, and
-    `bookmarks` are read in place of those. A page has at most one workbench.
+    `bookmarks` are read in place of those. `foresee` gives the graph that an event of the page
+    would lead to. A page has at most one workbench.
     """
     linked: direct.LinkedSession | None = st.session_state.get(f"{key}-session")
     is_new = is_address_new(key)
@@ -60,7 +62,7 @@ def workbench(
         linked = st.session_state[f"{key}-session"] = direct.LinkedSession(session, link)
     with linked.link.lock:
         linked.session.marks, linked.session.model = marks, model_picker.chosen()
-        linked.session.lab_link = lab_link
+        linked.session.lab_link, linked.foresee = lab_link, foresee
         linked.session.note_revision(reloading.revision())
         if run is None:
             run = st.query_params.get("run", "") if is_new else linked.session.run_id

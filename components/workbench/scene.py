@@ -43,8 +43,7 @@ def stage(session: Session, link: Link) -> dict[str, object]:
         "download": session.download and session.download.name,
         "marks": [asdict(mark) for mark in marks],
         "parts": link.parts(
-            # Two graphs may look alike, and the second must still be drawn as a new one.
-            drawing=f"[{drawing(session.topology, session.folded)}, {json.dumps(graph_id)}]",
+            drawing=_drawing(graph_id, session.topology, session.folded),
             toolbar=_toolbar(frozenset(allowed(session)), bool(run), bool(run and run.playing)),
             targets=_targets(tuple(session.stops)),
             zoom=render("zoom"),
@@ -72,6 +71,16 @@ def panels(session: Session, link: Link) -> dict[str, object]:
             panel=inspector.panel(session),
         ),
     }
+
+
+def foreseen(graph: views.GraphView) -> dict[str, dict[str, str]]:
+    """The part that the stage will have once the workbench shows that graph."""
+    return Link().parts(drawing=_drawing(graph.card.id, graph.topology, frozenset()))
+
+
+def _drawing(graph_id: str, topology: views.Topology, folded: frozenset[str]) -> str:
+    """Two graphs may look alike, and the second must still be drawn as a new one."""
+    return f"[{drawing(topology, folded)}, {json.dumps(graph_id)}]"
 
 
 @cache

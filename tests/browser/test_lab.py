@@ -60,6 +60,41 @@ def lab(page):
     return Lab(page)
 
 
+def test_a_switch_draws_its_diagram_without_waiting_for_streamlit(page):
+    page = page.context.new_page()
+    lab, held, is_holding = Lab(page), [], False
+
+    def relay(socket):
+        server = socket.connect_to_server()
+        socket.on_message(
+            lambda message: held.append((server, message)) if is_holding else server.send(message)
+        )
+
+    page.route_web_socket(re.compile("/_stcore/stream"), relay)
+    # A busy machine must not make the page give up on the short way.
+    page.add_init_script("AbortSignal.timeout = () => new AbortController().signal")
+    node = lab.open("preset=plain").bench.node("SummarizationMiddleware.before_model")
+    lab.tab("Catalogue")
+    expect(page.locator("[data-waiting]")).to_have_count(0)
+    is_holding = True
+    lab.switch("Summarization").click()
+    expect(node).to_be_visible()
+    expect(node).not_to_contain_text("new")
+    is_holding = False
+    for server, message in held:
+        server.send(message)
+    expect(node).to_contain_text("new")
+
+    lab.switch("Summarization").dblclick()
+    lab.switch("PII").click()
+    expect(page.locator(".gs-canvas [data-node^=PII]").first).to_contain_text("new")
+    expect(node).to_be_visible()
+
+    page.route("**/foresee", lambda route: route.fulfill(body="cut off"))
+    lab.switch("Summarization").click()
+    expect(node).to_have_count(0)
+
+
 def test_compose_reorder_fix_and_run(lab, page):
     bench = lab.open("preset=plain").bench
     bench.field("messages").fill("I am ada@example.com. What is the weather in Paris?")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from components.lab import editing  # noqa: F401 (it registers handlers)
+from components.lab import editing
 from components.lab.actions import perform
 from components.lab.adjuster import Adjuster
 from components.lab.composer import Composer, catalogue, stacks
@@ -88,11 +88,12 @@ def test_each_further_layer_of_a_kind_begins_valid():
 def test_foreseeing_a_switch_changes_nothing():
     lab = Lab(composer(PRESETS["pii"]), notice="Saved.")
     (key,), before = lab.composer.keyed.layers, lab.subject.reading
-    perform(lab, Event("foresee", ["switch", key, False]))
+    foreseen = editing.graph_after(lab, Event("switch", [key, False]))
+    assert editing.graph_after(lab, Event("switch", [key, True])) is None
     assert (lab.subject.reading, lab.can_undo, lab.notice) == (before, False, "Saved.")
     assert lab.composer.keyed.layers[key]["on"]
     perform(lab, Event("switch", [key, False]))
-    assert lab.foreseen == lab.graph.topology != before.graph.topology
+    assert foreseen.topology == lab.graph.topology != before.graph.topology
 
 
 def test_only_what_changed_is_marked():
