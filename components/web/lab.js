@@ -2,6 +2,7 @@
 
 import { Composing } from "./composing.js";
 import { layOut } from "./layout.js";
+import { painted } from "./link.js";
 import { showing } from "./page.js";
 import { Sorter } from "./sorter.js";
 import { benches } from "./workbench.js";
@@ -10,11 +11,7 @@ const BENCH = "lab-workbench"; // as in lab/mount.py
 const DWELL_MS = 40;
 const HIDDEN_TAB_MS = 100; // such a tab paints no frames
 
-const painted = () =>
-  new Promise((resolve) => {
-    requestAnimationFrame(() => setTimeout(resolve));
-    setTimeout(resolve, HIDDEN_TAB_MS);
-  });
+const paintedOrHidden = () => Promise.race([painted(), new Promise((resolve) => setTimeout(resolve, HIDDEN_TAB_MS))]);
 
 class Lab extends Composing {
   constructor(parent) {
@@ -39,7 +36,7 @@ class Lab extends Composing {
   changed(control) {
     clearTimeout(this.dwell);
     const shown = this.foresee(control, control.checked)?.then((parts) => benches.get(BENCH).showParts(parts));
-    if (shown) this.link.holdFor(shown.then(painted));
+    if (shown) this.link.holdFor(shown.then(paintedOrHidden));
     super.changed(control);
   }
 

@@ -9,6 +9,9 @@ const FORESIGHT_MS = 300;
 // A double click on these means one.
 const ONCE = new Set(["start", "retry", "copy", "follow_up", "fork_at_model", "download_run", "fork_shown"]);
 
+/** Resolves once the next frame is on the screen. */
+export const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
 export class Link {
   /** `holdings` tells what the browser already has, so that it is not sent again. */
   constructor(holdings) {
@@ -66,7 +69,7 @@ export class Link {
     if (this.wantsPanels) return;
     // The inspector follows once the diagram is on the screen.
     this.wantsPanels = true;
-    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+    await painted();
     this.wantsPanels = false;
     if (!(await this.postHalf("panels")) && this.token) this.setStateValue("log", this.log());
   }
