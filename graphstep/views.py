@@ -342,6 +342,8 @@ class Step:
     """The topics of the notes that were kept with it."""
     by_hand: bool = False
     """The user gave its output, and the node did not run."""
+    unknown_keys: tuple[str, ...] = ()
+    """Keys that it returned, and that LangGraph dropped because the state has no such key."""
 
 
 @dataclass(frozen=True)

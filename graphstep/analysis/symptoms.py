@@ -17,7 +17,7 @@ from graphstep.analysis.trace.spans import Span, line_of
 from graphstep.analysis.trace.tree import Trace
 from graphstep.analysis.views import Examination, Symptom
 from graphstep.common.findings import Check
-from graphstep.common.phrases import listed
+from graphstep.common.phrases import listed, nearest
 from graphstep.compat import channels
 from graphstep.compat.agents import recipe_of
 from graphstep.compat.graphs import AnyGraph, is_tool_node
@@ -124,6 +124,7 @@ class Examiner:
             yield from ((check, "model") for check in self._model_call(event, resources))
         elif event.kind == "step":
             yield from ((check, "changes") for check in _collisions(event, history, states))
+            yield from ((check, "changes") for check in _dropped_keys(event, history, states))
             yield from ((check, "changes") for check in self._lossy.in_step(inspector, event))
             with reading_trace(resources.database, event.run_id):
                 for note in notes_of(resources, event, TOPIC):
@@ -223,6 +224,22 @@ def _collisions(step: Event, history: History, states: States) -> Iterator[Check
                 "LangGraph cannot choose between them, and fails the run. Give the key a reducer,"
                 " such as `Annotated[list, operator.add]`, or give each node a key of its own.",
             )
+
+
+def _dropped_keys(step: Event, history: History, states: States) -> Iterator[Check]:
+    if not (keys := step.get("unknown_keys")):
+        return
+    known = states.layout(history.boundaries[step["frame"]][0]).reducers
+    near = dict.fromkeys(name for key in keys for name in nearest(key, known))
+    yield Check(
+        "key-dropped",
+        "finding",
+        f"`{step['name']}` returned {listed(keys)}, which the state does not have.",
+        (step["name"],),
+        (f"It may have meant {listed(near)}. " if near else "")
+        + "LangGraph drops such a key without an error, so no later node sees it. Declare it in"
+        " the state, or return it under a key that is there.",
+    )
 
 
 class _Superstep:

@@ -38,6 +38,7 @@ def step_view(step: Event) -> Step:
         wrote=tuple(step["wrote"]),
         notes=tuple(step.get("notes", ())),
         by_hand=bool(step.get("by_hand")),
+        unknown_keys=tuple(step.get("unknown_keys", ())),
         **step.get("usage", {}),
     )
 

@@ -39,14 +39,19 @@ def short_name(layer: str) -> str:
     return (head.removesuffix("Middleware") or head) + bracket + rest
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known names nearest to a mistyped one."""
+def nearest(name: str, known: Iterable[str]) -> list[str]:
+    """Up to three known names that a mistyped one may stand for."""
     names = {other.lower(): other for other in known}
     near = get_close_matches(name.lower(), names, n=3)
     near += [other for other in names if name.lower() in other and other not in near]
-    if near:
-        return f"Did you mean {' or '.join(names[other] for other in near[:3])}?"
-    every = list(names.values())
+    return [names[other] for other in near[:3]]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names nearest to a mistyped one."""
+    every = list(dict.fromkeys(known))
+    if near := nearest(name, every):
+        return f"Did you mean {' or '.join(near)}?"
     return f"Choose from: {', '.join(every[:20])}{', …' if len(every) > 20 else '.'}"
 
 

@@ -64,6 +64,8 @@ class PregelTask:
         """What the user has it return, instead of running it."""
         self.asked: Sequence[Interrupt] = ()
         """What it asked before the run was reopened, to ask again without running."""
+        self.returned: object = None
+        """What its code returned, once that has run to its end."""
         self.has_retry_policy = False
         self.last_call: PregelTask | None = None
         self._answers: list[Any] = task.config[CONF][CONFIG_KEY_SCRATCHPAD].resume
@@ -114,7 +116,7 @@ class PregelTask:
 
     def let_go(self) -> None:
         """Drop the state that it was given, which a long run must not pile up."""
-        self.input = self.callbacks = self.cached = self.last_call = None
+        self.input = self.returned = self.callbacks = self.cached = self.last_call = None
         self.writes = ()
 
 
@@ -145,8 +147,10 @@ def run_with_retry(
         return _without_running(task, ours)
     if configurable:
         configurable = {CONFIG_KEY_CALL: _noting_waits(configurable[CONFIG_KEY_CALL], ours)}
+    run: Callable[..., Any] = _retry.run_with_retry  # It is annotated as returning nothing.
     with _inside(ours):
-        return _retry.run_with_retry(_prepared(task, retry_policy, ours), None, configurable)
+        ours.returned = output = run(_prepared(task, retry_policy, ours), None, configurable)
+        return output
 
 
 def arun_with_retry(
@@ -180,8 +184,10 @@ async def _arun_watched(
     await ours.watch.await_turn()
     if ours.asked or ours.cached is not None:
         return _without_running(task, ours)
+    run: Callable[..., Awaitable[Any]] = _retry.arun_with_retry
     with _inside(ours):
-        return await _retry.arun_with_retry(_prepared(task, retry_policy, ours), None, **options)
+        ours.returned = output = await run(_prepared(task, retry_policy, ours), None, **options)
+        return output
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from graphstep.compat.loop import WatchedLoop
 from graphstep.compat.model_settings import ModelSettings
 from graphstep.compat.tasks import PregelTask
 from graphstep.compat.tool_request import ToolRequest
+from graphstep.compat.updates import unknown_keys, update_keys
 from graphstep.compat.watching import Halted
 from graphstep.engine import captions, lifecycle, untracked
 from graphstep.engine.execution import Execution, RunningTask
@@ -43,6 +44,7 @@ from graphstep.views import Where
 
 _CUT_SHORT = (Halted, asyncio.CancelledError, concurrent.futures.CancelledError)
 _DETAIL_LENGTH = 120
+_MOST_UNKNOWN_KEYS = 8
 
 
 class Task(RunningTask):
@@ -66,6 +68,8 @@ class Task(RunningTask):
         self.runs_again = False
         """It has ended in a way after which a fork would run it once more."""
         self._entered = self._unresumable = False
+        self._passed_on = set(update_keys(pregel.input)) if pregel.is_send else set()
+        """The keys of its `Send` and of its subgraphs, which it may return without meaning to."""
         self._arguments: Mutation | None = None
         if pregel.is_call and self.caller:
             with execution.guarded():
@@ -140,6 +144,7 @@ class Task(RunningTask):
                 namespace = f"{self.pregel.namespace}|{ordinal}"
             self.enter(direct=self.pregel.is_subgraph)
             frame: FrameScope = self.frame.open_inner(self, loop, f"{self.key}{ordinal}", namespace)
+            self._passed_on.update(frame.keys)
             if self.pregel.is_subgraph or (not loop.is_async and self._on_own_thread()):
                 self.blocked_on = frame
             return frame
@@ -311,6 +316,7 @@ class Task(RunningTask):
             "edges": [(self.name, frame.name_of(to)) for to in self._targets(outcome, error)],
             "pushed": pregel.is_pushed,
             "by_hand": pregel.output is not None,
+            "unknown_keys": self._unknown_keys(),
             "usage": self.usage,
             "tools": self.tools,
             "notes": list(self.notes),
@@ -329,6 +335,14 @@ class Task(RunningTask):
         if not pregel.asked:
             value = frame.freezer.freeze(extra)[0] if extra else None
             execution.recorder.add("entry" if pregel.is_entry else "step", data, value)
+
+    def _unknown_keys(self) -> list[str]:
+        pregel, scrub = self.pregel, self.execution.settings.scrub
+        if pregel.is_entry or pregel.is_call or pregel.is_subgraph:
+            return []
+        keys = dict.fromkeys(unknown_keys(self.frame.loop.graph, pregel.returned))
+        own = [key for key in keys if key not in self._passed_on]
+        return [scrub(key)[:_DETAIL_LENGTH] for key in own[:_MOST_UNKNOWN_KEYS]]
 
     def _outcome(self, error: BaseException | None) -> Outcome:
         if error is None or isinstance(error, ParentCommand):

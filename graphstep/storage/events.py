@@ -183,6 +183,8 @@ class Step(Common, Caption):
     pushed: NotRequired[bool]
     by_hand: NotRequired[bool]
     """The user wrote its output."""
+    unknown_keys: NotRequired[list[str]]
+    """The first keys of its update that the state does not have."""
 
 
 @with_config(ConfigDict(extra="forbid"))

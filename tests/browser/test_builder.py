@@ -260,3 +260,12 @@ def test_an_edit_that_the_server_does_not_answer_is_not_called_saved(builder):
     page.reload()
     builder.select("first")
     expect(builder.box("Field")).to_have_value("total")
+
+
+def test_a_key_that_python_code_works_out_does_not_vanish_unnamed(builder, bench):
+    builder.open("start=coupon").add("Python", "tally")
+    builder.type("def tally(state):", 'return {"res" + "ults": "none"}')
+    builder.view("Run")
+    bench.start().press("Continue", until="finished")
+    expect(bench.tab("Changes")).to_contain_text("It returned results. The state has no such key")
+    expect(bench.tab("Checks")).to_contain_text("It may have meant result.")
