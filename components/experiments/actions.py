@@ -8,7 +8,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from components import model_picker
-from components.experiments.state import ExperimentsScreen, Pending, Shown, experiments_of
+from components.experiments import unrun_tables
+from components.experiments.setup import experiments_of
+from components.experiments.state import ExperimentsScreen, Pending, Shown
 from components.graph_picker import DEBUGGER, address, project_of
 from components.screen.events import Event, Handlers
 from graphstep.errors import GraphstepError, InputError
@@ -107,6 +109,12 @@ def _sample(screen: ExperimentsScreen, event: Event) -> None:
     screen.setup.use_file(event.value, sample_tables()[event.value].read_bytes())
 
 
+@on("clear_table", place="setup")
+def _clear_table(screen: ExperimentsScreen, event: Event) -> None:
+    unrun_tables.forget(screen.setup)
+    screen.setup.clear_table()
+
+
 @on("preset")
 def _preset(screen: ExperimentsScreen, event: Event) -> None:
     if screen.shown is None:  # or it is the second half of a double click
@@ -128,6 +136,7 @@ def _start(screen: ExperimentsScreen, event: Event) -> None:
 
     def go() -> None:
         screen.show(project, service.start(design, table, model).id)
+        unrun_tables.forget(setup)
 
     _once_agreed(screen, service.estimate(design, len(table.rows), model), go)
 

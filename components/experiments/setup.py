@@ -12,6 +12,7 @@ from components.workbench.forms import Form
 from graphstep import views
 from graphstep.errors import InputError
 from graphstep.features.experiments.added_rows import with_row
+from graphstep.features.experiments.api import Experiments
 from graphstep.features.experiments.cells import (
     AmbiguousNumberError,
     cases_for,
@@ -30,6 +31,10 @@ NUMBER_LABELS = {
     "max_model_calls": "Model calls",
     "max_seconds": "Seconds",
 }
+
+
+def experiments_of(project: Project) -> Experiments:
+    return workspace(project).service(Experiments)
 
 
 class Entry:
@@ -73,6 +78,8 @@ class Setup:
         """Changes when what was typed is replaced."""
         self.added = ""
         """Says what the table's last row was taken from, if from a run."""
+        self.unrun_key = ""
+        """Names the table in the database, from its first added row until it is run."""
         self.file: tuple[str, bytes] | None = None
         self.set_variants(list(design.variants))
 
@@ -93,8 +100,12 @@ class Setup:
 
     def use_file(self, name: str, content: bytes) -> None:
         check_upload(len(content))
-        self.file, self.table, self.added = (name, content), None, ""
+        self.clear_table()
+        self.file = name, content
         self._refit()
+
+    def clear_table(self) -> None:
+        self.file, self.table, self.added, self.unrun_key, self.fit = None, None, "", "", Fit()
 
     def add_row(self, row: Mapping[str, views.Json], origin: str) -> None:
         self.table, self.file = with_row(self.table, row, self.entries[0].graph), None

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
-from components.experiments.setup import Setup
+from components.experiments import unrun_tables
+from components.experiments.setup import Setup, experiments_of
 from components.graph_picker import project_of, side_of
 from components.runs.stored import stored_run
 from components.screen.state import Screen
@@ -29,10 +30,6 @@ from graphstep.features.middleware.stacks.api import Stacks
 from graphstep.project.project import Project, gallery
 from graphstep.worker.travel.api import Travel
 from graphstep.worker.workspaces import app_projects, workspace
-
-
-def experiments_of(project: Project) -> Experiments:
-    return workspace(project).service(Experiments)
 
 
 @dataclass
@@ -83,8 +80,9 @@ class ExperimentsScreen(Screen):
         """The titles of those saved on the Middleware page."""
         self.drafts: Mapping[str, str] = {}
         """The title of each draft in the builder, by its key."""
-        self.setup = _first_setup()
-        self._first = self.setup, self.setup.table
+        sample = _first_setup()
+        self._first = sample, sample.table
+        self.setup = next(unrun_tables.forms(app_projects()), sample)
 
     @property
     def address(self) -> dict[str, str]:
@@ -143,7 +141,7 @@ class ExperimentsScreen(Screen):
         )
         for setup in chain(forms, _model_alone() if call else ()):
             if row := row_for(setup.entries[0].graph):
-                setup.add_row(row, origin)
+                unrun_tables.add_row(setup, row, origin)
                 self.setup = setup
                 return
         raise InputError("Pick a graph that takes that run's input as A, and add the row again.")
@@ -156,6 +154,7 @@ class ExperimentsScreen(Screen):
         if not is_ours or not (is_sample or is_unused):
             yield self.setup
         if is_ours:
+            yield from unrun_tables.forms([project], variant.graph)
             yield Setup(project, Design((variant,)))
         if is_unused:
             yield self.setup
@@ -186,6 +185,7 @@ class ExperimentsScreen(Screen):
 
 def _model_alone() -> Iterator[Setup]:
     graph = workspace(gallery()).service(Drafts).graph(MODEL_ALONE)
+    yield from unrun_tables.forms([gallery()], graph.card.id)
     yield Setup(gallery(), Design((Variant(graph.card.id),)))
 
 

@@ -147,6 +147,28 @@ def test_a_model_call_and_a_stored_run_become_rows(page, bench):
     finished(page, 2)
     # The first row already has its tool's result, so it needs one call where the second needs two.
     expect(score(page, re.compile("^Model calls"))).to_contain_text("in all 3")
+    page.goto("/experiments")  # The experiment has the rows now, so the form is empty again.
+    expect(page.get_by_text("Or press Add as a row")).to_be_visible()
+
+
+def test_added_rows_outlast_a_reload_and_a_second_tab_until_they_are_discarded(page, bench):
+    run = bench.open("coupon").start().run_id
+    adding, table = f"/experiments?add={run}", page.get_by_role("figure")
+    page.goto(adding)
+    expect(table).to_contain_text("1 row")
+    with page.context.new_page() as other:
+        other.goto(adding)
+        expect(other.get_by_role("figure")).to_contain_text("2 rows")
+    page.get_by_role("link", name="Runs").click()
+    page.locator(f'[data-action="add_as_row"][value="{run}"]').click()
+    expect(page.get_by_text("Line 3 is the input of")).to_be_visible()
+    expect(page).not_to_have_url(re.compile("add="))
+    page.reload()
+    expect(table).to_contain_text("3 rows")
+    button(page, "Discard").click()
+    expect(table).to_have_count(0)
+    page.reload()
+    expect(page.get_by_text("Or press Add as a row")).to_be_visible()
 
 
 def test_a_draft_can_be_picked(page, builder):  # noqa: F811

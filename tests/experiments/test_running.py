@@ -8,7 +8,8 @@ from contextlib import closing
 import pytest
 
 from graphstep.errors import InputError, NotFoundError
-from graphstep.features.experiments.views import Design, Query, Share, Variant
+from graphstep.features.experiments.tables import read_table
+from graphstep.features.experiments.views import Design, Query, Share, UnrunTable, Variant
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.worker.api import Command
 from tests.projects.support import until
@@ -182,6 +183,22 @@ def test_a_column_for_an_untracked_secret_is_used_and_is_in_no_record_or_downloa
     query = "SELECT text FROM graphstep_documents"
     with closing(sqlite3.connect(desk.db)) as connection:
         assert "hush" not in str(connection.execute(query).fetchall())
+
+
+def test_an_unrun_table_outlasts_a_restart_without_its_secrets(desk):
+    def unrun(key, text, **context):
+        return UnrunTable(key, Variant("moody", context), read_table("t", text.encode(), ["do"]))
+
+    plain = unrun("plain", "do\nsay a\n", shout=True)
+    keyed = unrun("keyed", "do\nsay b\n", api_key="hunter3-hunter3")
+    for each in (plain, keyed, unrun("column", "do,token\nsay c,hunter3-hunter3\n")):
+        desk.service.keep_unrun(each)
+    desk.restart()
+    latest, first = desk.service.unrun()
+    assert (first, latest.table) == (plain, keyed.table)
+    assert b"hunter3" not in stored_bytes(desk)
+    desk.service.forget_unrun("keyed")
+    assert desk.service.unrun() == (plain,)
 
 
 @pytest.mark.parametrize("column", ["Category", "Team"])

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import Literal, Protocol
 
-from graphstep.features.experiments.views import Design, Estimate, Experiment, Query, Report, Table
+from graphstep.features.experiments.views import (
+    Design,
+    Estimate,
+    Experiment,
+    Query,
+    Report,
+    Table,
+    UnrunTable,
+)
 from graphstep.models.providers.choice import ModelChoice
 from graphstep.views import RunCard
 from graphstep.worker.services import call, served_by
@@ -55,6 +63,17 @@ class Experiments(Protocol):
 
     @call(repeatable=True, who="guest")
     def table(self, experiment_id: str) -> Table: ...
+
+    @call(who="guest")
+    def keep_unrun(self, unrun: UnrunTable) -> None:
+        """Store a table under its key, unless it holds a secret that a run would not store."""
+
+    @call(repeatable=True, who="guest")
+    def unrun(self) -> tuple[UnrunTable, ...]:
+        """The project's, the one that was last added to first."""
+
+    @call(who="guest")
+    def forget_unrun(self, key: str) -> None: ...
 
     @call(repeatable=True, who="guest")
     def report(self, experiment_id: str, query: Query) -> Report: ...

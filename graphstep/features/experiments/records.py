@@ -14,7 +14,14 @@ from graphstep.features.experiments.api import shelf_of as shelf_of
 from graphstep.features.experiments.cells import Case
 from graphstep.features.experiments.outages import was_outage
 from graphstep.features.experiments.outcomes import Outcome, failures
-from graphstep.features.experiments.views import Design, Experiment, Query, Table, Variant
+from graphstep.features.experiments.views import (
+    Design,
+    Experiment,
+    Query,
+    Table,
+    UnrunTable,
+    Variant,
+)
 from graphstep.storage.database import Database
 from graphstep.storage.documents import Documents
 from graphstep.storage.runs import Runs
@@ -30,6 +37,7 @@ class Records:
         self._database = database
         self._documents = Documents(database)
         self._kind = f"experiment of {project}"
+        self._unrun_kind = f"unrun table of {project}"
         self._from_0_2: dict[str, Experiment] = {}
         """The experiments that 0.2.0 stored, as they count today, by their stored text."""
 
@@ -76,8 +84,19 @@ class Records:
         raise NotFoundError(f"There is no experiment {experiment_id!r}. It may have been deleted.")
 
     def table(self, experiment_id: str) -> Table:
-        fields = self._get(f"{shelf_of(experiment_id)} table", "")
-        return Table(**fields | {"notes": tuple(fields["notes"])})
+        return _table(self._get(f"{shelf_of(experiment_id)} table", ""))
+
+    def put_unrun(self, unrun: UnrunTable) -> None:
+        self._put(self._unrun_kind, unrun.key, [vars(unrun.variant), vars(unrun.table)])
+
+    def unrun(self) -> Iterator[UnrunTable]:
+        for key in self._documents.names(self._unrun_kind):
+            with suppress(NotFoundError):  # Another process has just run it.
+                variant, table = self._get(self._unrun_kind, key)
+                yield UnrunTable(key, Variant(**variant), _table(table))
+
+    def forget_unrun(self, key: str) -> None:
+        self._documents.delete(self._unrun_kind, key)
 
     def cases(self, experiment_id: str) -> list[list[Case]]:
         """An experiment's inputs, by variant and then by row."""
@@ -158,6 +177,10 @@ def _without_outages(experiment: Experiment, outcomes: Iterable[Outcome]) -> Exp
         failed=failed,
         put_off=tuple(sorted(outages)),
     )
+
+
+def _table(fields: Json) -> Table:
+    return Table(**fields | {"notes": tuple(fields["notes"])})
 
 
 def _experiment(fields: Json, updated: float) -> Experiment:

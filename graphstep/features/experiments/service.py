@@ -19,7 +19,15 @@ from graphstep.features.experiments.judging import Judge, column_named, column_o
 from graphstep.features.experiments.outcomes import Outcome, failures
 from graphstep.features.experiments.records import Records
 from graphstep.features.experiments.report import Tally
-from graphstep.features.experiments.views import Design, Estimate, Experiment, Query, Report, Table
+from graphstep.features.experiments.views import (
+    Design,
+    Estimate,
+    Experiment,
+    Query,
+    Report,
+    Table,
+    UnrunTable,
+)
 from graphstep.features.experiments.withholding import (
     inputs_without,
     untracked_secrets,
@@ -154,6 +162,17 @@ class ExperimentService:
 
     def table(self, experiment_id: str) -> Table:
         return self._state(experiment_id)[1]
+
+    def keep_unrun(self, unrun: UnrunTable) -> None:
+        ((graph, view),) = self.graphs(Design((unrun.variant,)))
+        if not any(untracked_secrets([graph], [cases_for(unrun.table, view)])):
+            self._records.put_unrun(replace(unrun, variant=variant_without_secrets(unrun.variant)))
+
+    def unrun(self) -> tuple[UnrunTable, ...]:
+        return tuple(self._records.unrun())
+
+    def forget_unrun(self, key: str) -> None:
+        self._records.forget_unrun(key)
 
     def report(self, experiment_id: str, query: Query) -> Report:
         experiment, table, outcomes = self._state(experiment_id)

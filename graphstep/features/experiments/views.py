@@ -65,6 +65,15 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class UnrunTable:
+    """A table that rows were added to from runs. No file has it, so it is kept until it is run."""
+
+    key: str
+    variant: Variant
+    table: Table
+
+
+@dataclass(frozen=True)
 class Design:
     """What to run over a table. The `max_` limits are for each run."""
 

@@ -95,6 +95,12 @@ def _experiment(host: VisitorHost, given: _Given, go: _Go) -> object:
     return go()
 
 
+def _unrun_table(host: VisitorHost, given: _Given, go: _Go) -> object:
+    variant = given["unrun"].variant
+    host.loader.check(variant.graph, Settings.given(variant.config, variant.context))
+    return go()
+
+
 def _exploration(host: VisitorHost, given: _Given, go: _Go) -> object:
     # Its runs are not stored, so the limit of steps does not see them.
     if variant_of(given["graph_id"]).base.startswith("draft:"):
@@ -219,6 +225,7 @@ _GUARDS: dict[Callable[..., object], Callable[[VisitorHost, _Given, _Go], object
     Stacks.export: _project_export,
     Experiments.estimate: _experiment_estimate,
     Experiments.start: _experiment,
+    Experiments.keep_unrun: _unrun_table,
     Layers.explore: _exploration,
     Layers.passage: _passage,
     Layers.change_here: _change_among_layers,
