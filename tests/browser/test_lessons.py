@@ -4,6 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from bench.app import graphstep
+from tests.browser.screens import Workbench
+from tests.providers.endpoint import Endpoint, Reply
+
 
 def test_a_lesson_is_judged_by_the_run_and_leads_to_the_next(bench):
     bench.open("coupon_agent")
@@ -78,3 +82,46 @@ def test_a_bypass_through_an_empty_fan_out_is_explained_and_drawn_as_no_edge(ben
     expect(panel).to_contain_text("The start may route nowhere")
     expect(panel.locator("li[data-no-edge]")).to_have_count(1)
     expect(page.locator("path.flowchart-link[data-mark=bad]")).to_have_count(0)
+
+
+def choose_model(bench, endpoint):
+    dialog = bench.page.get_by_role("dialog")
+    bench.page.get_by_role("button", name="Model: offline").click()
+    dialog.get_by_text("Custom", exact=True).click()
+    for label, text in {"Base URL": endpoint.url, "Model": "big", "Key": "sk-the-first"}.items():
+        dialog.get_by_label(label, exact=True).last.fill(text)
+    bench.press("Use this model")
+    expect(dialog).to_be_hidden()
+
+
+def test_a_lesson_keeps_its_model_through_a_reload_a_refusal_and_a_restart(visit, tmp_path):
+    with graphstep(tmp_path) as app, visit(app.url) as context, Endpoint() as endpoint:
+        bench = Workbench(page := context.new_page())
+        bench.open("weather_agent").tab("Lesson")
+        bench.press("Begin the lesson", until="step 1")
+        expect(page).to_have_url(re.compile(r"lesson=\d+-0-\w"))
+        choose_model(bench, endpoint)
+        expect(page).to_have_url(re.compile(r"lesson=\d+-0-(&|$)"))
+        page.reload()
+
+        endpoint.will(Reply(status=401), Reply(calls={"get_weather": {"city": "Shanghai"}}))
+        bench.panel.get_by_role("button", name="tools").click()
+        expect(bench.panel).to_contain_text("The model gave no answer, so nothing is judged.")
+        bench.says("failed in model")
+        bench.panel.get_by_role("button", name="tools").click()
+        expect(bench.panel).to_contain_text("Right.")
+        bench.press("Next question")
+        expect(page).to_have_url(re.compile(r"lesson=\d+-1_0\.0-\w"))
+        address = page.url
+
+        page.goto("about:blank")
+        app.stop()
+        app.start()
+        page.goto(address)
+        expect(bench.button("Use these")).to_be_in_viewport(ratio=1)
+        page.get_by_label("the model's key").fill("sk-given-again")
+        bench.press("Use these")
+        expect(bench.button("Step")).to_be_enabled()
+        bench.press("4", until="finished")
+        expect(bench.panel).to_contain_text("Right.")
+        assert [each.key for each in endpoint.requests[2:]] == ["sk-given-again"]

@@ -96,6 +96,8 @@ def _write_bookmark(session: Session) -> str:
     course = session.kept(_Course)
     if not (course.player and course.lessons):
         return ""
+    if not session.job:  # A reload must not go on with the run of a model that has been put aside.
+        course.player.model = session.model
     return f"{course.lessons.index(course.player.lesson) + 1}-{course.player.bookmark}"
 
 
@@ -138,7 +140,18 @@ def _play(session: Session, moves: Callable[[], object]) -> None:
         if run and run.card.id != session.run_id:
             session.open(session.workspace.run(run.card.id))
 
+    def work() -> object:
+        try:
+            return moves()
+        except GraphstepError as error:  # The run may have moved all the same, and must be shown.
+            return error
+
     def finish(result: object) -> None:
+        if isinstance(result, GraphstepError):
+            with suppress(GraphstepError):
+                watch()
+                session.refresh()
+            raise result
         if isinstance(result, Player):
             course.player = result
         if course.player:
@@ -147,7 +160,7 @@ def _play(session: Session, moves: Callable[[], object]) -> None:
     if course.player:
         course.player.model = session.model
     session.look_at(None)
-    session.job = SessionJob(moves, watch, finish, place="lesson").start()
+    session.job = SessionJob(work, watch, finish, place="lesson").start()
     session.check_job(_PATIENCE)
 
 

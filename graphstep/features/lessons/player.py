@@ -6,7 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from graphstep.errors import GraphstepError, InputError, RunStateError
@@ -21,6 +21,11 @@ from graphstep.worker.services import call, served_by
 _PATIENCE = 90.0
 _BOOKMARK = re.compile(r"(\d{1,4})((?:_\d{1,4}\.\d{0,4})*)-(\w*)", re.ASCII)
 """The stop, each guess with its outcome, and a digest of where the lesson left its run."""
+_OUTAGE = re.compile(
+    r"^\w+: Error code: (40[1-48]|429|5\d\d)\b"
+    r"|^\w*(Authentication|RateLimit|Connect|Connection|Timeout)Error|^NoCallsLeft"
+)
+"""The error of a model call that failed for its account or its endpoint, whatever it asked."""
 
 
 @served_by("graphstep.features.lessons.service:TutorService")
@@ -71,6 +76,8 @@ class Player:
         self.number = 0
         self.judgements: list[Judgement] = []
         self.run: RunView | None = None
+        self._has_failed = False
+        """Whether the last moves ended in an error. Their run is then only to be looked at."""
         self._made: list[Move] = []
         """The moves since the last start, which lead to where the lesson left the run."""
         if bookmark:
@@ -85,7 +92,8 @@ class Player:
             f"_{each.guess}.{'' if each.outcome is None else each.outcome}"
             for each in self.judgements
         )
-        return f"{self.number}{answers}-{_digest(self.run) if self.run else ''}"
+        left = self._left
+        return f"{self.number}{answers}-{_digest(left) if left else ''}"
 
     @property
     def stop(self) -> Stop:
@@ -100,6 +108,11 @@ class Player:
     def is_last(self) -> bool:
         return self.number + 1 == len(self.lesson.stops)
 
+    @property
+    def _left(self) -> RunView | None:
+        """The run as the lesson left it, unless it went wrong or another model has been chosen."""
+        return self.run if self.model == self._started_with and not self._has_failed else None
+
     def guess(self, choice: int) -> Judgement:
         """Carry out the stop's moves, and see what really happened."""
         stop = self.stop
@@ -109,6 +122,8 @@ class Player:
                 judgement = Judgement(choice, list(VERDICTS).index(proof.holds), proof)
             else:
                 outcome = self._tutor.outcome(run.card.id, stop.watch, stop.choices)
+                if outcome != stop.expect and self._outage():
+                    raise RunStateError("Its model gave no answer.")
                 judgement = Judgement(choice, outcome)
         self.judgements.append(judgement)
         return judgement
@@ -154,9 +169,22 @@ class Player:
             assert self.run is not None
             yield self.run
         except GraphstepError as error:
-            self.run = None
+            self._has_failed = True
+            if outage := self._outage():
+                message = "The model gave no answer, so nothing is judged. Try again, or change"
+                raise RunStateError(f"{message} the model. {outage}") from None
             raise type(error)(f"{stop.place} could not be played. {error}", error.details) from None
+        self._has_failed = False
         self._note(moves)
+
+    def _outage(self) -> str:
+        """Why the run's last model call could not be made. Such a run says nothing of its graph."""
+        if self.run and self.run.model_calls:
+            with suppress(GraphstepError):
+                last = self._workspace.model_call(self.run.card.id, number=self.run.model_calls)
+                if last and _OUTAGE.match(last.error) and "a simulated fault" not in last.error:
+                    return last.error
+        return ""
 
     def _note(self, moves: Sequence[Move]) -> None:
         for move in moves:
@@ -164,7 +192,7 @@ class Player:
 
     def _is_as_left(self) -> bool:
         """Whether the run can go on: from where the lesson left it, and with the model chosen."""
-        if (left := self.run) and self.model == self._started_with:
+        if left := self._left:
             with suppress(GraphstepError):  # it has been deleted
                 now = self._workspace.run(left.card.id)
                 return _digest(now) == _digest(left) and not now.secrets_needed
@@ -172,7 +200,7 @@ class Player:
 
     def _move(self, move: Move) -> RunView:
         if move.kind == "start":
-            given, self._started_with = move.value, self.model
+            given, self._started_with, self.run = move.value, self.model, None
             return self._workspace.start(
                 self.lesson.graph,
                 given.input,
@@ -202,5 +230,6 @@ class Player:
 
 def _digest(run: RunView) -> str:
     """It changes when the learner moves the run, or sets a breakpoint that would stop it."""
-    seen = run.card.id, run.snapshots, run.card.status, run.card.steps, run.where, run.breakpoints
+    where = run.where and replace(run.where, detail="")  # A reopened run has no detail.
+    seen = run.card.id, run.snapshots, run.card.status, run.card.steps, where, run.breakpoints
     return hashlib.blake2b(repr(seen).encode(), digest_size=4).hexdigest()
