@@ -121,6 +121,12 @@ COUNTING = draft([X, field("n", "integer")], [sets("a", {"n": "n + 1"})])
         (asking('verdict == "reject"'), '"reject" matches no value of `verdict`: "Approve", "Rej'),
         (asking("verdict not in ['Approve', 'Rejected']"), '"Rejected" matches no value'),
         (asking("verdict.lower() == 'Reject'"), '"approve", "reject"'),
+        (asking("verdict"), '`verdict` is true for each of its values: "Approve", "Reject"'),
+        (asking("x and not verdict") | {"state": "dataclass"}, "`verdict` is true for each"),
+        (asking("(1 if verdict else 0) > 0"), "`verdict` is true for each"),
+        (asking("verdict == 'Approve' or 'Reject'"), '"Reject" by itself is always true'),
+        (asking("verdict and x") | {"state": "pydantic"}, "`verdict` is true for each"),
+        (asking('x!="a" or "b" or "c"'), '"b" by itself is always true'),
         (python("return {'total': 1}"), "returns `total`, which is no field"),
         (python("update = {}\nupdate['z'] = 'a'\nreturn update"), "returns `z`"),
         (python("return {'x': state['y']}"), "Nothing gives `y` a value"),
@@ -154,9 +160,16 @@ def test_a_finding_has_a_fix_and_leaves_the_source_whole(document, said):
     assert not findings(fixed(document))
 
 
+def test_a_text_that_may_be_empty_is_a_condition():
+    nodes = [sets("b", {"x": "x or 'nobody'"}), ASK | {"into": "verdict"}]
+    edges = [edge(START, "b"), edge("b", END, "verdict and x"), edge("b", "a"), edge("a", "b")]
+    assert not findings(draft([X, field("verdict", default="")], nodes, edges))
+    assert not findings(draft([X, field("verdict")], nodes, edges, state="dataclass"))
+
+
 def test_an_input_that_the_builder_added_follows_its_later_use_until_it_is_changed_by_hand():
     nodes = [ASK | {"question": "Pay {total}?", "into": "verdict"}, sets("b", {})]
-    begun, adding = asking("verdict") | {"nodes": nodes}, ("add_used_field", "total", True)
+    begun, adding = asking("x") | {"nodes": nodes}, ("add_used_field", "total", True)
     rule = ("change", "edges.1.when", "verdict == 'Reject' or total >= 250.5")
     assert not findings(after(begun, adding, rule))
     [found] = findings(after(begun, adding, ("change_field", "total", "default", "none"), rule))

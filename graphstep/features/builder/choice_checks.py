@@ -1,4 +1,4 @@
-"""Comparisons with a text that a field never holds, which silently take the other branch."""
+"""Tests of a text that always come out the same, and so silently take the wrong branch."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import chain, islice
 
 from graphstep.features.builder import usage
 from graphstep.features.builder.expressions import ExpressionError, field_of, parse
@@ -19,10 +20,17 @@ from graphstep.features.codegen.python import quoted
 
 _RESPELLING = ("lower", "upper", "casefold", "title", "capitalize", "strip")
 _MOST_SHOWN, _MOST_FINDINGS = 6, 20
+_TEXT = r"""(?:"[^"\\]*"|'[^'\\]*')"""
+_EITHER = re.compile(rf"(==|!=)\s*({_TEXT}(?:\s+or\s+{_TEXT})+)(?=\s*(?:$|\)|else\b|or\b))")
 
 
 def choice_findings(draft: Draft) -> Iterator[Flaw]:
-    held, count = _held(draft), 0
+    held = _held(draft)
+    return islice(chain(_never_held(draft, held), _always_true(draft, held)), _MOST_FINDINGS)
+
+
+def _never_held(draft: Draft, held: defaultdict[str, list[str | None]]) -> Iterator[Flaw]:
+    """Comparisons with a text that the field never holds."""
     for place, node, target, text in usage.expressions(draft):
         for subject, wanted, matches in _tests(text):
             name, respell = _subject(subject)
@@ -36,14 +44,78 @@ def choice_findings(draft: Draft) -> Iterator[Flaw]:
             # Where any text may come too, only another spelling of a choice is surely a mistake.
             if not wanted or not choices or (None in held[name] and near is None):
                 continue
-            if (count := count + 1) > _MOST_FINDINGS:
-                return
             guesses = get_close_matches(wanted.casefold(), by_case, 1, 0.5)
             near = near or (by_case[guesses[0]] if guesses else None)
-            shown = ", ".join(map(quoted, choices[:_MOST_SHOWN]))
-            more = ", …" if choices[_MOST_SHOWN:] else ""
-            message = f"{quoted(wanted)} matches no value of `{name}`: {shown}{more}."
+            message = f"{quoted(wanted)} matches no value of `{name}`: {_listed(choices)}."
             yield finding(place, message, node, target, _respelling(place, text, wanted, near))
+
+
+def _always_true(draft: Draft, held: defaultdict[str, list[str | None]]) -> Iterator[Flaw]:
+    """A text that stands for a yes or a no, as in `verdict` or `verdict == "a" or "b"`."""
+    for place, node, target, text in usage.expressions(draft):
+        for part in _conditions(text, is_rule=place.endswith(".when")):
+            if isinstance(part, ast.Constant) and isinstance(part.value, str) and part.value:
+                message = f"{quoted(part.value)} by itself is always true. Compare a field with it."
+                yield finding(place, message, node, target, _one_of(place, text))
+                break
+            name = field_of(part) or ""
+            choices = list(dict.fromkeys(each for each in held[name] if each))
+            if choices[1:] and all(held[name]) and not _may_be_empty(draft, name, node, target):
+                message = f"`{name}` is true for each of its values: {_listed(choices)}."
+                fix = _comparing(place, text, name, choices[0])
+                yield finding(place, f"{message} Compare it with one.", node, target, fix)
+                break
+
+
+def _conditions(text: str, *, is_rule: bool) -> Iterator[ast.expr]:
+    """The parts of an expression that count only as true or false."""
+    try:
+        tree = parse(text).tree
+    except ExpressionError:
+        return
+    tests = [each.test for each in ast.walk(tree) if isinstance(each, ast.IfExp)]
+    parts = [tree, *tests] if is_rule else tests
+    while parts:
+        match parts.pop(0):
+            case ast.BoolOp(_, values):
+                parts += values
+            case ast.UnaryOp(ast.Not(), operand):
+                parts.append(operand)
+            case part:
+                yield part
+
+
+def _may_be_empty(draft: Draft, name: str, node: str, target: str | None) -> bool:
+    """Whether a test of the field may rightly ask if anything has set it yet."""
+    if (field := draft.field_named.get(name)) is None or field.type != "text":
+        return True
+    source = draft.node_named.get(node) if target else None
+    if isinstance(source, AskNode | ModelNode) and name in usage.written(draft, source).values():
+        return False
+    is_strict = draft.state == "typeddict" and field.default is None
+    return field.reducer != "replace" or not (is_strict or field.default)
+
+
+def _listed(choices: list[str]) -> str:
+    return ", ".join(map(quoted, choices[:_MOST_SHOWN])) + (", …" if choices[_MOST_SHOWN:] else "")
+
+
+def _one_of(place: str, text: str) -> Fix | None:
+    if not (either := _EITHER.search(text)):
+        return None
+    test = f"{'in' if either[1] == '==' else 'not in'} [{', '.join(re.findall(_TEXT, either[2]))}]"
+    mended = f"{text[: either.start()].rstrip()} {test}{text[either.end() :]}"
+    return Fix(f"Use `{test}`", "change", (place, mended))
+
+
+def _comparing(place: str, text: str, name: str, choice: str) -> Fix | None:
+    uses = list(re.finditer(rf"""(\bnot\s+)?(?<![\w"']){re.escape(name)}(?![\w"'])""", text))
+    if len(uses) != 1 or text[: uses[0].start()].endswith("."):
+        return None
+    test = f"{name} {'!=' if uses[0][1] else '=='} {quoted(choice)}"
+    return Fix(
+        f"Use `{test}`", "change", (place, text[: uses[0].start()] + test + text[uses[0].end() :])
+    )
 
 
 def _respelling(place: str, text: str, old: str, new: str | None) -> Fix | None:
