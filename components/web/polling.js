@@ -1,12 +1,17 @@
 // Asking the app's own routes, which answer without a rerun of the page.
 
+import { reloadIfRefused } from "./admission.js";
+
 /** How long a message to Python may go unanswered before it is sent again. */
 export const REPEAT_MS = 3000;
 
 /** A route's JSON reply, or null if there is none. */
 export function post(url, body, signal) {
   return fetch(url, { method: "POST", body: JSON.stringify(body), signal })
-    .then((response) => (response.ok ? response.json() : null))
+    .then((response) => {
+      if (response.status === 403) reloadIfRefused();
+      return response.ok ? response.json() : null;
+    })
     .catch(() => null);
 }
 

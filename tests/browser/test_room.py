@@ -62,6 +62,38 @@ def test_the_room_follows_forks_and_is_counted(visit, tmp_path):
         assert "Traceback" not in app.printed
 
 
+def test_open_tabs_say_how_to_get_back_in_after_new_codes(visit, tmp_path, problems):
+    app = Workshop("--new-codes", folder=tmp_path)
+    with app, visit(app.url) as desk, visit(app.url) as seat:
+        teacher, visitor = Workbench(desk.new_page()), Workbench(seat.new_page())
+        teacher.page.goto(f"/room?teacher={app.teachers_key}")
+        expect(teacher.page.get_by_alt_text("QR code")).to_be_visible()
+        visitor.page.goto(f"/?code={app.code}")
+        own = visitor.open("coupon").start().run_id
+        follower = seat.new_page()
+        follower.goto("/follow")
+        for page in (teacher.page, visitor.page, follower):
+            page.evaluate("import('graphstep/ahead.js')")  # It has to load while the app is up.
+
+        app.stop()
+        app.start()
+        expect(teacher.page.get_by_text("As its teacher, open your own")).to_be_visible()
+        for page in (follower, visitor.page):
+            expect(page.get_by_text("This workshop has a new code")).to_be_visible()
+        visitor.page.get_by_label("Type the code").fill(app.code)
+        visitor.button("Join").click()
+        visitor.says("step 1")
+        assert visitor.run_id == own
+        visitor.page.close()
+
+        # A ticket may also go while the websocket stays.
+        follower.reload()
+        follower.wait_for_event("response", lambda reply: reply.url.endswith("/pulse"))
+        seat.clear_cookies()
+        expect(follower.get_by_label("Type the code")).to_be_visible()
+    problems.clear()  # Until it is reloaded, a tab logs whatever it is refused.
+
+
 def follow(teacher, visitor):
     nothing = visitor.page.get_by_text("Nothing is being shown")
     expect(nothing).to_be_visible()

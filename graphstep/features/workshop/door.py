@@ -21,6 +21,7 @@ MOST_GUESSES = 30
 """Wrong codes from one address in a minute. A whole room may share an address."""
 
 NEW_CODE = "This workshop has a new code. Type it, and you have your work back."
+NEW_LINK = "This workshop has new links. As its teacher, open your own from graphstep's terminal."
 _GUESS_SECONDS = 60
 _MOST_ADDRESSES = 10_000
 _TICKET_SECONDS = 30 * 24 * 3600
@@ -59,8 +60,9 @@ class Door:
         if visitor is None and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         if visitor is None:
-            why = NEW_CODE if self._keys.former_visitor(request.cookies) else ""
-            return await self._refusal(request, why, 403)(scope, receive, send)
+            return await self._refusal(request, self._what_changed(request), 403)(
+                scope, receive, send
+            )
         if scope["type"] == "http" and not visitor.is_teacher:
             limit = _ENVELOPE * MEGABYTE * self._workshop.limits.upload_mb
             if _length(request) > limit:
@@ -75,6 +77,13 @@ class Door:
             return await self._app(scope, receive, send)
         finally:
             asking.reset(token)
+
+    def _what_changed(self, request: HTTPConnection) -> str:
+        """What to tell a browser that was let in under earlier codes."""
+        holders = self._keys.former_holders(request.cookies)
+        if not holders:
+            return ""
+        return NEW_LINK if holders[0].is_teacher else NEW_CODE
 
     def _try_code(self, request: HTTPConnection, visitor: Visitor | None) -> Response:
         address, now = request.client.host if request.client else "", time.monotonic()

@@ -74,11 +74,13 @@ class Keys:
 
     def former_visitor(self, cookies: Mapping[str, str]) -> Visitor | None:
         """Who a browser was before the codes changed. Only the new link makes it the teacher."""
-        for earlier in (replace(self, signing=signing) for signing in self.retired):
-            visitor = earlier.holder(cookies.get(earlier.cookie, ""))
-            if visitor and not visitor.is_teacher:
-                return visitor
-        return None
+        return next((each for each in self.former_holders(cookies) if not each.is_teacher), None)
+
+    def former_holders(self, cookies: Mapping[str, str]) -> list[Visitor]:
+        """Whom a browser's tickets of earlier codes name, the latest first."""
+        earlier = (replace(self, signing=signing) for signing in self.retired)
+        holders = (each.holder(cookies.get(each.cookie, "")) for each in earlier)
+        return [holder for holder in holders if holder]
 
     def _signer(self) -> Signer:
         return Signer(self.signing, digest_method=hashlib.sha256)
