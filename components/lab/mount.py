@@ -61,7 +61,7 @@ def _workbench(lab: Lab) -> None:
     session = workbench(
         workspace(lab.subject.project),
         lab.graph,
-        key="lab-workbench",
+        key=scene.BENCH,
         run=lab.run_id,
         height="var(--gs-lab-height)",
         marks=lab.marks,

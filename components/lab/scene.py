@@ -29,6 +29,9 @@ from graphstep.features.workshop.settings import workshop
 from graphstep.project.project import gallery
 from graphstep.views import GraphCard
 
+BENCH = "lab-workbench"
+"""The key of the workbench beside the scene."""
+
 
 @dataclass(frozen=True)
 class LayerRow:
@@ -66,6 +69,7 @@ def scene(lab: Lab) -> Scene:
     sides = _sides(lab)
     is_running = any(side.is_busy for side in sides)
     data: dict[str, object] = {
+        "bench": BENCH,
         "view": lab.view,
         "busy": is_running or (lab.explorer.busy and lab.view == "orders"),
         "version": (result.done if result else 0) + sum(side.run.snapshots for side in sides),

@@ -7,7 +7,6 @@ import { showing } from "./page.js";
 import { Sorter } from "./sorter.js";
 import { benches } from "./workbench.js";
 
-const BENCH = "lab-workbench"; // as in lab/mount.py
 const DWELL_MS = 40;
 const HIDDEN_TAB_MS = 100; // such a tab paints no frames
 
@@ -20,6 +19,10 @@ class Lab extends Composing {
     this.sorter = new Sorter(root, (keys) => (keys ? this.send("arrange", keys) : this.patch()));
     root.addEventListener("pointerover", ({ target }) => this.layOutAhead(target));
     root.addEventListener("focusin", ({ target }) => this.layOutAhead(target));
+  }
+
+  get bench() {
+    return benches.get(this.data.bench);
   }
 
   /** Mermaid takes longer than all the rest of a toggle, so it begins as a switch is reached. */
@@ -35,14 +38,14 @@ class Lab extends Composing {
   /** A switch's diagram comes first, by the short way. Streamlit's rerun then brings the rest. */
   changed(control) {
     clearTimeout(this.dwell);
-    const shown = this.foresee(control, control.checked)?.then((parts) => benches.get(BENCH).showParts(parts));
+    const shown = this.foresee(control, control.checked)?.then((parts) => this.bench.showParts(parts));
     if (shown) this.link.holdFor(shown.then(paintedOrHidden));
     super.changed(control);
   }
 
   /** The workbench's parts with a switch in that position. Null if Python cannot know them yet. */
   foresee({ dataset: { change, path } }, isOn) {
-    const bench = benches.get(BENCH);
+    const { bench } = this;
     const isKnown = change?.startsWith("switch") && bench?.root.isConnected && !this.isAhead();
     return isKnown ? bench.link.foresee([change, [path, isOn]]) : null;
   }

@@ -28,7 +28,6 @@ def stage(session: Session, link: Link) -> dict[str, object]:
     since = min(link.moments_held(session.run_id), len(session.moments))
     return {
         **link.receipt(),
-        "graph": graph_id,
         "run": session.run_id,
         "busy": session.busy,
         "version": run.version if run else 0,
