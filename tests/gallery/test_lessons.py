@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from graphstep.errors import InputError, LoadError
+from graphstep.errors import InputError, LoadError, RunStateError
 from graphstep.features.lessons.format import read_lessons
 from graphstep.features.lessons.player import Player, Tutor
 from graphstep.models.providers.choice import ModelChoice
@@ -12,7 +12,7 @@ from graphstep.project.project import gallery, open_project
 from graphstep.worker.api import Command
 from graphstep.worker.client import connect
 from tests.cli.support import CHECKOUT, document
-from tests.providers.endpoint import Endpoint
+from tests.providers.endpoint import Endpoint, Reply
 
 LESSON = """
 [[lesson]]
@@ -166,3 +166,20 @@ def test_a_lesson_asks_the_chosen_model_and_a_bookmark_asks_nothing_again(projec
         for bookmark in ("x", "2_0.0_0.0-", "1-", "0_2.0-"):
             with pytest.raises(InputError, match="no such place"):
                 Player(workspace, lesson, bookmark=bookmark)
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply(status=503), Reply(fault="drops"), Reply(fault="ends"), None]
+)
+def test_a_prediction_is_not_judged_if_the_model_gave_no_whole_answer(tmp_path, reply):
+    with closing(connect(gallery(), tmp_path / "runs.sqlite")) as workspace:
+        lessons = workspace.service(Tutor).lessons()
+        lesson = next(each for each in lessons if each.graph == "weather_agent")
+        with Endpoint() as endpoint:
+            endpoint.will(*[reply] * 5)
+            player = Player(workspace, lesson, ModelChoice("big", endpoint.url))
+            if reply is None:
+                endpoint.__exit__()
+            with pytest.raises(RunStateError, match="nothing is judged"):
+                player.guess(0)
+        assert not player.judgements

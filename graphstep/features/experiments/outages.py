@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -11,13 +10,7 @@ from graphstep.engine.failures import summary
 from graphstep.engine.run import Run
 from graphstep.features.experiments.outcomes import Outcome
 from graphstep.models.providers.hints import is_unavailable, model_hint
-
-_OVER_BUDGET = "NoCallsLeft"
-_SIMULATED = "a simulated fault"
-_STORED_OUTAGE = re.compile(
-    r"\w+: Error code: (40[1-48]|429|5\d\d)\b"
-    r"|(OpenAI|Anthropic|API|Model)(Authentication|RateLimit|Connection|Timeout)Error:"
-)
+from graphstep.models.providers.outages import OVER_BUDGET, SIMULATED, reads_as_outage
 
 
 class OutageError(Exception):
@@ -34,8 +27,7 @@ class OutageWatch(BaseCallbackHandler):
         self._answered_since = False
 
     def on_llm_error(self, error: BaseException, **_: Any) -> None:
-        is_simulated = _SIMULATED in str(error)  # It is part of what is being tried.
-        if _is_over_budget(error) or (is_unavailable(error) and not is_simulated):
+        if _is_over_budget(error) or (is_unavailable(error) and SIMULATED not in str(error)):
             self._error, self._answered_since = error, False
 
     def on_llm_end(self, response: object, **_: Any) -> None:
@@ -54,13 +46,13 @@ class OutageWatch(BaseCallbackHandler):
 
 def was_outage(outcome: Outcome) -> bool:
     """Whether a run that 0.2.0 counted as failed had no model. Only its error's text is left."""
-    if not outcome.error or _SIMULATED in outcome.error["message"]:
+    if not outcome.error:
         return False
     kind, message = outcome.error["type"], outcome.error["message"]
-    is_unanswered = outcome.model_calls and _STORED_OUTAGE.match(f"{kind}: {message}")
-    return kind == _OVER_BUDGET or bool(is_unanswered)
+    return kind == OVER_BUDGET or bool(
+        outcome.model_calls and reads_as_outage(f"{kind}: {message}")
+    )
 
 
 def _is_over_budget(error: BaseException) -> bool:
-    """It goes by name, since only a workshop's worker imports the class."""
-    return type(error).__name__ == _OVER_BUDGET
+    return type(error).__name__ == OVER_BUDGET

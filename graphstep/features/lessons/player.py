@@ -12,6 +12,7 @@ from typing import Protocol
 from graphstep.errors import GraphstepError, InputError, RunStateError
 from graphstep.features.lessons.format import VERDICTS, Lesson, Move, Stop
 from graphstep.models.providers.choice import ModelChoice
+from graphstep.models.providers.outages import reads_as_outage
 from graphstep.structure.paths import Proof
 from graphstep.views import Json, RunView
 from graphstep.worker.api import Command, Workspace
@@ -21,11 +22,6 @@ from graphstep.worker.services import call, served_by
 _PATIENCE = 90.0
 _BOOKMARK = re.compile(r"(\d{1,4})((?:_\d{1,4}\.\d{0,4})*)-(\w*)", re.ASCII)
 """The stop, each guess with its outcome, and a digest of where the lesson left its run."""
-_OUTAGE = re.compile(
-    r"^\w+: Error code: (40[1-48]|429|5\d\d)\b"
-    r"|^\w*(Authentication|RateLimit|Connect|Connection|Timeout)Error|^NoCallsLeft"
-)
-"""The error of a model call that failed for its account or its endpoint, whatever it asked."""
 
 
 @served_by("graphstep.features.lessons.service:TutorService")
@@ -178,12 +174,13 @@ class Player:
         self._note(moves)
 
     def _outage(self) -> str:
-        """Why the run's last model call could not be made. Such a run says nothing of its graph."""
+        """Why the run's last model call got no reply. Such a run says nothing of its graph."""
         if self.run and self.run.model_calls:
             with suppress(GraphstepError):
                 last = self._workspace.model_call(self.run.card.id, number=self.run.model_calls)
-                if last and _OUTAGE.match(last.error) and "a simulated fault" not in last.error:
-                    return last.error
+                error = last.error if last else ""
+                if reads_as_outage(error) or error.startswith("UnfinishedReplyError"):
+                    return error
         return ""
 
     def _note(self, moves: Sequence[Move]) -> None:
