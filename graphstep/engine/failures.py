@@ -21,7 +21,9 @@ from graphstep.views import CodeFrame, Failure
 
 _TEXT_LIMIT = 50_000
 _FRAME_LIMIT = 30
-_MACHINERY = re.compile(r"(langgraph|langchain\w*|langsmith|graphstep)(\.|$)")
+_MACHINERY = re.compile(
+    r"(langgraph|langchain\w*|langsmith|graphstep|openai|anthropic|groq|httpx\d*|httpcore\d*)(\.|$)"
+)
 _OTHER_LOOP = re.compile(r"(bound|attached) to a different (event )?loop|Event loop is closed")
 _OTHER_THREAD = re.compile(r"used in that same thread|only works in main thread|a different thread")
 _TROUBLESHOOTING = re.compile(r"\s*For troubleshooting, visit: \S+\s*")
