@@ -80,9 +80,9 @@ class ExperimentsScreen(Screen):
         """The titles of those saved on the Middleware page."""
         self.drafts: Mapping[str, str] = {}
         """The title of each draft in the builder, by its key."""
-        sample = _first_setup()
-        self._first = sample, sample.table
-        self.setup = next(unrun_tables.forms(app_projects()), sample)
+        self.setup = _first_setup()
+        self._first = self.setup, self.setup.table
+        self._is_new = True
 
     @property
     def address(self) -> dict[str, str]:
@@ -92,6 +92,9 @@ class ExperimentsScreen(Screen):
     def follow(self, query: Mapping[str, str]) -> None:
         self.stacks = workspace(gallery()).service(Stacks).saved()
         self.drafts = workspace(gallery()).service(Drafts).saved()
+        if self._is_new and "add" not in query:
+            self.setup = next(unrun_tables.forms(app_projects()), self.setup)
+        self._is_new = False
         with suppress(GraphstepError):  # it is reported if the user starts that graph
             self.setup.follow_code()
         if "add" in query:
@@ -151,12 +154,14 @@ class ExperimentsScreen(Screen):
         is_ours = project in app_projects()
         is_sample = self.setup.table and self._first == (self.setup, self.setup.table)
         is_unused = self.setup is self._first[0] and not self.setup.table
-        if not is_ours or not (is_sample or is_unused):
+        if not (is_sample or is_unused):
             yield self.setup
         if is_ours:
             yield from unrun_tables.forms([project], variant.graph)
             yield Setup(project, Design((variant,)))
-        if is_unused:
+        else:
+            yield from unrun_tables.forms(app_projects())
+        if is_unused or not is_ours:
             yield self.setup
 
     @property

@@ -51,3 +51,13 @@ def test_a_call_keeps_its_attachments():
 def test_a_run_that_was_given_nothing_is_a_row_too():
     card, inputs = added((ran("coupon", {}), ""), (ran("coupon", {"user_id": "U1"}), ""))
     assert (card.id, inputs) == ("coupon", [{}, {"user_id": "U1"}])
+
+
+def test_a_new_tab_adds_to_the_kept_rows_of_the_runs_own_graph():
+    asking = {"messages": [{"role": "user", "content": "Hello"}]}
+    first, second = (ran(graph, asking) for graph in ("react_prebuilt", "react_by_hand"))
+    for run in (first, second, first):
+        (screen := ExperimentsScreen()).follow({"add": run})
+    (reloaded := ExperimentsScreen()).follow({})
+    for setup in (screen.setup, reloaded.setup):
+        assert (setup.entries[0].graph.card.id, len(setup.table.rows)) == ("react_prebuilt", 2)
