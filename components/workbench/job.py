@@ -11,7 +11,7 @@ class SessionJob(Job):
     """A job that drives a session's run. Only `work` runs on the job's thread.
 
     `watch` is called now and then until the work is over, and then `finish` with its result. Both
-    may change the session. An error goes to `session.errors[place]`.
+    may change the session. An error goes to `session.errors[place]`, after one more `watch`.
     """
 
     def __init__(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar, cast
 
@@ -279,6 +280,10 @@ class Session:
         try:
             if job.wait(seconds):
                 self.job = None
+                if job.outcome.exception():  # The run may have moved all the same.
+                    with suppress(GraphstepError):
+                        job.watch()
+                        self.refresh()
                 job.finish(job.outcome.result())
             else:
                 job.watch()

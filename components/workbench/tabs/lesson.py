@@ -140,18 +140,7 @@ def _play(session: Session, moves: Callable[[], object]) -> None:
         if run and run.card.id != session.run_id:
             session.open(session.workspace.run(run.card.id))
 
-    def work() -> object:
-        try:
-            return moves()
-        except GraphstepError as error:  # The run may have moved all the same, and must be shown.
-            return error
-
     def finish(result: object) -> None:
-        if isinstance(result, GraphstepError):
-            with suppress(GraphstepError):
-                watch()
-                session.refresh()
-            raise result
         if isinstance(result, Player):
             course.player = result
         if course.player:
@@ -160,7 +149,7 @@ def _play(session: Session, moves: Callable[[], object]) -> None:
     if course.player:
         course.player.model = session.model
     session.look_at(None)
-    session.job = SessionJob(work, watch, finish, place="lesson").start()
+    session.job = SessionJob(moves, watch, finish, place="lesson").start()
     session.check_job(_PATIENCE)
 
 
