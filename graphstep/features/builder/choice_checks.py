@@ -29,10 +29,17 @@ def choice_findings(draft: Draft) -> Iterator[Flaw]:
     return islice(chain(_never_held(draft, held), _always_true(draft, held)), _MOST_FINDINGS)
 
 
+def _parsed(draft: Draft) -> Iterator[tuple[str, str, str | None, str, ast.expr]]:
+    """`usage.expressions`, each with its tree. Other checks name those that do not parse."""
+    for place, node, target, text in usage.expressions(draft):
+        with suppress(ExpressionError):
+            yield place, node, target, text, parse(text).tree
+
+
 def _never_held(draft: Draft, held: defaultdict[str, list[str | None]]) -> Iterator[Flaw]:
     """Comparisons with a text that the field never holds."""
-    for place, node, target, text in usage.expressions(draft):
-        for subject, wanted, matches in _tests(text):
+    for place, node, target, text, tree in _parsed(draft):
+        for subject, wanted, matches in _tests(tree):
             name, respell = _subject(subject)
             if (field := draft.field_named.get(name)) is None or field.type != "text":
                 continue
@@ -52,8 +59,8 @@ def _never_held(draft: Draft, held: defaultdict[str, list[str | None]]) -> Itera
 
 def _always_true(draft: Draft, held: defaultdict[str, list[str | None]]) -> Iterator[Flaw]:
     """A text that stands for a yes or a no, as in `verdict` or `verdict == "a" or "b"`."""
-    for place, node, target, text in usage.expressions(draft):
-        for part in _conditions(text, is_rule=place.endswith(".when")):
+    for place, node, target, text, tree in _parsed(draft):
+        for part in _conditions(tree, is_rule=place.endswith(".when")):
             if isinstance(part, ast.Constant) and isinstance(part.value, str) and part.value:
                 message = f"{quoted(part.value)} by itself is always true. Compare a field with it."
                 yield finding(place, message, node, target, _one_of(place, text))
@@ -67,12 +74,8 @@ def _always_true(draft: Draft, held: defaultdict[str, list[str | None]]) -> Iter
                 break
 
 
-def _conditions(text: str, *, is_rule: bool) -> Iterator[ast.expr]:
+def _conditions(tree: ast.expr, *, is_rule: bool) -> Iterator[ast.expr]:
     """The parts of an expression that count only as true or false."""
-    try:
-        tree = parse(text).tree
-    except ExpressionError:
-        return
     tests = [each.test for each in ast.walk(tree) if isinstance(each, ast.IfExp)]
     parts = [tree, *tests] if is_rule else tests
     while parts:
@@ -168,12 +171,8 @@ def _texts(value: ast.expr) -> list[str | None]:
     return [None]
 
 
-def _tests(text: str) -> Iterator[tuple[ast.expr, str, Callable[[str, str], bool]]]:
+def _tests(tree: ast.expr) -> Iterator[tuple[ast.expr, str, Callable[[str, str], bool]]]:
     """Each part of an expression that is tested against a written text, that text, and the test."""
-    try:
-        tree = parse(text).tree
-    except ExpressionError:
-        return
     for node in ast.walk(tree):
         match node:
             case ast.Compare(subject, [ast.Eq() | ast.NotEq()], [ast.Constant(str(wanted))]):
