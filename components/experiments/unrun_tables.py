@@ -40,7 +40,7 @@ def add_row(setup: Setup, row: Mapping[str, Json], origin: str) -> None:
 
 def forget(setup: Setup) -> None:
     """The table has been run or discarded. It stays if another browser tab has added to it."""
-    for project in app_projects() if setup.unrun_key else ():
+    for project in app_projects():
         kept = _table_of(setup, project)
         if kept and setup.table and len(kept.rows) <= len(setup.table.rows):
             experiments_of(project).forget_unrun(setup.unrun_key)
@@ -48,7 +48,8 @@ def forget(setup: Setup) -> None:
 
 
 def _table_of(setup: Setup, project: Project) -> Table | None:
-    return next((each.table for each in _kept(project) if each.key == setup.unrun_key), None)
+    kept = _kept(project) if setup.unrun_key else ()
+    return next((each.table for each in kept if each.key == setup.unrun_key), None)
 
 
 def _kept(project: Project) -> tuple[UnrunTable, ...]:
